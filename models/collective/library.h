@@ -58,7 +58,8 @@ struct library {
     int64_t timeout_ps;      /* of a group that is given none; TIME_NEVER if there is no watchdog */
     int64_t retry_budget_ps; /* how long its transport waits at a link that is down; 0 is for ever */
     enum protocol protocol;
-    bool nvls, sharp;           /* `auto` may reduce in scale-up switches, and in the network's */
+    bool nvls, sharp; /* `auto` may reduce in scale-up switches, and in the network's */
+    bool pxn;         /* a send to another rail first crosses the scale-up domain to the chip on the receiver's rail */
     struct library_costs costs; /* on a chip that is not listed */
     VEC(struct chip_costs) chips;
 };

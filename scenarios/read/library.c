@@ -81,6 +81,7 @@ static const struct key library_keys[] = {
      .choices = protocol_names},
     {"nvls", KEY_BOOL, KEY(library.nvls), "Whether NCCL may choose to reduce in scale-up switches."},
     {"sharp", KEY_BOOL, KEY(library.sharp), "Whether NCCL may choose to reduce in the network's switches."},
+    {"pxn", KEY_BOOL, KEY(library.pxn), "Whether a send leaves its domain through the chip on the receiver's rail."},
     {"defaults", KEY_VALUE, KEY(defaults), "Costs on any chip.", .forms = FORM_MAP, .section = &library_costs_section},
     {"chips", KEY_VALUE, KEY(chips), "Costs that differ from the defaults, by the chip's name.", .forms = FORM_NAMED,
      .section = &library_costs_section},
@@ -102,8 +103,8 @@ static const struct value *resolve(struct reader *reader, const struct value *no
 
 static bool read_layers(struct reader *reader, const struct value *map, struct library_keys *keys)
 {
-    static const char *const own_keys[] = {"rules", "timeout",  "retry_budget", "protocol", "nvls",
-                                           "sharp", "defaults", "chips",        NULL};
+    static const char *const own_keys[] = {"rules", "timeout", "retry_budget", "protocol", "nvls",
+                                           "sharp", "pxn",     "defaults",     "chips",    NULL};
     const struct value *overrides = value_without(reader->arena, map, own_keys);
     struct library *library = &keys->library;
     if (!read_section(reader, keys->defaults, &library_costs_section, &library->costs))

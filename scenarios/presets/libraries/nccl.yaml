@@ -7,6 +7,7 @@ retry_budget: 30.06 s         # NCCL_IB_TIMEOUT 20 (4.096 us x 2^20) times NCCL_
 protocol: auto
 nvls: true                    # NCCL_NVLS_ENABLE
 sharp: true                   # wherever the network's tier has `reduces: true`
+pxn: true                     # NCCL_P2P_PXN_LEVEL, whose default of 2 covers every send
 
 defaults:                     # Hopper, and any chip that is not listed below
   launch: 4.64 us
