@@ -1,8 +1,8 @@
 /* podsim calibrate: fits a scenario's system to the output of nccl-tests. */
 #include "cli/command.h"
 #include "scenarios/calibrate/calibrate.h"
-#include "scenarios/read/text.h"
-#include "scenarios/read/yaml.h"
+#include "scenarios/read/formats/text.h"
+#include "scenarios/read/formats/yaml.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include "analysis/summary/summary.h"
 #include "cli/command.h"
 #include "scenarios/expect.h"
-#include "scenarios/read/yaml.h"
+#include "scenarios/read/formats/yaml.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "scenarios/explore.h"
-#include "scenarios/read/yaml.h"
+#include "scenarios/read/formats/yaml.h"
 
 enum { RUNS_DEFAULT = 100, RUNS_MAX = 100000000 };
 #define SLOWDOWN_DEFAULT 0.2

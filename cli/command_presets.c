@@ -1,7 +1,7 @@
 /* podsim presets: lists the compiled-in presets, or prints one. */
 #include "base/assets.h"
 #include "cli/command.h"
-#include "scenarios/read/yaml.h"
+#include "scenarios/read/formats/yaml.h"
 
 #include <string.h>
 

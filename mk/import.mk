@@ -10,4 +10,4 @@ $(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: scenarios/import/%.proto
 $(GENERATED)/chakra.pb-c.o: $(GENERATED)/chakra.pb-c.c
 	@$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
-$(BUILD)/obj/scenarios/import/chakra_read.o tidy/scenarios/import/chakra_read.c: $(GENERATED)/chakra.pb-c.h
+$(BUILD)/obj/scenarios/import/chakra_read.o tidy/scenarios/import/chakra/chakra_read.c: $(GENERATED)/chakra.pb-c.h

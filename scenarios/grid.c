@@ -1,8 +1,8 @@
 #include "scenarios/grid.h"
 
 #include "base/map.h"
+#include "scenarios/read/formats/text.h"
 #include "scenarios/read/set.h"
-#include "scenarios/read/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,16 +1,16 @@
 #include "scenarios/scenario.h"
 
 #include "models/recovery/campaign.h"
-#include "scenarios/read/campaign.h"
-#include "scenarios/read/facility.h"
-#include "scenarios/read/faults.h"
-#include "scenarios/read/placement.h"
-#include "scenarios/read/recovery.h"
-#include "scenarios/read/runtime.h"
+#include "scenarios/read/formats/yaml.h"
+#include "scenarios/read/recovery/campaign.h"
+#include "scenarios/read/recovery/faults.h"
+#include "scenarios/read/recovery/recovery.h"
 #include "scenarios/read/set.h"
-#include "scenarios/read/system.h"
-#include "scenarios/read/workload.h"
-#include "scenarios/read/yaml.h"
+#include "scenarios/read/system/facility.h"
+#include "scenarios/read/system/system.h"
+#include "scenarios/read/workload/placement.h"
+#include "scenarios/read/workload/runtime.h"
+#include "scenarios/read/workload/workload.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "scenarios/schema.h"
 
 #include "base/value_tree.h"
-#include "scenarios/read/workload.h"
+#include "scenarios/read/workload/workload.h"
 #include "scenarios/scenario.h"
 
 #include <ctype.h>

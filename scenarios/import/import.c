@@ -1,6 +1,6 @@
 #include "scenarios/import/import.h"
 
-#include "scenarios/read/yaml.h"
+#include "scenarios/read/formats/yaml.h"
 
 #include <string.h>
 

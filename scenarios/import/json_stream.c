@@ -1,6 +1,6 @@
 #include "scenarios/import/json_stream.h"
 
-#include "scenarios/import/json_mend.h"
+#include "scenarios/import/kineto/json_mend.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
-/* Writes a settled recording in the form that scenarios/read/trace.c reads. */
+/* Writes a settled recording in the form that scenarios/read/workload/trace.c reads. */
 #include "base/ranks.h"
 #include "scenarios/import/recording.h"
-#include "scenarios/read/trace.h"
+#include "scenarios/read/workload/trace.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 #include "scenarios/read/reader.h"
 
 #include "base/assets.h"
+#include "scenarios/read/formats/yaml.h"
 #include "scenarios/read/scalar.h"
-#include "scenarios/read/yaml.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
  * if `at` is null, so that `read_bool(reader, value_get(map, "lazy"), &lazy)` keeps a default. */
 #pragma once
 
-#include "scenarios/read/quantity.h"
+#include "scenarios/read/formats/quantity.h"
 #include "scenarios/read/reader.h"
 
 enum { RANKS_MAX = 1 << 24, RANKS_LISTED_MAX = 1 << 27 /* in all of a scenario's sets together */ };

@@ -1,7 +1,7 @@
 #include "scenarios/read/set.h"
 
-#include "scenarios/read/text.h"
-#include "scenarios/read/yaml.h"
+#include "scenarios/read/formats/text.h"
+#include "scenarios/read/formats/yaml.h"
 
 #include <stdlib.h>
 #include <string.h>

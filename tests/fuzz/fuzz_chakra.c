@@ -1,5 +1,5 @@
 /* Chakra traces, through to their scenario. */
-#include "scenarios/import/chakra.h"
+#include "scenarios/import/chakra/chakra.h"
 #include "tests/fuzz/harness.h"
 
 void fuzz(struct arena *arena, const struct file *file, struct error *error)

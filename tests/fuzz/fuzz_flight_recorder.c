@@ -1,5 +1,5 @@
 /* Dumps, pickle or JSON, through to their diagnosis and scenario. */
-#include "scenarios/import/flight_recorder.h"
+#include "scenarios/import/flight_recorder/flight_recorder.h"
 #include "tests/fuzz/harness.h"
 
 void fuzz(struct arena *arena, const struct file *file, struct error *error)

@@ -1,5 +1,5 @@
 /* Kineto traces, through to their scenario. */
-#include "scenarios/import/kineto.h"
+#include "scenarios/import/kineto/kineto.h"
 #include "tests/fuzz/harness.h"
 
 void fuzz(struct arena *arena, const struct file *file, struct error *error)

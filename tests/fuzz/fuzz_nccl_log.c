@@ -1,6 +1,6 @@
 /* The output of nccl-tests. */
 #include "scenarios/calibrate/nccl_log.h"
-#include "scenarios/read/text.h"
+#include "scenarios/read/formats/text.h"
 #include "tests/fuzz/harness.h"
 
 void fuzz(struct arena *arena, const struct file *file, struct error *error)

@@ -1,5 +1,5 @@
 /* The pickle machine alone. */
-#include "scenarios/import/pickle.h"
+#include "scenarios/import/flight_recorder/pickle.h"
 #include "scenarios/import/torch.h"
 #include "tests/fuzz/harness.h"
 

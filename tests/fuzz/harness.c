@@ -1,6 +1,6 @@
 #include "tests/fuzz/harness.h"
 
-#include "scenarios/read/yaml.h"
+#include "scenarios/read/formats/yaml.h"
 
 #include <stdio.h>
 #include <string.h>

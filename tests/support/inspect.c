@@ -1,6 +1,6 @@
 /* Looks into value trees, databases and text. */
 #include "base/json.h"
-#include "scenarios/read/yaml.h"
+#include "scenarios/read/formats/yaml.h"
 #include "tests/support/support.h"
 
 #include <sqlite3.h>

@@ -1,5 +1,5 @@
 /* Reads and runs scenarios in the test's own process. */
-#include "scenarios/read/yaml.h"
+#include "scenarios/read/formats/yaml.h"
 #include "tests/support/support.h"
 
 static bool load(const char *const *yaml_and_sets, struct scenario *scenario, struct error *error)

@@ -2,8 +2,8 @@
  * drop, by supply temperature (Lenovo Press LP2357, table 27). The pumps' speed is the only thing varied within a row.
  */
 #include "models/facility/plant.h"
-#include "scenarios/read/facility.h"
-#include "scenarios/read/yaml.h"
+#include "scenarios/read/formats/yaml.h"
+#include "scenarios/read/system/facility.h"
 #include "scenarios/scenario.h"
 
 #include <gsl/gsl_errno.h>

@@ -1,7 +1,7 @@
 /* Checks the importers against real dumps and traces: validate-imports DATA SCRATCH. */
 #include "base/ranks.h"
 #include "models/diagnosis/diagnosis.h"
-#include "scenarios/import/flight_recorder.h"
+#include "scenarios/import/flight_recorder/flight_recorder.h"
 #include "scenarios/scenario.h"
 
 #include <glob.h>

@@ -1,6 +1,6 @@
 #include "tests/scenarios/import/dump_text.h"
 
-#include "scenarios/import/flight_recorder.h"
+#include "scenarios/import/flight_recorder/flight_recorder.h"
 
 void test_append_entry(struct text *entries, int record, struct test_entry entry)
 {

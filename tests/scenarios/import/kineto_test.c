@@ -1,4 +1,4 @@
-#include "scenarios/import/json_mend.h"
+#include "scenarios/import/kineto/json_mend.h"
 #include "tests/support/support.h"
 
 #include <zlib.h>

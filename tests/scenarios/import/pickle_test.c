@@ -1,4 +1,4 @@
-#include "scenarios/import/pickle.h"
+#include "scenarios/import/flight_recorder/pickle.h"
 #include "tests/support/support.h"
 
 #define READ(bytes, error) pickle_read(test_arena(), "p", bytes, sizeof(bytes) - 1, error)

@@ -1,4 +1,4 @@
-#include "scenarios/read/system.h"
+#include "scenarios/read/system/system.h"
 #include "tests/support/support.h"
 
 static const char *scenario_with(const char *system)

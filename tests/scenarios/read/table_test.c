@@ -1,4 +1,4 @@
-#include "scenarios/read/table.h"
+#include "scenarios/read/formats/table.h"
 #include "tests/support/support.h"
 
 struct transfer {

@@ -1,4 +1,4 @@
-#include "scenarios/read/yaml.h"
+#include "scenarios/read/formats/yaml.h"
 #include "sim/random.h"
 #include "tests/support/support.h"
 

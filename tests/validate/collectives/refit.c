@@ -1,8 +1,8 @@
 #include "tests/validate/collectives/refit.h"
 
 #include "scenarios/calibrate/fit.h"
-#include "scenarios/read/library.h"
-#include "scenarios/read/yaml.h"
+#include "scenarios/read/formats/yaml.h"
+#include "scenarios/read/system/library.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,8 +1,8 @@
 #include "tests/validate/collectives/rows.h"
 
 #include "models/workload/runtime_settings.h"
-#include "scenarios/read/table.h"
-#include "scenarios/read/yaml.h"
+#include "scenarios/read/formats/table.h"
+#include "scenarios/read/formats/yaml.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 
 #include "base/parallel.h"
 #include "models/workload/training/estimate.h"
-#include "scenarios/read/table.h"
-#include "scenarios/read/yaml.h"
+#include "scenarios/read/formats/table.h"
+#include "scenarios/read/formats/yaml.h"
 
 #include <string.h>
 

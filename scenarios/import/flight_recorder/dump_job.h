@@ -1,0 +1,83 @@
+/* A job's dumps, joined: its groups, the calls that are still open, and where each member stands in each of them. */
+#pragma once
+
+#include "scenarios/import/flight_recorder/dump.h"
+
+/* What is known of one member's collectives on a group. */
+struct dump_standing {
+    int64_t last_sequence;            /* the highest that it lists, or 0 */
+    int64_t completed_sequence;       /* the highest that a device event shows completed, or 0 */
+    const struct dump_status *status; /* may be null */
+};
+
+struct dump_group {
+    const char *name;                /* PyTorch's */
+    const char *label;               /* ours: "world", or its description and name; unique */
+    int32_vec listed;                /* its members in their order; empty if no usable table gives them */
+    int32_vec members;               /* ascending */
+    struct dump_standing *standings; /* beside `members` */
+    int64_t top_sequence, timeout_ms;
+    int32_vec guessed; /* members that no dump proves */
+    bool on_host, has_p2p;
+    bool has_events; /* its entries tell success from failure; otherwise they are only retired */
+    int32_t index;
+};
+
+struct dump_part {
+    int32_t rank;
+    struct dump_entry *entry;
+};
+
+/* A collective, or a send with its receive. */
+struct dump_call {
+    struct dump_group *group;
+    int64_t sequence;            /* of a collective */
+    VEC(struct dump_part) parts; /* ascending by rank */
+    int32_vec members;
+    int64_t deadline_ms; /* the earliest of its parts', or 0 */
+    bool is_p2p;
+    bool finished; /* on every rank, although they disagree about it */
+    int32_t index; /* among the open calls */
+
+    /* Each member of an open call is in one of these. */
+    int32_vec absent;   /* it left no usable dump */
+    int32_vec unissued; /* it has not made the call */
+    int32_vec queued;   /* it has, behind another that is pending */
+    int32_vec waiting;
+    int32_vec done;
+};
+
+struct dump_job {
+    struct arena *arena;
+    int32_t rank_count, dump_count;
+    struct dump **dumps; /* by rank; null where there is none */
+
+    int32_t unseen_count; /* how many more ranks there seem to have been, after the last that is known */
+    bool has_lone_caller; /* a dump ends in a group that has had calls, but no other rank's: one more, if it hung */
+    VEC(struct dump_group *) groups;
+    VEC(struct dump_call *) open; /* pending on some rank; by group, and then in order */
+    int32_vec stale;              /* ranks that went on after their dump; their `dumps` are null */
+};
+
+/* Finds the groups, and gives each entry its own. */
+void dump_job_find_groups(struct dump_job *job);
+/* Then settles which entries are pending, and finds the open calls. */
+void dump_job_find_calls(struct dump_job *job);
+
+/* Of a member. */
+struct dump_standing *dump_standing_of(const struct dump_group *group, int32_t rank);
+
+/* Whether no member can finish it before every member has started it. */
+bool dump_op_joins_all(int32_t op);
+
+enum dump_difference { DUMP_SAME, DUMP_SIZES_DIFFER, DUMP_DTYPES_DIFFER, DUMP_OPS_DIFFER };
+
+/* The gravest way in which two parts of one call disagree. */
+enum dump_difference dump_compare(const struct dump_entry *a, const struct dump_entry *b);
+enum dump_difference dump_call_difference(const struct dump_call *call);
+
+/* By how long the part missed the deadline of the call's first; 0 if it was in time. */
+int64_t dump_overdue_ms(const struct dump_job *job, const struct dump_call *call, const struct dump_part *part);
+
+/* A rank's part, or else the first that is pending, or else the first. */
+const struct dump_entry *dump_call_entry(const struct dump_call *call, int32_t rank);

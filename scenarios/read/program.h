@@ -1,6 +1,0 @@
-/* Reads `kind: program`. */
-#pragma once
-
-#include "scenarios/read/workload.h"
-
-extern const struct workload_reader program_reader;

@@ -1,0 +1,134 @@
+/* A library's costs come in three layers: its `defaults`, then its entry for the chip, then the keys beside those,
+ * which is where a scenario's overrides land. */
+#include "scenarios/read/system/library.h"
+
+#define LINK(member) FIELD(struct link_costs, member)
+#define EFFICIENCY .min = 0.001
+#define DELAY .max = 60
+
+static const struct key link_keys[] = {
+    {"efficiency", KEY_FRACTION, LINK(efficiency), "The share of a link's bandwidth that carries payload.", EFFICIENCY},
+    {"ll_efficiency", KEY_FRACTION, LINK(ll_efficiency), "The share of that which protocol LL reaches.", EFFICIENCY},
+    {"ll128_efficiency", KEY_FRACTION, LINK(ll128_efficiency), "The same for LL128.", EFFICIENCY},
+    {"all_to_all_efficiency", KEY_FRACTION, LINK(all_to_all_efficiency), "The same for an all-to-all.", EFFICIENCY},
+    {"ll_hop", KEY_TIME, LINK(ll_hop_s), "What LL adds to the latency of each hop.", DELAY},
+    {"ll128_hop", KEY_TIME, LINK(ll128_hop_s), "The same for LL128.", DELAY},
+    {"simple_hop", KEY_TIME, LINK(simple_hop_s), "The same for Simple.", DELAY},
+    {"send_hop", KEY_TIME, LINK(send_hop_s), "The same for a send of 64 KiB or more.", DELAY},
+    {"all_to_all_hop", KEY_TIME, LINK(all_to_all_hop_s), "The same for such blocks of an all-to-all.", DELAY},
+    {"peer", KEY_TIME, LINK(peer_s), "What an all-to-all spends on setting up each peer.", DELAY},
+    {"buffer", KEY_BYTES, LINK(buffer_bytes),
+     "What Simple stages before its pipeline is full; for the network, per NIC and pass."},
+    {"fill", KEY_NUMBER, LINK(fill), "How much longer those bytes take: 1 is twice as long.", .max = 100},
+    {"all_to_all_fill", KEY_NUMBER, LINK(all_to_all_fill), "The same in an all-to-all.", .max = 100},
+    {"switch_efficiency", KEY_FRACTION, LINK(switch_efficiency), "The share of a link that a reducing switch can use.",
+     EFFICIENCY},
+    {"switch_hop", KEY_TIME, LINK(switch_hop_s), "What is added to each hop to or from a reducing switch.", DELAY},
+    {0},
+};
+static const struct section link_section = {.keys = link_keys, .size = sizeof(struct link_costs)};
+
+#define COST(member) FIELD(struct library_costs, member)
+
+static const struct key cost_keys[] = {
+    {"launch", KEY_TIME, COST(launch_s), "From a rank starting a call until it can send.", DELAY},
+    {"ramp", KEY_TIME, COST(ramp_s), "More for a collective of 64 KiB or over, which wakes every channel.", DELAY},
+    {"message_overhead", KEY_TIME, COST(message_overhead_s), "The sender's work before each message of a call.", DELAY},
+    {"copy_bandwidth", KEY_BANDWIDTH, COST(copy_bytes_per_s), "How fast a rank copies its own piece; 0 takes no time."},
+    {"overlap", KEY_FRACTION, COST(overlap), "The share of a ring's step that hides the next hop's latency."},
+    {"tree_efficiency", KEY_FRACTION, COST(tree_efficiency), "A tree's efficiency, as a share of a ring's.",
+     EFFICIENCY},
+    {"tree_scaling", KEY_FRACTION, COST(tree_scaling), "The share of that which remains beyond two domains.",
+     EFFICIENCY},
+    {"connection_share", KEY_FRACTION, COST(connection_share), "The share of a NIC that a single send can fill.",
+     EFFICIENCY},
+    {"network_ll_bandwidth", KEY_BANDWIDTH, COST(network_ll_bytes_per_s),
+     "The most that LL moves through all of a node's NICs; 0 is no limit."},
+    {"chain_chunk", KEY_BYTES, COST(chain_chunk_bytes),
+     "The cost of one more chunk in a broadcast or a reduce; less makes more chunks.", .positive = true},
+    {"tree_chunk", KEY_BYTES, COST(tree_chunk_bytes), "The same in a tree.", .positive = true},
+    {"switch_chunk", KEY_BYTES, COST(switch_chunk_bytes), "The same under a reducing switch, for each rank.",
+     .positive = true},
+    {"switch_tree_chunk", KEY_BYTES, COST(switch_tree_chunk_bytes), "The same when several domains take part.",
+     .positive = true},
+    {"tuner_ll_share", KEY_FRACTION, COST(tuner_ll_share),
+     "The share of a ring's bandwidth that NCCL expects of LL; it only steers the choice.", EFFICIENCY},
+    {"tuner_ll128_share", KEY_FRACTION, COST(tuner_ll128_share), "The same for LL128.", EFFICIENCY},
+    {"scale_up", KEY_SECTION, COST(scale_up), "Costs on links within a scale-up domain.", .section = &link_section},
+    {"network", KEY_SECTION, COST(network), "Costs on the scale-out network.", .section = &link_section},
+    {"host_bandwidth", KEY_BANDWIDTH, COST(host_bytes_per_s),
+     "Between two ranks of a CPU group; 0 leaves it to the links."},
+    {"host_hop", KEY_TIME, COST(host_hop_s), "What a CPU group adds to the latency of each hop.", DELAY},
+    {0},
+};
+const struct section library_costs_section = {.keys = cost_keys, .size = sizeof(struct library_costs)};
+
+struct library_keys {
+    struct library_costs overrides; /* first, for the included section; only checked here */
+    struct library library;
+    const struct value *defaults, *chips;
+};
+
+#define KEY(member) FIELD(struct library_keys, member)
+
+static const struct key library_keys[] = {
+    {"rules", KEY_CHOICE, KEY(library.kind), "Whose rules choose the algorithm.", .choices = library_names},
+    {"timeout", KEY_TIME, KEY(library.timeout_ps), "Of a group that is given none.", .positive = true,
+     .or_never = true},
+    {"retry_budget", KEY_TIME, KEY(library.retry_budget_ps),
+     "How long a message waits at a link that is down; 0 is for ever."},
+    {"protocol", KEY_CHOICE, KEY(library.protocol), "Forces a protocol, as NCCL_PROTO does.",
+     .choices = protocol_names},
+    {"nvls", KEY_BOOL, KEY(library.nvls), "Whether NCCL may choose to reduce in scale-up switches."},
+    {"sharp", KEY_BOOL, KEY(library.sharp), "Whether NCCL may choose to reduce in the network's switches."},
+    {"pxn", KEY_BOOL, KEY(library.pxn), "Whether a send leaves its domain through the chip on the receiver's rail."},
+    {"defaults", KEY_VALUE, KEY(defaults), "Costs on any chip.", .forms = FORM_MAP, .section = &library_costs_section},
+    {"chips", KEY_VALUE, KEY(chips), "Costs that differ from the defaults, by the chip's name.", .forms = FORM_NAMED,
+     .section = &library_costs_section},
+    {0},
+};
+const struct section library_section = {
+    .keys = library_keys, .include = &library_costs_section, .size = sizeof(struct library_keys)};
+
+/* The user's choice, with the system's library standing in for a preset that is not named. */
+static const struct value *resolve(struct reader *reader, const struct value *node, const struct system *system,
+                                   const char **name)
+{
+    if (node && (node->kind != VALUE_MAP || value_get(node, "preset")))
+        return reader_resolve(reader, node, "libraries", name);
+    struct value *base = value_create(reader->arena, VALUE_MAP);
+    value_put_text(base, "preset", system->library ? system->library : library_ideal.name);
+    return reader_resolve(reader, node ? value_overlay(reader->arena, base, node) : base, "libraries", name);
+}
+
+static bool read_layers(struct reader *reader, const struct value *map, struct library_keys *keys)
+{
+    static const char *const own_keys[] = {"rules", "timeout", "retry_budget", "protocol", "nvls",
+                                           "sharp", "pxn",     "defaults",     "chips",    NULL};
+    const struct value *overrides = value_without(reader->arena, map, own_keys);
+    struct library *library = &keys->library;
+    if (!read_section(reader, keys->defaults, &library_costs_section, &library->costs))
+        return false;
+    for (int32_t i = 0; keys->chips && i < keys->chips->children.count; i++) {
+        const struct value *entry = keys->chips->children.items[i];
+        struct chip_costs listed = {entry->key, library->costs};
+        if (!read_section(reader, entry, &library_costs_section, &listed.costs) ||
+            !read_section(reader, overrides, &library_costs_section, &listed.costs))
+            return false;
+        if (name_find(entry->key, preset_names(reader->arena, "chips")) < 0)
+            reader_warn(reader, entry, "no chip preset has this name; %s",
+                        name_advice(reader->arena, entry->key, preset_names(reader->arena, "chips")));
+        VEC_PUSH(reader->arena, &library->chips, listed);
+    }
+    return read_section(reader, overrides, &library_costs_section, &library->costs);
+}
+
+const struct library *read_library(struct reader *reader, const struct value *node, const struct system *system)
+{
+    struct library_keys *keys = NEW(reader->arena, struct library_keys);
+    keys->library = library_ideal;
+    const struct value *map = resolve(reader, node, system, &keys->library.name);
+    if (!map || !read_section(reader, map, &library_section, keys) || !read_layers(reader, map, keys))
+        return NULL;
+    return &keys->library;
+}

@@ -1,0 +1,124 @@
+#include "scenarios/read/workload/placement.h"
+
+#include "scenarios/read/formats/table.h"
+
+#include <ctype.h>
+
+struct placement_entry {
+    enum placement_policy policy;
+    const struct value *chips, *order;
+    const struct file *file;
+};
+
+static const char *const policy_names[] = {"linear", "topology-aware", "random", NULL};
+
+#define ENTRY(member) FIELD(struct placement_entry, member)
+static const struct key placement_keys[] = {
+    {"policy", KEY_CHOICE, ENTRY(policy), "How ranks take the chips; linear by default.", .choices = policy_names},
+    {"chips", KEY_VALUE, ENTRY(chips), "The chips to use, in order; all by default.", .forms = FORM_RANKS},
+    {"file", KEY_FILE, ENTRY(file), "CSV with the columns rank and chip, instead of `chips`."},
+    {"order", KEY_VALUE, ENTRY(order), "Axes, fastest first, such as [tp, pp, dp].", .forms = FORM_LIST},
+    {0},
+};
+const struct section placement_section = {.keys = placement_keys, .size = sizeof(struct placement_entry)};
+
+struct seat {
+    int32_t rank, chip;
+};
+
+static const struct key seat_keys[] = {
+    {"rank", KEY_INTEGER, FIELD(struct seat, rank), "From 0.", .required = true},
+    {"chip", KEY_INTEGER, FIELD(struct seat, chip), "From 0.", .required = true},
+    {0},
+};
+static const struct section seat_columns = {.keys = seat_keys};
+
+struct seating {
+    int32_t chip_count, rows;
+    int32_t *chip_of_rank;
+    bool *seated, *taken; /* by rank, and by chip */
+};
+
+static bool read_seat(struct reader *reader, const struct value *row, void *context)
+{
+    struct seating *seating = context;
+    struct seat seat = {0};
+    if (!read_section(reader, row, &seat_columns, &seat))
+        return false;
+    if (MAX(seat.rank, seat.chip) >= seating->chip_count)
+        return FAIL_AT(reader, value_at(row, seat.chip >= seating->chip_count ? "chip" : "rank"),
+                       "the system has chips 0 to %d", seating->chip_count - 1);
+    if (seating->seated[seat.rank])
+        return FAIL_AT(reader, value_at(row, "rank"), "rank %d already has a chip", seat.rank);
+    if (seating->taken[seat.chip])
+        return FAIL_AT(reader, value_at(row, "chip"), "chip %d already has a rank", seat.chip);
+    seating->seated[seat.rank] = seating->taken[seat.chip] = true;
+    seating->chip_of_rank[seat.rank] = seat.chip;
+    seating->rows++;
+    return true;
+}
+
+static bool read_seating(struct reader *reader, const struct value *at, const struct file *file, int32_t chip_count,
+                         int32_vec *chips)
+{
+    struct seating seating = {.chip_count = chip_count,
+                              .chip_of_rank = NEW_ARRAY(reader->arena, int32_t, chip_count),
+                              .seated = NEW_ARRAY(reader->arena, bool, chip_count),
+                              .taken = NEW_ARRAY(reader->arena, bool, chip_count)};
+    if (!read_table(reader, file, &seat_columns, read_seat, &seating))
+        return false;
+    for (int32_t rank = 0; rank < seating.rows; rank++)
+        if (!seating.seated[rank])
+            return FAIL_AT(reader, at, "%s has no row for rank %d", file->path, rank);
+    *chips = (int32_vec){seating.chip_of_rank, seating.rows, chip_count};
+    return true;
+}
+
+bool read_placement_value(struct reader *reader, const struct value *at, const struct experiment *experiment,
+                          struct placement *placement)
+{
+    int32_t chip_count = experiment->system->fabric->chip_count, policy = 0;
+    *placement = (struct placement){.seed = experiment->seed};
+    if (at->kind == VALUE_TEXT && isalpha((unsigned char)at->text[0])) {
+        bool known = read_choice(reader, at, policy_names, &policy);
+        placement->policy = (enum placement_policy)policy;
+        return known;
+    }
+    if (at->kind != VALUE_MAP)
+        return read_ranks(reader, at, chip_count, &placement->chips);
+
+    struct placement_entry entry = {0};
+    if (!read_section(reader, at, &placement_section, &entry))
+        return false;
+    placement->policy = entry.policy;
+    if (entry.file && entry.chips)
+        return FAIL_AT(reader, value_at(at, "file"), "give `chips` or `file`, not both");
+    if (entry.order && entry.policy == PLACEMENT_RANDOM)
+        return FAIL_AT(reader, entry.order, "a random placement has no order");
+    for (int32_t index = 0; entry.order && index < entry.order->children.count; index++) {
+        VEC_PUSH(reader->arena, &placement->order, NULL);
+        if (!read_text(reader, entry.order->children.items[index], &placement->order.items[index]))
+            return false;
+    }
+    if (entry.file)
+        return read_seating(reader, value_at(at, "file"), entry.file, chip_count, &placement->chips);
+    return read_ranks(reader, entry.chips, chip_count, &placement->chips);
+}
+
+bool read_placement(struct reader *reader, const struct value *root, struct experiment *experiment)
+{
+    const struct value *at = value_get(root, "placement");
+    if (!at)
+        return true;
+    struct placement *placement = NEW(reader->arena, struct placement);
+    if (!read_placement_value(reader, at, experiment, placement))
+        return false;
+    experiment->placement = placement;
+    /* Whether it suits the workload does not depend on the policy, and the simplest is the quickest. */
+    struct placement check = *placement;
+    check.policy = PLACEMENT_LINEAR;
+    if (placement_chips(reader->arena, &check, experiment->system, &experiment->workload, reader->error))
+        return true;
+    reader_locate_error(reader, at);
+    return false;
+}

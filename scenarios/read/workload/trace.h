@@ -1,0 +1,12 @@
+/* Reads `kind: trace`, and the table of rows that it names. */
+#pragma once
+
+#include "scenarios/read/workload/workload.h"
+
+/* The newest `format`. Every earlier one must stay readable. */
+enum { TRACE_FORMAT = 1 };
+
+/* The names in the `op` column of those actions that are not collectives, by enum trace_action. */
+extern const char *const trace_action_names[];
+
+extern const struct workload_reader trace_reader;
