@@ -12,6 +12,9 @@ struct transformer {
     int32_t experts, top_k, expert_ffn_hidden; /* 0 experts is a dense model */
     int32_t shared_ffn_hidden;                 /* of all the experts that every token visits, together */
     int32_t dense_layers;                      /* the first layers, which have no experts */
+    /* Node-limited routing: the experts form equal runs, and a token's experts lie in `top_groups` of them. Both are 1
+     * where there is no limit. */
+    int32_t expert_groups, top_groups;
 
     /* Latent attention, if `kv_rank` is not 0. Then `head_dim` is that of a query or key, `rope_dim` included. */
     int32_t q_rank, kv_rank, rope_dim, value_dim;

@@ -16,3 +16,5 @@ top_k: 8
 expert_ffn_hidden: 2048
 shared_ffn_hidden: 2048
 dense_layers: 3
+expert_groups: 8
+top_groups: 4

@@ -38,6 +38,8 @@ static const struct size_key expert_keys[] = {
     {{"moe_intermediate_size", "intermediate_size"}, AT(expert_ffn_hidden), 1, MODEL_WIDTH_MAX, true},
     {{"shared_expert_intermediate_size", "shared_intermediate_size"}, AT(shared_ffn_hidden), 0, MODEL_WIDTH_MAX, false},
     {{"first_k_dense_replace"}, AT(dense_layers), 0, MODEL_LAYERS_MAX, false},
+    {{"n_group"}, AT(expert_groups), 0, MODEL_EXPERTS_MAX, false},
+    {{"topk_group"}, AT(top_groups), 0, MODEL_EXPERTS_MAX, false},
 };
 
 static const struct size_key latent_keys[] = {

@@ -32,6 +32,10 @@ static const struct key model_keys[] = {
      "The inner width of all shared experts together; 0 by default.", .max = MODEL_WIDTH_MAX},
     {"dense_layers", KEY_INTEGER, MODEL(dense_layers), "First layers that have an MLP and no experts; 0 by default.",
      .max = MODEL_LAYERS_MAX},
+    {"expert_groups", KEY_INTEGER, MODEL(expert_groups),
+     "Node-limited routing: the equal groups that the experts form; 1 by default.", .max = MODEL_EXPERTS_MAX},
+    {"top_groups", KEY_INTEGER, MODEL(top_groups),
+     "Node-limited routing: the groups within which a token's experts lie; all by default.", .max = MODEL_EXPERTS_MAX},
     {"kv_rank", KEY_INTEGER, MODEL(kv_rank), "Latent attention: the compressed width of keys and values.",
      .max = MODEL_WIDTH_MAX},
     {"q_rank", KEY_INTEGER, MODEL(q_rank), "Latent attention: the compressed width of queries; 0 for none.",
@@ -64,6 +68,25 @@ static bool complete_attention(struct reader *reader, const struct value *map, s
     return true;
 }
 
+static bool complete_expert_groups(struct reader *reader, const struct value *map, struct transformer *model)
+{
+    int32_t groups = MAX(model->expert_groups, 1), top = model->top_groups ? model->top_groups : groups;
+    if (top > groups)
+        return FAIL_AT(reader, value_at(map, "top_groups"), "top_groups %d is more than the %d expert_groups", top,
+                       groups);
+    /* A preset whose experts are cut down may leave too few for its groups. */
+    bool possible = model->experts % groups == 0 && top * (model->experts / groups) >= model->top_k;
+    if (top < groups && !possible)
+        reader_warn(reader, value_at(map, "experts"),
+                    "%d experts form no %d equal groups of which %d hold a top_k of %d, so routing is not node-limited",
+                    model->experts, groups, top, model->top_k);
+    if (top == groups || !possible)
+        groups = top = 1;
+    model->expert_groups = groups;
+    model->top_groups = top;
+    return true;
+}
+
 static bool complete_experts(struct reader *reader, const struct value *map, struct transformer *model)
 {
     static const char *const expert_keys[] = {"top_k", "expert_ffn_hidden", "shared_ffn_hidden", "dense_layers"};
@@ -73,6 +96,7 @@ static bool complete_experts(struct reader *reader, const struct value *map, str
             if (values[index] > 0)
                 reader_warn(reader, value_at(map, expert_keys[index]), "has no effect, as the model has no experts");
         model->top_k = model->expert_ffn_hidden = model->shared_ffn_hidden = model->dense_layers = 0;
+        model->expert_groups = model->top_groups = 1;
         return true;
     }
     if (model->top_k < 1 || model->top_k > model->experts)
@@ -81,7 +105,7 @@ static bool complete_experts(struct reader *reader, const struct value *map, str
     if (model->dense_layers > model->layers)
         return FAIL_AT(reader, value_at(map, "dense_layers"), "is more than the model's %d layers", model->layers);
     model->expert_ffn_hidden = model->expert_ffn_hidden ? model->expert_ffn_hidden : model->ffn_hidden;
-    return true;
+    return complete_expert_groups(reader, map, model);
 }
 
 static bool complete(struct reader *reader, const struct value *map, struct transformer *model)

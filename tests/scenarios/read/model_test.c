@@ -34,8 +34,18 @@ Test(training_model, reads_latent_attention_and_shared_experts)
         " \"first_k_dense_replace\": 3, \"moe_intermediate_size\": 2048, \"moe_layer_freq\": 1, \"n_routed_experts\": "
         "256,"
         " \"n_shared_experts\": 1, \"num_experts_per_tok\": 8, \"kv_lora_rank\": 512, \"q_lora_rank\": 1536,"
-        " \"qk_nope_head_dim\": 128, \"qk_rope_head_dim\": 64, \"v_head_dim\": 128}");
+        " \"qk_nope_head_dim\": 128, \"qk_rope_head_dim\": 64, \"v_head_dim\": 128, \"n_group\": 8, \"topk_group\": "
+        "4}");
     ASSERT_NEAR(transformer_parameters(model), 671e9, 1e-4);
+    cr_assert_eq(model->expert_groups, 8);
+    cr_assert_eq(model->top_groups, 4);
+}
+
+Test(training_model, lifts_a_node_limit_that_too_few_experts_cannot_meet)
+{
+    cr_assert_eq(training_of(LOAD(JOB, "workload.model=deepseek-v3"))->model.top_groups, 4);
+    cr_assert_eq(training_of(LOAD(JOB, "workload.model={preset: deepseek-v3, experts: 8}"))->model.expert_groups, 1);
+    ASSERT_CONTAINS(REFUSAL(JOB, "workload.model={preset: deepseek-v3, top_groups: 9}"), "more than the 8");
 }
 
 /* GPT-2 has 124,439,808 parameters, of which 786,432 are positions and about 100,000 are biases. */
