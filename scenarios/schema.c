@@ -69,6 +69,11 @@ static void add_choices(struct value *alternatives, const char *const *names)
     put_spellings(another(alternatives), names);
 }
 
+static const char *const *choices_of(struct arena *arena, const struct key *key)
+{
+    return key->kinds ? kind_names(arena, key->kinds) : key->choices;
+}
+
 static void add_presets(struct value *alternatives, const char *kind)
 {
     add_choices(alternatives, preset_names(alternatives->arena, kind));
@@ -101,8 +106,8 @@ static void add_text_forms(struct value *alternatives, const struct key *key)
 {
     if (key->presets)
         add_presets(alternatives, key->presets);
-    else if (key->choices)
-        add_choices(alternatives, key->choices);
+    else if (key->choices || key->kinds)
+        add_choices(alternatives, choices_of(alternatives->arena, key));
     else
         of_type(another(alternatives), "string");
 }
@@ -115,8 +120,8 @@ static void add_list_form(struct builder *builder, struct value *alternatives, c
         PUT_TEXTS(value_put_map(list, "items"), "type", "integer", "string");
     else if (key->section)
         put_reference(builder, value_put_map(list, "items"), item);
-    else if (key->choices)
-        add_choices(value_put_list(value_put_map(list, "items"), "anyOf"), key->choices);
+    else if (key->choices || key->kinds)
+        add_choices(value_put_list(value_put_map(list, "items"), "anyOf"), choices_of(builder->arena, key));
 }
 
 static void add_forms(struct builder *builder, struct value *alternatives, const struct key *key, unsigned forms,
@@ -155,7 +160,8 @@ static void add_key(struct builder *builder, struct value *alternatives, const s
         PUT_TEXTS(another(alternatives), "type", "string", "number", "boolean");
         break;
     case KEY_CHOICE:
-        add_choices(alternatives, key->choices);
+    case KEY_KIND:
+        add_choices(alternatives, choices_of(builder->arena, key));
         break;
     case KEY_INTEGERS:
         put_number(value_put_map(of_type(another(alternatives), "array"), "items"), key, "integer");
@@ -191,8 +197,29 @@ static const char *description(struct arena *arena, const struct key *key)
 static void add_keys(struct arena *arena, key_vec *keys, const struct section *section)
 {
     for (; section; section = section->include)
-        for (const struct key *key = section->keys; key->name; key++)
-            VEC_PUSH(arena, keys, key);
+        for (const struct key *key = section->keys; key && key->name; key++) {
+            bool known = false;
+            VEC_EACH(other, keys)
+                known |= *other == key;
+            if (!known)
+                VEC_PUSH(arena, keys, key);
+        }
+}
+
+/* `keys`, and those of every kind that they may name. Of the kinds of `chooser`, only `chosen` counts. */
+static key_vec with_kinds(struct arena *arena, const key_vec *keys, const struct key *chooser,
+                          const struct kind *chosen)
+{
+    key_vec all = {0};
+    VEC_EACH(key, keys)
+        VEC_PUSH(arena, &all, *key);
+    for (int32_t i = 0; i < all.count; i++) {
+        const struct key *key = all.items[i];
+        for (const struct kind *const *kind = key->kinds; key->type == KEY_KIND && *kind; kind++)
+            if (key != chooser || *kind == chosen)
+                add_keys(arena, &all, (*kind)->section);
+    }
+    return all;
 }
 
 /* Keys that share a name, for different values of the selector, become one property that takes what any of them does.
@@ -214,12 +241,12 @@ static struct value *put_properties(struct builder *builder, struct value *schem
     return properties;
 }
 
-/* With a null `selected`, the keys that every map needs. */
-static void put_required(struct value *schema, const key_vec *keys, const char *selected)
+/* Unless they are `selected` already, of the keys that every map has. */
+static void put_required(struct value *schema, const key_vec *keys, bool selected)
 {
     struct value *required = value_put_list(schema, "required");
     VEC_EACH(key, keys)
-        if ((*key)->required && (selected ? (*key)->only && key_applies(*key, selected) : !(*key)->only))
+        if ((*key)->required && (selected || !(*key)->only))
             value_put_text(required, NULL, (*key)->name);
     if (!required->children.count)
         value_remove(schema, required);
@@ -234,17 +261,31 @@ static struct value *add_condition(struct value *conditions, const char *selecto
     return value_put_map(condition, "then");
 }
 
-static void put_selections(struct value *schema, const key_vec *keys, const struct key *selector, enum extent extent)
+/* The keys that are allowed, and needed, with each value of `chooser`. `only` refers to it if it `selects`. */
+static void put_selections(struct value *conditions, const key_vec *keys, const struct key *chooser, bool selects,
+                           enum extent extent)
 {
-    struct value *conditions = value_put_list(schema, "allOf");
-    for (const char *const *selected = selector->choices; *selected; selected++) {
-        struct value *then = add_condition(conditions, selector->name, *selected);
+    struct arena *arena = conditions->arena;
+    const char *const *choices = choices_of(arena, chooser);
+    for (int32_t i = 0; choices[i]; i++) {
+        const struct kind *kind = chooser->kinds ? chooser->kinds[i] : NULL;
+        const key_vec allowed = with_kinds(arena, keys, chooser, kind);
+        struct value *then = add_condition(conditions, chooser->name, choices[i]);
+        if (kind && kind->help)
+            value_put_text(then, "description", kind->help);
         struct value *names = value_put_list(value_put_map(then, "propertyNames"), "enum");
-        VEC_EACH(key, keys)
-            if (key_applies(*key, *selected))
+        if (extent == OVER_PRESET)
+            value_put_text(names, NULL, "preset");
+        VEC_EACH(key, &allowed)
+            if (!selects || key_applies(*key, choices[i]))
                 value_put_text(names, NULL, (*key)->name);
+        key_vec own = {0};
+        add_keys(arena, &own, kind ? kind->section : NULL);
+        VEC_EACH(key, keys)
+            if (selects && (*key)->only && key_applies(*key, choices[i]))
+                VEC_PUSH(arena, &own, *key);
         if (extent == WHOLE)
-            put_required(then, keys, *selected);
+            put_required(then, &own, true);
     }
 }
 
@@ -265,15 +306,20 @@ static void define_section(struct builder *builder, struct value *schema, struct
     key_vec keys = {0};
     add_keys(builder->arena, &keys, shared);
     add_keys(builder->arena, &keys, definition.section);
-    struct value *properties = put_properties(builder, schema, &keys, definition);
+    const key_vec all = with_kinds(builder->arena, &keys, NULL, NULL);
+    struct value *properties = put_properties(builder, schema, &all, definition);
     if (definition.extent == WHOLE)
-        put_required(schema, &keys, NULL);
+        put_required(schema, &keys, false);
     else if (!value_get(properties, "preset"))
         value_put_text(of_type(value_put_map(properties, "preset"), "string"), "description",
                        "A preset, or a file like one, which the other keys change.");
     const struct key *selector = find_selector(definition.section, &keys);
-    if (selector)
-        put_selections(schema, &keys, selector, definition.extent);
+    struct value *conditions = value_put_list(schema, "allOf");
+    VEC_EACH(key, &keys)
+        if (*key == selector || (*key)->type == KEY_KIND)
+            put_selections(conditions, &keys, *key, *key == selector, definition.extent);
+    if (!conditions->children.count)
+        value_remove(schema, conditions);
 }
 
 static void define_workload(struct builder *builder, struct value *schema, struct definition definition)
@@ -282,7 +328,7 @@ static void define_workload(struct builder *builder, struct value *schema, struc
     add_keys(builder->arena, &shared, definition.section);
     struct value *properties = put_properties(builder, schema, &shared, definition);
     value_remove(schema, value_get(schema, "additionalProperties"));
-    put_required(schema, &shared, NULL);
+    put_required(schema, &shared, false);
     struct value *conditions = value_put_list(schema, "allOf");
     text_vec kinds = {0};
     for (const struct workload_reader *const *reader = workload_readers; *reader; reader++) {

@@ -81,6 +81,18 @@ bool read_choice(struct reader *reader, const struct value *at, const char *cons
     return true;
 }
 
+bool read_kind(struct reader *reader, const struct value *at, const struct kind *const *kinds, void *out)
+{
+    if (!at)
+        return true;
+    int32_t unused;
+    const struct kind *kind = is_scalar(at) ? kind_find(kinds, spelling(reader, at)) : NULL;
+    if (!kind)
+        return read_choice(reader, at, kind_names(reader->arena, kinds), &unused);
+    memcpy(out, &kind, sizeof(const struct kind *));
+    return true;
+}
+
 static bool read_styled(struct reader *reader, const struct value *at, enum quantity quantity,
                         const struct number_style *style, double *out)
 {

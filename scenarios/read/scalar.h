@@ -15,6 +15,8 @@ bool read_integer(struct reader *reader, const struct value *at, int64_t min, in
 bool read_int32(struct reader *reader, const struct value *at, int32_t min, int32_t max, int32_t *out);
 /* The index of the name that matches (see name_matches). */
 bool read_choice(struct reader *reader, const struct value *at, const char *const *names, int32_t *out);
+/* `out` points to a pointer to the descriptor that begins with the kind. */
+bool read_kind(struct reader *reader, const struct value *at, const struct kind *const *kinds, void *out);
 
 /* May be negative. */
 bool read_quantity(struct reader *reader, const struct value *at, enum quantity quantity, double *out);

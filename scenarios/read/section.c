@@ -22,7 +22,7 @@ bool key_applies(const struct key *key, const char *selected)
 static const struct key *find_key(const struct section *section, const char *name, const char *selected)
 {
     for (; section; section = section->include)
-        for (const struct key *key = section->keys; key->name; key++)
+        for (const struct key *key = section->keys; key && key->name; key++)
             if (strcmp(key->name, name) == 0 && key_applies(key, selected))
                 return key;
     return NULL;
@@ -197,6 +197,8 @@ static bool read_key(struct reader *reader, const struct value *at, const struct
     case KEY_CHOICE:
         ASSERT(unused || key->storage == STORAGE_INT32);
         return read_choice(reader, at, key->choices, field);
+    case KEY_KIND:
+        return read_kind(reader, at, key->kinds, field);
     case KEY_INTEGERS:
         return read_integers(reader, at, key, field);
     case KEY_RANKS:
@@ -218,41 +220,103 @@ static bool read_key(struct reader *reader, const struct value *at, const struct
     }
 }
 
-/* What the section's selector says. */
+enum { CHOSEN_KINDS_MAX = 4 };
+
+/* The keys that one map may have: its section's, and those of each kind that it names. */
 struct selection {
-    const char *key, *value; /* null if there is no selector, or it has no value */
+    const struct section *sections[1 + CHOSEN_KINDS_MAX];
+    int32_t count;
+    const char *selector, *selected; /* null if there is no selector, or it has no value */
 };
 
-static bool read_selection(struct reader *reader, const struct value *node, const struct section *section,
-                           const void *out, struct selection *selection)
+/* The kind that the map names, or else the one that `out` holds as its default. */
+static bool read_chosen_kind(struct reader *reader, const struct value *node, const struct key *key, const void *out,
+                             const struct kind **kind)
 {
-    for (const struct section *part = section; part && !selection->key; part = part->include)
-        selection->key = part->selector;
-    if (!selection->key)
-        return true;
-    const struct key *key = find_key(section, selection->key, NULL);
-    ASSERT(key && key->type == KEY_CHOICE);
-    int32_t index = -1;
-    if (!key->required && key->storage == STORAGE_INT32)
-        memcpy(&index, (const char *)out + key->offset, sizeof index);
-    if (!read_choice(reader, value_get(node, key->name), key->choices, &index))
-        return false;
-    selection->value = index >= 0 ? key->choices[index] : NULL;
+    *kind = NULL;
+    if (!key->required && key->storage != STORAGE_NONE)
+        memcpy(kind, (const char *)out + key->offset, sizeof(const struct kind *));
+    return read_kind(reader, value_get(node, key->name), key->kinds, kind);
+}
+
+static bool select_by(struct reader *reader, const struct value *node, const struct key *key, const void *out,
+                      struct selection *selection)
+{
+    bool is_selector = selection->selector && strcmp(key->name, selection->selector) == 0;
+    if (key->type == KEY_KIND) {
+        const struct kind *kind;
+        if (!read_chosen_kind(reader, node, key, out, &kind))
+            return false;
+        if (kind && kind->section) {
+            ASSERT(selection->count <= CHOSEN_KINDS_MAX);
+            selection->sections[selection->count++] = kind->section;
+        }
+        if (kind && is_selector)
+            selection->selected = kind->name;
+    } else if (is_selector) {
+        int32_t index = -1;
+        if (!key->required && key->storage == STORAGE_INT32)
+            memcpy(&index, (const char *)out + key->offset, sizeof index);
+        if (!read_choice(reader, value_get(node, key->name), key->choices, &index))
+            return false;
+        selection->selected = index >= 0 ? key->choices[index] : NULL;
+    }
     return true;
 }
 
-static bool refuse_key(struct reader *reader, const struct value *child, const struct section *section,
-                       struct selection selection)
+static bool read_selection(struct reader *reader, const struct value *node, const void *out,
+                           struct selection *selection)
+{
+    for (const struct section *part = selection->sections[0]; part && !selection->selector; part = part->include)
+        selection->selector = part->selector;
+    for (int32_t i = 0; i < selection->count; i++)
+        for (const struct section *part = selection->sections[i]; part; part = part->include)
+            for (const struct key *key = part->keys; key && key->name; key++)
+                if (!select_by(reader, node, key, out, selection))
+                    return false;
+    return true;
+}
+
+static const struct key *selected_key(const struct selection *selection, const char *name)
+{
+    const struct key *key = NULL;
+    for (int32_t i = 0; i < selection->count && !key; i++)
+        key = find_key(selection->sections[i], name, selection->selected);
+    return key;
+}
+
+static bool some_kind_has(const struct key *key, const char *name)
+{
+    for (const struct kind *const *kind = key->kinds; kind && *kind; kind++)
+        if (find_key((*kind)->section, name, NULL))
+            return true;
+    return false;
+}
+
+static bool refuse_key(struct reader *reader, const struct value *child, const struct selection *selection,
+                       const void *out)
 {
     text_vec names = {0};
-    for (const struct section *part = section; part; part = part->include)
-        for (const struct key *key = part->keys; key->name; key++)
-            if (find_key(section, key->name, selection.value) == key)
-                VEC_PUSH(reader->arena, &names, key->name);
+    const struct key *chooser = NULL;
+    for (int32_t i = 0; i < selection->count; i++)
+        for (const struct section *part = selection->sections[i]; part; part = part->include)
+            for (const struct key *key = part->keys; key && key->name; key++) {
+                if (selected_key(selection, key->name) == key)
+                    VEC_PUSH(reader->arena, &names, key->name);
+                if (some_kind_has(key, child->key))
+                    chooser = key;
+            }
     VEC_PUSH(reader->arena, &names, NULL);
     const char *advice = name_advice(reader->arena, child->key, names.items);
-    if (selection.value && find_key(section, child->key, NULL))
-        return FAIL_AT(reader, child, "does not apply when %s is %s; %s", selection.key, selection.value, advice);
+    const struct kind *kind = NULL;
+    if (chooser && read_chosen_kind(reader, child->parent, chooser, out, &kind) && kind)
+        return FAIL_AT(reader, child, "does not apply when %s is %s; %s", chooser->name, kind->name, advice);
+    if (chooser)
+        return FAIL_AT(reader, child->parent, "missing key '%s' (%s)", chooser->name,
+                       name_advice(reader->arena, "", kind_names(reader->arena, chooser->kinds)));
+    if (selection->selected && find_key(selection->sections[0], child->key, NULL))
+        return FAIL_AT(reader, child, "does not apply when %s is %s; %s", selection->selector, selection->selected,
+                       advice);
     return FAIL_AT(reader, child, "unknown key; %s", advice);
 }
 
@@ -260,11 +324,13 @@ static bool check_required(struct reader *reader, const struct value *node, cons
                            const char *selected)
 {
     for (; section; section = section->include)
-        for (const struct key *key = section->keys; key->name; key++) {
+        for (const struct key *key = section->keys; key && key->name; key++) {
             if (!key->required || (key->only && (!selected || !key_applies(key, selected))) ||
                 value_get(node, key->name))
                 continue;
-            const char *advice = key->type == KEY_CHOICE ? name_advice(reader->arena, "", key->choices) : key->help;
+            const char *const *names = key->kinds ? kind_names(reader->arena, key->kinds) : key->choices;
+            const char *advice =
+                key->type == KEY_CHOICE || key->type == KEY_KIND ? name_advice(reader->arena, "", names) : key->help;
             return FAIL_AT(reader, node, "missing key '%s' (%s)", key->name, advice ? advice : "it is required");
         }
     return true;
@@ -272,25 +338,35 @@ static bool check_required(struct reader *reader, const struct value *node, cons
 
 static bool finish(struct reader *reader, const struct value *node, const struct section *section, void *out)
 {
-    return !section ||
-           (finish(reader, node, section->include, out) && (!section->finish || section->finish(reader, node, out)));
+    if (!section)
+        return true;
+    if (!finish(reader, node, section->include, out))
+        return false;
+    const char *key = NULL, *reason = section->refuse ? section->refuse(reader->arena, out, &key) : NULL;
+    if (reason)
+        return FAIL_AT(reader, key ? value_at(node, key) : node, "%s", reason);
+    return !section->finish || section->finish(reader, node, out);
 }
 
 bool read_section(struct reader *reader, const struct value *node, const struct section *section, void *out)
 {
-    struct selection selection = {0};
+    struct selection selection = {.sections = {section}, .count = 1};
     if (!node)
         return true;
-    if (!expect_map(reader, node) || !read_selection(reader, node, section, out, &selection))
+    if (!expect_map(reader, node) || !read_selection(reader, node, out, &selection))
         return false;
     /* A misspelt key is the likelier cause of a missing one, so it is named first. */
     VEC_EACH(child, &node->children)
-        if (!find_key(section, (*child)->key, selection.value))
-            return refuse_key(reader, *child, section, selection);
-    if (!check_required(reader, node, section, selection.value))
-        return false;
-    VEC_EACH(child, &node->children)
-        if (!read_key(reader, *child, find_key(section, (*child)->key, selection.value), out))
+        if (!selected_key(&selection, (*child)->key))
+            return refuse_key(reader, *child, &selection, out);
+    for (int32_t i = 0; i < selection.count; i++)
+        if (!check_required(reader, node, selection.sections[i], selection.selected))
             return false;
-    return finish(reader, node, section, out);
+    VEC_EACH(child, &node->children)
+        if (!read_key(reader, *child, selected_key(&selection, (*child)->key), out))
+            return false;
+    for (int32_t i = selection.count - 1; i >= 0; i--)
+        if (!finish(reader, node, selection.sections[i], out))
+            return false;
+    return true;
 }

@@ -2,24 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-
-/* Each is given in the unit named here, which is also that of a bare number unless it says otherwise. */
-enum quantity {
-    QUANTITY_NUMBER,      /* no unit */
-    QUANTITY_FRACTION,    /* no unit, or "80%" for 0.8 */
-    QUANTITY_BYTES,       /* bytes */
-    QUANTITY_TIME,        /* seconds */
-    QUANTITY_BANDWIDTH,   /* bytes per second */
-    QUANTITY_FLOPS,       /* FLOP per second */
-    QUANTITY_POWER,       /* watts */
-    QUANTITY_TEMPERATURE, /* degrees Celsius */
-    QUANTITY_FLOW,        /* litres per second; a bare number other than 0 is refused */
-    QUANTITY_VOLUME,      /* litres; a bare number other than 0 is refused */
-    QUANTITY_PRESSURE,    /* pascals */
-    QUANTITY_FREQUENCY,   /* hertz */
-    QUANTITY_MONEY,       /* US dollars */
-    QUANTITY_COUNT,
-};
+#include "base/key.h"
 
 /* How a source writes its numbers. */
 struct number_style {

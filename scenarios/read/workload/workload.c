@@ -19,7 +19,7 @@ static const struct key workload_keys[] = {
 };
 const struct section workload_section = {.keys = workload_keys};
 
-static bool read_kind(struct reader *reader, const struct value *node, int32_t *kind)
+static bool read_workload_kind(struct reader *reader, const struct value *node, int32_t *kind)
 {
     const char *kinds[COUNT_OF(workload_readers)] = {0};
     for (size_t i = 0; workload_readers[i]; i++)
@@ -38,7 +38,7 @@ bool read_workload(struct reader *reader, const struct value *node, const struct
     static const char *const shared_keys[] = {"kind", "chips", NULL};
     int32_t kind = 0, available = experiment->system->fabric->chip_count;
     *workload = (struct workload){.rank_count = available};
-    if (!expect_map(reader, node) || !read_kind(reader, node, &kind) ||
+    if (!expect_map(reader, node) || !read_workload_kind(reader, node, &kind) ||
         !read_int32(reader, value_get(node, "chips"), 1, INT32_MAX, &workload->rank_count))
         return false;
     if (workload->rank_count > available)

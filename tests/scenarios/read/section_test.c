@@ -80,3 +80,53 @@ Test(section, sets_of_ranks_are_limited_together)
     cr_assert_not(read_ranks(&reader, test_yaml("0"), 0, &ranks));
     ASSERT_CONTAINS(reader.error->message, "together hold more than the limit of 134,217,728");
 }
+
+struct shape {
+    const struct kind *kind;
+    int32_t width, height;
+};
+
+static const char *refuse_square(struct arena *arena, const void *settings, const char **key)
+{
+    const struct shape *shape = settings;
+    *key = "height";
+    return shape->width == shape->height ? arena_printf(arena, "%d makes a square", shape->height) : NULL;
+}
+
+static const struct key oblong_keys[] = {
+    {"height", KEY_INTEGER, FIELD(struct shape, height), "Up.", .required = true},
+    {0},
+};
+static const struct kind line = {.name = "line"};
+static const struct kind oblong = {.name = "oblong",
+                                   .section = &(const struct section){oblong_keys, .refuse = refuse_square}};
+static const struct key shape_keys[] = {
+    {"kind", KEY_KIND, FIELD(struct shape, kind), "Shape.",
+     .kinds = (const struct kind *const[]){&line, &oblong, NULL}},
+    {"width", KEY_INTEGER, FIELD(struct shape, width), "Across."},
+    {0},
+};
+
+static const char *read_shape(const char *yaml, struct shape *shape)
+{
+    struct reader reader = {.arena = test_arena(), .error = NEW(test_arena(), struct error)};
+    read_section(&reader, test_yaml(yaml), &(struct section){.keys = shape_keys}, shape);
+    return reader.error->message;
+}
+
+Test(section, a_kind_brings_its_own_keys_and_checks)
+{
+    struct shape shape = {.kind = &line};
+    cr_assert_str_empty(read_shape("{kind: Oblong, width: 2, height: 3}", &shape));
+    cr_assert(shape.kind == &oblong && shape.width == 2 && shape.height == 3);
+    static const char *const rows[][2] = {
+        {"{height: 3}", "height: does not apply when kind is line"},
+        {"{kind: oblong}", "missing key 'height'"},
+        {"{kind: oblnog}", "did you mean 'oblong'?"},
+        {"{kind: oblong, width: 3, height: 3}", "height: 3 makes a square"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        const char *message = read_shape(rows[i][0], &(struct shape){.kind = &line});
+        cr_assert(strstr(message, rows[i][1]), "%s", message);
+    }
+}
