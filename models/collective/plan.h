@@ -69,6 +69,7 @@ struct plan {
     int32_t element_bytes;
     int64_t launch_ps; /* a member joins this long after it starts the call */
     bool together;     /* no message starts until every member has joined */
+    bool pxn;          /* a message to another rail leaves through the NIC of the job's chip on that rail */
     /* No member can be done before every member has joined: true of an all-reduce, false of a broadcast. */
     bool all_needed;
     int32_vec relays; /* switches that reduce or copy, as fabric nodes */

@@ -53,7 +53,12 @@ struct route_request {
     int32_t from, to;  /* chips; or, for reduction in a switch, that switch at one end or both */
     uint64_t flow_key; /* what ECMP hashes, besides the ends */
     const bool *avoid; /* by link, or null: where the usual route has such a link, take a shortest one with none */
+    bool pxn;          /* go by way of fabric_pxn_proxy */
 };
+
+/* NCCL's PXN: the chip beside `from` that is on the rail of `to`, and whose NIC a send can leave through. It is `from`
+ * itself if the two share a rail, if the network has no rails, or if no scale-up link but PCIe leads to such a chip. */
+int32_t fabric_pxn_proxy(const struct fabric *fabric, int32_t from, int32_t to);
 
 /* False if there is no way. From a node to itself there is one path, with no links. */
 bool fabric_route(const struct fabric *fabric, const struct route_request *request, struct route *route);

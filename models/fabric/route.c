@@ -83,8 +83,23 @@ static void extend(struct route *route, const struct route *leg)
     joined->links = old.links;
 }
 
+int32_t fabric_pxn_proxy(const struct fabric *fabric, int32_t from, int32_t to)
+{
+    if (from == to || MAX(from, to) >= fabric->chip_count)
+        return from;
+    const struct tier *network = &fabric->tiers.items[fabric_common_tier(fabric, from, to)];
+    if (!network->spec.scale_out || network->spec.rails != RAILS_JOINED)
+        return from;
+    int32_t rails = network->spec.rail_count;
+    int32_t proxy = from + tier_position(network, to) % rails - tier_position(network, from) % rails;
+    if (proxy == from || proxy >= fabric->chip_count)
+        return from;
+    const struct tier_spec *between = &fabric->tiers.items[fabric_common_tier(fabric, from, proxy)].spec;
+    return between->scale_out || between->kind == TIER_PCIE_TREE ? from : proxy;
+}
+
 /* Innermost tier first. False if that needs a chip which a partly filled domain lacks. */
-static bool route_by_tiers(const struct leg *whole, int32_t from, int32_t to)
+static bool route_by_tiers(const struct leg *whole, int32_t from, int32_t to, bool pxn)
 {
     const struct fabric *fabric = whole->fabric;
     /* Working back from the end: a tier that keeps a chip's position is entered from the chip in that position. */
@@ -93,8 +108,8 @@ static bool route_by_tiers(const struct leg *whole, int32_t from, int32_t to)
         tiers[count] = fabric_common_tier(fabric, from, stops[count]);
         const struct tier *tier = &fabric->tiers.items[tiers[count]];
         int32_t shift = tier_keeps_position(tier) ? tier_position(tier, stops[count]) - tier_position(tier, from) : 0;
-        stops[count + 1] = from + shift;
-        if (from + shift >= fabric->chip_count)
+        stops[count + 1] = (pxn ? fabric_pxn_proxy(fabric, from, stops[count]) : from) + shift;
+        if (stops[count + 1] >= fabric->chip_count)
             return false;
     }
     clear(whole->route);
@@ -126,15 +141,15 @@ static void reverse(struct route *route)
     }
 }
 
-static bool route_as_usual(const struct leg *whole)
+static bool route_as_usual(const struct leg *whole, bool pxn)
 {
     int32_t chips = whole->fabric->chip_count;
     if (whole->from >= chips || whole->to >= chips || whole->from == whole->to)
         return false;
-    if (route_by_tiers(whole, whole->from, whole->to))
+    if (route_by_tiers(whole, whole->from, whole->to, pxn))
         return true;
     /* Leaving a partly filled domain is like entering it, backward. */
-    if (!route_by_tiers(whole, whole->to, whole->from))
+    if (!route_by_tiers(whole, whole->to, whole->from, false))
         return false;
     reverse(whole->route);
     return true;
@@ -176,7 +191,7 @@ bool fabric_route(const struct fabric *fabric, const struct route_request *reque
                             hash_mix(hash_mix(request->flow_key, (uint64_t)request->from << 32), (uint64_t)request->to),
                         .route = route,
                         .scratch = route->scratch};
-    if (route_as_usual(&whole) && (!request->avoid || keep_healthy(route, request->avoid)))
+    if (route_as_usual(&whole, request->pxn) && (!request->avoid || keep_healthy(route, request->avoid)))
         return true;
     clear(route);
     search_paths(&whole, &(struct search_bounds){.last_tier = FABRIC_TIERS_MAX, .avoid = request->avoid},

@@ -67,7 +67,11 @@ static double work_out(struct arena *arena, const struct plan_request *request, 
         if (lane->count == 0 || lane->from == lane->to || (lane->from != member && lane->to != member))
             continue;
         double bytes = padded_bytes(&plan, lane);
-        add_route(&tally, node_of(request, &plan, lane->from), node_of(request, &plan, lane->to), bytes);
+        int32_t from = node_of(request, &plan, lane->from), to = node_of(request, &plan, lane->to);
+        /* Which of its links PXN takes depends on where the job's other ranks are. */
+        if (plan.pxn && lane->from == member && fabric_pxn_proxy(tally.fabric, from, to) != from)
+            continue;
+        add_route(&tally, from, to, bytes);
         if (lane->cost.max_bytes_per_s > 0 && tally.route.paths.count == 1)
             longest_s = fmax(longest_s, bytes / (double)lane->cost.max_bytes_per_s);
     }

@@ -165,7 +165,8 @@ static bool add_lanes(struct survey *survey, const struct team_node *team, const
 {
     struct graph *graph = &survey->graph;
     int32_t first = graph->colours.count;
-    struct route_request ends = {.flow_key = team_flow_key(survey->run->options.seed, team->id)};
+    const struct wiring_request request = {
+        .plan = plan, .chips = chips, .flow_key = team_flow_key(survey->run->options.seed, team->id)};
     VEC_EACH(lane, &plan->lanes) {
         int32_t node = graph_add_node(graph, lane_colour(plan, lane, call));
         bool sender = lane->count && lane->from < plan->member_count;
@@ -182,8 +183,7 @@ static bool add_lanes(struct survey *survey, const struct team_node *team, const
         }
         if (!lane->count)
             continue;
-        ends.from = lane_node(plan, chips, lane->from);
-        ends.to = lane_node(plan, chips, lane->to);
+        struct route_request ends = lane_route(&survey->run->view, &request, lane);
         if (!add_route(survey, node, &ends) || graph->edges.count > EDGES_MAX)
             return false;
     }

@@ -30,7 +30,6 @@ static void view_links(struct run *run, const effect_vec *effects, bool all_cont
 {
     const struct fabric *fabric = run->system->fabric;
     struct link_view *view = &run->view;
-    *view = (struct link_view){.fabric = fabric, .count = fabric->links.count, .route = {.arena = run->arena}};
     if (run->fold) {
         view->count = run->fold->link_count;
         view->class_of = run->fold->class_of_link;
@@ -121,6 +120,10 @@ struct run *run_create(struct arena *parent, const struct system *system, const 
                                      .stop_link = -1}};
     if (!map_chips(run))
         return NULL;
+    run->view = (struct link_view){.fabric = system->fabric,
+                                   .rank_of_chip = run->rank_of_chip,
+                                   .count = system->fabric->links.count,
+                                   .route = {.arena = arena}};
 
     bool reads_links = options->companion && options->companion->reads_links;
     /* Whether a send finds room in a buffer may depend on the order within an instant, which shortcuts do not keep. */

@@ -45,13 +45,20 @@ static int32_t add_hops(struct wiring *wiring, const struct wire *wire, const st
     return hops->count - start;
 }
 
+struct route_request lane_route(const struct link_view *view, const struct wiring_request *request,
+                                const struct lane *lane)
+{
+    const struct plan *plan = request->plan;
+    int32_t from = lane_node(plan, request->chips, lane->from), to = lane_node(plan, request->chips, lane->to);
+    bool pxn = plan->pxn && view->rank_of_chip[fabric_pxn_proxy(view->fabric, from, to)] >= 0;
+    return (struct route_request){from, to, request->flow_key, view->avoid, pxn};
+}
+
 /* Where no way avoids the dead links, the message takes its usual one and waits. */
 static bool find_route(struct wiring *wiring, const struct lane *lane, struct error *error)
 {
     struct link_view *view = wiring->view;
-    const struct wiring_request *request = &wiring->request;
-    struct route_request ends = {lane_node(request->plan, request->chips, lane->from),
-                                 lane_node(request->plan, request->chips, lane->to), request->flow_key, view->avoid};
+    struct route_request ends = lane_route(view, &wiring->request, lane);
     if (ends.avoid && fabric_route(view->fabric, &ends, &view->route))
         return true;
     ends.avoid = NULL;

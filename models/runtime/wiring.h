@@ -9,14 +9,15 @@
 /* How the fabric's links appear to the engine. */
 struct link_view {
     const struct fabric *fabric;
-    int32_t count;             /* simulated links */
-    const int32_t *class_of;   /* by fabric link */
-    const int32_t *class_size; /* by simulated link; null if nothing is folded */
-    const bool *contended;     /* by simulated link: the solver must see it */
-    const bool *avoid;         /* by fabric link, or null */
-    uint32_t route_epoch;      /* changes with `avoid` */
-    struct route route;        /* scratch */
-    int32_t *marks;            /* scratch, by simulated link: zero between uses */
+    const int32_t *rank_of_chip; /* -1 for a chip outside the job */
+    int32_t count;               /* simulated links */
+    const int32_t *class_of;     /* by fabric link */
+    const int32_t *class_size;   /* by simulated link; null if nothing is folded */
+    const bool *contended;       /* by simulated link: the solver must see it */
+    const bool *avoid;           /* by fabric link, or null */
+    uint32_t route_epoch;        /* changes with `avoid` */
+    struct route route;          /* scratch */
+    int32_t *marks;              /* scratch, by simulated link: zero between uses */
 };
 
 struct wire_path {
@@ -91,6 +92,10 @@ static inline int32_t lane_node(const struct plan *plan, const int32_t *chips, i
 {
     return end < plan->member_count ? chips[end] : plan->relays.items[end - plan->member_count];
 }
+
+/* The route that a lane asks for. Only a chip of the job forwards for PXN. */
+struct route_request lane_route(const struct link_view *view, const struct wiring_request *request,
+                                const struct lane *lane);
 
 /* The part of a message that takes one of the wire's paths. */
 static inline int64_t wire_path_bytes(const struct wire *wire, int32_t index, int64_t bytes)
