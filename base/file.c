@@ -50,71 +50,27 @@ struct file *file_read(struct arena *arena, const char *path, size_t size_max, s
     return cause ? NULL : file;
 }
 
-/* Closes the descriptor. Returns 0 or an errno. */
-static int write_all(int descriptor, const char *data, size_t size)
+size_t file_start(const char *path, char *start, size_t size)
 {
-    int cause = 0;
-    for (size_t done = 0; done < size && !cause;) {
-        ssize_t put = write(descriptor, data + done, size - done);
-        if (put >= 0)
-            done += (size_t)put;
-        else if (errno != EINTR)
-            cause = errno;
-    }
-    return close(descriptor) != 0 && !cause ? errno : cause;
-}
-
-static int replace(const char *path, const struct stat *old, const char *data, size_t size)
-{
-    char target[PATH_MAX], temporary[PATH_MAX + 32];
-    if (!realpath(path, target))
-        snprintf(target, sizeof target, "%s", path);
-    snprintf(temporary, sizeof temporary, "%s.%d.tmp", target, (int)getpid());
-    int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? old->st_mode & 0777 : 0666);
-    if (descriptor < 0)
-        return errno;
-    int cause = write_all(descriptor, data, size);
-    if (!cause && rename(temporary, target) != 0)
-        cause = errno;
-    if (cause)
-        unlink(temporary);
-    return cause;
+    struct stat status;
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rb") : NULL;
+    size_t length = file ? fread(start, 1, size - 1, file) : 0;
+    if (file)
+        fclose(file);
+    start[length] = '\0';
+    return length;
 }
 
 bool file_is_database(const char *path)
 {
-    static const char magic[] = "SQLite format 3";
-    struct stat status;
-    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rb") : NULL;
-    if (!file)
-        return false;
-    char start[sizeof magic];
-    size_t count = fread(start, sizeof start, 1, file);
-    fclose(file);
-    return count == 1 && memcmp(start, magic, sizeof magic) == 0;
+    char start[17];
+    return file_start(path, start, sizeof start) == 16 && strcmp(start, "SQLite format 3") == 0;
 }
 
-bool file_check_replaceable(const char *path, struct error *error)
+bool file_is_same(const char *path, const char *other)
 {
-    return file_check_writable(path, error) &&
-           (!file_is_database(path) ||
-            FAIL(error, "%s is a database, which this would replace; it was left as it is", path));
-}
-
-bool file_write(const char *path, const char *data, size_t size, struct error *error)
-{
-    if (!file_check_replaceable(path, error))
-        return false;
-    struct stat old;
-    bool exists = stat(path, &old) == 0;
-    int cause;
-    if (exists && (!S_ISREG(old.st_mode) || strcmp(path, "/dev/stdout") == 0)) {
-        int descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-        cause = descriptor < 0 ? errno : write_all(descriptor, data, size);
-    } else {
-        cause = replace(path, exists ? &old : NULL, data, size);
-    }
-    return !cause || FAIL_WRITE(error, "cannot write %s: %s", path, strerror(cause));
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 bool file_check_writable(const char *path, struct error *error)

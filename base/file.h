@@ -1,4 +1,4 @@
-/* Whole files in and out. */
+/* Reading whole files, and their paths. */
 #pragma once
 
 #include "base/error.h"
@@ -16,18 +16,16 @@ typedef VEC(const struct file *) file_vec;
 /* Reads a file or a pipe of at most `size_max` bytes. Null on error. */
 struct file *file_read(struct arena *arena, const char *path, size_t size_max, struct error *error);
 
-/* Replaces `path` all at once, or leaves it as it was and fails with STATUS_CANNOT_WRITE. A device or a pipe, such as
- * /dev/stdout, is written in place. A database is never replaced: that is a slip in a command, so bad input. */
-bool file_write(const char *path, const char *data, size_t size, struct error *error);
-
-/* Whether the file starts as an SQLite database does. Closing a file drops the process's locks
- * on it, so do not ask of a database that is open. */
+/* The first bytes of a regular file, and a zero byte; returns how many. Closing a file drops the process's locks on it,
+ * so do not ask this, or the next, of a database that is open. */
+size_t file_start(const char *path, char *start, size_t size);
 bool file_is_database(const char *path);
+
+/* Whether both exist and are one file, through any links. */
+bool file_is_same(const char *path, const char *other);
 
 /* Whether the file can be made or changed. */
 bool file_check_writable(const char *path, struct error *error);
-/* Whether file_write is likely to succeed: ask before long work. */
-bool file_check_replaceable(const char *path, struct error *error);
 
 /* `name` as seen from the folder that holds `file`. An absolute name stays as it is. */
 const char *path_beside(struct arena *arena, const char *file, const char *name);

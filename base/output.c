@@ -3,15 +3,14 @@
 #include "base/file.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-bool output_open(struct arena *arena, const char *path, struct output *output, struct error *error)
+bool output_open(const char *path, struct output *output, struct error *error)
 {
-    if (!file_check_replaceable(path, error))
+    if (!file_check_writable(path, error))
         return false;
     *output = (struct output){.path = path};
     struct stat old;
@@ -19,9 +18,9 @@ bool output_open(struct arena *arena, const char *path, struct output *output, s
     if (exists && (!S_ISREG(old.st_mode) || strcmp(path, "/dev/stdout") == 0)) {
         output->stream = fopen(path, "ae");
     } else {
-        char resolved[PATH_MAX];
-        output->target = arena_text(arena, realpath(path, resolved) ? resolved : path);
-        output->draft = arena_printf(arena, "%s.%d.tmp", output->target, (int)getpid());
+        if (!realpath(path, output->target))
+            snprintf(output->target, sizeof output->target, "%s", path);
+        snprintf(output->draft, sizeof output->draft, "%s.%d.tmp", output->target, (int)getpid());
         output->stream = fopen(output->draft, "wxe");
         if (output->stream && exists)
             fchmod(fileno(output->stream), old.st_mode & 0777);
@@ -34,9 +33,19 @@ bool output_close(struct output *output, bool keep, struct error *error)
     int cause = fflush(output->stream) != 0 || ferror(output->stream) ? (errno ? errno : EIO) : 0;
     if (fclose(output->stream) != 0 && !cause)
         cause = errno;
-    if (output->draft && keep && !cause && rename(output->draft, output->target) != 0)
+    if (*output->draft && keep && !cause && rename(output->draft, output->target) != 0)
         cause = errno;
-    if (output->draft && (cause || !keep))
+    if (*output->draft && (cause || !keep))
         unlink(output->draft);
     return cause ? FAIL_WRITE(error, "cannot write %s: %s", output->path, strerror(cause)) : keep;
+}
+
+bool file_write(const char *path, const char *data, size_t size, struct error *error)
+{
+    struct output output;
+    if (!output_open(path, &output, error))
+        return false;
+    if (size)
+        fwrite(data, 1, size, output.stream);
+    return output_close(&output, true, error);
 }

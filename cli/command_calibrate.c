@@ -1,5 +1,5 @@
 /* podsim calibrate: fits a scenario's system to the output of nccl-tests. */
-#include "cli/command.h"
+#include "cli/outputs.h"
 #include "scenarios/calibrate/calibrate.h"
 #include "scenarios/read/formats/text.h"
 #include "scenarios/read/formats/yaml.h"
@@ -28,13 +28,24 @@ static bool read_logs(struct invocation *call, const struct scenario *scenario, 
     return true;
 }
 
-static bool same_file(const char *path, const char *other)
+/* The way from the folder that holds `from` to `file`, which is absolute. */
+static const char *relative_path(struct arena *arena, const char *from, const char *file)
 {
-    char first[PATH_MAX], second[PATH_MAX];
-    return realpath(path, first) && realpath(other, second) && !strcmp(first, second);
+    char found[PATH_MAX];
+    if (!realpath(path_beside(arena, from, "."), found))
+        return file;
+    const char *folder = arena_printf(arena, "%s/", strcmp(found, "/") ? found : "");
+    size_t shared = 0;
+    for (size_t at = 0; folder[at] && folder[at] == file[at]; at++)
+        shared = folder[at] == '/' ? at + 1 : shared;
+    struct text path = {.arena = arena};
+    for (const char *slash = folder + shared; (slash = strchr(slash, '/')); slash++)
+        text_printf(&path, "../");
+    text_printf(&path, "%s", file + shared);
+    return path.data;
 }
 
-/* Names of files that would be lost from the output's folder become absolute. */
+/* A scenario names files from its own folder, and the output may be in another. */
 static void keep_files_in_reach(struct arena *arena, struct value *root, const char *from, const char *to)
 {
     VEC(struct value *) open = {0};
@@ -47,8 +58,8 @@ static void keep_files_in_reach(struct arena *arena, struct value *root, const c
         bool names_file =
             value->kind == VALUE_TEXT && (strchr(value->text, '.') || (value->key && !strcmp(value->key, "file")));
         if (names_file && realpath(path_beside(arena, from, value->text), found) &&
-            !same_file(found, path_beside(arena, to, value->text)))
-            value->text = arena_text(arena, found);
+            !file_is_same(found, path_beside(arena, to, value->text)))
+            value->text = relative_path(arena, to, found);
     }
 }
 
@@ -106,10 +117,11 @@ static enum status run(struct invocation *call)
     struct scenario scenario = {0};
     benchmark_vec benchmarks = {0};
     struct calibration calibration = {0};
-    if (!command_open_scenario(call, call->operands.items[0], &source) ||
+    if (!check_output(call, output, OUTPUT_SCENARIO) ||
+        !command_open_scenario(call, call->operands.items[0], &source) ||
         !(value_get(source.root, "workload") ? scenario_resolve : scenario_resolve_system)(
             call->arena, &source, &call->changes, &scenario, call->error) ||
-        !read_logs(call, &scenario, &benchmarks) || (output && !file_check_replaceable(output, call->error)) ||
+        !read_logs(call, &scenario, &benchmarks) ||
         !calibrate(call->arena, source.path, scenario.root, &benchmarks, &calibration, call->error) ||
         (output && !write_fitted(call, &source, &calibration, output)))
         return call->error->status;

@@ -1,7 +1,7 @@
 /* podsim check: runs each scenario's cases, and compares them with what it expects. */
 #include "analysis/junit.h"
 #include "analysis/summary/summary.h"
-#include "cli/command.h"
+#include "cli/outputs.h"
 #include "scenarios/expect.h"
 #include "scenarios/read/formats/yaml.h"
 
@@ -191,7 +191,7 @@ static void check_folder(struct checker *checker, const char *top)
 static enum status check_main(struct invocation *call)
 {
     const char *junit = option_text(call, "junit");
-    if (junit && !file_check_replaceable(junit, call->error))
+    if (!check_output(call, junit, OUTPUT_JUNIT))
         return call->error->status;
     struct value *results = value_create(call->arena, VALUE_MAP);
     struct checker checker = {.call = call, .cases = value_put_list(results, "cases")};

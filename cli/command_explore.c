@@ -1,6 +1,6 @@
 /* podsim explore: varies a scenario to find a failure that one run hides. */
 #include "analysis/summary/summary.h"
-#include "cli/command.h"
+#include "cli/outputs.h"
 #include "cli/progress.h"
 #include "scenarios/explore.h"
 #include "scenarios/read/formats/yaml.h"
@@ -25,14 +25,13 @@ static void show_progress(void *context, int32_t done)
 static bool read_options(struct invocation *call, struct explore_options *options)
 {
     int64_t runs = RUNS_DEFAULT;
-    const char *out = option_text(call, "minimize");
     if (!option_integer(call, "runs", 1, RUNS_MAX, &runs) ||
         !option_quantity(call, "slowdown", QUANTITY_FRACTION, &options->slowdown))
         return false;
     if (options->slowdown < 0 || options->slowdown > 100)
         return FAIL(call->error, "--slowdown: must be from 0 to 100, such as 0.2 or 20%%");
     options->runs = (int32_t)runs;
-    return !out || file_check_replaceable(out, call->error);
+    return check_output(call, option_text(call, "minimize"), OUTPUT_SCENARIO);
 }
 
 static bool write_smallest(struct invocation *call, const struct scenario_source *source,

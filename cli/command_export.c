@@ -1,22 +1,14 @@
 /* podsim export: writes a stored run's timeline for Perfetto, or one of its tables as CSV. */
 #include "analysis/export/export.h"
-#include "base/output.h"
-#include "cli/command.h"
+#include "cli/outputs.h"
 #include "cli/progress.h"
 #include "scenarios/read/scalar.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 enum format { FORMAT_PERFETTO, FORMAT_CSV };
 
 static const char *const format_names[] = {"perfetto", "csv", NULL};
-
-static bool is_same_file(const char *path, const char *other)
-{
-    struct stat a, b;
-    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
 
 /* `table` is null for a trace. */
 static bool check_request(struct invocation *call, const char *table, struct export_request *request, int32_t ranks)
@@ -29,8 +21,6 @@ static bool check_request(struct invocation *call, const char *table, struct exp
     if (is_summary)
         return FAIL(call->error, "run %lld of %s was stored with `--detail summary`, and so has no timeline",
                     (long long)request->run_id, store->path);
-    if (is_same_file(store->path, option_text(call, "output")))
-        return FAIL(call->error, "-o names the database itself, which would be overwritten");
     if (!table && option_given(call, "table"))
         return FAIL(call->error, "--table is for --format csv");
     if (wanted && (!ranks || (table && strcmp(table, "ops") != 0 && strcmp(table, "messages") != 0)))
@@ -48,8 +38,7 @@ static bool export_run(struct invocation *call, struct store *store, int64_t run
     int32_t ranks = (int32_t)store_integer(store, "SELECT count(*) FROM ranks WHERE run_id = ?1", request.run_id);
     struct output output;
     interrupt_defer();
-    if (!check_request(call, table, &request, ranks) ||
-        !output_open(call->arena, option_text(call, "output"), &output, call->error))
+    if (!check_request(call, table, &request, ranks) || !output_open(option_text(call, "output"), &output, call->error))
         return false;
     request.out = output.stream;
     text_vec warnings = {0};
@@ -80,7 +69,9 @@ static enum status export_main(struct invocation *call)
     const char *path;
     int64_t run_id;
     if (!command_split_run(call, call->operands.items[0], &path, &run_id) ||
-        !option_integer(call, "run", 1, INT32_MAX, &run_id))
+        !option_integer(call, "run", 1, INT32_MAX, &run_id) ||
+        !check_output(call, option_text(call, "output"),
+                      option_choice(call, "format", 0) == FORMAT_CSV ? OUTPUT_CSV : OUTPUT_PERFETTO))
         return call->error->status;
     struct store *store = store_open(call->arena, path, call->error);
     if (!store)

@@ -1,8 +1,9 @@
 /* podsim import: turns a real job's dumps or traces into a scenario. */
 #include "analysis/summary/summary.h"
-#include "cli/command.h"
+#include "cli/outputs.h"
 #include "scenarios/import/import.h"
 #include "scenarios/import/plain.h"
+#include "scenarios/read/formats/yaml.h"
 
 #include <string.h>
 
@@ -16,11 +17,34 @@ static const char *table_name(struct arena *arena, const char *output)
     return arena_printf(arena, "%.*s.trace.csv", (int)(dot && dot > name ? (size_t)(dot - name) : strlen(name)), name);
 }
 
-static bool write_files(const struct import *import, const char *output)
+static bool names_table(const struct import *import, const char *scenario)
+{
+    struct error error;
+    const struct file *file = file_read(import->arena, scenario, YAML_BYTES_MAX, &error);
+    return file && strstr(file->data, import->table_name);
+}
+
+/* "job.yml" must not take the table of "job.yaml". */
+static bool check_table(struct invocation *call, const struct import *import, const char *output, const char *path)
+{
+    if (!check_output(call, path, OUTPUT_TRACE_TABLE))
+        return false;
+    int stem = (int)(strlen(path) - strlen(".trace.csv"));
+    for (const char *const *suffix = (const char *const[]){".yaml", ".yml", ".json", "", NULL}; *suffix; suffix++) {
+        const char *other = arena_printf(call->arena, "%.*s%s", stem, path, *suffix);
+        if (!file_is_same(other, output) && names_table(import, other))
+            return FAIL(call->error, "%s holds the rows of %s, so it was left as it is; name another output", path,
+                        other);
+    }
+    return true;
+}
+
+static bool write_files(struct invocation *call, const struct import *import, const char *output)
 {
     if (import->table.length) {
         const char *path = path_beside(import->arena, output, import->table_name);
-        if (!file_write(path, import->table.data, import->table.length, import->error))
+        if (!check_table(call, import, output, path) ||
+            !file_write(path, import->table.data, import->table.length, import->error))
             return false;
         value_put_text(import->report, "table", path);
     }
@@ -75,7 +99,7 @@ static bool run_import(struct invocation *call, struct import *import)
     if (kind < 0)
         return FAIL(call->error, "cannot import '%s': %s", written, name_advice(call->arena, written, kinds));
     if (!option_integer(call, "ranks", 1, IMPORT_RANKS_MAX, &rank_count) ||
-        (output && !file_check_writable(output, call->error)))
+        !check_output(call, output, OUTPUT_SCENARIO))
         return false;
     *import = (struct import){.arena = call->arena,
                               .error = call->error,
@@ -83,7 +107,7 @@ static bool run_import(struct invocation *call, struct import *import)
                               .rank_count = (int32_t)rank_count,
                               .table_name = table_name(call->arena, output ? output : "scenario")};
     import_start(import, kinds[kind]);
-    bool ok = importers[kind](import) && (!output || write_files(import, output));
+    bool ok = importers[kind](import) && (!output || write_files(call, import, output));
     print_warnings(&import->warnings);
     return ok;
 }

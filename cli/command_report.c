@@ -1,6 +1,6 @@
 /* podsim report: writes one HTML page about stored runs. */
 #include "analysis/report/report.h"
-#include "cli/command.h"
+#include "cli/outputs.h"
 #include "models/fabric/tier.h"
 #include "scenarios/read/scalar.h"
 
@@ -38,11 +38,7 @@ static enum status report_main(struct invocation *call)
 {
     const char *output = option_text(call, "output");
     struct text page = {.arena = call->arena};
-    if (path_has_suffix(output, ".db") || file_is_database(output)) {
-        error_set(call->error, STATUS_BAD_INPUT, "-o %s names a database; name the page, such as report.html", output);
-        return call->error->status;
-    }
-    if (!file_check_writable(output, call->error) || !write_page(call, &page) ||
+    if (!check_output(call, output, OUTPUT_REPORT) || !write_page(call, &page) ||
         !file_write(output, page.data, page.length, call->error))
         return call->error->status;
     fprintf(stderr, "Wrote %s (%s). Open it in a browser.\n", output, format_si((double)page.length, "B").text);

@@ -154,7 +154,7 @@ static struct text pack(const struct report_run *run, const struct value *words)
 const char *report_details(struct arena *arena, struct report_source source, int32_vec ranks, size_t size_max)
 {
     struct stored_run stored;
-    if (!store_load_run(source.store, source.run_id, &stored))
+    if (!report_load_run(source, &stored))
         return NULL;
     struct report_run run = {arena_create(arena), source.store, source.run_id, stored.summary, .notable_ranks = ranks};
     VEC_UNSHARE(run.arena, &run.notable_ranks);

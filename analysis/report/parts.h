@@ -51,3 +51,9 @@ bool report_list_runs(struct arena *arena, const struct report_request *request,
 /* The page around the entries, of which `omitted` more did not fit. */
 void report_page(const char *title, const report_entry_vec *entries, int32_t omitted, const char *plain_text,
                  struct text *page);
+
+/* Takes the folders off every absolute path in the tree's texts. */
+void report_hide_folders(struct value *value);
+struct stored_run;
+/* store_load_run, with those folders hidden. */
+bool report_load_run(struct report_source source, struct stored_run *run);

@@ -54,7 +54,7 @@ static const char *plain_text(struct arena *arena, struct report_source source)
 {
     struct stored_run run;
     struct text text = {.arena = arena};
-    if (!store_load_run(source.store, source.run_id, &run))
+    if (!report_load_run(source, &run))
         return NULL;
     summary_text(run.summary, &text);
     return text.length <= PLAIN_TEXT_BYTES_MAX ? text.data : "";

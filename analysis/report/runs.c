@@ -59,7 +59,10 @@ static const struct value *json_column(struct arena *arena, struct store *store,
 {
     const char *json = (const char *)sqlite3_column_text(row, column);
     struct error unread = {0};
-    return json ? value_from_json(arena, store->path, json, strlen(json), &unread) : NULL;
+    struct value *value = json ? value_from_json(arena, store->path, json, strlen(json), &unread) : NULL;
+    if (value)
+        report_hide_folders(value);
+    return value;
 }
 
 static double merit_of(const struct value *summary)

@@ -162,3 +162,17 @@ Test(report, refuses_what_it_cannot_use_and_writes_nothing)
     ASSERT_CONTAINS(PODSIM("report", database, "-o", page).err, "holds no runs");
     cr_assert_neq(access(page, F_OK), 0);
 }
+
+Test(report, names_files_without_their_folders)
+{
+    const char *table = test_write("my traffic/rows.csv", "src,dst,size,colour\n0,1,1 GB,red\n");
+    const char *scenario = test_write("s.yaml", PAIR "workload: {kind: traffic}\n"), *database = test_path("runs.db");
+    const char *set = arena_printf(test_arena(), "workload.file=%s", table);
+    cr_assert_eq(PODSIM("run", scenario, "--set", set, "-o", database).status, 0);
+    const char *page = REPORT(database), *details = test_json(details_of(page, "details-0"), "words");
+    for (const char *const *text = (const char *const[]){page, details, NULL}; *text; text++) {
+        cr_assert(strstr(*text, "rows.csv") && strstr(*text, "GB/s"));
+        cr_assert_null(strstr(*text, test_path("")));
+        cr_assert_null(strstr(*text, "my traffic"));
+    }
+}

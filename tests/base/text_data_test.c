@@ -1,5 +1,6 @@
 /* Names, JSON and files. */
 #include "base/json.h"
+#include "base/output.h"
 #include "tests/support/support.h"
 
 #include <sys/stat.h>

@@ -1,4 +1,5 @@
 #include "tests/bench/measure.h"
+#include "base/output.h"
 
 #include "base/file.h"
 #include "base/json.h"

@@ -3,6 +3,7 @@
  * --other applies the looser targets for runs that were not in the fit. --library uses a library's YAML file in place
  * of the preset. --fit first fits that file's figures, and writes the result. --leave-out keeps a source out of the
  * fit, and then compares with that source alone. */
+#include "base/output.h"
 #include "scenarios/read/formats/yaml.h"
 #include "tests/validate/collectives/refit.h"
 

@@ -1,4 +1,5 @@
 #include "tests/validate/training/fit.h"
+#include "base/output.h"
 
 #include <gsl/gsl_multifit_nlinear.h>
 #include <math.h>
