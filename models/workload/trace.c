@@ -1,7 +1,7 @@
 /* Turns a trace into a job. Expects up to some millions of rows. */
 #include "models/workload/trace.h"
 
-#include "base/map.h"
+#include "models/workload/trace_splits.h"
 
 #include <math.h>
 
@@ -10,9 +10,10 @@ struct builder {
     const struct trace *trace;
     const struct build_context *context;
     struct job *job;
-    struct map places;     /* (rank, group) -> struct place */
-    struct map tag_groups; /* (pair, tag) -> the group that keeps those messages apart */
-    struct map answers;    /* (group, slot) -> the block in which an untraced member joins the group's collectives */
+    struct map places;      /* (rank, group) -> struct place */
+    struct map tag_groups;  /* (pair, tag) -> the group that keeps those messages apart */
+    struct map answers;     /* (group, slot) -> the block in which an untraced member joins the group's collectives */
+    struct map split_calls; /* see trace_join_splits */
     struct block **answers_p2p; /* by rank: an untraced rank's side of the sends and receives */
 };
 
@@ -67,8 +68,11 @@ static int32_t p2p_group(struct builder *builder, int32_t rank, const struct tra
 
 static struct op call_op(const struct builder *builder, const struct trace_row *row, enum op_kind kind, int32_t slot)
 {
-    struct call *call = NEW(builder->arena, struct call);
-    *call = (struct call){.op = kind == OP_COLLECTIVE ? row->op : CALL_SEND_RECV, .bytes = row->bytes};
+    struct call *call = map_get(&builder->split_calls, (uintptr_t)row);
+    if (!call) {
+        call = NEW(builder->arena, struct call);
+        *call = (struct call){.op = kind == OP_COLLECTIVE ? row->op : CALL_SEND_RECV, .bytes = row->bytes};
+    }
     if (call->op == CALL_ALL_REDUCE || call->op == CALL_ALL_GATHER || call->op == CALL_REDUCE_SCATTER)
         call->algorithm = builder->trace->algorithm;
     return (struct op){
@@ -231,13 +235,14 @@ static bool has_p2p(const struct trace_rank *rank)
 static bool build(struct arena *arena, const struct workload *workload, const struct build_context *context,
                   struct built_workload *built, struct error *error)
 {
-    (void)error;
     const struct trace *trace = workload->settings;
     struct builder builder = {.arena = arena,
                               .trace = trace,
                               .context = context,
                               .job = job_create(arena, trace->rank_count),
                               .answers_p2p = NEW_ARRAY(arena, struct block *, trace->rank_count)};
+    if (!trace_join_splits(arena, trace, &builder.split_calls, error))
+        return false;
     VEC_EACH(group, &trace->groups)
         add_group(&builder, group->name, group->ranks.items, group->ranks.count, group->on_host);
     struct rank *ranks = builder.job->ranks.items;

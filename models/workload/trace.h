@@ -15,6 +15,11 @@ enum trace_action {
 
 enum { TRACE_HOST = -1, TRACE_WORLD = 0 };
 
+/* An all-to-all's bytes to and from each member of its group. `receives` may be empty. */
+struct trace_splits {
+    int64_vec sends, receives;
+};
+
 /* The rank's host works for `host_ps`, and then puts the row on its stream. */
 struct trace_row {
     enum trace_action action;
@@ -23,11 +28,12 @@ struct trace_row {
     int32_t group;   /* of a collective, send or receive */
     int32_t peer;    /* a world rank */
     int64_t host_ps;
-    int64_t time_ps;        /* of compute; after a call, a fixed time to add */
-    int64_t bytes;          /* a call's, as in struct call; or what compute with no time reads and writes */
-    double flops;           /* of compute with no time */
-    const char *name, *tag; /* may be null. Sends and receives pair in order within a tag */
-    int32_vec after;        /* earlier rows of the rank that must end first */
+    int64_t time_ps;                   /* of compute; after a call, a fixed time to add */
+    int64_t bytes;                     /* a call's, as in struct call; or what compute with no time reads and writes */
+    double flops;                      /* of compute with no time */
+    const char *name, *tag;            /* may be null. Sends and receives pair in order within a tag */
+    const struct trace_splits *splits; /* of an all-to-all; null if it is even */
+    int32_vec after;                   /* earlier rows of the rank that must end first */
 };
 
 /* A rank with no rows was not traced. It repeats a traced rank that is in the same groups; if there is none, it only

@@ -74,7 +74,8 @@ static enum line_kind read_result(const struct words *words, int32_t type_at, st
         count < 1)
         return LINE_OTHER;
     *row = (struct result_row){.bytes = (int64_t)bytes,
-                               .shares = llround(bytes / count / type_bytes(word(words, type_at)))};
+                               .shares = llround(bytes / count / type_bytes(word(words, type_at))),
+                               .uneven = fmod(bytes, count) != 0};
     int32_t at = type_at + 1;
     if (isalpha((unsigned char)*word(words, at)))
         row->reduces = strcasecmp(word(words, at++), "none") != 0;

@@ -6,6 +6,7 @@
 struct result_row {
     int64_t bytes, shares; /* `shares` is the size over that of `count` elements: the ranks, or 1 */
     bool reduces, has_root;
+    bool uneven;                     /* the size is no multiple of `count` elements */
     double time_s, in_place_s;       /* the second is 0 if it is missing */
     double algorithm_rate, bus_rate; /* GB/s, to two decimals */
     bool checked, in_place_checked;  /* errors were counted, rather than N/A */

@@ -32,8 +32,18 @@ struct log {
 #define FAIL_RUN(log, run, format, ...)                                                                                \
     FAIL((log)->error, "%s:%d: " format, (log)->file->path, (run)->line, __VA_ARGS__)
 
-/* The op that a program's or a file's name contains, or -1. */
-static int32_t op_in_name(struct arena *arena, const char *name)
+static const char *letters_of(struct arena *arena, const char *name)
+{
+    char *letters = arena_text(arena, name), *end = letters;
+    for (; *name; name++)
+        if (isalpha((unsigned char)*name))
+            *end++ = (char)tolower((unsigned char)*name);
+    *end = 0;
+    return letters;
+}
+
+/* The op that a program's name ends with, or that a file's name contains; or -1. */
+static int32_t op_in_name(struct arena *arena, const char *name, bool is_program)
 {
     static const struct {
         const char *letters;
@@ -41,15 +51,23 @@ static int32_t op_in_name(struct arena *arena, const char *name)
     } known[] = {{"allreduce", CALL_ALL_REDUCE}, {"reducescatter", CALL_REDUCE_SCATTER}, {"allgather", CALL_ALL_GATHER},
                  {"alltoall", CALL_ALL_TO_ALL},  {"broadcast", CALL_BROADCAST},          {"sendrecv", CALL_SEND_RECV},
                  {"reduce", CALL_REDUCE}};
-    char *letters = arena_text(arena, name), *end = letters;
-    for (; *name; name++)
-        if (isalpha((unsigned char)*name))
-            *end++ = (char)tolower((unsigned char)*name);
-    *end = 0;
-    for (size_t i = 0; i < COUNT_OF(known); i++)
-        if (strstr(letters, known[i].letters))
+    const char *letters = letters_of(arena, name);
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        const char *found = strstr(letters, known[i].letters);
+        if (found && (!is_program || !found[strlen(known[i].letters)]))
             return (int32_t)known[i].op;
+    }
     return -1;
+}
+
+/* Such as alltoallv_perf, whose ranks send each peer another share. Its rows look like those of the even call. */
+static bool is_uneven(const struct log *log, const struct run *run)
+{
+    int32_t uneven = 0;
+    VEC_EACH(row, &run->rows)
+        uneven += row->uneven;
+    return 2 * uneven > run->rows.count ||
+           strstr(run->program ? run->program : path_last_part(log->file->path), "alltoallv");
 }
 
 static bool rates_allow(const struct result_row *row, enum call_op op, int32_t ranks)
@@ -84,13 +102,17 @@ static bool find_op(const struct log *log, const struct run *run, enum call_op *
 {
     const struct result_row *row = &run->rows.items[run->rows.count - 1];
     int32_t found = log->hints->op;
-    if (found < 0 && run->program && (found = op_in_name(log->arena, run->program)) < 0)
+    if (is_uneven(log, run))
+        return FAIL_RUN(log, run, "%s",
+                        "this is a run with uneven counts, such as alltoallv_perf's, which the log does not give; time "
+                        "the even collective, as alltoall_perf does");
+    if (found < 0 && run->program && (found = op_in_name(log->arena, run->program, true)) < 0)
         return FAIL_RUN(log, run, "podsim does not model %s_perf; give a log of all_reduce_perf or another of its ops",
                         run->program);
     if (found < 0)
         found = op_by_columns(row);
     if (found < 0)
-        found = op_in_name(log->arena, path_last_part(log->file->path));
+        found = op_in_name(log->arena, path_last_part(log->file->path), false);
     if (found < 0 && row->shares > 1 && !row->has_root) {
         found = CALL_ALL_GATHER;
         VEC_PUSH(log->arena, log->warnings,

@@ -122,7 +122,7 @@ struct agreement {
     int64_t bytes, shortest_ps;
     enum call_op op;
     int32_t callers;
-    bool uneven, told;
+    bool uneven, told, split;
 };
 
 struct matcher {
@@ -156,7 +156,10 @@ static void contribute(struct matcher *matcher, int32_t rank, struct recorded_ro
         int64_t members = matcher->recording->groups.items[row->group].ranks.count;
         row->bytes = MIN(row->bytes, RECORDING_BYTES_MAX / members) * members;
     }
+    if (row->splits && row->splits->sends.count != matcher->recording->groups.items[row->group].ranks.count)
+        row->splits = NULL;
     struct agreement *agreement = agreement_for(matcher, rank, row);
+    agreement->split |= row->splits != NULL;
     agreement->callers++;
     agreement->shortest_ps = MIN(agreement->shortest_ps, recorded->recorded_ps);
     bool differs = row->bytes != agreement->bytes || (!trace_is_p2p(row) && row->op != agreement->op);
@@ -185,11 +188,14 @@ static void conform(struct matcher *matcher, int32_t rank, struct recorded_row *
             return;
         }
     }
+    if (agreement->split && row->op == CALL_ALL_TO_ALL && row->bytes >= 0)
+        return;
     if (agreement->bytes < 0) {
         /* The member that came last waited for nobody, so its time is nearest to the call's own. */
         recording_flaw(recording, FLAW_NO_SIZE, "%s on rank %d", row->name, rank);
         row->op = trace_is_p2p(row) ? row->op : CALL_BARRIER;
         row->bytes = 0;
+        row->splits = NULL;
         row->time_ps = agreement->shortest_ps;
     } else if (row->bytes < 0 || row->op == CALL_ALL_TO_ALL || recording->job_ran) {
         if (agreement->uneven && !agreement->told)

@@ -24,6 +24,11 @@ static const struct {
     [FLAW_NO_TIME] = {"events_without_time", "events with no usable time", "left out"},
     [FLAW_PARTIAL_DIMENSIONS] = {"partial_dimensions", "collectives on some dimensions only (involved_dim)",
                                  "replayed on their whole group"},
+    [FLAW_UNSEEN_TRAFFIC] = {"kernels_that_communicate",
+                             "kernels that communicate by themselves, as DeepEP's do, with no size or group",
+                             "replayed as fixed compute, so their traffic will not follow the network"},
+    [FLAW_CUT_SPLITS] = {"cut_splits", "lists of an all-to-all's splits that the profiler cut short",
+                         "filled with the mean of those shown"},
 };
 
 static const char *remedy_of(const struct recording *recording, enum flaw flaw)
@@ -60,6 +65,22 @@ static void write_microseconds(struct text *out, int64_t ps)
     text_append(out, ",", 1);
 }
 
+static void write_sizes(struct text *out, const int64_vec *sizes)
+{
+    text_append(out, ",", 1);
+    VEC_EACH(size, sizes)
+        text_printf(out, size > sizes->items ? " %" PRId64 : "%" PRId64, *size);
+}
+
+static bool has_splits(const struct recording *recording)
+{
+    VEC_EACH(rank, &recording->ranks)
+        VEC_EACH(recorded, &(*rank)->rows)
+            if (recorded->row.splits)
+                return true;
+    return false;
+}
+
 static void write_row(const struct recording *recording, const struct recorded_rank *rank, int32_t index, bool awaited)
 {
     struct text *out = &recording->import->table;
@@ -77,14 +98,21 @@ static void write_row(const struct recording *recording, const struct recorded_r
     text_printf(out, "%s,", row->tag ? row->tag : "");
     VEC_EACH(before, &row->after)
         text_printf(out, before > row->after.items ? " %d" : "%d", *before);
-    text_printf(out, ",%s\n", row->name ? row->name : "");
+    text_printf(out, ",%s", row->name ? row->name : "");
+    if (row->splits) {
+        write_sizes(out, &row->splits->sends);
+        if (recording->ranks.count < recording->rank_count && row->splits->receives.count == row->splits->sends.count)
+            write_sizes(out, &row->splits->receives);
+    }
+    text_append(out, "\n", 1);
 }
 
 static void write_table(const struct recording *recording)
 {
     struct import *import = recording->import;
     int64_t rows = 0, calls = 0;
-    text_printf(&import->table, "rank,id,host_us,stream,op,time_us,size,flops,group,peer,tag,after,name\n");
+    text_printf(&import->table, "rank,id,host_us,stream,op,time_us,size,flops,group,peer,tag,after,name%s\n",
+                has_splits(recording) ? ",sends,receives" : "");
     VEC_EACH(at, &recording->ranks) {
         const struct recorded_rank *rank = *at;
         bool *awaited = NEW_ARRAY(import->arena, bool, rank->rows.count);
@@ -132,7 +160,7 @@ void recording_write(struct recording *recording)
     struct import *import = recording->import;
     struct value *workload = value_put_map(import->scenario, "workload");
     value_put_text(workload, "kind", "trace");
-    value_put_number(workload, "format", TRACE_FORMAT);
+    value_put_number(workload, "format", has_splits(recording) ? TRACE_FORMAT : 1);
     value_put_text(workload, "file", import->table_name);
     value_put_number(workload, "ranks", recording->rank_count);
     value_put_number(workload, "steps", recording->steps);

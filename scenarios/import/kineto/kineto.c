@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "scenarios/import/folder.h"
 
+#include <fnmatch.h>
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <stdlib.h>
@@ -113,21 +114,45 @@ static void stagger_starts(struct kineto_job *job)
         IMPORT_WARN(recording->import, "no ProfilerStep is marked, so the whole trace counts as one step");
 }
 
-/* The trace names the chip, and nothing of the network: this is the usual server for that chip. */
+/* The usual server for each chip, by a shell pattern for the name that CUDA or ROCm gives it. The first match counts.
+ */
+static const struct server {
+    const char *device, *preset;
+    const char *chip, *link; /* where they are not the preset's */
+} servers[] = {
+    {"*GB200*", "gb200-nvl72", NULL, NULL},
+    {"* B200*", "dgx-b200", NULL, NULL},
+    {"* H[18]00 PCIe*", "pcie-server", NULL, NULL},
+    {"* H[18]00 NVL*", "pcie-server", NULL, NULL},
+    {"* H200 NVL*", "pcie-server", "h200", NULL},
+    {"* H800*", "dgx-h800", NULL, NULL},
+    {"* H100*", "dgx-h100", NULL, NULL},
+    {"* H200*", "dgx-h100", "h200", NULL},
+    {"*A100-PCIE-40GB*", "pcie-server", "a100-40g", "31.5 GB/s"}, /* PCIe 4.0 x16 */
+    {"*A100[- ]*PCI[Ee]*", "pcie-server", "a100-80g", "31.5 GB/s"},
+    {"*A100-SXM4-40GB*", "dgx-a100", "a100-40g", NULL},
+    {"*A100-*", "dgx-a100", NULL, NULL},
+    {"*A100", "dgx-a100", NULL, NULL},
+    {"*MI300X*", "mi300x-mesh", NULL, NULL},
+};
+
+/* The trace names the chip, and nothing of the network. */
 static void put_system(struct kineto_job *job)
 {
-    static const char *const presets[][2] = {{"GB200", "gb200-nvl72"}, {"B200", "dgx-b200"}, {"H800", "dgx-h800"},
-                                             {"H100", "dgx-h100"},     {"H200", "dgx-h100"}, {"A100", "dgx-a100"},
-                                             {"MI300", "mi300x-mesh"}};
     struct import *import = job->recording.import;
-    for (size_t i = 0; job->device && i < COUNT_OF(presets); i++)
-        if (strstr(job->device, presets[i][0])) {
-            struct value *system = value_put_map(import->scenario, "system");
-            value_put_text(system, "preset", presets[i][1]);
-            value_put_number(system, "chips", MAX(job->recording.rank_count, 2));
-            text_printf(&import->comment, "Recorded on %s; the system is the usual one for that chip.\n", job->device);
-            return;
-        }
+    for (const struct server *server = servers; job->device && server < servers + COUNT_OF(servers); server++) {
+        if (fnmatch(server->device, arena_printf(import->arena, " %s", job->device), 0) != 0)
+            continue;
+        struct value *system = value_put_map(import->scenario, "system");
+        value_put_text(system, "preset", server->preset);
+        value_put_number(system, "chips", MAX(job->recording.rank_count, 2));
+        if (server->chip)
+            value_put_text(system, "chip", server->chip);
+        if (server->link)
+            value_put_text(value_put_map(value_put_list(system, "fabric"), NULL), "bandwidth", server->link);
+        text_printf(&import->comment, "Recorded on %s; the system is the usual one for that chip.\n", job->device);
+        return;
+    }
     /* A V100 has six NVLinks of 25 GB/s. */
     bool is_v100 = job->device && strstr(job->device, "V100-SXM") && job->recording.rank_count <= 16;
     import_put_switch(import, job->recording.rank_count, is_v100 ? "150 GB/s" : "12.5 GB/s");

@@ -1,6 +1,7 @@
 #include "scenarios/import/kineto/kineto_events.h"
 
 #include "scenarios/import/json_stream.h"
+#include "scenarios/import/kineto/kineto_splits.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -84,6 +85,8 @@ static struct kineto_call *read_call(struct gatherer *gatherer, const char *name
                                  .peer = peer >= 0 && peer < IMPORT_RANKS_MAX ? (int32_t)peer : -1,
                                  .peer_in_group = torch_peer(name),
                                  .bytes = bytes_of(MAX(in, out), plain_text(plain_get(args, "dtype"), ""))};
+    if (op == CALL_ALL_TO_ALL)
+        call->splits = kineto_splits(gatherer->trace, args);
     const struct plain *shapes =
         plain_get(args, "Input Dims") ? plain_get(args, "Input Dims") : plain_get(args, "Input dims");
     if (call->bytes < 0 && shapes_are_buffers && plain_count(shapes)) {
@@ -109,14 +112,35 @@ static bool is_among(const char *category, const char *const *names)
     return *names;
 }
 
+static bool contains_any(const char *name, const char *const *parts)
+{
+    while (*parts && !strstr(name, *parts))
+        parts++;
+    return *parts;
+}
+
+/* NCCL's, RCCL's or MSCCL's, or any that PyTorch says ran a collective. */
+static bool is_collective_kernel(const char *name, const struct plain *args)
+{
+    name += starts_with(name, "void ") ? 5 : 0;
+    return starts_with(name, "nccl") || starts_with(name, "rccl") || strstr(name, "mscclKernel") ||
+           plain_get(args, "Collective name");
+}
+
+/* Kernels that move data between chips by themselves, and so carry no size or group: DeepEP's, NVSHMEM's, Transformer
+ * Engine's, vLLM's and those of PyTorch's symmetric memory. */
+static bool communicates_unseen(const char *name)
+{
+    return contains_any(name, (const char *const[]){"deep_ep::", "hybrid_ep::", "nvshmem", "userbuffers_",
+                                                    "cross_device_reduce", "multimem_all", "shot_all_reduce", "mscclpp",
+                                                    NULL});
+}
+
 /* False for an event that a replay does not need. Profilers before 2022 used the last name of each list. */
-static bool classify(const char *category, const char *name, enum kineto_kind *kind)
+static bool classify(const char *category, const char *name, const struct plain *args, enum kineto_kind *kind)
 {
     if (is_among(category, (const char *const[]){"kernel", NULL}))
-        *kind = starts_with(name, "nccl") || starts_with(name, "void nccl") || strstr(name, "rccl_main_kernel") ||
-                        strstr(name, "mscclKernel")
-                    ? KINETO_NCCL
-                    : KINETO_KERNEL;
+        *kind = is_collective_kernel(name, args) ? KINETO_NCCL : KINETO_KERNEL;
     else if (is_among(category, (const char *const[]){"gpu_memcpy", "gpu_memset", "Memcpy", "Memset", NULL}))
         *kind = KINETO_KERNEL;
     else if (is_among(category, (const char *const[]){"cuda_runtime", "cuda_driver", "Runtime", NULL}))
@@ -170,7 +194,7 @@ static void on_event(void *context, const struct plain *item)
     const char *name = plain_text(plain_get(item, "name"), ""), *category = plain_text(plain_get(item, "cat"), "");
     const struct plain *args = plain_get(item, "args");
     struct kineto_event event = {0};
-    if (strcmp(plain_text(plain_get(item, "ph"), ""), "X") != 0 || !classify(category, name, &event.kind))
+    if (strcmp(plain_text(plain_get(item, "ph"), ""), "X") != 0 || !classify(category, name, args, &event.kind))
         return;
     if (!read_nanoseconds(plain_get(item, "ts"), 0x1p61L, &event.start_ns) ||
         !read_nanoseconds(plain_get(item, "dur"), 86400e9L, &event.end_ns)) {
@@ -179,6 +203,8 @@ static void on_event(void *context, const struct plain *item)
         return;
     }
     trace->is_trace = true;
+    if (event.kind == KINETO_KERNEL && communicates_unseen(name))
+        recording_flaw(trace->recording, FLAW_UNSEEN_TRAFFIC, "%s", recording_name(trace->recording, name));
     gatherer->saw_kernel |= event.kind == KINETO_KERNEL;
     /* With a device, the runtime's calls show when the host waits, and operators are most of the file. */
     if (event.kind == KINETO_OPERATOR && (gatherer->saw_kernel || strcmp(category, "user_annotation") == 0))

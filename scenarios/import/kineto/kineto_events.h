@@ -13,6 +13,7 @@ struct kineto_call {
     int32_t peer_in_group;
     int64_t bytes; /* or -1 */
     bool bytes_per_member;
+    const struct trace_splits *splits; /* of an all-to-all; may be null */
 };
 
 enum kineto_kind {

@@ -139,6 +139,7 @@ static void fill_in(struct kineto_call *call, const struct kineto_call *from)
     call->group = call->group < 0 ? from->group : call->group;
     call->peer = call->peer < 0 ? from->peer : call->peer;
     call->peer_in_group = call->peer_in_group < 0 ? from->peer_in_group : call->peer_in_group;
+    call->splits = call->splits ? call->splits : from->splits;
     if (call->bytes < 0) {
         call->bytes = from->bytes;
         call->bytes_per_member = from->bytes_per_member;
@@ -188,6 +189,7 @@ static int32_t add_collective(struct maker *maker, struct recorded_row recorded,
     recorded.row.bytes = !known ? -1 : call->op == CALL_BARRIER ? 0 : call->bytes;
     recorded.row.group = on_host ? recording_group(recording, (struct recorded_group){.name = "gloo", .on_host = true})
                                  : MAX(call->group, TRACE_WORLD);
+    recorded.row.splits = call->op == CALL_ALL_TO_ALL ? call->splits : NULL;
     recorded.bytes_per_member = call->bytes_per_member;
     if (call->group < 0 || recording->groups.items[call->group].inferred)
         recording_flaw(recording, FLAW_NO_GROUP, "%s in %s", recorded.row.name, path_last_part(maker->rank->path));

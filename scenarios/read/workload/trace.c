@@ -4,6 +4,7 @@
 #include "models/workload/trace.h"
 #include "scenarios/read/formats/table.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 const char *const trace_action_names[] = {"collective", "compute", "cpu", "wait", "send", "recv"};
@@ -58,7 +59,7 @@ struct cells {
     int32_t rank, op, peer;
     int64_t bytes;
     double host_us, time_us, flops;
-    const char *id, *stream, *group, *tag, *after, *name;
+    const char *id, *stream, *group, *tag, *after, *name, *sends, *receives;
 };
 
 #define CELL(member) FIELD(struct cells, member)
@@ -77,6 +78,8 @@ static const struct key columns[] = {
     {"tag", KEY_TEXT, CELL(tag), "Of a send or receive."},
     {"after", KEY_TEXT, CELL(after), "The ids of rows that must end first, separated by spaces."},
     {"name", KEY_TEXT, CELL(name), "For the timeline."},
+    {"sends", KEY_TEXT, CELL(sends), "An all-to-all's bytes to each member, separated by spaces."},
+    {"receives", KEY_TEXT, CELL(receives), "Its bytes from each; used for members that were not traced."},
     {0},
 };
 static const struct section column_section = {.keys = columns};
@@ -153,6 +156,37 @@ static bool read_call(struct reader *reader, const struct value *node, const str
     return check_member(reader, value_at(node, "peer"), state, row->group, cells->peer);
 }
 
+static bool read_sizes(struct reader *reader, const struct value *cell, int32_t members, int64_vec *sizes)
+{
+    if (!cell)
+        return true;
+    char *end = NULL;
+    for (const char *at = cell->text; *at; at = end + strspn(end, " ")) {
+        int64_t bytes = strtoll(at, &end, 10);
+        if (end == at || bytes < 0 || (double)bytes * members > CALL_BYTES_MAX)
+            return FAIL_AT(reader, cell,
+                           "expected whole numbers of bytes, separated by spaces, and a petabyte at most");
+        VEC_PUSH(reader->arena, sizes, bytes);
+    }
+    return sizes->count == members ||
+           FAIL_AT(reader, cell, "has %d sizes, but the group has %d members", sizes->count, members);
+}
+
+static bool read_splits(struct reader *reader, const struct value *node, const struct trace *trace,
+                        struct trace_row *row)
+{
+    const struct value *sends = value_get(node, "sends"), *receives = value_get(node, "receives");
+    if (!sends && !receives)
+        return true;
+    if (!sends || row->op != CALL_ALL_TO_ALL)
+        return FAIL_AT(reader, node, "`sends` is for an all_to_all, and `receives` goes with it");
+    struct trace_splits *splits = NEW(reader->arena, struct trace_splits);
+    int32_t members = trace->groups.items[row->group].ranks.count;
+    row->splits = splits;
+    return read_sizes(reader, sends, members, &splits->sends) &&
+           read_sizes(reader, receives, members, &splits->receives);
+}
+
 static bool read_after(struct reader *reader, const struct value *node, const struct table_state *state,
                        const struct cells *cells, struct trace_row *row)
 {
@@ -203,7 +237,7 @@ static bool read_row(struct reader *reader, const struct value *node, void *cont
                             .tag = cells.tag};
     if ((collective || trace_is_p2p(&row)) && !read_call(reader, node, state, &cells, &row))
         return false;
-    if (!read_after(reader, node, state, &cells, &row))
+    if (!read_splits(reader, node, state->trace, &row) || !read_after(reader, node, state, &cells, &row))
         return false;
     struct trace_rank *rank = &state->trace->ranks[cells.rank];
     if (cells.id) {

@@ -41,6 +41,6 @@ Test(trace, bad_rows_are_refused_with_their_line)
         ASSERT_CONTAINS(REFUSAL(scenario), cases[i][1]);
         ASSERT_CONTAINS(REFUSAL(scenario), "t.csv:2");
     }
-    ASSERT_CONTAINS(REFUSAL(scenario, "workload.format=2"), "a newer podsim wrote this trace");
+    ASSERT_CONTAINS(REFUSAL(scenario, "workload.format=3"), "a newer podsim wrote this trace");
     ASSERT_CONTAINS(REFUSAL(scenario, "workload.ranks=5"), "only 4 chips");
 }

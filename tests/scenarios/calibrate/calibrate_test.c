@@ -86,6 +86,9 @@ Test(calibrate_log, what_cannot_be_told_is_asked_for)
         {"hello\n", "no nccl-tests results"},
         {"8 2 float sum -1 13.5 0.00 0.00 0 13.5 0.00 0.00 0\n", "add --ranks"},
         {"1048576 262144 float sum 2.059 0.51 0.51 N/A\n", "microseconds"},
+        {"./alltoallv_perf\n64 2 float none -1 13.5 0.00 0.00 0\n", "uneven counts"},
+        {"1048464 16384 float none -1 49.4 21.22 19.90 0 49.4 21.22 19.90 N/A\n", "uneven counts"},
+        {"./all_gatherv_perf\n64 2 float none -1 13.5 0.00 0.00 0\n", "does not model all_gatherv_perf"},
         {"./scatter_perf\n64 2 float none 0 13.5 0.00 0.00 0\n", "does not model scatter_perf"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

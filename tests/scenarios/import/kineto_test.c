@@ -205,3 +205,64 @@ Test(kineto, a_stray_that_cannot_be_read_is_passed_over_unless_it_may_be_a_trace
     test_write("in/host_7.json", "");
     cr_assert_eq(PODSIM("import", "kineto", test_path("in")).status, 2);
 }
+
+Test(kineto, a_kernel_that_names_a_collective_is_one_whatever_its_own_name)
+{
+    for (int rank = 0; rank < 2; rank++) {
+        struct trace trace = {.rank = rank};
+        kernel(&trace, "rcclGenericKernel(ncclDevComm*)", 7, 0, 0, 5, ALL_REDUCE_1MB);
+        kernel(&trace, "void deep_ep::intranode::dispatch<8, 768>(int4*)", 7, 0, 5, 25, "");
+        save(&trace);
+    }
+    const struct value *report = import();
+    cr_assert_eq(test_number(report, "flaws.kernels_that_communicate"), 2);
+    ASSERT_CONTAINS(test_json(report, "warnings"), "will not follow the network");
+    ASSERT_NEAR(replayed_step_us(), 1000 + 20, 1e-6);
+}
+
+/* Splits count rows, here of 1,000 bytes. */
+static void save_all_to_all(int rank, const char *in, int in_rows, const char *out, int out_rows)
+{
+    struct trace trace = {.rank = rank};
+    kernel(&trace, "ncclDevKernel_SendRecv", 7, 0, 0, 5,
+           arena_printf(test_arena(),
+                        ", \"Collective name\": \"all_to_allv\", \"dtype\": \"Float\", \"Process Group Name\": \"0\", "
+                        "\"In msg nelems\": %d, \"Out msg nelems\": %d, \"In split size\": %s, \"Out split size\": %s",
+                        250 * in_rows, 250 * out_rows, in, out));
+    save(&trace);
+}
+
+Test(kineto, an_all_to_all_sends_its_splits)
+{
+    save_all_to_all(0, "\"[9000, 100]\"", 9100, "[9000, 300]", 9300);
+    import();
+    ASSERT_NEAR(replayed_step_us(), 300, 1e-6); /* from the rank that was not traced */
+    save_all_to_all(1, "\"[300, 50]\"", 350, "\"[100, 50]\"", 150);
+    import();
+    ASSERT_NEAR(replayed_step_us(), 300, 1e-6);
+    save_all_to_all(1, "\"[]\"", 1000, "\"[100, 500]\"", 600);
+    import();
+    ASSERT_NEAR(replayed_step_us(), 500, 1e-6);
+}
+
+Test(kineto, the_system_follows_the_card)
+{
+    static const char *const rows[][2] = {{"NVIDIA H100 80GB HBM3", "dgx-h100"},
+                                          {"NVIDIA H100 PCIe", "pcie-server"},
+                                          {"NVIDIA A100-SXM4-80GB", "dgx-a100"},
+                                          {"NVIDIA A100 80GB PCIe", "pcie-server"},
+                                          {"NVIDIA A100-PCIE-40GB", "pcie-server"},
+                                          {"NVIDIA GH200 480GB", ""},
+                                          {"NVIDIA RTX A1000", ""}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        test_write("in/0.json",
+                   arena_printf(test_arena(),
+                                "{\"deviceProperties\": [{\"name\": \"%s\"}], \"traceEvents\": "
+                                "[{\"ph\": \"X\", \"cat\": \"kernel\", \"name\": \"k\", \"ts\": 9, \"dur\": 2}]}",
+                                rows[i][0]));
+        import();
+        struct outcome run = PODSIM("run", test_path("job.yaml"), "--json");
+        cr_assert_eq(run.status, 0, "%s", run.err);
+        cr_assert_str_eq(value_get_text(run.json, "system", ""), rows[i][1], "%s", rows[i][0]);
+    }
+}
