@@ -281,7 +281,7 @@ static void report_overload(struct inquiry *inquiry, const struct suspect *suspe
                                    "Lower the oversubscription, use adaptive routing, or keep ranks that talk under "
                                    "one switch."},
         [ROLE_BETWEEN_CHIPS] = {"a typical link there: many routes share it",
-                                "Place ranks that talk side by side, or try balanced routing or another algorithm."}};
+                                "Place ranks that talk side by side, or try another algorithm."}};
     const struct stored_link *link = &inquiry->machine.links.items[suspect->link];
     enum role role = role_of(&inquiry->machine, link);
     struct finding *finding = report(inquiry, suspect, "overloaded");

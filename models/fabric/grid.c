@@ -39,7 +39,7 @@ static bool settle(struct tier *tier, int32_t chip_count, double *links, struct 
         return FAIL(error, "a twisted torus has dims of k and 2k only, with k at least 3: such as [4, 8], [4, 4, 8] or "
                            "[4, 8, 8]");
     if (spec->routing == ROUTING_DEFAULT)
-        spec->routing = ROUTING_SINGLE;
+        spec->routing = ROUTING_BALANCED;
     int32_t degree = 0;
     for (int32_t dim = 0; dim < spec->dim_count; dim++)
         degree += spec->kind == TIER_FULL_MESH ? spec->dims[dim] - 1 : MIN(spec->dims[dim] - 1, 2);

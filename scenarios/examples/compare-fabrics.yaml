@@ -14,15 +14,15 @@ workload: {kind: collective, op: all_to_all, size: 1 GB}
 cases:
   - name: ring                                     # 512 pairs on 200 GB/s
     set:
-      system.fabric.0: {kind: ring, size: 64, chip_bandwidth: 400 GB/s, latency: 0.5 us, routing: balanced}
+      system.fabric.0: {kind: ring, size: 64, chip_bandwidth: 400 GB/s, latency: 0.5 us}
     expect: {time_s: {min: 0.04, max: 0.0404}}
   - name: mesh                                     # 64 pairs on 66.7 GB/s
     set:
-      system.fabric.0: {kind: mesh, dims: [4, 4, 4], chip_bandwidth: 400 GB/s, latency: 0.5 us, routing: balanced}
+      system.fabric.0: {kind: mesh, dims: [4, 4, 4], chip_bandwidth: 400 GB/s, latency: 0.5 us}
     expect: {time_s: {min: 0.015, max: 0.01515}}
   - name: torus                                    # 32 pairs on 66.7 GB/s
     set:
-      system.fabric.0: {kind: torus, dims: [4, 4, 4], chip_bandwidth: 400 GB/s, latency: 0.5 us, routing: balanced}
+      system.fabric.0: {kind: torus, dims: [4, 4, 4], chip_bandwidth: 400 GB/s, latency: 0.5 us}
     expect: {time_s: {min: 0.0075, max: 0.007575}}
   - name: pcie-tree                                # 8 * 56 pairs on 400 GB/s
     set:

@@ -35,10 +35,10 @@ cases:
         - {kind: fat-tree, size: 8, leaf: 8, rails: true, bandwidth: 50 GB/s, latency: 0.6 us}
   - name: full-mesh
     set:
-      system.fabric.0: {kind: full-mesh, dims: [8, 8], chip_bandwidth: 500 GB/s, latency: 0.25 us, routing: balanced}
+      system.fabric.0: {kind: full-mesh, dims: [8, 8], chip_bandwidth: 500 GB/s, latency: 0.25 us}
   - name: torus
     set:
-      system.fabric.0: {kind: torus, dims: [4, 4, 4], chip_bandwidth: 500 GB/s, latency: 0.25 us, routing: balanced}
+      system.fabric.0: {kind: torus, dims: [4, 4, 4], chip_bandwidth: 500 GB/s, latency: 0.25 us}
   - name: ring
     set:
-      system.fabric.0: {kind: ring, size: 64, chip_bandwidth: 500 GB/s, latency: 0.25 us, routing: balanced}
+      system.fabric.0: {kind: ring, size: 64, chip_bandwidth: 500 GB/s, latency: 0.25 us}

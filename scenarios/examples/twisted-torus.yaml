@@ -8,7 +8,7 @@ name: twisted-torus
 system:
   chip: tpu-v4
   fabric:
-    - {kind: torus, dims: [4, 4, 8], bandwidth: 50 GB/s, routing: balanced}
+    - {kind: torus, dims: [4, 4, 8], bandwidth: 50 GB/s}
 runtime: {library: ideal}
 workload: {kind: collective, op: all_to_all, size: 1 GiB, algorithm: direct}
 cases:

@@ -10,7 +10,6 @@ fabric:
     size: 8                   # same data sheet
     bandwidth: 64 GB/s        # same: 7 Infinity Fabric links, one to each peer
     latency: 0.5 us           # assumed
-    routing: balanced
     technology: xgmi
   - kind: fat-tree            # it grows with `chips`, and gains levels as the radix requires
     bandwidth: 400 Gb/s       # assumed: one NIC for each GPU

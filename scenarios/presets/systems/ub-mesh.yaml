@@ -13,13 +13,11 @@ fabric:
     dims: [8, 8]
     bandwidth: 28 GB/s        # assumed: 4 lanes to each of 14 peers
     latency: 0.5 us           # assumed
-    routing: balanced
     technology: ub
   - kind: full-mesh           # rows of racks, and a pod
     dims: [4, 4]
     bandwidth: 14 GB/s        # 128 lanes between two racks, so 2 for each NPU, at the assumed rate
     latency: 1 us             # assumed
-    routing: balanced
     technology: ub
   - kind: fat-tree
     bandwidth: 28 GB/s        # assumed: the 4 lanes that remain

@@ -166,7 +166,7 @@ Test(route, links_that_are_never_full_are_fed_and_drained_by_less)
 
 Test(route, grids_go_x_first_and_ties_go_upward)
 {
-    const struct fabric *torus = fabric_of("{kind: torus, dims: [4, 4], bandwidth: 1}");
+    const struct fabric *torus = fabric_of("{kind: torus, dims: [4, 4], routing: dimension-order, bandwidth: 1}");
     cr_assert_str_eq(spell(torus, 0, 10), "0 1 2 6 10");
     cr_assert_str_eq(spell(torus, 10, 0), "10 11 8 12 0");
     cr_assert_str_eq(spell(torus, 0, 15), "0 3 15");
@@ -257,4 +257,21 @@ Test(route, parallel_switches_are_striped_by_capacity_or_evenly)
     ASSERT_CONTAINS(test_text(by_capacity, "notes.0"), "by capacity");
     ASSERT_NEAR(test_number(evenly, "time_s"), 1.75e9 / 400e9, 1e-6);
     ASSERT_CONTAINS(test_text(evenly, "notes.0"), "evenly");
+}
+
+/* Of each chip's S bytes, half cross the middle of a side of k, over 2 links in each row: kS / 8B. */
+Test(route, a_torus_reaches_its_bisection_bound_by_default)
+{
+    static const struct {
+        const char *dims;
+        double side;
+    } tori[] = {{"4, 4, 4", 4}, {"6, 6", 6}, {"4, 8", 8}, {"16", 16}};
+    for (size_t index = 0; index < COUNT_OF(tori); index++) {
+        const struct value *summary =
+            SIMULATE(arena_printf(test_arena(),
+                                  "{system: {fabric: [{kind: torus, dims: [%s], bandwidth: 50 GB/s}]},"
+                                  " workload: {kind: collective, op: all_to_all, size: 1152 MB}}",
+                                  tori[index].dims));
+        ASSERT_NEAR(test_number(summary, "time_s"), tori[index].side * 1152e6 / (8 * 50e9), 1e-6);
+    }
 }
