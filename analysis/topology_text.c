@@ -17,7 +17,8 @@ static struct phrase whole(const struct value *map, const char *key)
 
 static void write_measures(const struct value *map, struct text *out)
 {
-    summary_row(out, "links", "%s", whole(map, "links").text);
+    summary_row(out, "links", "%s, of which %s are optical", whole(map, "links").text,
+                whole(map, "optical_links").text);
     summary_row(out, "switches", "%s", whole(map, "switches").text);
     summary_row(out, "diameter", "%s%s link%s", number(map, "diameter_exact") != 0 ? "" : "at least ",
                 whole(map, "diameter").text, number(map, "diameter") == 1 ? "" : "s");

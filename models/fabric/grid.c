@@ -12,6 +12,23 @@ bool grid_wraps(const struct tier *tier, int32_t dim)
     return (tier->spec.kind == TIER_RING || tier->spec.kind == TIER_TORUS) && tier->spec.dims[dim] > 2;
 }
 
+/* A full mesh keeps its rows whole, and a mesh or torus grows toward a cube. */
+void grid_rack_box(const struct tier *tier, int32_t units, int32_t *sides)
+{
+    const struct tier_spec *spec = &tier->spec;
+    int32_t held = 1;
+    for (int32_t dim = 0; dim < spec->dim_count; dim++) {
+        sides[dim] = spec->kind == TIER_FULL_MESH ? MIN(spec->dims[dim], MAX(units / held, 1)) : 1;
+        held *= sides[dim];
+    }
+    for (int32_t before = 0; before < held;) {
+        before = held;
+        for (int32_t dim = 0; dim < spec->dim_count; dim++)
+            if (sides[dim] < spec->dims[dim] && held + held / sides[dim] <= units)
+                held += held / sides[dim]++;
+    }
+}
+
 static int32_t shortest_dim(const struct tier_spec *spec)
 {
     int32_t shortest = spec->dims[0];

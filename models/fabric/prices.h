@@ -8,6 +8,7 @@
 struct price {
     double usd, watts;
     double bytes_per_s;
+    int32_t radix; /* for a port: how many one switch has; 0 for any number */
 };
 
 struct price_list {

@@ -80,6 +80,9 @@ double tree_assured_bytes_per_s(const struct tier *tier);
 /* Whether a grid's dimension has a link from its last unit round to its first. */
 bool grid_wraps(const struct tier *tier, int32_t dim);
 
+/* The sides of the box of at most `units` that one rack holds, chosen so that few links leave it. */
+void grid_rack_box(const struct tier *tier, int32_t units, int32_t *sides);
+
 /* The level that a tree's switch is in, and the physical switches of one plane that a node there stands for. */
 int32_t tree_level_of(const struct tier *tier, int32_t node);
 int32_t tree_node_width(const struct tier *tier, int32_t level);

@@ -37,6 +37,9 @@ enum tier_routing {
     ROUTING_ECMP,     /* one of the equal paths, by a hash */
 };
 
+/* Of the chips' links, for pricing. By reach, a scale-up link is copper within a rack, and any other is optical. */
+enum tier_medium { MEDIUM_BY_REACH, MEDIUM_COPPER, MEDIUM_OPTICAL };
+
 enum tier_rails {
     RAILS_NONE,
     RAILS_JOINED, /* each rail has its own leaves, under common spines */
@@ -60,6 +63,7 @@ struct tier_spec {
     int64_t latency_ps;        /* of one link */
     const char *technology;    /* a label for reports, such as "nvlink4"; may be null */
     enum tier_routing routing;
+    enum tier_medium medium;
     int32_t cables; /* physical links that act as each link of a chip */
     int32_t planes; /* physical switches that act as each switch */
 
@@ -79,7 +83,6 @@ struct tier_spec {
     bool twisted;   /* torus: wrapping round a short axis also moves half way along the long ones */
     bool scale_out; /* reached through a NIC, rather than by loads and stores */
     bool reduces;   /* its switches can reduce and copy. Only such switches may be the end of a route */
-    bool optical;   /* its chips' links, for pricing; those between switches always are, except in a PCIe tree */
 };
 
 /* The units that its dims, its size or its edges call for, with `stride` chips in each; 0 if it has none of them. */

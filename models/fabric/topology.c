@@ -5,49 +5,6 @@
 #include "models/fabric/prices.h"
 #include "models/fabric/shape.h"
 
-int32_t topology_switches_in(const struct fabric *fabric, int32_t node)
-{
-    if (fabric_degree(fabric, node) == 0)
-        return 0;
-    const struct tier *tier = fabric_switch_tier(fabric, node);
-    int64_t width = tier_is_tree(tier) ? tree_node_width(tier, tree_level_of(tier, node)) : 1;
-    return (int32_t)MIN(width * tier->spec.planes, INT32_MAX);
-}
-
-static void buy(struct network_parts *parts, const struct price *price, const struct fabric_link *link, int32_t count)
-{
-    double amount = count * (price->bytes_per_s > 0 ? (double)link->bytes_per_s / price->bytes_per_s : link->cables);
-    parts->cost_usd += amount * price->usd;
-    parts->power_w += amount * price->watts;
-}
-
-static void add_tier_parts(struct network_parts *parts, const struct system *system, const struct tier *tier)
-{
-    static const struct price_list unpriced = {0};
-    const struct price_list *prices = system->prices ? system->prices : &unpriced;
-    const struct fabric *fabric = system->fabric;
-    for (int32_t index = tier->first_link; index < tier->first_link + tier->link_count; index += 2) {
-        const struct fabric_link *link = &fabric->links.items[index];
-        int32_t ports = (link->from >= fabric->chip_count) + (link->to >= fabric->chip_count);
-        bool optical = tier->spec.optical || (ports == 2 && tier->spec.kind != TIER_PCIE_TREE);
-        parts->links += link->cables;
-        buy(parts, optical ? &prices->optical_link : &prices->copper_link, link, 1);
-        buy(parts, tier->spec.scale_out ? &prices->scale_out_port : &prices->scale_up_port, link, ports);
-        buy(parts, &prices->nic, link, tier->spec.scale_out ? 2 - ports : 0);
-    }
-    for (int32_t node = tier->first_node; node < tier->first_node + tier->node_count; node++)
-        parts->switches += topology_switches_in(fabric, node);
-}
-
-struct network_parts topology_parts(const struct system *system, int32_t tier)
-{
-    struct network_parts parts = {0};
-    for (int32_t index = 0; index < system->fabric->tiers.count; index++)
-        if (tier < 0 || tier == index)
-            add_tier_parts(&parts, system, &system->fabric->tiers.items[index]);
-    return parts;
-}
-
 /* The fields that the whole fabric and each tier share. */
 static void put_measures(struct value *map, const struct system *system, int32_t tier)
 {
@@ -57,6 +14,7 @@ static void put_measures(struct value *map, const struct system *system, int32_t
     struct metric diameter = view_diameter(scratch, &view), bisection = view_bisection(scratch, &view);
     value_put_number(map, "chips", view.graph->chip_count);
     value_put_number(map, "links", (double)parts.links);
+    value_put_number(map, "optical_links", (double)parts.optical_links);
     value_put_number(map, "switches", (double)parts.switches);
     value_put_number(map, "diameter", diameter.value);
     value_put_bool(map, "diameter_exact", diameter.exact);

@@ -9,7 +9,7 @@ struct value *topology_measure(struct arena *arena, const struct system *system)
 
 /* Physical parts: a link or a node of the fabric may stand for several. */
 struct network_parts {
-    int64_t links, switches;
+    int64_t links, optical_links, switches;
     double cost_usd, power_w;
 };
 

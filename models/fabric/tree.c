@@ -152,7 +152,7 @@ static bool settle_levels(struct tier *tier, struct error *error)
     if (!alone)
         level->uplinks =
             spec->kind == TIER_PCIE_TREE ? 1 : (int32_t)MIN(ceil(down / spec->oversubscription - 1e-9), 1e9);
-    if (spec->radix > 0 && down + level->uplinks > spec->radix)
+    if (spec->kind != TIER_SWITCH && spec->radix > 0 && down + level->uplinks > spec->radix)
         return FAIL(error, "a leaf needs %d ports down and %d up, but radix is %d", down, level->uplinks, spec->radix);
 
     int32_t radix = spec->radix > 0 ? spec->radix : down + level->uplinks, count = 1;

@@ -25,6 +25,9 @@ static const struct key price_keys[] = {
     {"power", KEY_POWER, FIELD(struct price, watts), "What it draws."},
     {"bandwidth", KEY_BANDWIDTH, FIELD(struct price, bytes_per_s),
      "What this buys; other speeds are priced in proportion. Without it, each physical part has this price."},
+    {"radix", KEY_INTEGER, FIELD(struct price, radix),
+     "For a port: how many one switch has. A larger switch is priced as several levels of these.", .min = 4,
+     .max = 65536},
     {0},
 };
 static const struct section price_section = {.keys = price_keys, .size = sizeof(struct price)};

@@ -48,7 +48,8 @@ static const struct key tier_keys[] = {
     {"network", KEY_CHOICE, ENTRY(network),
      "Scale-out by default for a fat tree, a dragonfly, and a later tier with switches.", .choices = network_names},
     {"technology", KEY_TEXT, SPEC(technology), "A label for reports, such as nvlink4. It changes no time."},
-    {"medium", KEY_CHOICE, ENTRY(medium), "Of the chips' links, for pricing; optical by default if scale-out.",
+    {"medium", KEY_CHOICE, ENTRY(medium),
+     "Of the chips' links, for pricing; by default copper only within a rack's scale-up network.",
      .choices = medium_names},
     {"reduces", KEY_BOOL, SPEC(reduces), "Its switches can reduce, as with NVLS or SHARP.",
      .only = "switch fat-tree links"},
@@ -70,8 +71,8 @@ static const struct key tier_keys[] = {
     {"rails", KEY_VALUE, ENTRY(rails),
      "true: each chip position has its own leaves; only: and no spine joins them; a number: that many rails.",
      .forms = FORM_BOOL | FORM_NUMBER | FORM_TEXT, .choices = rails_names, .only = "fat-tree"},
-    {"radix", KEY_INTEGER, SPEC(radix), "Ports of a switch. With it, the tree grows as many levels as it needs.",
-     .min = 4, .max = 65536, .only = "fat-tree"},
+    {"radix", KEY_INTEGER, SPEC(radix), "Ports of a switch, from which follow the levels that the tier needs.",
+     .min = 4, .max = 65536, .only = "switch fat-tree"},
     {"levels", KEY_INTEGER, SPEC(levels), "Levels of switches; 2 by default, or as `radix` needs.", .min = 2,
      .max = TIER_LEVELS_MAX, .only = "fat-tree"},
     {"group", KEY_INTEGER, SPEC(group), "Routers in one group.", .min = 1, .max = 65536, .only = "dragonfly"},
@@ -181,7 +182,7 @@ static bool read_tier(struct reader *reader, const struct value *node, int32_t i
     bool switched =
         spec->kind == TIER_FAT_TREE || spec->kind == TIER_DRAGONFLY || (index > 0 && spec->kind >= TIER_SWITCH);
     spec->scale_out = value_get(node, "network") ? entry->network == 1 : switched;
-    spec->optical = value_get(node, "medium") ? entry->medium == 1 : spec->scale_out;
+    spec->medium = value_get(node, "medium") ? (enum tier_medium)(MEDIUM_COPPER + entry->medium) : MEDIUM_BY_REACH;
     spec->stripe_evenly = entry->striping == 1;
     if (spec->kind == TIER_PCIE_TREE && !spec->technology)
         spec->technology = "pcie";

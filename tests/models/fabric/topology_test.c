@@ -165,6 +165,42 @@ Test(topology, rail_only_saves_what_its_paper_says)
     }
 }
 
+static struct network_parts scale_up_parts(const char *system)
+{
+    const char *yaml = arena_printf(test_arena(), "{system: %s, workload: {kind: collective, op: barrier}}", system);
+    return topology_parts(LOAD(yaml)->experiment.system, 0);
+}
+
+/* An NVLink of 50 GB/s in the published list. */
+#define PORT_USD 388.89
+#define COPPER_USD 142.4
+#define OPTICAL_USD 398.0
+
+Test(topology, a_domain_beyond_the_radix_pays_for_more_levels)
+{
+    struct network_parts rack = scale_up_parts("{preset: gb200-nvl72, chips: 1024, domain: 64}");
+    ASSERT_NEAR(rack.cost_usd, 1024 * 18 * (PORT_USD + COPPER_USD), 1e-9);
+    struct network_parts two = scale_up_parts("{preset: gb200-nvl72, chips: 1024, domain: 512}");
+    ASSERT_NEAR(two.cost_usd, 1024 * 18 * (3 * PORT_USD + COPPER_USD + OPTICAL_USD), 1e-9);
+    ASSERT_NEAR(two.power_w, 1024 * 18 * (3 * 3.82 + 0.4 + 18), 1e-9);
+    cr_assert(two.links == 2 * rack.links && two.optical_links == rack.links && two.switches == 3 * 1024 * 18 / 72);
+    /* Two levels of 72 ports join at most 72 x 36 = 2,592. */
+    ASSERT_NEAR(scale_up_parts("{fabric: [{kind: switch, size: 4096, bandwidth: 50 GB/s}]}").cost_usd,
+                4096 * (5 * PORT_USD + COPPER_USD + 2 * OPTICAL_USD), 1e-9);
+    /* One large switch stands in one of the eight racks. */
+    ASSERT_NEAR(scale_up_parts("{fabric: [{kind: switch, size: 512, radix: 512, bandwidth: 50 GB/s}]}").cost_usd,
+                512 * PORT_USD + 64 * COPPER_USD + 448 * OPTICAL_USD, 1e-9);
+}
+
+Test(topology, links_that_leave_a_rack_are_optical)
+{
+    /* arXiv:2304.01433: 96 optical links leave each of a pod's 64 cubes, and each has two ends. */
+    cr_assert_eq(scale_up_parts("{preset: tpu-v4-torus, chips: 4096}").optical_links, 64 * 96 / 2);
+    const char *mesh = "{fabric: [{kind: full-mesh, dims: [8, 8, 4], bandwidth: 1, %s}]}";
+    cr_assert_eq(scale_up_parts(arena_printf(test_arena(), mesh, "")).optical_links, 256 * 3 / 2);
+    cr_assert_eq(scale_up_parts(arena_printf(test_arena(), mesh, "medium: copper")).optical_links, 0);
+}
+
 Test(topology, prices_come_from_the_users_list)
 {
     test_write("quote.yaml", "copper_link: {cost: 10, power: 1 W}\n"

@@ -1,0 +1,127 @@
+/* The physical parts that a fabric takes, given the reach of copper and the radix of a switch, and what they cost. */
+#include "models/fabric/prices.h"
+#include "models/fabric/shape.h"
+#include "models/fabric/topology.h"
+
+#include <math.h>
+
+struct purchase {
+    const struct fabric *fabric;
+    const struct tier *tier;
+    const struct price_list *prices;
+    int32_t rack; /* chips in one; copper reaches no further */
+    double links, optical_links, switches, cost_usd, power_w;
+};
+
+int32_t topology_switches_in(const struct fabric *fabric, int32_t node)
+{
+    if (fabric_degree(fabric, node) == 0)
+        return 0;
+    const struct tier *tier = fabric_switch_tier(fabric, node);
+    int64_t width = tier_is_tree(tier) ? tree_node_width(tier, tree_level_of(tier, node)) : 1;
+    return (int32_t)MIN(width * tier->spec.planes, INT32_MAX);
+}
+
+/* `count` parts for each of the link's cables. */
+static void buy(struct purchase *purchase, const struct price *price, const struct fabric_link *link, double count)
+{
+    double amount = price->bytes_per_s > 0 ? (double)link->bytes_per_s / price->bytes_per_s : link->cables;
+    amount *= link->cables > 0 ? count : 0;
+    purchase->cost_usd += amount * price->usd;
+    purchase->power_w += amount * price->watts;
+}
+
+static void buy_cables(struct purchase *purchase, const struct fabric_link *link, double copper, double optical)
+{
+    purchase->links += (copper + optical) * link->cables;
+    purchase->optical_links += optical * link->cables;
+    buy(purchase, &purchase->prices->copper_link, link, copper);
+    buy(purchase, &purchase->prices->optical_link, link, optical);
+}
+
+/* A link with a chip at one end or both, of which `in_rack` is the share that stays in a rack. */
+static void buy_chip_link(struct purchase *purchase, const struct fabric_link *link, double in_rack)
+{
+    const struct tier_spec *spec = &purchase->tier->spec;
+    double copper = spec->medium != MEDIUM_BY_REACH ? spec->medium == MEDIUM_COPPER : spec->scale_out ? 0 : in_rack;
+    buy_cables(purchase, link, copper, 1 - copper);
+    if (spec->scale_out)
+        buy(purchase, &purchase->prices->nic, link, MAX(link->from, link->to) < purchase->fabric->chip_count ? 2 : 1);
+}
+
+/* Whether the link is one of those that a switch needs to join its neighbours: in a tree, the ones from below. */
+static bool is_joined(const struct tier *tier, const struct fabric_link *link)
+{
+    return !tier_is_tree(tier) || link->to < link->from;
+}
+
+/* A switch with more neighbours than its radix is a non-blocking folded Clos network of smaller ones. Each further
+ * level takes one more link and two more ports for each of its links. */
+static void buy_switch(struct purchase *purchase, int32_t node)
+{
+    const struct fabric *fabric = purchase->fabric;
+    const struct tier *tier = purchase->tier;
+    const struct price *port =
+        tier->spec.scale_out ? &purchase->prices->scale_out_port : &purchase->prices->scale_up_port;
+    const int32_t *first = fabric->out_links + fabric->first_out[node], *end = first + fabric_degree(fabric, node);
+    const struct fabric_link *links = fabric->links.items;
+    double radix = tier->spec.radix > 0 ? tier->spec.radix : port->radix, neighbours = 0, chips = 0, ports = 0;
+    for (const int32_t *out = first; out < end; out++) {
+        const struct fabric_link *link = &links[*out];
+        bool another = out == first || links[out[-1]].to != link->to;
+        neighbours += another && is_joined(tier, link);
+        chips += another && link->to < fabric->chip_count;
+    }
+    int32_t added_levels = 0;
+    while (radix > 0 && neighbours > radix * pow(floor(radix / 2), added_levels))
+        added_levels++;
+    /* A leaf stands in a rack with as many of its chips as fit there. */
+    double in_rack = fmin(1, purchase->rack / (added_levels > 0 ? floor(radix / 2) : fmax(chips, 1)));
+    for (const int32_t *out = first; out < end; out++) {
+        const struct fabric_link *link = &links[*out];
+        int32_t added = is_joined(tier, link) ? added_levels : 0;
+        bool between_switches = link->to >= fabric->chip_count && link->to < node;
+        bool on_board = tier->spec.kind == TIER_PCIE_TREE;
+        ports += (1.0 + 2 * added) * link->cables;
+        buy(purchase, port, link, 1 + 2 * added);
+        buy_cables(purchase, link, between_switches && on_board, added + (between_switches && !on_board));
+        if (link->to < fabric->chip_count)
+            buy_chip_link(purchase, link, in_rack);
+    }
+    purchase->switches += fmax(topology_switches_in(fabric, node), added_levels > 0 ? ceil(ports / radix) : 0);
+}
+
+static void buy_tier(struct purchase *purchase)
+{
+    const struct fabric *fabric = purchase->fabric;
+    const struct tier *tier = purchase->tier;
+    int32_t rack[TIER_DIMS_MAX];
+    grid_rack_box(tier, purchase->rack / tier->stride, rack);
+    for (int32_t index = tier->first_link; index < tier->first_link + tier->link_count; index += 2) {
+        const struct fabric_link *link = &fabric->links.items[index];
+        if (MAX(link->from, link->to) >= fabric->chip_count)
+            continue;
+        bool in_rack = true;
+        for (int32_t dim = 0; dim < tier->spec.dim_count; dim++)
+            in_rack &=
+                tier_coordinate(tier, link->from, dim) / rack[dim] == tier_coordinate(tier, link->to, dim) / rack[dim];
+        buy_chip_link(purchase, link, in_rack);
+    }
+    for (int32_t node = tier->first_node; node < tier->first_node + tier->node_count; node++)
+        buy_switch(purchase, node);
+}
+
+struct network_parts topology_parts(const struct system *system, int32_t tier)
+{
+    static const struct price_list unpriced = {0};
+    struct purchase purchase = {.fabric = system->fabric,
+                                .prices = system->prices ? system->prices : &unpriced,
+                                .rack = system->chips_per_rack};
+    for (int32_t index = 0; index < system->fabric->tiers.count; index++) {
+        purchase.tier = &system->fabric->tiers.items[index];
+        if (tier < 0 || tier == index)
+            buy_tier(&purchase);
+    }
+    return (struct network_parts){llround(purchase.links), llround(purchase.optical_links), llround(purchase.switches),
+                                  purchase.cost_usd, purchase.power_w};
+}
