@@ -116,6 +116,11 @@ static uint128 work_at(const struct flow *flow, int64_t now_ps)
     return done < flow->work ? flow->work - done : 0;
 }
 
+bool network_flow_is_due(const struct flow *flow, int64_t now_ps)
+{
+    return flow->rate && !work_at(flow, now_ps);
+}
+
 static void set_rate(struct network *network, struct flow *flow, int64_t now_ps, uint64_t rate)
 {
     flow->work = work_at(flow, now_ps);

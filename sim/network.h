@@ -68,6 +68,9 @@ static inline int64_t network_next_ps(const struct network *network)
     return network->finishes.count ? (int64_t)network->finishes.items[0].key : TIME_NEVER;
 }
 
+/* Whether its last byte leaves in this instant, whatever happens to its links. */
+bool network_flow_is_due(const struct flow *flow, int64_t now_ps);
+
 /* Ends some of the flows that are due. Their callbacks must not cancel flows. */
 void network_finish_due(struct network *network, int64_t now_ps);
 

@@ -4,10 +4,22 @@
 #include "models/runtime/fold.h"
 #include "models/runtime/reuse.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdlib.h>
 
+/* The effects that are in force on one chip or link, summed up so that a change takes no longer for there being many.
+ */
+struct in_force {
+    int32_t stops[DISTURB_LINK_SPEED + 1]; /* by kind, those that leave no speed */
+    int32_t slowdowns;
+    double mantissa; /* of the slowdowns' product, which may be too small for a double */
+    int64_t exponent;
+    int64_t stall_ends_ps; /* the latest end of a stall that has begun */
+};
+
 struct link_condition {
-    struct effect *active;
+    struct in_force effects;
     double factor;
     bool faulty;                 /* down by a fault of its own */
     int64_t down_ps, waiting_ps; /* since when it has been down, and a message has waited; or TIME_NEVER */
@@ -19,12 +31,19 @@ struct change {
     bool starts;
 };
 
+/* When routing learns that a link is down. */
+struct notice {
+    int64_t time_ps;
+    int32_t link;
+};
+
 struct conditions {
     struct run *run;
     struct link_condition *links; /* by simulated link */
-    struct effect **active_on_actor;
+    struct in_force *on_actor;
     VEC(struct change) changes;
-    int32_t next_change, links_down, ends_to_come;
+    VEC(struct notice) notices; /* in order of time */
+    int32_t next_change, next_notice, links_down, ends_to_come;
     int64_t last_change_ps;
     bool *avoid;
 };
@@ -96,7 +115,7 @@ struct conditions *conditions_create(struct run *run, effect_vec effects)
     struct conditions *conditions = NEW(run->arena, struct conditions);
     conditions->run = run;
     conditions->links = NEW_ARRAY(run->arena, struct link_condition, run->view.count);
-    conditions->active_on_actor = NEW_ARRAY(run->arena, struct effect *, run->actors.count);
+    conditions->on_actor = NEW_ARRAY(run->arena, struct in_force, run->actors.count);
     for (int32_t link = 0; link < run->view.count; link++) {
         conditions->links[link] = (struct link_condition){.factor = 1, .down_ps = TIME_NEVER, .waiting_ps = TIME_NEVER};
         network_set_bandwidth(&run->engine->network, link, conditions_bandwidth(conditions, link));
@@ -113,16 +132,33 @@ struct conditions *conditions_create(struct run *run, effect_vec effects)
     return conditions;
 }
 
-int64_t conditions_next_ps(const struct conditions *conditions)
+static int64_t next_change_ps(const struct conditions *conditions)
 {
     return conditions->next_change < conditions->changes.count
                ? conditions->changes.items[conditions->next_change].time_ps
                : TIME_NEVER;
 }
 
+static int64_t next_notice_ps(const struct conditions *conditions)
+{
+    return conditions->next_notice < conditions->notices.count
+               ? conditions->notices.items[conditions->next_notice].time_ps
+               : TIME_NEVER;
+}
+
+int64_t conditions_next_ps(const struct conditions *conditions)
+{
+    return MIN(next_change_ps(conditions), next_notice_ps(conditions));
+}
+
 bool conditions_will_ease(const struct conditions *conditions)
 {
-    return conditions->ends_to_come > 0;
+    return conditions->ends_to_come > 0 || next_notice_ps(conditions) != TIME_NEVER;
+}
+
+int64_t conditions_stall_ends_ps(const struct conditions *conditions, const struct actor *actor)
+{
+    return conditions->on_actor[actor - conditions->run->actors.items].stall_ends_ps;
 }
 
 int64_t conditions_last_change_ps(const struct conditions *conditions)
@@ -173,7 +209,11 @@ void conditions_note_flow(struct conditions *conditions, const struct path *path
 
 static bool is_blocked(const struct conditions *conditions, int32_t link)
 {
-    return conditions->links[link].factor == 0 && network_flow_count(&conditions->run->engine->network, link) > 0;
+    const struct network *network = &conditions->run->engine->network;
+    for (int32_t i = 0; conditions->links[link].factor == 0 && i < network_flow_count(network, link); i++)
+        if (!network_flow_is_due(network_flow_on(network, link, i), run_now(conditions->run)))
+            return true;
+    return false;
 }
 
 static void set_avoided(struct conditions *conditions, int32_t link, bool avoided)
@@ -189,43 +229,80 @@ static void set_avoided(struct conditions *conditions, int32_t link, bool avoide
     run->view.route_epoch++;
 }
 
-/* Links that went down together are all avoided before any flow moves. */
-static void on_move_flows(void *object, int64_t index)
+static void move_flows(struct conditions *conditions, int32_t link)
 {
-    struct conditions *conditions = object;
     struct network *network = &conditions->run->engine->network;
-    int32_t link = (int32_t)index, count = network_flow_count(network, link);
+    int32_t count = network_flow_count(network, link);
     struct flow **flows = NEW_ARRAY(conditions->run->arena, struct flow *, count);
     for (int32_t i = 0; i < count; i++)
         flows[i] = network_flow_on(network, link, i);
     for (int32_t i = 0; i < count; i++)
-        exchange_reroute_flow(flows[i]);
+        if (!network_flow_is_due(flows[i], run_now(conditions->run)))
+            exchange_reroute_flow(flows[i]);
     arena_free(flows);
-    for (int32_t other = 0; count && other < conditions->run->view.count; other++)
-        if (!is_blocked(conditions, other))
-            conditions->links[other].waiting_ps = TIME_NEVER;
 }
 
-static void on_outage_noticed(void *object, int64_t link)
+/* A notice lapses if its link has come back since. */
+static bool notice_holds(const struct conditions *conditions, const struct notice *notice)
 {
-    struct conditions *conditions = object;
-    struct run *run = conditions->run;
-    if (time_add(conditions->links[link].down_ps, run->options.reroute_after_ps) != run_now(run))
+    return time_add(conditions->links[notice->link].down_ps, conditions->run->options.reroute_after_ps) ==
+           notice->time_ps;
+}
+
+/* Routes change before the job acts in an instant, or a message's route would depend on the order of the instant's
+ * events. Links that went down together are all avoided before any flow moves. */
+static void reroute_noticed(struct conditions *conditions)
+{
+    int32_t first = conditions->next_notice;
+    while (next_notice_ps(conditions) <= run_now(conditions->run)) {
+        const struct notice *notice = &conditions->notices.items[conditions->next_notice++];
+        if (notice_holds(conditions, notice))
+            set_avoided(conditions, notice->link, true);
+    }
+    bool moved = false;
+    for (int32_t index = first; index < conditions->next_notice; index++) {
+        const struct notice *notice = &conditions->notices.items[index];
+        if (notice_holds(conditions, notice) && is_blocked(conditions, notice->link)) {
+            move_flows(conditions, notice->link);
+            moved = true;
+        }
+    }
+    for (int32_t link = 0; moved && link < conditions->run->view.count; link++)
+        if (!is_blocked(conditions, link))
+            conditions->links[link].waiting_ps = TIME_NEVER;
+}
+
+static void switch_effect(struct in_force *effects, const struct disturbance *fault, bool starts)
+{
+    if (fault->kind == DISTURB_STALL && starts)
+        effects->stall_ends_ps = MAX(effects->stall_ends_ps, fault->until_ps);
+    if (fault->kind == DISTURB_STALL || fault->kind == DISTURB_CHIP_DOWN || fault->factor == 0) {
+        effects->stops[fault->kind] += starts ? 1 : -1;
         return;
-    set_avoided(conditions, (int32_t)link, true);
-    engine_after(run->engine, 0, (struct event){on_move_flows, conditions, link});
+    }
+    if (effects->slowdowns == 0) {
+        effects->mantissa = 1;
+        effects->exponent = 0;
+    }
+    int exponent;
+    effects->mantissa =
+        frexp(starts ? effects->mantissa * fault->factor : effects->mantissa / fault->factor, &exponent);
+    effects->exponent += exponent;
+    effects->slowdowns += starts ? 1 : -1;
+}
+
+/* Slowdowns alone never make a standstill. */
+static double speed_left(const struct in_force *effects)
+{
+    return effects->slowdowns ? ldexp(effects->mantissa, (int)MAX(effects->exponent, DBL_MIN_EXP)) : 1;
 }
 
 static void update_link(struct conditions *conditions, int32_t link)
 {
     struct run *run = conditions->run;
     struct link_condition *state = &conditions->links[link];
-    double factor = 1;
-    state->faulty = false;
-    for (const struct effect *effect = state->active; effect; effect = effect->next_active) {
-        factor *= effect->disturbance.factor;
-        state->faulty |= effect->disturbance.kind == DISTURB_LINK_SPEED && effect->disturbance.factor == 0;
-    }
+    state->faulty = state->effects.stops[DISTURB_LINK_SPEED] > 0;
+    double factor = state->faulty || state->effects.stops[DISTURB_CHIP_DOWN] ? 0 : speed_left(&state->effects);
     if (factor == state->factor)
         return;
     if (run->reuse)
@@ -242,22 +319,17 @@ static void update_link(struct conditions *conditions, int32_t link)
         start_waiting(conditions, link);
     int64_t noticed_ps = time_add(state->down_ps, run->options.reroute_after_ps);
     if (run->options.reroute && noticed_ps != TIME_NEVER)
-        engine_at(run->engine, noticed_ps, (struct event){on_outage_noticed, conditions, link});
+        VEC_PUSH(run->arena, &conditions->notices, (struct notice){noticed_ps, link});
     else if (conditions->avoid)
         set_avoided(conditions, link, false);
 }
 
-static void update_actor(struct actor *actor, const struct effect *active)
+static void update_actor(struct actor *actor, const struct in_force *effects)
 {
     bool was_down = actor->down;
-    actor->fault_speed = 1;
-    actor->stalled = actor->down = false;
-    for (const struct effect *effect = active; effect; effect = effect->next_active) {
-        actor->stalled |= effect->disturbance.kind == DISTURB_STALL;
-        actor->down |= effect->disturbance.kind == DISTURB_CHIP_DOWN;
-        if (effect->disturbance.kind == DISTURB_CHIP_SPEED)
-            actor->fault_speed *= effect->disturbance.factor;
-    }
+    actor->fault_speed = effects->stops[DISTURB_CHIP_SPEED] ? 0 : speed_left(effects);
+    actor->stalled = effects->stops[DISTURB_STALL] > 0;
+    actor->down = effects->stops[DISTURB_CHIP_DOWN] > 0;
     if (actor->down && !was_down)
         actor->down_ps = run_now(actor->run);
     if (was_down && !actor->down) /* its watchdog is back */
@@ -265,51 +337,44 @@ static void update_actor(struct actor *actor, const struct effect *active)
     actor_condition_changed(actor);
 }
 
-/* Returns the effects that are now in force on its target. */
-static const struct effect *switch_effect(struct conditions *conditions, struct effect *effect, bool starts)
+static void count_end(struct conditions *conditions, const struct effect *effect, bool starts)
 {
-    struct run *run = conditions->run;
-    int32_t target = effect->disturbance.target;
-    struct effect **active = effect->on_link ? &conditions->links[run->view.class_of[target]].active
-                                             : &conditions->active_on_actor[actor_on(run, target) - run->actors.items];
-    if (starts) {
-        effect->next_active = *active;
-        *active = effect;
-    } else {
-        struct effect **at = active;
-        while (*at != effect)
-            at = &(*at)->next_active;
-        *at = effect->next_active;
-    }
     if (effect->disturbance.until_ps != TIME_NEVER)
         conditions->ends_to_come += starts ? 1 : -1;
-    return *active;
 }
 
-static void apply_change(struct conditions *conditions, struct effect *effect, bool starts)
+static void apply_change(struct conditions *conditions, const struct effect *effect, bool starts)
 {
     struct run *run = conditions->run;
-    const struct effect *active = switch_effect(conditions, effect, starts);
+    const struct disturbance *fault = &effect->disturbance;
+    count_end(conditions, effect, starts);
     conditions->last_change_ps = run_now(run);
-    if (effect->on_link)
-        update_link(conditions, run->view.class_of[effect->disturbance.target]);
-    else
-        update_actor(actor_on(run, effect->disturbance.target), active);
+    if (effect->on_link) {
+        int32_t link = run->view.class_of[fault->target];
+        switch_effect(&conditions->links[link].effects, fault, starts);
+        update_link(conditions, link);
+    } else {
+        struct actor *actor = actor_on(run, fault->target);
+        struct in_force *effects = &conditions->on_actor[actor - run->actors.items];
+        switch_effect(effects, fault, starts);
+        update_actor(actor, effects);
+    }
 }
 
 void conditions_carry_over(struct conditions *conditions, const struct conditions *old)
 {
     struct run *run = conditions->run;
     conditions->last_change_ps = old->last_change_ps;
-    while (conditions_next_ps(conditions) <= run_now(run)) {
+    while (next_change_ps(conditions) <= run_now(run)) {
         const struct change *change = &conditions->changes.items[conditions->next_change++];
-        switch_effect(conditions, change->effect, change->starts);
+        count_end(conditions, change->effect, change->starts);
     }
+    VEC_EACH(actor, &run->actors)
+        conditions->on_actor[actor - run->actors.items] =
+            old->on_actor[old->run->actor_of_rank[actor->rank] - old->run->actors.items];
     for (int32_t link = 0; link < run->view.count; link++) {
         struct link_condition *state = &conditions->links[link];
-        struct effect *active = state->active;
         *state = old->links[old->run->view.class_of[fold_first_link(run->fold, link)]];
-        state->active = active;
         conditions->links_down += state->factor == 0;
         if (state->factor != 1)
             network_set_bandwidth(&run->engine->network, link, conditions_bandwidth(conditions, link));
@@ -319,10 +384,11 @@ void conditions_carry_over(struct conditions *conditions, const struct condition
 
 void conditions_apply(struct conditions *conditions)
 {
-    while (conditions_next_ps(conditions) <= run_now(conditions->run)) {
+    while (next_change_ps(conditions) <= run_now(conditions->run)) {
         const struct change *change = &conditions->changes.items[conditions->next_change++];
         apply_change(conditions, change->effect, change->starts);
     }
+    reroute_noticed(conditions);
 }
 
 void conditions_kill_chip(struct conditions *conditions, int32_t chip)

@@ -7,7 +7,6 @@
 struct effect {
     bool on_link;
     struct disturbance disturbance;
-    struct effect *next_active;
 };
 
 typedef VEC(struct effect) effect_vec;
@@ -21,11 +20,13 @@ struct conditions *conditions_create(struct run *run, effect_vec effects);
 /* Brings a new run's conditions up to those of the run that it unfolds. */
 void conditions_carry_over(struct conditions *conditions, const struct conditions *old);
 
-/* When the next effect starts or ends. */
+/* When the next effect starts or ends, or routing learns of one. */
 int64_t conditions_next_ps(const struct conditions *conditions);
-/* Whether something that is in force will end, and so may free a stuck job. */
+/* Whether something that is in force will end or be routed round, and so may free a stuck job. */
 bool conditions_will_ease(const struct conditions *conditions);
 int64_t conditions_last_change_ps(const struct conditions *conditions);
+/* When the longest of the stalls that have begun on it ends. */
+int64_t conditions_stall_ends_ps(const struct conditions *conditions, const struct actor *actor);
 
 /* Starts and ends those that are due. */
 void conditions_apply(struct conditions *conditions);

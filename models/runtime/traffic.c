@@ -1,5 +1,6 @@
 #include "models/runtime/traffic.h"
 
+#include "models/runtime/conditions.h"
 #include "models/runtime/match.h"
 
 #include <stdlib.h>
@@ -94,25 +95,11 @@ static void send_parcel(struct run *run, const struct traffic *traffic)
     exchange_join(exchange, 1);
 }
 
-/* When the longest of the stalls that the chip is in ends; now, if it is in none. */
-static int64_t stall_end(const struct run *run, int32_t chip)
-{
-    int64_t end_ps = run_now(run);
-    for (int32_t i = 0; i < run->options.disturbance_count; i++) {
-        const struct disturbance *fault = &run->options.disturbances[i];
-        if (fault->kind == DISTURB_STALL && fault->target == chip && fault->from_ps <= run_now(run))
-            end_ps = MAX(end_ps, fault->until_ps);
-    }
-    return end_ps;
-}
-
 static void send_unless_stalled(void *object, int64_t index)
 {
     struct run *run = object;
     const struct traffic *traffic = &run->job->traffic.items[index];
-    int64_t free_ps = run->actor_of_rank[traffic->from]->stalled
-                          ? stall_end(run, run->job->ranks.items[traffic->from].chip)
-                          : run_now(run);
+    int64_t free_ps = MAX(run_now(run), conditions_stall_ends_ps(run->conditions, run->actor_of_rank[traffic->from]));
     if (free_ps == run_now(run))
         send_parcel(run, traffic);
     else if (free_ps != TIME_NEVER)

@@ -42,9 +42,21 @@ static const char *draw_tier(struct draw *draw, int32_t size, bool outer)
     }
 }
 
+static void load_system(struct draw *draw, const char *system)
+{
+    const char *library = below(draw, 2) ? "ideal" : "nccl";
+    const struct experiment *experiment =
+        &LOAD(arena_printf(draw->arena,
+                           "{system: %s, runtime: {library: %s}, workload: {kind: collective, op: barrier}}", system,
+                           library))
+             ->experiment;
+    draw->system = (struct system *)experiment->system;
+    draw->options.library = experiment->runtime->library;
+}
+
 static void draw_system(struct draw *draw)
 {
-    const char *system, *library = below(draw, 2) ? "ideal" : "nccl";
+    const char *system;
     draw->inner = 2 + below(draw, 3);
     draw->outer = below(draw, 6) ? 2 + below(draw, 5) : 16;
     if (below(draw, 5)) {
@@ -55,13 +67,7 @@ static void draw_system(struct draw *draw)
         draw->outer = 2 + 2 * below(draw, 2);
         system = arena_printf(draw->arena, "{preset: dgx-h100, chips: %d}", draw->inner * draw->outer);
     }
-    const struct experiment *experiment =
-        &LOAD(arena_printf(draw->arena,
-                           "{system: %s, runtime: {library: %s}, workload: {kind: collective, op: barrier}}", system,
-                           library))
-             ->experiment;
-    draw->system = (struct system *)experiment->system;
-    draw->options.library = experiment->runtime->library;
+    load_system(draw, system);
 }
 
 static void add_axis(struct draw *draw, const char *name, int32_t size, int32_t stride)
@@ -232,10 +238,15 @@ static const char *difference(const struct draw *draw, const struct run_result *
 }
 
 /* PODSIM_DRAWS asks for more. */
-Test(shortcuts, change_no_time_message_count_or_link_total)
+static int64_t draws_asked(void)
 {
     const char *asked = getenv("PODSIM_DRAWS");
-    int64_t draws = asked ? strtol(asked, NULL, 10) : 300, folded = 0, reused = 0;
+    return asked ? strtol(asked, NULL, 10) : 300;
+}
+
+Test(shortcuts, change_no_time_message_count_or_link_total)
+{
+    int64_t draws = draws_asked(), folded = 0, reused = 0;
     for (int64_t seed = 0; seed < draws; seed++) {
         struct draw draw = {.arena = arena_create(test_arena()), .options = {.seed = seed, .record_timeline = true}};
         draw.random = random_stream(draw.arena, seed, "shortcuts", 0);
@@ -254,6 +265,66 @@ Test(shortcuts, change_no_time_message_count_or_link_total)
     }
     cr_assert_gt(folded, draws / 4);
     cr_assert_gt(reused, draws / 8);
+}
+
+/* Fabrics with several paths between two chips. */
+static void draw_multipath_system(struct draw *draw)
+{
+    static const char *const fabrics[] = {
+        "{kind: torus, dims: [4, 4], %s}", "{kind: torus, dims: [4, 2, 2], routing: ecmp, %s}",
+        "{kind: dragonfly, size: 16, leaf: 2, group: 4, %s}",
+        "{kind: switch, size: 4, bandwidth: 400 GB/s}, {kind: fat-tree, size: 4, leaf: 2, rails: true, %s}"};
+    const char *speed = arena_printf(draw->arena, "bandwidth: 50 GB/s, latency: %d ns", 500 * below(draw, 3));
+    const char *tiers = arena_printf(draw->arena, fabrics[below(draw, COUNT_OF(fabrics))], speed);
+    draw->inner = draw->outer = 4;
+    load_system(draw, arena_printf(draw->arena, "{fabric: [%s]}", tiers));
+}
+
+/* An instant at which some operation of the healthy run starts or ends, or a time between. */
+static int64_t draw_instant(struct draw *draw, const struct run_result *healthy)
+{
+    const struct rank_result *rank = healthy->ranks[below(draw, draw->job->ranks.count)];
+    if (!rank->ops.count || !below(draw, 4))
+        return (int64_t)(gsl_rng_uniform(draw->random) * (double)healthy->time_ps);
+    const struct op_record *op = &rank->ops.items[below(draw, rank->ops.count)];
+    return below(draw, 2) ? op->start_ps : op->end_ps;
+}
+
+/* Several outages and slowdowns, timed so that they and their rerouting fall on instants in which the job acts too. */
+static void draw_outages(struct draw *draw, const struct run_result *healthy)
+{
+    int32_t count = 1 + below(draw, 6);
+    struct disturbance *faults = NEW_ARRAY(draw->arena, struct disturbance, count);
+    int64_t delay_ps = below(draw, 2) ? 0 : draw_instant(draw, healthy) / 4;
+    for (int32_t i = 0; i < count; i++) {
+        int64_t noticed_ps = draw_instant(draw, healthy), from_ps = MAX(noticed_ps - delay_ps, 0);
+        int64_t until_ps = draw_instant(draw, healthy);
+        faults[i] = (struct disturbance){DISTURB_LINK_SPEED, below(draw, draw->system->fabric->links.count),
+                                         below(draw, 4) ? 0 : 0.1, from_ps, until_ps > from_ps ? until_ps : TIME_NEVER};
+    }
+    draw->options.disturbances = faults;
+    draw->options.disturbance_count = count;
+    draw->options.reroute = true;
+    draw->options.reroute_after_ps = delay_ps;
+    draw->options.retry_budget_ps = below(draw, 3) ? 0 : delay_ps;
+}
+
+Test(shortcuts, change_nothing_under_rerouting)
+{
+    for (int64_t seed = 0; seed < draws_asked(); seed++) {
+        struct draw draw = {.arena = arena_create(test_arena()), .options = {.seed = seed, .record_timeline = true}};
+        draw.random = random_stream(draw.arena, seed, "rerouting", 0);
+        if (below(&draw, 3))
+            draw_multipath_system(&draw);
+        else
+            draw_system(&draw);
+        draw_job(&draw);
+        draw_outages(&draw, simulate(&draw, false));
+        const struct run_result *quick = simulate(&draw, false), *full = simulate(&draw, true);
+        const char *differs = difference(&draw, quick, full);
+        cr_assert(!differs, "seed %d: %s differs", (int)seed, differs);
+        arena_destroy(draw.arena);
+    }
 }
 
 #define RING_OF(ranks, size)                                                                                           \
