@@ -5,6 +5,9 @@
 /* Bounds on the matrices, and on the comparisons that choosing their owners takes. */
 static const double matrices_max = 4e6, comparisons_max = 4e9;
 
+/* Paddle's `comm_buffer_size_MB` where none is set. It counts four bytes for a weight. */
+static const double default_buffer_bytes = 256 << 20, buffered_weight_bytes = 4;
+
 struct unowned {
     struct matrix matrix;
     int32_t first_rank; /* of the group that holds it */
@@ -17,7 +20,8 @@ struct chooser {
     struct muon *muon;
     const struct layout *layout;
     const struct build_context *context;
-    double *crowding; /* by node: the others' loads, each over its distance in node numbers */
+    double *crowding;                 /* by node: the others' loads, each over its distance in node numbers */
+    double *held[WEIGHT_CLASS_COUNT]; /* the parameters of a group's matrices, by its first rank */
 };
 
 static double size_of(const struct unowned *item)
@@ -69,14 +73,24 @@ static bool is_better(const struct chooser *chooser, enum weight_class weights, 
     return chooser->crowding[node] < chooser->crowding[best_node];
 }
 
+/* First-fit uses only the first of a group's ranks: one more than the buffers that the group's matrices fill. */
+static int32_t candidate_count(const struct chooser *chooser, enum weight_class weights, int32_t first_rank)
+{
+    const struct training *training = chooser->layout->training;
+    int32_t members = chooser->layout->axes[layout_shard_axis(weights)].size;
+    double buffer_bytes = training->bucket_bytes > 0 ? (double)training->bucket_bytes : default_buffer_bytes;
+    double buffers = chooser->held[weights][first_rank] * buffered_weight_bytes / buffer_bytes;
+    return training->optimizer.owners == OWNERS_FIRST_FIT ? (int32_t)MIN(buffers + 1, members) : members;
+}
+
 static void choose_owner(struct chooser *chooser, const struct unowned *item)
 {
     struct muon *muon = chooser->muon;
     const struct build_context *context = chooser->context;
     enum weight_class weights = matrix_class(&item->matrix);
     const struct axis_groups *group = &chooser->layout->axes[layout_shard_axis(weights)];
-    int32_t owner = item->first_rank;
-    for (int32_t member = 1; member < group->size; member++)
+    int32_t owner = item->first_rank, candidates = candidate_count(chooser, weights, item->first_rank);
+    for (int32_t member = 1; member < candidates; member++)
         if (is_better(chooser, weights, item->first_rank + member * group->stride, owner))
             owner = item->first_rank + member * group->stride;
 
@@ -118,7 +132,11 @@ struct muon *muon_create(struct arena *arena, const struct layout *layout, const
     }
     if (list.count > 0)
         qsort(list.items, (size_t)list.count, sizeof *list.items, largest_first);
-    struct chooser chooser = {muon, layout, context, NEW_ARRAY(scratch, double, muon->node_count)};
+    struct chooser chooser = {muon, layout, context, .crowding = NEW_ARRAY(scratch, double, muon->node_count)};
+    for (enum weight_class weights = 0; weights < WEIGHT_CLASS_COUNT; weights++)
+        chooser.held[weights] = NEW_ARRAY(scratch, double, layout->rank_count);
+    VEC_EACH(item, &list)
+        chooser.held[matrix_class(&item->matrix)][item->first_rank] += size_of(item);
     VEC_EACH(item, &list)
         choose_owner(&chooser, item);
     arena_destroy(scratch);

@@ -24,6 +24,20 @@ Test(training_muon, first_fit_piles_the_matrices_on_the_first_machine)
         cr_assert_eq(owned(summary, node), node == 0 ? 12 : 0);
 }
 
+/* 12 layers of 12 x 1,024 x 1,024 weights are 576 MiB in fp32: two buffers of 256 MiB and a part, or four of 128. */
+Test(training_muon, first_fit_uses_one_rank_more_than_the_buffers_that_the_matrices_fill)
+{
+#define TWELVE_LAYERS                                                                                                  \
+    ONE_LAYER, "system.packaging.node=1", "workload.model={layers: 12, hidden: 1024, heads: 16, vocab: 1024}",         \
+        "workload.optimizer=muon"
+    const struct value *usual = SIMULATE(TWELVE_LAYERS),
+                       *smaller = SIMULATE(TWELVE_LAYERS, "workload.bucket_size=128 MiB");
+    for (int rank = 0; rank < 32; rank++) {
+        cr_assert_eq(owned(usual, rank), rank < 3 ? 4 * 12 * 16 : 0, "rank %d", rank);
+        cr_assert_eq(owned(smaller, rank) > 0, rank < 5, "rank %d", rank);
+    }
+}
+
 /* The two largest go to the ends. Machines 3 and 4 are then as far from them, and the last matrix goes to 5, whose
  * crowding of 4/5 + 4/2 + 3/2 is the least. */
 Test(training_muon, machine_balanced_keeps_loaded_machines_apart)
