@@ -1,5 +1,6 @@
 /* All-to-all: all at once, in rounds, or gathered by rail before it leaves a domain. */
 #include "models/collective/algorithms.h"
+#include "models/collective/dispatch.h"
 
 static void add_move(struct builder *builder, struct move move)
 {
@@ -121,6 +122,11 @@ static bool exchange_by_rails(struct builder *builder)
 bool build_all_to_all(struct builder *builder)
 {
     const struct layout *layout = &builder->layout;
+    int32_t domain_chips = builder->call->dispatch ? dispatch_domain_chips(builder) : 0;
+    if (domain_chips > 0) {
+        builder->algorithm = ALGORITHM_HIERARCHICAL;
+        return build_dispatch(builder, domain_chips);
+    }
     if (builder->algorithm == ALGORITHM_HIERARCHICAL) {
         bool equal_blocks = !builder->call->matrix && builder->plan->length % layout->count == 0;
         if (equal_blocks && layout_is_even(layout) && layout->domain_count > 1 && layout->smallest_domain > 1)

@@ -47,6 +47,14 @@ enum algorithm {
 /* A petabyte: sizes stay exact in a double, and sums of many stay in range. */
 #define CALL_BYTES_MAX 1e15
 
+/* How the tokens of an all-to-all were routed. The call's sizes count a token once for each of its experts. */
+struct dispatch {
+    int32_t experts, top_k;            /* the members hold equal runs of the experts */
+    int32_t expert_groups, top_groups; /* a token's experts lie in `top_groups` of that many equal runs */
+    double kept;                       /* the share of the copies that no expert's capacity drops */
+    bool may_go_direct;                /* as a plain all-to-all, if that is the faster */
+};
+
 struct call {
     enum call_op op;
     enum dtype dtype;
@@ -58,6 +66,9 @@ struct call {
     double factor;  /* of REDUCE_PREMUL_SUM */
     /* An uneven all-to-all: bytes by [from * members + to]. The members' calls share one matrix. */
     const int64_t *matrix;
+    /* An all-to-all of tokens that may be forwarded: to their experts or, with `combine`, back. See dispatch.h. */
+    const struct dispatch *dispatch;
+    bool combine;
 };
 
 /* Indexed by the enums above, and ended by a null. */

@@ -176,7 +176,7 @@ bool plan_build(struct arena *arena, const struct plan_request *request, struct 
         price_plan(&builder);
         plan->name = name_plan(&builder);
         /* NCCL works through an all-to-all's peers in rounds, so one late rank holds up the rest. */
-        plan->together = call->op == CALL_ALL_TO_ALL && library->kind == LIBRARY_NCCL;
+        plan->together = plan->together || (call->op == CALL_ALL_TO_ALL && library->kind == LIBRARY_NCCL);
         plan->pxn = library->pxn && !request->on_host && (call->op == CALL_ALL_TO_ALL || call->op == CALL_SEND_RECV);
         plan->all_needed = plan->all_needed || plan->together;
     }

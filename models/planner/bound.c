@@ -89,14 +89,15 @@ static struct stage_times time_stage(struct walker *walker, const struct micro_b
     return times;
 }
 
-/* Returns the first stage's rank whose experts are the busiest. */
+/* Returns the first stage's rank whose experts are the busiest or, with none, whose send closes the ring of ring
+ * attention, and so goes the farthest. */
 static int32_t make_batch(struct writer *writer, const struct build_context *context, struct micro_batch *batch)
 {
     const struct training *training = writer->layout->training;
     const struct parallel *parallel = &training->parallel;
     *batch = (struct micro_batch){.shape = batch_shape_uniform(training)};
     if (training->model.experts == 0)
-        return 0;
+        return training_uses_ring_attention(training) ? (parallel->cp - 1) * parallel->tp : 0;
     struct expert_shares shares = routing_draw(writer->arena, training, context);
     double *tokens = NEW_ARRAY(writer->arena, double, parallel->ep);
     int32_t busiest = 0;
@@ -143,6 +144,7 @@ double bound_close_s(const struct training *training, int32_t rank_count, const 
     struct writer writer = {.arena = arena_create(NULL), .layout = &layout};
     struct micro_batch batch;
     int32_t rank = make_batch(&writer, context, &batch);
+    batch.cp_rank = layout_member(&layout, AXIS_CP, rank);
     struct stage_times *stages = NEW_ARRAY(writer.arena, struct stage_times, training->parallel.pp);
     for (int32_t index = 0; index < training->parallel.pp; index++) {
         struct walker walker = {&writer, context, floors, .rank = rank + index * layout.stage_ranks};

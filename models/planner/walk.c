@@ -12,6 +12,7 @@ static int32_t chip_of(const struct walker *walker, int32_t rank)
 static uint64_t hash_call(uint64_t hash, const struct call *call, int32_t members)
 {
     hash = hash_mix(hash_mix(hash_mix(hash_mix(hash, call->op), call->dtype), call->algorithm), (uint64_t)call->bytes);
+    hash = hash_mix(hash, call->combine);
     for (int64_t index = 0; call->matrix && index < (int64_t)members * members; index++)
         hash = hash_mix(hash, (uint64_t)call->matrix[index]);
     return hash;
@@ -34,7 +35,7 @@ static const struct walked_group *group_of(struct walker *walker, enum axis axis
     return group;
 }
 
-static double collective_s(struct walker *walker, const struct op *op)
+static double call_s(struct walker *walker, const struct op *op)
 {
     uint64_t key = (uint64_t)(uintptr_t)op->call * (AXIS_COUNT + 1) + (uint64_t)op->slot;
     const double *known = map_get(&walker->known, key);
@@ -47,8 +48,11 @@ static double collective_s(struct walker *walker, const struct op *op)
     const struct walked_group *group = group_of(walker, axis);
     const struct plan_request request = {walker->context->system, walker->context->library, op->call, group->chips,
                                          .member_count = layout->axes[axis].size};
-    double seconds = floor_of_call(walker->floors, hash_call(group->hash, op->call, request.member_count), &request,
-                                   layout_member(layout, axis, walker->rank));
+    int32_t own = layout_member(layout, axis, walker->rank);
+    double seconds =
+        op->kind == OP_SEND
+            ? walk_send(walker, op->call, walker->rank + (op->peer - own) * layout->axes[axis].stride)
+            : floor_of_call(walker->floors, hash_call(group->hash, op->call, request.member_count), &request, own);
     struct arena *arena = walker->writer->arena;
     *map_slot(arena, &walker->known, key) = arena_copy(arena, &seconds, 1, sizeof seconds);
     return seconds;
@@ -95,13 +99,15 @@ static void take_step(struct walker *walker, struct clocks *clocks, const struct
         clocks->stretch.compute_s += seconds;
     } else if (op->kind == OP_WAIT && !op->async) {
         *host_s = fmax(*host_s, stream_end_s(clocks, op->awaited, op->keep));
-    } else if (op->kind == OP_COLLECTIVE && op->stream < STREAM_COUNT) {
-        double seconds = collective_s(walker, op);
+    } else if ((op->kind == OP_COLLECTIVE || op->kind == OP_BATCH) && op->stream < STREAM_COUNT) {
+        /* Of a batch, only the first operation counts, which is its send. */
+        const struct op *call = op->kind == OP_BATCH ? op->block->ops.items : op;
+        double seconds = call_s(walker, call);
         double end_s = fmax(*host_s, stream_end_s(clocks, op->stream, 0)) + seconds;
         VEC_PUSH(walker->writer->arena, &clocks->ends_s[op->stream], end_s);
         clocks->stretch.dp_stream_s += op->stream == STREAM_DP ? seconds : 0;
         clocks->stretch.blocked_s += op->async ? 0 : seconds;
-        clocks->contended_s = fmax(clocks->contended_s, op->contends ? end_s : 0);
+        clocks->contended_s = fmax(clocks->contended_s, call->contends ? end_s : 0);
         *host_s = op->async ? *host_s : end_s;
     }
 }
@@ -113,7 +119,8 @@ static struct stretch finish(struct clocks *clocks)
     return clocks->stretch;
 }
 
-/* A block within a turn is one piece of the model, which repeats nothing. */
+static void take_ops(struct walker *walker, struct clocks *clocks, const struct block *block);
+
 static const struct stretch *inner_stretch(struct walker *walker, const struct block *block)
 {
     uint64_t key = (uint64_t)(uintptr_t)block * (AXIS_COUNT + 1) + AXIS_COUNT;
@@ -121,8 +128,7 @@ static const struct stretch *inner_stretch(struct walker *walker, const struct b
     if (stretch)
         return stretch;
     struct clocks clocks = {0};
-    VEC_EACH(op, &block->ops)
-        take_step(walker, &clocks, op);
+    take_ops(walker, &clocks, block);
     stretch = NEW(walker->writer->arena, struct stretch);
     *stretch = finish(&clocks);
     *map_slot(walker->writer->arena, &walker->known, key) = stretch;
@@ -140,11 +146,16 @@ static void take_repeat(struct walker *walker, struct clocks *clocks, const stru
     clocks->stretch.blocked_s += blocked_s;
 }
 
+static void take_ops(struct walker *walker, struct clocks *clocks, const struct block *block)
+{
+    VEC_EACH(op, &block->ops)
+        (op->kind == OP_REPEAT ? take_repeat : take_step)(walker, clocks, op);
+}
+
 struct stretch walk_blocks(struct walker *walker, const struct block *const *blocks)
 {
     struct clocks clocks = {0};
     for (; *blocks; blocks++)
-        VEC_EACH(op, &(*blocks)->ops)
-            (op->kind == OP_REPEAT ? take_repeat : take_step)(walker, &clocks, op);
+        take_ops(walker, &clocks, *blocks);
     return finish(&clocks);
 }

@@ -41,7 +41,7 @@ uint64_t team_flow_key(uint64_t seed, struct team_id id)
 uint64_t call_hash(const struct call *call, int32_t member_count)
 {
     const int64_t fields[] = {call->op,   call->dtype,  call->algorithm, call->reduction,
-                              call->root, call->chunks, call->bytes};
+                              call->root, call->chunks, call->bytes,     call->combine};
     uint64_t hash = 0;
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         hash = hash_mix(hash, (uint64_t)fields[i]);

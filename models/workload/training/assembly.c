@@ -47,6 +47,8 @@ uint64_t assembly_role(const struct assembly *assembly, int32_t rank)
     int64_t kind = costs_of_rank(assembly, rank).chip - system->chip_kinds.items;
     int64_t member = assembly->shares.even ? 0 : layout_member(layout, AXIS_EP, rank);
     int64_t place = (int64_t)layout_member(layout, AXIS_PP, rank) * layout->axes[AXIS_EP].size + member;
+    if (training_uses_ring_attention(layout->training))
+        place = place * layout->axes[AXIS_CP].size + layout_member(layout, AXIS_CP, rank);
     return (uint64_t)(place * system->chip_kinds.count + kind);
 }
 

@@ -31,7 +31,8 @@ struct assembly *assembly_start(struct arena *arena, const struct training *trai
 
 int32_t assembly_chip(const struct assembly *assembly, int32_t rank);
 
-/* Equal for ranks of the same stage and kind of chip whose experts are equally popular. */
+/* Equal for ranks of the same stage and kind of chip whose experts are equally popular, and whose neighbours in ring
+ * attention have the same numbers. */
 uint64_t assembly_role(const struct assembly *assembly, int32_t rank);
 
 /* The stage as that rank works it, without its batches. Null on error. */

@@ -127,6 +127,30 @@ bool emit_collective(struct emitter *out, enum axis axis, enum call_op op, doubl
                      async);
 }
 
+void emit_ring_shift(struct emitter *out, enum axis axis, int32_t member, double bytes, const char *name)
+{
+    const struct axis_groups *groups = &out->writer->layout->axes[axis];
+    struct emitter batch = emitter_start(out->writer, NULL);
+    struct op op = {.kind = OP_SEND,
+                    .contends = true,
+                    .account = axis_use[axis].account,
+                    .stream = (int32_t)axis_use[axis].stream,
+                    .name = name,
+                    .call = writer_call(out->writer, CALL_SEND_RECV, writer_dtype(out->writer), bytes, 0),
+                    .slot = groups->slot,
+                    .peer = (member + 1) % groups->size};
+    emit(&batch, op);
+    op.kind = OP_RECV;
+    op.peer = (member + groups->size - 1) % groups->size;
+    emit(&batch, op);
+    emit(out, (struct op){.kind = OP_BATCH,
+                          .account = op.account,
+                          .async = true,
+                          .stream = op.stream,
+                          .slot = op.slot,
+                          .block = batch.block});
+}
+
 void emit_wait(struct emitter *out, enum axis axis, int32_t keep)
 {
     emit(out, (struct op){.kind = OP_WAIT,

@@ -46,6 +46,9 @@ void emit_periodic(struct emitter *out, const struct block *const *blocks, int32
 bool emit_call(struct emitter *out, enum axis axis, const struct call *call, const char *name, bool async);
 bool emit_collective(struct emitter *out, enum axis axis, enum call_op op, double bytes, const char *name, bool async);
 
+/* The axis's member of that number sends to the next and receives from the one before, in one async batch. */
+void emit_ring_shift(struct emitter *out, enum axis axis, int32_t member, double bytes, const char *name);
+
 /* Until all but the last `keep` operations on the axis's stream have ended. */
 void emit_wait(struct emitter *out, enum axis axis, int32_t keep);
 

@@ -90,6 +90,7 @@ static struct role *role_create(struct grpo_build *build, int32_t rank, struct e
     struct micro_batch *batches = NEW_ARRAY(assembly->arena, struct micro_batch, layout->micro_batches);
     for (int32_t index = 0; index < layout->micro_batches; index++) {
         batches[index].shape = shape_of(build, layout_replica(layout, rank), index);
+        batches[index].cp_rank = layout_member(layout, AXIS_CP, rank);
         if (!traffic)
             continue;
         batches[index].experts = traffic[index];

@@ -46,10 +46,20 @@ double memory_of_activations(const struct training *training, enum piece_kind ki
     return layer_bytes(training, kind, shape, outer, recompute) + score_bytes * scores;
 }
 
+/* The keys and values of other context-parallel ranks, and their gradients, while one layer's backward pass runs: all
+ * of them, or under ring attention the block at work and the block that is arriving. */
+static double context_parallel_bytes(const struct training *training, const struct batch_shape *shape)
+{
+    int32_t cp = training->parallel.cp, blocks = training_uses_ring_attention(training) ? 2 : cp;
+    double block_bytes =
+        shape->tokens / cp * transformer_kv_width(&training->model, training->parallel.tp) * VALUE_BYTES;
+    return cp > 1 ? 2 * blocks * block_bytes : 0;
+}
+
 /* How many pieces of each kind a chunk has. */
 typedef int32_t piece_counts[PIECE_KIND_COUNT];
 
-/* `working` is what a recomputed layer needs besides, while its backward pass runs. */
+/* `working` is what one layer needs besides, while its backward pass runs. */
 struct turn_memory {
     double kept, working;
 };
@@ -64,7 +74,8 @@ static struct turn_memory memory_of_turn(const struct training *training, const 
         double kept = memory_of_activations(training, kind, shape, training->recompute);
         double recomputed = memory_of_activations(training, kind, shape, RECOMPUTE_NONE) - kept;
         memory.kept += counts[kind] * kept;
-        memory.working = MAX(memory.working, recomputed);
+        memory.working =
+            MAX(memory.working, recomputed + (piece_is_layer(kind) ? context_parallel_bytes(training, shape) : 0));
     }
     return memory;
 }

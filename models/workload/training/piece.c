@@ -36,21 +36,44 @@ static bool leave_tensor_parallel(const struct pass_writer *pass, bool async)
     return emit_collective(pass->out, AXIS_TP, op, pass->bytes, NULL, async);
 }
 
-/* Ring attention: keys and values go round while the rank works on those that it has; the last block must have
- * arrived before it is worked on. On the way back their gradients go round too. */
+/* Ring attention, as in Transformer Engine: a rank passes a block of keys and values to the next while it works on that
+ * block. In the backward pass the block's gradients follow one step behind it, and so end at the block's owner. */
+static void write_ring_attention(const struct pass_writer *pass, const char *name, double core_s, double bytes)
+{
+    int32_t cp = pass->training->parallel.cp;
+    const struct {
+        const char *name;
+        int32_t steps, blocks;
+    } runs[] = {
+        {"keys and values", pass->backward ? 1 : cp - 1, 1},
+        {"keys, values and their gradients", pass->backward ? cp - 2 : 0, 2},
+        {"key and value gradients", pass->backward, 1},
+    };
+    for (size_t index = 0; index < COUNT_OF(runs); index++) {
+        struct emitter step = emitter_start(pass->out->writer, name);
+        emit_ring_shift(&step, AXIS_CP, pass->batch->cp_rank, runs[index].blocks * bytes / cp, runs[index].name);
+        emit_compute(&step, ACCOUNT_COMPUTE, name, core_s / cp);
+        emit_wait(&step, AXIS_CP, 0);
+        emit_block(pass->out, step.block, runs[index].steps);
+    }
+    if (!pass->backward)
+        emit_compute(pass->out, ACCOUNT_COMPUTE, name, core_s / cp);
+}
+
+/* Without a ring, each pass first gathers all the keys and values, and nothing hides that. */
 static void write_attention_core(const struct pass_writer *pass, const char *name, double core_s)
 {
     const struct training *training = pass->training;
-    int32_t cp = training->parallel.cp;
     double bytes =
         pass->batch->shape.tokens * transformer_kv_width(&training->model, training->parallel.tp) * VALUE_BYTES;
-    if (emit_collective(pass->out, AXIS_CP, CALL_ALL_GATHER, bytes, "keys and values", true)) {
-        if (pass->backward)
-            emit_collective(pass->out, AXIS_CP, CALL_REDUCE_SCATTER, bytes, "key and value gradients", true);
-        emit_compute(pass->out, ACCOUNT_COMPUTE, name, core_s * (cp - 1) / cp);
-        emit_wait(pass->out, AXIS_CP, 0);
+    if (training_uses_ring_attention(training)) {
+        write_ring_attention(pass, name, core_s, bytes);
+        return;
     }
-    emit_compute(pass->out, ACCOUNT_COMPUTE, name, core_s / cp);
+    emit_collective(pass->out, AXIS_CP, CALL_ALL_GATHER, bytes, "keys and values", false);
+    emit_compute(pass->out, ACCOUNT_COMPUTE, name, core_s);
+    if (pass->backward)
+        emit_collective(pass->out, AXIS_CP, CALL_REDUCE_SCATTER, bytes, "key and value gradients", false);
 }
 
 /* With tp_overlap, each collective runs beside the matrix product that it feeds or drains. */

@@ -7,6 +7,7 @@
 struct micro_batch {
     struct batch_shape shape;
     struct expert_traffic experts;
+    int32_t cp_rank; /* its place in the ring of ring attention */
 };
 
 extern const char *const pass_names[PASS_COUNT];

@@ -1,7 +1,6 @@
 #include "models/workload/training/routing.h"
 
 #include "models/collective/library.h"
-#include "models/fabric/tier.h"
 #include "sim/random.h"
 
 #include <gsl/gsl_randist.h>
@@ -26,35 +25,13 @@ static void normalize_below(double *weights, int32_t count, double limit)
         weights[index] = MIN(weights[index] * scale, limit);
 }
 
-static const int32_t *find_domains(struct arena *arena, const struct training *training,
-                                   const struct build_context *context)
-{
-    const struct fabric *fabric = context->system->fabric;
-    enum dispatch dispatch = training->routing.dispatch;
-    bool ideal = !context->library || context->library->kind == LIBRARY_IDEAL;
-    if (dispatch == DISPATCH_PER_EXPERT || (dispatch == DISPATCH_AUTO && ideal) || fabric->tiers.count < 2)
-        return NULL;
-
-    int32_t *domains = NEW_ARRAY(arena, int32_t, training->parallel.ep);
-    bool several = false;
-    for (int32_t member = 0; member < training->parallel.ep; member++) {
-        int32_t rank = member * training->parallel.etp;
-        domains[member] = tier_domain(&fabric->tiers.items[fabric->tiers.count - 2],
-                                      context->chip_of_rank ? context->chip_of_rank[rank] : rank);
-        several = several || domains[member] != domains[0];
-    }
-    return several ? domains : NULL;
-}
-
-struct expert_shares routing_draw(struct arena *arena, const struct training *training,
-                                  const struct build_context *context)
+static struct expert_shares draw_shares(struct arena *arena, const struct training *training,
+                                        const struct build_context *context)
 {
     const struct routing *routing = &training->routing;
     int32_t experts = training->model.experts, members = training->parallel.ep;
     double *by_member = NEW_ARRAY(arena, double, members);
-    struct expert_shares shares = {.by_member = by_member,
-                                   .even = routing->skew == 0 || members == 1,
-                                   .domain_of_member = find_domains(arena, training, context)};
+    struct expert_shares shares = {.by_member = by_member, .even = routing->skew == 0 || members == 1};
     if (routing->skew == 0) {
         double kept = routing->capacity > 0 ? MIN(routing->capacity, 1) : 1;
         for (int32_t member = 0; member < members; member++)
@@ -81,33 +58,36 @@ struct expert_shares routing_draw(struct arena *arena, const struct training *tr
     return shares;
 }
 
-/* Of the copies of a token that are bound for these experts, the share that remains if one stands for all. */
-static double distinct_share(const struct transformer *model, double experts)
+struct expert_shares routing_draw(struct arena *arena, const struct training *training,
+                                  const struct build_context *context)
 {
-    double missed = 1;
-    for (int32_t pick = 0; pick < model->top_k; pick++)
-        missed *= MAX(1 - experts / (model->experts - pick), 0);
-    return (1 - missed) / (model->top_k * experts / model->experts);
+    const struct transformer *model = &training->model;
+    struct expert_shares shares = draw_shares(arena, training, context);
+    bool automatic = training->routing.dispatch == DISPATCH_AUTO;
+    bool ideal = !context->library || context->library->kind == LIBRARY_IDEAL;
+    struct dispatch dispatch = {model->experts,    model->top_k,       model->expert_groups,
+                                model->top_groups, 1 - shares.dropped, .may_go_direct = automatic};
+    if (training->routing.dispatch == DISPATCH_PER_DOMAIN || (automatic && !ideal))
+        shares.dispatch = arena_copy(arena, &dispatch, 1, sizeof dispatch);
+    return shares;
 }
 
-/* The rows that each member sends to the member `to`. With dispatch per domain, fewer come from other domains, and the
- * ranks of its own domain hand on equal parts of what was meant for it. Both hops run as one call. */
-static void rows_to_member(const struct training *training, const struct expert_shares *shares, const double *tokens,
-                           int32_t to, double *rows)
+static void set_matrices(struct writer *writer, const struct expert_shares *shares, const double *tokens,
+                         struct call *dispatch, struct call *combine)
 {
-    const int32_t *domain = shares->domain_of_member;
+    const struct training *training = writer->layout->training;
     int32_t members = training->parallel.ep;
-    double neighbours = 0, handed_on = 0;
+    double row_bytes = (double)training->model.hidden * VALUE_BYTES;
+    int64_t *there = NEW_ARRAY(writer->arena, int64_t, (int64_t)members * members);
+    int64_t *back = NEW_ARRAY(writer->arena, int64_t, (int64_t)members * members);
     for (int32_t from = 0; from < members; from++) {
-        rows[from] = tokens[from] * training->model.top_k * shares->by_member[to];
-        neighbours += domain && domain[from] == domain[to];
-        handed_on += domain && domain[from] != domain[to] ? rows[from] : 0;
+        for (int32_t to = 0; to < members; to++) {
+            double rows = round(tokens[from] * training->model.top_k * shares->by_member[to]);
+            there[from * members + to] = back[to * members + from] = (int64_t)MIN(rows * row_bytes, 1e18);
+        }
     }
-    if (!domain)
-        return;
-    double crossing = distinct_share(&training->model, neighbours * training->model.experts / members);
-    for (int32_t from = 0; from < members; from++)
-        rows[from] = domain[from] == domain[to] ? rows[from] + handed_on / neighbours : rows[from] * crossing;
+    dispatch->matrix = there;
+    combine->matrix = back;
 }
 
 struct expert_traffic routing_traffic(struct writer *writer, const struct expert_shares *shares, const double *tokens)
@@ -116,7 +96,7 @@ struct expert_traffic routing_traffic(struct writer *writer, const struct expert
     int32_t members = training->parallel.ep, top_k = training->model.top_k;
     double row_bytes = (double)training->model.hidden * VALUE_BYTES, most_tokens = 0;
     struct expert_traffic traffic = {0};
-    bool even = shares->even && !shares->domain_of_member;
+    bool even = shares->even;
     for (int32_t member = 0; member < members; member++) {
         traffic.routed_rows += tokens[member] * top_k;
         most_tokens = MAX(most_tokens, tokens[member]);
@@ -127,22 +107,15 @@ struct expert_traffic routing_traffic(struct writer *writer, const struct expert
         ceil(most_tokens * top_k * row_bytes * (1 - shares->dropped) / members / VALUE_BYTES) * VALUE_BYTES;
     const struct call *plain = writer_call(writer, CALL_ALL_TO_ALL, writer_dtype(writer), piece_bytes * members, 0);
     traffic.dispatch = traffic.combine = plain;
-    if (even)
+    if (even && !shares->dispatch)
         return traffic;
 
-    int64_t *there = NEW_ARRAY(writer->arena, int64_t, (int64_t)members * members);
-    int64_t *back = NEW_ARRAY(writer->arena, int64_t, (int64_t)members * members);
-    double *rows = NEW_ARRAY(writer->arena, double, members);
-    for (int32_t to = 0; to < members; to++) {
-        rows_to_member(training, shares, tokens, to, rows);
-        for (int32_t from = 0; from < members; from++)
-            there[from * members + to] = back[to * members + from] = (int64_t)MIN(round(rows[from]) * row_bytes, 1e18);
-    }
-    arena_free(rows);
     struct call *calls = NEW_ARRAY(writer->arena, struct call, 2);
     calls[0] = calls[1] = *plain;
-    calls[0].matrix = there;
-    calls[1].matrix = back;
+    calls[0].dispatch = calls[1].dispatch = shares->dispatch;
+    calls[1].combine = true;
+    if (!even)
+        set_matrices(writer, shares, tokens, &calls[0], &calls[1]);
     traffic.dispatch = &calls[0];
     traffic.combine = &calls[1];
     return traffic;

@@ -9,9 +9,7 @@ struct expert_shares {
     double imbalance;        /* the busiest rank's load, over what balanced routing would give it */
     double dropped;          /* the share that exceeds capacity */
     bool even;
-    /* With dispatch per domain: each member's unit of the fabric's outermost tier, as in the first group. Otherwise, or
-     * if there is only one such unit, null. */
-    const int32_t *domain_of_member;
+    const struct dispatch *dispatch; /* null if every token goes straight to each of its experts */
 };
 
 /* One micro-batch's trip to the experts and back. */

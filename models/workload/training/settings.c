@@ -6,6 +6,7 @@ const char *const schedule_names[] = {"1f1b", "gpipe", "zero-bubble", NULL};
 const char *const sharding_names[] = {"none", "zero1", "fsdp", NULL};
 const char *const recompute_names[] = {"none", "selective", "full", NULL};
 const char *const dispatch_names[] = {"auto", "per-expert", "per-domain", NULL};
+const char *const cp_comm_type_names[] = {"p2p", "all_gather", NULL};
 const char *const optimizer_names[] = {"adam", "muon", NULL};
 const char *const muon_owner_names[] = {"first-fit", "machine-balanced", NULL};
 

@@ -10,14 +10,15 @@ enum gradient_precision { GRADIENTS_BF16, GRADIENTS_FP16, GRADIENTS_FP32 };
 enum schedule_kind { SCHEDULE_1F1B, SCHEDULE_GPIPE, SCHEDULE_ZERO_BUBBLE };
 enum sharding { SHARDING_NONE, SHARDING_ZERO1, SHARDING_FSDP };
 enum recompute { RECOMPUTE_NONE, RECOMPUTE_SELECTIVE, RECOMPUTE_FULL };
-enum dispatch { DISPATCH_AUTO, DISPATCH_PER_EXPERT, DISPATCH_PER_DOMAIN };
+enum dispatch_mode { DISPATCH_AUTO, DISPATCH_PER_EXPERT, DISPATCH_PER_DOMAIN };
+enum cp_comm_type { CP_P2P, CP_ALL_GATHER };
 enum optimizer_kind { OPTIMIZER_ADAM, OPTIMIZER_MUON };
 enum muon_owners { OWNERS_FIRST_FIT, OWNERS_MACHINE_BALANCED };
 
 /* Indexed by the enums above, and ended by a null. */
 extern const char *const precision_names[], *const gradient_precision_names[], *const schedule_names[];
 extern const char *const sharding_names[], *const recompute_names[], *const optimizer_names[];
-extern const char *const muon_owner_names[], *const dispatch_names[];
+extern const char *const muon_owner_names[], *const dispatch_names[], *const cp_comm_type_names[];
 
 /* Weights and activations travel and are kept in 16 bits, with FP8 too. */
 enum { VALUE_BYTES = 2 };
@@ -40,7 +41,7 @@ struct measured_times {
 struct routing {
     double skew;     /* the sigma of the experts' lognormal popularity; 0 is balanced */
     double capacity; /* an expert drops what exceeds this many times the mean load; 0 drops nothing */
-    enum dispatch dispatch;
+    enum dispatch_mode dispatch;
 };
 
 struct fsdp {
@@ -56,6 +57,7 @@ struct training {
     enum schedule_kind schedule;
     enum sharding sharding;
     enum recompute recompute;
+    enum cp_comm_type cp_comm_type;
     bool sequence_parallel, flash_attention, tp_overlap, dp_overlap;
     struct optimizer optimizer;
     struct measured_times times;
@@ -88,6 +90,11 @@ extern const struct training training_defaults;
 static inline int32_t training_gradient_bytes(const struct training *training)
 {
     return training->gradient_precision == GRADIENTS_FP32 ? 4 : 2;
+}
+
+static inline bool training_uses_ring_attention(const struct training *training)
+{
+    return training->parallel.cp > 1 && training->cp_comm_type == CP_P2P;
 }
 
 static inline struct weight_split training_split(const struct training *training)

@@ -20,7 +20,8 @@ static struct role *role_create(struct assembly *assembly, int32_t rank, const s
     role->stage = assembly_stage(assembly, rank, error);
     if (!role->stage)
         return NULL;
-    role->batch = (struct micro_batch){batch_shape_uniform(training), *traffic};
+    role->batch =
+        (struct micro_batch){batch_shape_uniform(training), *traffic, layout_member(&assembly->layout, AXIS_CP, rank)};
     if (training->model.experts > 0)
         role->batch.shape.expert_rows =
             routing_rows(training, &assembly->shares, traffic, layout_member(&assembly->layout, AXIS_EP, rank));

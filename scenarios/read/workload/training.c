@@ -52,8 +52,8 @@ static const struct key routing_keys[] = {
     {"capacity", KEY_NUMBER, FIELD(struct routing, capacity),
      "An expert drops the tokens beyond this many times the mean; no limit by default.", .min = 0.01},
     {"dispatch", KEY_CHOICE, FIELD(struct routing, dispatch),
-     "Whether a token crosses the outermost tier once for each expert, or once for each domain; auto is the former "
-     "under library ideal, and else the latter.",
+     "Whether a token is sent once for each expert, or once to each node or other domain and handed on; auto is the "
+     "former under library ideal, and else the faster.",
      .choices = dispatch_names},
     {0},
 };
@@ -79,6 +79,9 @@ static const struct key common_keys[] = {
     {"dtype", KEY_CHOICE, TRAINING(precision), "The precision of matrix products; bf16 by default.",
      .choices = precision_names},
     {"schedule", KEY_CHOICE, TRAINING(schedule), "The pipeline schedule; 1f1b by default.", .choices = schedule_names},
+    {"cp_comm_type", KEY_CHOICE, TRAINING(cp_comm_type),
+     "How context-parallel ranks get each other's keys and values; p2p, which is ring attention, by default.",
+     .choices = cp_comm_type_names},
     {"sharding", KEY_CHOICE, TRAINING(sharding), "What data-parallel ranks divide among them; zero1 by default.",
      .choices = sharding_names},
     {"fsdp", KEY_SECTION, TRAINING(fsdp), "Settings of `sharding: fsdp`.", .section = &fsdp_section},

@@ -31,7 +31,8 @@ static const char *draw_scenario(gsl_rng *random)
     text_printf(&yaml, "%s", PICK(random, "", "", ", steps: 3", ", sync_every: 2", ", optimizer: muon"));
     text_printf(&yaml, "%s}",
                 PICK(random, "", ", tp_overlap: true", ", dp_overlap: false", ", sequence_parallel: false",
-                     ", flash_attention: false", ", bucket_size: 4 MB", ", gradient_compression: 4"));
+                     ", flash_attention: false", ", bucket_size: 4 MB", ", gradient_compression: 4",
+                     ", cp_comm_type: all_gather"));
     return yaml.data;
 }
 

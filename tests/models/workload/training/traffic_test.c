@@ -28,7 +28,37 @@ Test(training_traffic, every_boundary_between_chunks_is_crossed_twice)
 
 Test(training_traffic, keys_and_values_go_round_twice_and_their_gradients_once)
 {
-    cr_assert_eq(sent(SIMULATE(JOB, "workload.parallel.cp=4"), "cp"), SEQUENCES * LAYERS * 3 * 3 * 2 * SEQUENCE_BYTES);
+    for (const char *const *type = cp_comm_type_names; *type; type++)
+        for (int cp = 2; cp <= 4; cp += 2)
+            cr_assert_eq(
+                sent(SIMULATE(JOB, FORMAT("workload.parallel.cp=%d", cp), FORMAT("workload.cp_comm_type=%s", *type)),
+                     "cp"),
+                SEQUENCES * LAYERS * 3 * (cp - 1) * 2 * SEQUENCE_BYTES);
+}
+
+/* Two nodes of 4 ranks. In each of three rounds, 7 of the 8 blocks pass from rank 3 to rank 4. */
+Test(training_traffic, ring_attention_leaves_a_node_through_one_nic)
+{
+    const struct value *summary =
+        SIMULATE("system: {fabric: [{kind: switch, size: 4, bandwidth: 1 PB/s, latency: 0},\n"
+                 "  {kind: fat-tree, size: 2, leaf: 2, bandwidth: 1 GB/s, latency: 0}]}\n" SMALL_TRAINING,
+                 "workload.parallel.cp=8", "workload.times={}");
+    double ring_s = SEQUENCES * LAYERS * 3 * 7 * (2 * SEQUENCE_BYTES / 8) / 1e9;
+    ASSERT_NEAR(test_number(summary, "breakdown.cp_s"), ring_s, 0.01);
+}
+
+Test(training_traffic, attention_hides_a_ring_but_not_an_all_gather)
+{
+#define CP_JOB                                                                                                         \
+    SLOW_SYSTEM(4) SMALL_TRAINING, "workload.parallel.cp=4", "workload.times={layer_forward: 1 s, layer_backward: 2 s}"
+    const struct value *ring = SIMULATE(CP_JOB), *gathered = SIMULATE(CP_JOB, "workload.cp_comm_type=all_gather");
+    cr_assert_eq(test_number(ring, "breakdown.cp_s"), 0);
+    ASSERT_NEAR(test_number(gathered, "breakdown.cp_s"), SEQUENCES * LAYERS * 3 * 0.75 * 2 * SEQUENCE_BYTES / 1e9,
+                0.01);
+
+    /* All four blocks of keys and values and of their gradients, where the ring has two. */
+    cr_assert_eq(test_number(gathered, "memory.activations_bytes") - test_number(ring, "memory.activations_bytes"),
+                 2 * (4 - 2) * 2 * SEQUENCE_BYTES / 4);
 }
 
 Test(training_traffic, data_parallelism_moves_the_model_as_its_sharding_says)

@@ -1,0 +1,249 @@
+#include "models/collective/dispatch.h"
+
+#include "base/map.h"
+
+#include <gsl/gsl_randist.h>
+#include <math.h>
+
+/* Loads this close are equal. Then the larger domain is taken, and a plain all-to-all before any. */
+static const double tie_margin = 1e-3;
+
+struct hop {
+    int32_t from, to; /* members, in the direction of a dispatch */
+    double length;
+};
+
+typedef VEC(struct hop) hop_vec;
+
+/* The members that lie in one run of chips. */
+struct domain {
+    int32_t first, count; /* places */
+};
+
+/* The chance that a token has no expert among `whole` of the groups and `held` experts in each of `partial` others. A
+ * group is chosen for its best expert, so each chosen one has a pick, and the other picks fall evenly among them. */
+static double miss_chance(const struct dispatch *dispatch, unsigned whole, unsigned partial, double held)
+{
+    unsigned groups = (unsigned)dispatch->expert_groups, chosen = (unsigned)dispatch->top_groups;
+    double size = (double)dispatch->experts / groups, chance = 0;
+    if (groups - whole < chosen)
+        return 0;
+    for (unsigned met = 0; met <= MIN(partial, chosen); met++) {
+        double missed = gsl_ran_hypergeometric_pdf(met, partial, groups - whole - partial, chosen);
+        missed *= pow(1 - held / size, met);
+        for (int32_t pick = dispatch->top_groups; pick < dispatch->top_k && missed > 0; pick++)
+            missed *= fmax(1 - met * held / (chosen * size - pick), 0);
+        chance += missed;
+    }
+    return chance * gsl_ran_hypergeometric_pdf(0, whole, groups - whole, chosen);
+}
+
+/* The same for the experts of a domain's members, with balanced routing. */
+static double domain_miss_chance(const struct builder *builder, struct domain domain)
+{
+    struct dispatch dispatch = *builder->call->dispatch;
+    if (dispatch.top_groups >= MIN(dispatch.top_k, dispatch.expert_groups))
+        dispatch.expert_groups = dispatch.top_groups = 1;
+    int32_t each = dispatch.experts / builder->layout.count, size = dispatch.experts / dispatch.expert_groups;
+    int32_t *held = NEW_ARRAY(builder->scratch, int32_t, dispatch.expert_groups);
+    for (int32_t index = 0; index < domain.count * each; index++)
+        held[(builder->layout.order[domain.first + index / each] * each + index % each) / size]++;
+    unsigned whole = 0, partial = 0;
+    for (int32_t group = 0; group < dispatch.expert_groups; group++) {
+        whole += held[group] == size;
+        partial += held[group] > 0 && held[group] < size;
+    }
+    arena_free(held);
+    return miss_chance(&dispatch, whole, partial, (domain.count * each - (double)whole * size) / MAX(partial, 1));
+}
+
+/* What one member has for the experts of another. */
+static double routed(const struct builder *builder, int32_t from, int32_t to)
+{
+    bool back = builder->call->combine;
+    return (double)block_length(builder->plan, builder->call, back ? to : from, back ? from : to);
+}
+
+static int32_t chip_at(const struct layout *layout, int32_t place)
+{
+    return layout->chips[layout->order[place]];
+}
+
+static struct domain domain_at(const struct layout *layout, int32_t first, int32_t domain_chips)
+{
+    int32_t end = first;
+    while (end < layout->count && chip_at(layout, end) / domain_chips == chip_at(layout, first) / domain_chips)
+        end++;
+    return (struct domain){first, end - first};
+}
+
+/* By position in a domain: how many of the positions that the group uses come before it. */
+static int32_t *number_rails(const struct builder *builder, int32_t domain_chips)
+{
+    int32_t *rails = NEW_ARRAY(builder->scratch, int32_t, domain_chips + 1);
+    for (int32_t member = 0; member < builder->layout.count; member++)
+        rails[builder->layout.chips[member] % domain_chips + 1] = 1;
+    for (int32_t position = 0; position < domain_chips; position++)
+        rails[position + 1] += rails[position];
+    return rails;
+}
+
+struct forwarding {
+    const struct builder *builder;
+    int32_t domain_chips;
+    const int32_t *rails;
+    const double *tokens; /* by member: its tokens' length, with one copy of each */
+    hop_vec hops;
+};
+
+/* The index in the domain of the member on the sender's rail. Senders that have none there are dealt out in turn. */
+static int32_t relay_of(const struct forwarding *forwarding, struct domain domain, int32_t place)
+{
+    const struct layout *layout = &forwarding->builder->layout;
+    int32_t shift = forwarding->rails[chip_at(layout, place) % forwarding->domain_chips] -
+                    forwarding->rails[chip_at(layout, domain.first) % forwarding->domain_chips];
+    return (shift % domain.count + domain.count) % domain.count;
+}
+
+static void add_hop(struct forwarding *forwarding, int32_t from, int32_t to, double length)
+{
+    if (from != to && length >= 1)
+        VEC_PUSH(forwarding->builder->scratch, &forwarding->hops, (struct hop){from, to, length});
+}
+
+static void add_hops_into(struct forwarding *forwarding, struct domain domain)
+{
+    const struct builder *builder = forwarding->builder;
+    const struct layout *layout = &builder->layout;
+    const int32_t *members = &layout->order[domain.first];
+    double missed = domain_miss_chance(builder, domain);
+    double balanced_picks = (double)builder->call->dispatch->top_k * domain.count / layout->count;
+    double *handed_on = NEW_ARRAY(builder->scratch, double, (int64_t)domain.count *domain.count);
+    for (int32_t place = 0; place < layout->count; place++) {
+        int32_t from = layout->order[place];
+        bool inside = place >= domain.first && place < domain.first + domain.count;
+        int32_t relay = inside ? place - domain.first : relay_of(forwarding, domain, place);
+        double copies = 0, tokens = forwarding->tokens[from];
+        for (int32_t to = 0; to < domain.count; to++) {
+            copies += routed(builder, from, members[to]);
+            handed_on[relay * domain.count + to] += routed(builder, from, members[to]);
+        }
+        /* A domain with twice its share of the picks is missed as often as two balanced ones both are. */
+        if (copies > 0)
+            add_hop(forwarding, from, members[relay],
+                    fmin(copies, tokens * (1 - pow(missed, copies / tokens / balanced_picks))));
+    }
+    for (int32_t index = 0; index < domain.count * domain.count; index++)
+        add_hop(forwarding, members[index / domain.count], members[index % domain.count], handed_on[index]);
+    arena_free(handed_on);
+}
+
+static hop_vec list_hops(const struct builder *builder, int32_t domain_chips)
+{
+    const struct layout *layout = &builder->layout;
+    const struct dispatch *dispatch = builder->call->dispatch;
+    double *tokens = NEW_ARRAY(builder->scratch, double, layout->count);
+    for (int32_t from = 0; from < layout->count; from++) {
+        for (int32_t to = 0; to < layout->count; to++)
+            tokens[from] += routed(builder, from, to);
+        tokens[from] /= dispatch->top_k * dispatch->kept;
+    }
+    struct forwarding forwarding = {builder, domain_chips, number_rails(builder, domain_chips), .tokens = tokens};
+    for (struct domain domain = {0}; domain.first + domain.count < layout->count;) {
+        domain = domain_at(layout, domain.first + domain.count, domain_chips);
+        add_hops_into(&forwarding, domain);
+    }
+    return forwarding.hops;
+}
+
+/* The time for which messages keep each link busy, in units of the plan's elements. */
+struct loads {
+    const struct layout *layout;
+    bool pxn;
+    struct route route;
+    struct map by_link;
+    double busiest;
+};
+
+static void add_load(struct loads *loads, struct hop hop)
+{
+    const struct fabric *fabric = loads->layout->fabric;
+    struct route *route = &loads->route;
+    struct route_request ends = {
+        .from = loads->layout->chips[hop.from], .to = loads->layout->chips[hop.to], .pxn = loads->pxn};
+    if (!fabric_route(fabric, &ends, route))
+        return;
+    VEC_EACH(path, &route->paths) {
+        for (int32_t index = path->first; index < path->first + path->count; index++) {
+            int32_t link = route->links.items[index];
+            void **slot = map_slot(route->arena, &loads->by_link, (uint64_t)link);
+            double *load = *slot = *slot ? *slot : NEW(route->arena, double);
+            *load += hop.length * path->share / (double)fabric->links.items[link].bytes_per_s;
+            loads->busiest = fmax(loads->busiest, *load);
+        }
+    }
+}
+
+/* With `domain_chips` 0, of a plain all-to-all. It stops counting at `limit`. */
+static double busiest_load(const struct builder *builder, int32_t domain_chips, double limit)
+{
+    struct loads loads = {&builder->layout, builder->library->pxn, .route.arena = arena_create(builder->scratch)};
+    hop_vec hops = domain_chips ? list_hops(builder, domain_chips) : (hop_vec){0};
+    for (int32_t index = 0; index < hops.count && loads.busiest < limit; index++)
+        add_load(&loads, hops.items[index]);
+    for (int32_t from = 0; !domain_chips && from < builder->layout.count && loads.busiest < limit; from++)
+        for (int32_t to = 0; to < builder->layout.count; to++)
+            add_load(&loads, (struct hop){from, to, routed(builder, from, to)});
+    arena_destroy(loads.route.arena);
+    return loads.busiest;
+}
+
+/* The runs of chips, outermost first, that cut the group in different ways. A tier counts as its dimensions do. */
+static int32_vec list_cuts(const struct builder *builder)
+{
+    const struct layout *layout = &builder->layout;
+    int32_vec cuts = {0};
+    int32_t outer_domains = 1;
+    for (int32_t index = layout->fabric->tiers.count - 1; index >= 0; index--) {
+        const struct tier *tier = &layout->fabric->tiers.items[index];
+        for (int32_t dim = tier->spec.dim_count - 1; dim >= 0; dim--) {
+            int32_t chips = tier_dim_stride(tier, dim), domains = 0;
+            for (int32_t place = 0; place < layout->count; place += domain_at(layout, place, chips).count)
+                domains++;
+            if (domains > outer_domains && (chips > 1 || tier->spec.scale_out))
+                VEC_PUSH(builder->scratch, &cuts, chips);
+            outer_domains = domains;
+        }
+    }
+    return cuts;
+}
+
+int32_t dispatch_domain_chips(const struct builder *builder)
+{
+    int32_vec cuts = list_cuts(builder);
+    int32_t best = 0;
+    double least = INFINITY;
+    VEC_EACH(chips, &cuts) {
+        double load = busiest_load(builder, *chips, least);
+        if (load < least * (1 - tie_margin)) {
+            best = *chips;
+            least = load;
+        }
+    }
+    double limit = least * (1 + tie_margin);
+    return best > 0 && builder->call->dispatch->may_go_direct && busiest_load(builder, 0, limit) < limit ? 0 : best;
+}
+
+bool build_dispatch(struct builder *builder, int32_t domain_chips)
+{
+    hop_vec hops = list_hops(builder, domain_chips);
+    bool back = builder->call->combine;
+    if (!builder_reserve(builder, hops.count, 0))
+        return false;
+    VEC_EACH(hop, &hops)
+        builder_lane(builder, back ? hop->to : hop->from, back ? hop->from : hop->to,
+                     (struct span){0, (int64_t)fmin(hop->length, CALL_BYTES_MAX)});
+    /* The members exchange their counts of tokens first, so none is handed on before its sender has joined. */
+    builder->plan->together = true;
+    return true;
+}
