@@ -108,6 +108,7 @@ struct key {
     unsigned forms;
     bool required;
     bool positive;              /* 0 is refused too */
+    bool any_name;              /* a table's KEY_TEXT may start with `#` */
     bool or_never;              /* a KEY_TIME may be "none" or "never": TIME_NEVER, or INFINITY in a double */
     const char *const *choices; /* ended by a null */
     const struct kind *const *kinds;

@@ -3,12 +3,11 @@
 #include "scenarios/read/formats/units.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { SPELLING_MAX = 128 };
 
 /* A quantity in its parts. The mantissa is digits, and the marks between them: '.', ',' and ' '. */
 struct spelling {
@@ -31,8 +30,7 @@ static char full_width_letter(const char *text)
     return (char)(letter <= '~' ? letter : 0);
 }
 
-/* Puts ASCII in place of its typographic look-alikes. False if the text is too long. */
-static bool simplify(const char *text, char out[SPELLING_MAX])
+bool ascii_spelling(const char *text, char out[SPELLING_MAX])
 {
     static const struct {
         const char *written;
@@ -70,7 +68,7 @@ static bool split(const char *written, struct spelling *spelling)
 {
     char plain[SPELLING_MAX] = {0};
     *spelling = (struct spelling){0};
-    if (!simplify(written, plain))
+    if (!ascii_spelling(written, plain))
         return false;
     const char *text = plain + strspn(plain, " ");
     spelling->negative = *text == '-';
@@ -126,6 +124,7 @@ void number_style_learn(struct number_style *style, const char *text, bool whole
     comma = comma && !(whole && point && is_thousands(&spelling));
     style->decimal_point |= point && !comma;
     style->decimal_comma |= comma && !point;
+    style->grouped |= point != comma && strchr(spelling.mantissa, point ? ',' : '.');
 }
 
 static double read_with(const struct spelling *spelling, char decimal_mark)
@@ -139,7 +138,8 @@ static double read_with(const struct spelling *spelling, char decimal_mark)
     return strtod(plain, NULL);
 }
 
-static bool read_number(const struct spelling *spelling, const struct number_style *style, double *number,
+/* `whole` if a fraction could not be meant. */
+static bool read_number(const struct spelling *spelling, const struct number_style *style, bool whole, double *number,
                         struct error *error)
 {
     bool point = reads_with(spelling->mantissa, '.'), comma = reads_with(spelling->mantissa, ',');
@@ -153,7 +153,9 @@ static bool read_number(const struct spelling *spelling, const struct number_sty
     bool shown = style->decimal_comma || style->decimal_point;
     if (style->whole && is_thousands(spelling))
         return true;
-    if (shown ? style->decimal_comma && style->decimal_point : has_comma != style->likely_comma)
+    bool is_decimal = has_comma ? style->decimal_comma : style->decimal_point;
+    bool is_other = has_comma ? style->decimal_point : style->decimal_comma;
+    if (shown ? is_other && (is_decimal || !(style->grouped || whole)) : has_comma != style->likely_comma)
         return FAIL(error, "is ambiguous: the %s could be a decimal mark or separate thousands; write %.15g or %.15g",
                     has_comma ? "comma" : "point", *number, read_with(spelling, ','));
     if (shown ? style->decimal_comma : has_comma)
@@ -168,13 +170,16 @@ static bool parse(const char *text, enum quantity quantity, const struct number_
     double number;
     if (!split(text, &spelling))
         return FAIL(error, "is not %s", quantity_description(quantity));
-    if (!read_number(&spelling, style, &number, error))
-        return false;
+    if (quantity == QUANTITY_TIME && (strchr(text, ':') || fnmatch("[-/]*[-/][0-9]*", spelling.unit, 0) == 0))
+        return FAIL(error, "is a date or a time of day; give the time since the start, such as 10 h");
     char bare_unit[SPELLING_MAX];
-    if (!*spelling.unit && style->bare_unit && simplify(style->bare_unit, bare_unit))
+    if (!*spelling.unit && style->bare_unit && ascii_spelling(style->bare_unit, bare_unit))
         copy_unit(bare_unit, spelling.unit);
     struct scale scale = {1, 1};
     if (*spelling.unit && !unit_scale(spelling.unit, quantity, &scale, error))
+        return false;
+    if (!read_number(&spelling, style, style->whole || (quantity == QUANTITY_BYTES && scale.times == 1), &number,
+                     error))
         return false;
     if (!*spelling.unit && number != 0 && (quantity == QUANTITY_FLOW || quantity == QUANTITY_VOLUME))
         return FAIL(error, "needs a unit: this takes %s", quantity_description(quantity));

@@ -13,17 +13,23 @@ struct splitter {
     void *context;
 };
 
-/* A spreadsheet's "#N/A", "#REF!" or "####," starts with the same sign, but is a damaged row that must not be lost. */
-static bool is_comment(const char *text)
+bool is_spreadsheet_error(const char *cell)
 {
-    if (*text != '#')
-        return false;
-    size_t signs = strspn(text, "#"), length = strcspn(text, ",;\t\n");
-    const char *word = text + 1, *after = word + strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
-    bool is_error = after > word && after - text + (*after == '!' || *after == '?') == (ptrdiff_t)length &&
-                    (*after == '!' || *after == '?' || *word == 'N');
-    bool is_overflow = signs > 2 && signs == length && text[length + strspn(text + length, ",;\t")] > '\n';
-    return !is_error && !is_overflow;
+    static const char *const errors[] = {"#N/A", "#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!"};
+    for (size_t i = 0; *cell == '#' && i < COUNT_OF(errors); i++)
+        if (strncmp(cell, errors[i], strlen(errors[i])) == 0)
+            return true;
+    return false;
+}
+
+/* "#12,10,48" may be a row, which only the columns can tell. */
+static bool is_comment(const char *line, size_t length, char delimiter)
+{
+    size_t quotes = 0;
+    for (size_t i = 0; *line == '#' && i < length; i++)
+        quotes += line[i] == '"';
+    return *line == '#' && !is_spreadsheet_error(line) &&
+           (line[1] == ' ' || quotes % 2 || !memchr(line, delimiter, length));
 }
 
 static void on_cell(void *bytes, size_t length, void *context)
@@ -40,7 +46,7 @@ static void on_row_end(int terminator, void *context)
     int32_t count = cells->count;
     while (cells->count && !*cells->items[cells->count - 1])
         cells->count--;
-    if (cells->count && (cells->count > 1 || !is_comment(cells->items[0])))
+    if (cells->count && (cells->count > 1 || *cells->items[0] != '#' || is_spreadsheet_error(cells->items[0])))
         splitter->good = splitter->on_row(splitter->context, &splitter->row);
     for (int32_t i = 0; i < count; i++)
         arena_free((char *)cells->items[i]);
@@ -58,7 +64,7 @@ bool rows_each(struct row_source source, bool (*on_row)(void *context, const str
     for (size_t at = source.start, length; at < source.end && splitter.good; at += length + 1, source.line++) {
         const char *line = source.file->data + at;
         length = strcspn(line, "\n");
-        if (!splitter.in_row && is_comment(line + strspn(line, " ")))
+        if (!splitter.in_row && is_comment(line + strspn(line, " "), length - strspn(line, " "), source.delimiter))
             continue;
         if (!splitter.in_row)
             splitter.row.line = source.line;

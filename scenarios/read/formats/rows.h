@@ -19,3 +19,6 @@ struct row_source {
 /* Calls `on_row` for each row that is not empty or a comment, until it returns false. */
 bool rows_each(struct row_source source, bool (*on_row)(void *context, const struct row *row), void *context,
                struct error *error);
+
+/* Such as "#N/A": a damaged cell, and no comment. */
+bool is_spreadsheet_error(const char *cell);

@@ -31,7 +31,7 @@ struct table {
     struct number_style style;
     table_row_function *on_row;
     void *context;
-    int64_t row_count;
+    int64_t row_count, told_of_sign;
 };
 
 static bool has_unit(const struct key *key)
@@ -46,10 +46,10 @@ static bool is_numeric(const struct key *key)
 
 static const struct key *key_named(const struct table *table, const char *name)
 {
-    static const char *const synonyms[][2] = {{"source", "src"},  {"from", "src"},       {"destination", "dst"},
-                                              {"dest", "dst"},    {"to", "dst"},         {"bytes", "size"},
-                                              {"source", "from"}, {"src", "from"},       {"destination", "to"},
-                                              {"dst", "to"},      {"starttime", "start"}};
+    static const char *const synonyms[][2] = {{"source", "src"},  {"from", "src"},        {"destination", "dst"},
+                                              {"dest", "dst"},    {"to", "dst"},          {"bytes", "size"},
+                                              {"source", "from"}, {"src", "from"},        {"destination", "to"},
+                                              {"dst", "to"},      {"starttime", "start"}, {"endtime", "end"}};
     VEC_EACH(key, &table->keys)
         if (name_matches(name, (*key)->name))
             return *key;
@@ -61,17 +61,19 @@ static const struct key *key_named(const struct table *table, const char *name)
 }
 
 /* "start", "Start (ms)", "start_ms" or "length [tokens]". */
-static struct column read_heading(const struct table *table, const char *heading)
+static struct column read_heading(const struct table *table, const char *written)
 {
     static const char *const counted[] = {"rank", "chip", "id", "tokens", NULL};
-    struct column column = {arena_text(table->arena, heading), key_named(table, heading), NULL};
-    for (size_t at = 1; !column.key && at < MIN(strlen(heading), 64); at++) {
+    char heading[SPELLING_MAX];
+    ascii_spelling(written, heading);
+    struct column column = {arena_text(table->arena, written), key_named(table, heading), NULL};
+    for (size_t at = 1; !column.key && at < strlen(heading); at++) {
         const struct key *key =
             strchr("([_ /", heading[at]) ? key_named(table, text_trim(table->arena, heading, at)) : NULL;
         if (!key)
             continue;
-        const char *rest = heading + at + strspn(heading + at, "([_ /");
-        bool bracketed = strpbrk(heading + at, "([");
+        const char *bracketed = strpbrk(heading + at, "([");
+        const char *rest = bracketed ? bracketed + 1 : heading + at + strspn(heading + at, "_ /");
         rest += strncasecmp(rest, "in ", 3) == 0 ? 3 : 0;
         const char *unit = text_trim(table->arena, rest, strcspn(rest, ")]"));
         double one;
@@ -180,10 +182,25 @@ static bool check_heading(struct table *table)
     return !missing || FAIL_AT(table->reader, &place, "missing column '%s' (%s)", missing->name, valid);
 }
 
+/* Of a line that starts with "#" and has cells. It is a row if its first cell may be any name, as a node's or a
+ * ticket's is, and its numbers are in their places. A spreadsheet shows a number that is too wide as "####". */
+static bool is_commented_out(const struct table *table, const struct row *row)
+{
+    const char *first = row->cells.items[0];
+    const struct column *columns = table->heading.columns.items;
+    if (*first != '#' || is_spreadsheet_error(first) || (strlen(first) > 2 && !first[strspn(first, "#")]))
+        return false;
+    for (int32_t i = 0; i < table->heading.columns.count; i++)
+        if (is_numeric(columns[i].key) && columns[i].key->required &&
+            (i >= row->cells.count || !strpbrk(row->cells.items[i], "0123456789")))
+            return true;
+    return columns[0].key && !columns[0].key->any_name;
+}
+
 static bool learn_style(void *context, const struct row *row)
 {
     struct table *table = context;
-    for (int32_t i = 0; i < MIN(row->cells.count, table->heading.columns.count); i++) {
+    for (int32_t i = 0; i < MIN(row->cells.count, table->heading.columns.count) && !is_commented_out(table, row); i++) {
         const struct key *key = table->heading.columns.items[i].key;
         if (is_numeric(key))
             number_style_learn(&table->style, row->cells.items[i], key->type == KEY_INTEGER);
@@ -209,12 +226,6 @@ static bool is_total(const struct row *row)
                                          "summe", "gesamt", "\u5408\u8ba1", "\u603b\u8ba1", "\u5408\u8a08", NULL};
     const char *first = row->cells.items[0];
     return !isdigit((unsigned char)*first) && name_find(first, labels) >= 0;
-}
-
-static bool is_spreadsheet_error(const char *text)
-{
-    static const char *const errors[] = {"#N/A", "#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", NULL};
-    return *text == '#' && name_find(text, errors) >= 0;
 }
 
 static bool add_cell(struct table *table, struct value *map, const struct column *column, const char *text)
@@ -261,10 +272,13 @@ static bool fill_row(struct table *table, const struct row *row, struct value *m
 static bool take_row(void *context, const struct row *row)
 {
     struct table *table = context;
-    if (is_decoration(table, row))
+    const struct value place = {.file = table->heading.body.file->path, .line = row->line};
+    if (is_decoration(table, row) || is_commented_out(table, row))
         return true;
+    if (*row->cells.items[0] == '#' && !table->told_of_sign++)
+        reader_warn(table->reader, &place, "'%.80s' starts a row; a comment has a space after the #",
+                    row->cells.items[0]);
     if (is_total(row)) {
-        const struct value place = {.file = table->heading.body.file->path, .line = row->line};
         reader_warn(table->reader, &place, "the row '%s' is taken for sums, and is not used", row->cells.items[0]);
         return true;
     }
@@ -287,6 +301,7 @@ static bool read_rows(struct table *table, const struct file *file)
     char delimiter = table->heading.body.delimiter;
     if (!table->style.decimal_comma && !table->style.decimal_point && delimiter == ';')
         table->style.likely_comma = true;
+    table->style.grouped |= delimiter == ',' && !table->style.decimal_comma;
     return rows_each(table->heading.body, take_row, table, error) &&
            (table->row_count ||
             FAIL(error, "%s:%d: there are no rows under the heading", file->path, table->heading.body.line - 1));

@@ -46,13 +46,13 @@ struct row {
 
 #define ROW(member) FIELD(struct row, member)
 static const struct key columns[] = {
-    {"node", KEY_TEXT, ROW(node), "Any name or number.", .required = true},
+    {"node", KEY_TEXT, ROW(node), "Any name or number.", .required = true, .any_name = true},
     {"start", KEY_TIME, ROW(outage.start_s), "When it fails.", .required = true},
     {"end", KEY_TIME, ROW(outage.end_s), "When it is repaired.", .or_never = true},
     {"duration", KEY_TIME, ROW(duration_s), "In place of `end`.", .max = TIME_MAX_S, .or_never = true},
     {"kind", KEY_CHOICE, ROW(outage.kind), "Default node-down.", .choices = fault_kind_names},
     {"factor", KEY_FRACTION, ROW(outage.factor), "The share that remains.", .positive = true},
-    {"cause", KEY_TEXT, ROW(outage.cause), "For `events`."},
+    {"cause", KEY_TEXT, ROW(outage.cause), "For `events`.", .any_name = true},
     {0},
 };
 static const struct section row_section = {.keys = columns};

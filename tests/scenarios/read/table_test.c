@@ -83,3 +83,29 @@ Test(table, refuses_what_it_might_misread)
     ASSERT_CONTAINS(rows_or_error("src,size\n####\n####,8\n"), "a.csv:3");
     ASSERT_CONTAINS(rows_or_error("src,size\n0,-8\n"), "a.csv:2: size: must not be negative");
 }
+
+Test(table, one_cells_decimal_mark_does_not_multiply_another_by_a_thousand)
+{
+    ASSERT_CONTAINS(rows_or_error("src,size,start\n0,1000,2.250\n1,\"2,5 kB\",0\n"),
+                    "a.csv:2: start: '2.250' is ambiguous");
+    ASSERT_CONTAINS(rows_or_error("src;size;start\n0;8;2.250\n1;8;0,5\n"), "a.csv:2: start: '2.250' is ambiguous");
+    ASSERT_CONTAINS(rows_or_error("src;size;start\n0;8;2,250\n1;8;0.5\n"), "a.csv:2: start: '2,250' is ambiguous");
+    ASSERT_CONTAINS(rows_or_error("src;size;start\n0;2.250 kB;0,5\n"), "size: '2.250 kB' is ambiguous");
+    cr_assert_str_eq(rows_or_error("src;size;start\n0;8;2.250\n1;8;1.000,5\n"), "(0 8 2250)(1 8 1000.5)");
+    cr_assert_str_eq(rows_or_error("src,size,start\n0,8,\"2,250\"\n1,8,0.5\n"), "(0 8 2250)(1 8 0.5)");
+}
+
+Test(table, a_heading_may_have_more_words_and_full_width_brackets)
+{
+    cr_assert_str_eq(rows_or_error("src,size （kB）,start of send (ms)\n0,8,500\n"), "(0 8000 0.5)");
+    ASSERT_CONTAINS(rows_or_error("src,size,start\n0,8,2024-03-01 10:00:00\n"),
+                    "a.csv:2: start: '2024-03-01 10:00:00' is a date");
+    ASSERT_CONTAINS(rows_or_error("src,size,start\n0,8,3/1/2024\n"), "is a date");
+}
+
+Test(table, a_line_with_the_cells_of_a_row_is_a_row)
+{
+    ASSERT_CONTAINS(rows_or_error("ticket,src,size\n#12,0,8\n# 13,1,8\n#see below, or ask, \"why\n14,2,8\n"),
+                    "(0 8 0)(2 8 0) ");
+    cr_assert_str_eq(rows_or_error("src,size\n#0,8\n#old,rows\n1,8\n"), "(1 8 0)");
+}
