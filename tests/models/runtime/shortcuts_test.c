@@ -13,6 +13,7 @@ struct draw {
     struct job *job;
     struct run_options options;
     int32_t inner, outer; /* sizes of the groups in slots 0 and 1; slot 2 is the world */
+    bool multipath;       /* favour all-to-alls, whose distant pairs have several paths */
 };
 
 static int32_t below(struct draw *draw, int32_t limit)
@@ -107,6 +108,8 @@ static struct op draw_collective(struct draw *draw)
     call->op = (enum call_op)below(draw, CALL_SEND_RECV);
     call->bytes = call->op == CALL_BARRIER ? 0 : below(draw, 5) ? 720 * 128 << below(draw, 6) : below(draw, 3000000);
     call->algorithm = below(draw, 2) ? ALGORITHM_RING : (enum algorithm)below(draw, algorithms);
+    if (draw->multipath && below(draw, 2))
+        *call = (struct call){.op = CALL_ALL_TO_ALL, .bytes = 1 << 20};
     if (!can_plan(draw, call, (const char *[]){"inner", "outer", "world"}[slot]))
         call->algorithm = ALGORITHM_AUTO;
     bool async = !below(draw, 3);
@@ -277,6 +280,7 @@ static void draw_multipath_system(struct draw *draw)
     const char *speed = arena_printf(draw->arena, "bandwidth: 50 GB/s, latency: %d ns", 500 * below(draw, 3));
     const char *tiers = arena_printf(draw->arena, fabrics[below(draw, COUNT_OF(fabrics))], speed);
     draw->inner = draw->outer = 4;
+    draw->multipath = true;
     load_system(draw, arena_printf(draw->arena, "{fabric: [%s]}", tiers));
 }
 
