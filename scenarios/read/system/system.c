@@ -225,7 +225,13 @@ static bool read_generations(struct reader *reader, const struct system_entry *e
             !add_chip_kind(reader, generation->chip, system) ||
             !limit_links(reader, generation->bandwidths, &chips, fabric))
             return false;
-        if (!generation->bandwidths)
+        uint64_t own_bytes_per_s =
+            (uint64_t)system->chip_kinds.items[system->chip_kinds.count - 1].scale_up_bytes_per_s;
+        const struct tier_spec *first = &fabric->tiers.items[0].spec;
+        bool capped = !generation->bandwidths && own_bytes_per_s > 0 && !first->scale_out && first->kind != TIER_LINKS;
+        for (int32_t index = 0; capped && index < chips.count; index++)
+            fabric_limit_chip(fabric, 0, chips.items[index], own_bytes_per_s);
+        if (!generation->bandwidths && !capped)
             VEC_PUSH(reader->arena, &system->notes,
                      arena_printf(reader->arena,
                                   "the %s chips' links run at the tiers' bandwidth, as their generation "

@@ -156,3 +156,12 @@ Test(system, bandwidths_that_may_not_be_meant_are_pointed_out)
     ASSERT_CONTAINS(test_json(SIMULATE(nodes, "system.generations=[{chip: a100-80g, chips: 8-15}]"), "notes"),
                     "a100-80g chips' links");
 }
+
+Test(system, a_generation_keeps_its_chips_own_scale_up_bandwidth)
+{
+    const struct fabric *fabric =
+        system_of("{preset: dgx-h100, chips: 16, generations: [{chips: 8-15, chip: h800}]}")->fabric;
+    VEC_EACH(link, &fabric->links)
+        if (link->tier == 0 && link->from < 16)
+            cr_assert_eq(link->bytes_per_s, link->from < 8 ? 450e9 : 200e9);
+}
