@@ -100,6 +100,7 @@ struct forwarding {
 static int32_t relay_of(const struct forwarding *forwarding, struct domain domain, int32_t place)
 {
     const struct layout *layout = &forwarding->builder->layout;
+    ASSERT(domain.count > 0);
     int32_t shift = forwarding->rails[chip_at(layout, place) % forwarding->domain_chips] -
                     forwarding->rails[chip_at(layout, domain.first) % forwarding->domain_chips];
     return (shift % domain.count + domain.count) % domain.count;
