@@ -2,7 +2,7 @@
 
 #include "models/planner/walk.h"
 #include "models/workload/training/estimate.h"
-#include "models/workload/training/stage.h"
+#include "models/workload/training/parallel/stage.h"
 
 #include <math.h>
 

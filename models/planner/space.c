@@ -1,7 +1,7 @@
 #include "models/planner/space.h"
 
 #include "base/format.h"
-#include "models/workload/training/layout.h"
+#include "models/workload/training/parallel/layout.h"
 
 const struct knob_key knob_keys[KNOB_COUNT] = {
     {"tp", "workload.parallel.tp", NULL},

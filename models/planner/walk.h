@@ -2,7 +2,7 @@
 #pragma once
 
 #include "models/planner/floor.h"
-#include "models/workload/training/emit.h"
+#include "models/workload/training/parallel/emit.h"
 #include "models/workload/workload.h"
 
 struct walked_group {

@@ -1,7 +1,7 @@
 #include "models/recovery/resize.h"
 
 #include "models/workload/program.h"
-#include "models/workload/training/grpo.h"
+#include "models/workload/rl/grpo.h"
 #include "models/workload/training/settings.h"
 #include "models/workload/training/training.h"
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "models/workload/training/memory.h"
-#include "models/workload/training/muon.h"
-#include "models/workload/training/pipeline.h"
+#include "models/workload/training/parallel/muon.h"
+#include "models/workload/training/parallel/pipeline.h"
 
 struct assembly {
     struct arena *arena;

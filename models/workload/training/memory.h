@@ -2,7 +2,7 @@
  * fragmentation are left out. */
 #pragma once
 
-#include "models/workload/training/stage.h"
+#include "models/workload/training/parallel/stage.h"
 
 /* The master weight in fp32, and Adam's two moments or Muon's one. */
 enum { ADAM_STATE_BYTES = 12, MUON_STATE_BYTES = 8 };

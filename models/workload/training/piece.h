@@ -2,7 +2,7 @@
 #pragma once
 
 #include "models/workload/training/cost.h"
-#include "models/workload/training/routing.h"
+#include "models/workload/training/parallel/routing.h"
 
 struct micro_batch {
     struct batch_shape shape;

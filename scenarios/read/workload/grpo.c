@@ -1,6 +1,6 @@
 #include "scenarios/read/workload/grpo.h"
 
-#include "models/workload/training/grpo.h"
+#include "models/workload/rl/grpo.h"
 #include "scenarios/read/formats/table.h"
 #include "scenarios/read/workload/training.h"
 #include "sim/random.h"

@@ -1,4 +1,4 @@
-#include "models/workload/training/emit.h"
+#include "models/workload/training/parallel/emit.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "models/workload/training/routing.h"
+#include "models/workload/training/parallel/routing.h"
 
 #include "models/collective/library.h"
 #include "sim/random.h"

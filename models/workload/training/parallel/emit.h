@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "models/workload/training/layout.h"
+#include "models/workload/training/parallel/layout.h"
 
 enum stream {
     STREAM_TP,

@@ -1,4 +1,4 @@
-#include "models/workload/training/layout.h"
+#include "models/workload/training/parallel/layout.h"
 
 /* Bounds the memory that a schedule takes. */
 static const double chunk_passes_max = 2e7;

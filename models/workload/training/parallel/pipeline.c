@@ -1,4 +1,4 @@
-#include "models/workload/training/pipeline.h"
+#include "models/workload/training/parallel/pipeline.h"
 
 /* Three 64-bit dimensions. */
 enum { SHAPE_BYTES = 24 };

@@ -1,7 +1,7 @@
 /* One sweep of all micro-batches through a stage: its turns, and the sends and receives between them. */
 #pragma once
 
-#include "models/workload/training/stage.h"
+#include "models/workload/training/parallel/stage.h"
 
 /* For micro-batches whose size the receiver cannot know beforehand. */
 struct variable_shapes {

@@ -1,4 +1,4 @@
-#include "models/workload/training/generation.h"
+#include "models/workload/rl/rollout.h"
 
 #include <math.h>
 #include <stdlib.h>

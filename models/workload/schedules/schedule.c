@@ -1,4 +1,4 @@
-#include "models/workload/training/schedule.h"
+#include "models/workload/schedules/schedule.h"
 
 /* Micro-batches go through the chunks in rounds. A round has at least one for each stage, if there are that many, so
  * that the first is back from the last stage when its next chunk is due. The first rounds take those left over. */

@@ -1,6 +1,6 @@
-#include "models/workload/training/grpo.h"
+#include "models/workload/rl/grpo.h"
 
-#include "models/workload/training/generation.h"
+#include "models/workload/rl/rollout.h"
 #include "models/workload/training/report.h"
 
 enum phase { PHASE_GENERATION, PHASE_REFERENCE, PHASE_POLICY, PHASE_UPDATE, PHASE_WEIGHT_SYNC, PHASE_COUNT };

@@ -1,4 +1,4 @@
-#include "models/workload/training/muon.h"
+#include "models/workload/training/parallel/muon.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* Where tokens go in an expert layer. The experts' popularity is drawn once, for every layer and micro-batch. */
 #pragma once
 
-#include "models/workload/training/emit.h"
+#include "models/workload/training/parallel/emit.h"
 #include "models/workload/workload.h"
 
 struct expert_shares {

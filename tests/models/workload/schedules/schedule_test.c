@@ -1,4 +1,4 @@
-#include "models/workload/training/layout.h"
+#include "models/workload/training/parallel/layout.h"
 #include "tests/models/workload/training/scenarios.h"
 
 #define PIPELINE FAST_SYSTEM(4) SMALL_TRAINING, WITH_TIMES, "workload.parallel.pp=4"

@@ -1,4 +1,4 @@
-#include "models/workload/training/stage.h"
+#include "models/workload/training/parallel/stage.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "models/workload/training/cost.h"
-#include "models/workload/training/emit.h"
+#include "models/workload/training/parallel/emit.h"
 
 /* The fewest ranks, a multiple of tp that divides the ranks, on which the weights take at most half of the memory. */
 int32_t generation_engine_ranks(const struct grpo *grpo, int32_t rank_count, const struct chip *chip);

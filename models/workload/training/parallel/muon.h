@@ -2,7 +2,7 @@
  * orthogonalises it, and broadcasts the new weights. A tensor-parallel rank's share counts as a matrix of its own. */
 #pragma once
 
-#include "models/workload/training/stage.h"
+#include "models/workload/training/parallel/stage.h"
 #include "models/workload/workload.h"
 
 struct muon {
