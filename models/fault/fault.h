@@ -40,6 +40,7 @@ struct fault {
     int32_t chip, node, rack, cdu, switch_node;     /* -1 where not given */
     int32_vec links;                                /* one direction of each */
     double factor, rate_m3_per_s, celsius, power_w; /* 0 where not given */
+    bool persistent;                                /* a stall is the hardware's, so a restart does not end it */
     int32_t line;                                   /* in the scenario, or 0 */
 };
 

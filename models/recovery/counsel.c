@@ -76,12 +76,13 @@ static void put_job(const struct replica *replica, struct value *job)
     value_put_number(job, "speed", present_speed(replica));
     value_put_number(job, "step_s", time_to_s(ground->healthy_ps) / MAX(1, ground->experiment->workload.steps));
     value_put_number(job, "checkpoint_cost_s", ns_to_s(progress->rule.cost_ns));
-    value_put_number(job, "restart_s", ground->recovery->restart_s);
+    value_put_number(job, "restart_s", ground_usual_restart_s(ground));
     value_put_number(job, "interruptions", (double)replica->tally.interruptions);
     value_put_number(job, "replicas", ground->home->replica_count - replica->seating->dropped.count);
     value_put_number(job, "full_replicas", ground->home->replica_count);
-    value_put_number(job, "spare_chips", seating_free_chips(replica->seating, replica->health->unfit));
-    value_put_number(job, "spare_nodes", seating_free_nodes(replica->seating, replica->health->unfit));
+    const int32_t *unfit = replica->health->unfit, per_node = ground->home->system->chips_per_node;
+    value_put_number(job, "spare_chips", seating_free(job->arena, replica->seating, 1, true, unfit).count);
+    value_put_number(job, "spare_nodes", seating_free(job->arena, replica->seating, per_node, true, unfit).count);
 }
 
 static void ask_script(struct replica *replica, const struct script *script, enum hook hook, struct answer *answer)

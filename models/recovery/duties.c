@@ -1,5 +1,6 @@
 #include "models/recovery/duties.h"
 
+#include "base/ranks.h"
 #include "models/recovery/counsel.h"
 #include "models/recovery/journal.h"
 
@@ -47,10 +48,23 @@ void duties_block(struct replica *replica)
 static void come_up(struct replica *replica)
 {
     replica->phase = JOB_UP;
-    replica->death_notice_ns = replica->notice_ns = replica->reroute_ns = replica->ask_ns = NS_NEVER;
+    replica->death_notice_ns = replica->crash_ns = replica->notice_ns = replica->reroute_ns = replica->ask_ns =
+        NS_NEVER;
     replica->waited = replica->memory_lost = false;
     replica->asks = 0;
     replica->causes.count = 0;
+}
+
+/* When the watchdog or the transport ends the blocked job, if `detect` has put off the notice beyond that. */
+static int64_t crash_time_ns(const struct replica *replica)
+{
+    const struct ground *ground = replica->ground;
+    if (ground->recovery->detect_s < 0 || (ground->first_attempt_completes && replica->tally.first_stop_ns == NS_NEVER))
+        return NS_NEVER;
+    int64_t crash_ns = ns_add(replica->since_ns, ground->timeout_ns);
+    VEC_EACH(obstacle, &replica->verdict.obstacles)
+        crash_ns = MIN(crash_ns, ns_add(MAX(replica->since_ns, (*obstacle)->start_ns), ground->retry_ns));
+    return MAX(crash_ns, replica->progress.now_ns);
 }
 
 static void schedule_notice(struct replica *replica)
@@ -66,6 +80,7 @@ static void schedule_notice(struct replica *replica)
     if (ground->first_notice_ns >= 0 && replica->tally.first_stop_ns == NS_NEVER)
         replica->notice_ns = ns_add(ground->first_notice_ns, replica->progress.spent_ns[SPENT_CHECKPOINT]);
     replica->notice_ns = MAX(now_ns, replica->notice_ns);
+    replica->crash_ns = died ? NS_NEVER : crash_time_ns(replica);
     bool reroutes = cut && (has_script(replica) || recovery_lists(ground->recovery, POLICY_REROUTE));
     replica->reroute_ns = reroutes ? MAX(now_ns, ns_add(replica->since_ns, ground->reroute_after_ns)) : NS_NEVER;
 }
@@ -186,19 +201,75 @@ static void note_restart(struct replica *replica, int64_t lost_ns)
     arena_destroy(scratch);
 }
 
-static void restart(struct replica *replica)
+/* Whether each part of the state is still on some rank that the outage has spared. */
+static bool peers_hold_state(const struct replica *replica)
+{
+    const struct home *home = replica->ground->home;
+    const struct seating *seating = replica->seating;
+    if (!replica->ground->copies_state || replica->waited ||
+        (replica->restart_left_ns > 0 && replica->source != SOURCE_PEERS))
+        return false;
+    struct arena *scratch = arena_create(replica->arena);
+    int32_vec lost = {0};
+    VEC_EACH(cause, &replica->causes)
+        if (incident_cuts(*cause) || (*cause)->effect == EFFECT_CHIPS_STALLED)
+            incident_suspects(scratch, *cause, seating, &lost);
+    ranks_sort(&lost);
+    bool whole = true;
+    for (int32_t place = 0; whole && place < home->replica_ranks; place++) {
+        whole = false;
+        for (int32_t peer = 0; !whole && peer < home->replica_count; peer++)
+            whole = !seating->is_dropped[peer] &&
+                    !ranks_contain(&lost, seating->chip_of_rank[home_replica_ranks(home, peer)[place]]);
+    }
+    arena_destroy(scratch);
+    return whole;
+}
+
+static enum state_source find_source(const struct replica *replica)
+{
+    if (peers_hold_state(replica))
+        return SOURCE_PEERS;
+    bool in_memory = replica->ground->checkpoint_source == SOURCE_HOSTS && !replica->memory_lost;
+    return in_memory && !(replica->restart_left_ns > 0 && replica->source == SOURCE_STORAGE) ? SOURCE_HOSTS
+                                                                                             : SOURCE_STORAGE;
+}
+
+/* How long it takes to restart with the remedy's seating. */
+static int64_t restart_ns(const struct replica *replica, enum state_source source)
 {
     const struct ground *ground = replica->ground;
     const struct remedy *remedy = &replica->remedy;
     bool resized = remedy->took[POLICY_SHRINK] || remedy->seating->dropped.count != replica->seating->dropped.count;
     bool swapped = remedy->took[POLICY_SPARES];
-    replica->restart_left_ns = ground->restart_ns[POLICY_RESTART];
-    if (resized || swapped)
-        replica->restart_left_ns =
-            MAX(resized ? ground->restart_ns[POLICY_SHRINK] : 0, swapped ? ground->restart_ns[POLICY_SPARES] : 0);
-    bool peers_hold_state = !ground->recovery->shrink.rollback && remedy->took[POLICY_SHRINK] && !replica->waited;
-    note_restart(replica,
-                 peers_hold_state ? progress_roll_back(&replica->progress, SURVIVES_STEP) : duties_roll_back(replica));
+    if (!resized && !swapped)
+        return ground_restart_ns(ground, POLICY_RESTART, source);
+    return MAX(resized ? ground_restart_ns(ground, POLICY_SHRINK, source) : 0,
+               swapped ? ground_restart_ns(ground, POLICY_SPARES, source) : 0);
+}
+
+/* Whether some rank will run on a chip that does not have its state. */
+static bool needs_copy(const struct replica *replica)
+{
+    const struct seating *before = replica->seating, *after = replica->remedy.seating;
+    bool needed = !replica->remedy.took[POLICY_SHRINK];
+    VEC_EACH(dropped, &before->dropped)
+        needed |= !after->is_dropped[*dropped];
+    VEC_EACH(rank, &after->moved)
+        needed |= before->chip_of_rank[*rank] != after->chip_of_rank[*rank];
+    return needed;
+}
+
+static void restart(struct replica *replica)
+{
+    const struct remedy *remedy = &replica->remedy;
+    enum state_source source = replica->source = find_source(replica);
+    int64_t lost_ns =
+        source == SOURCE_PEERS ? progress_roll_back(&replica->progress, SURVIVES_STEP) : duties_roll_back(replica);
+    replica->restart_left_ns = restart_ns(replica, replica->progress.saved_ns > 0 ? source : SOURCE_PEERS);
+    if (source == SOURCE_PEERS && needs_copy(replica))
+        replica->restart_left_ns += replica->ground->load_ns[SOURCE_PEERS];
+    note_restart(replica, lost_ns);
     seating_copy(replica->seating, remedy->seating);
     replica->tally.restarts++;
     duties_set_interval(replica);
@@ -227,13 +298,14 @@ static bool recover(struct replica *replica)
         journal_symptom(replica, "wait", "for a repair");
         replica->waited = true;
     }
+    replica->tally.lacked_memory |= prospect == PROSPECT_WAITS && replica->remedy.lacks_memory;
     return true;
 }
 
-static void plan_stop(struct replica *replica, const char *reason)
+static void plan_stop(struct replica *replica, bool saves, const char *reason)
 {
     journal_symptom(replica, "planned-stop", reason);
-    progress_plan_stop(&replica->progress);
+    progress_plan_stop(&replica->progress, saves);
 }
 
 static bool consider_evicting(struct replica *replica)
@@ -254,24 +326,50 @@ static bool consider_evicting(struct replica *replica)
     if (prospect == PROSPECT_RUNS && (remedy->took[POLICY_SPARES] || remedy->took[POLICY_SHRINK]) &&
         remedy->verdict.time_ps < replica->verdict.time_ps) {
         replica->asked = true;
-        plan_stop(replica, "to give up slow chips");
+        plan_stop(replica, !replica->ground->copies_state, "to give up slow chips");
     }
     return prospect != PROSPECT_UNKNOWN;
 }
 
-static bool consider_regrowing(struct replica *replica)
+/* Whether a planned stop, after which the workload takes `time_ps`, pays for itself before the job would stop anyway.
+ */
+static bool stop_pays(const struct replica *replica, int64_t time_ps)
 {
-    if (!replica->repaired || !replica->seating->dropped.count || replica->progress.stopping ||
-        replica->ground->recovery->shrink.regrow != REGROW_ON_REPAIR)
+    const struct ground *ground = replica->ground;
+    const struct job_progress *progress = &replica->progress;
+    int64_t left_ns = MIN(ground->duration_ns - progress->now_ns, ground->goal_ns - progress->spent_ns[SPENT_USEFUL]);
+    double cost_s = ns_to_s(restart_ns(replica, ground->copies_state ? SOURCE_PEERS : ground->checkpoint_source)) +
+                    ns_to_s(ground->copies_state ? ground->load_ns[SOURCE_PEERS]
+                                                 : progress->rule.cost_ns + progress->rule.write_ns);
+    return MIN(ns_to_s(left_ns), ground->mtbf_s) * (1 - (double)time_ps / (double)replica->verdict.time_ps) > cost_s;
+}
+
+/* After a repair, replicas may come back and ranks go home. */
+static bool consider_repairs(struct replica *replica)
+{
+    const struct ground *ground = replica->ground;
+    const struct seating *seating = replica->seating;
+    struct remedy *remedy = &replica->remedy;
+    if (!replica->repaired || replica->progress.stopping || (!seating->dropped.count && !seating->moved.count))
         return true;
-    enum prospect prospect = find_remedy(replica, false);
-    if (prospect == PROSPECT_RUNS && replica->remedy.seating->dropped.count < replica->seating->dropped.count &&
-        replica->remedy.verdict.time_ps < replica->verdict.time_ps && counsel_ask(replica, HOOK_ON_REPAIR).regrow) {
+    remedy->live = false;
+    remedy->regrow = ground->recovery->shrink.regrow == REGROW_ON_REPAIR;
+    remedy_start(remedy, ground, replica->health, seating);
+    bool regrows = remedy->seating->dropped.count < seating->dropped.count;
+    if (!regrows && (remedy->seating->moved.count >= seating->moved.count || !stop_pays(replica, ground->healthy_ps)))
+        return true;
+    enum prospect prospect = remedy_find(remedy, ground, replica->health, seating);
+    if (prospect != PROSPECT_RUNS)
+        return prospect != PROSPECT_UNKNOWN;
+    regrows = remedy->seating->dropped.count < seating->dropped.count;
+    if ((regrows ? remedy->verdict.time_ps < replica->verdict.time_ps : stop_pays(replica, remedy->verdict.time_ps)) &&
+        counsel_ask(replica, HOOK_ON_REPAIR).regrow) {
         replica->causes.count = 0;
         replica->asked = true;
-        plan_stop(replica, "to take back repaired replicas");
+        plan_stop(replica, !ground->copies_state,
+                  regrows ? "to take back repaired replicas" : "to move ranks back to their repaired chips");
     }
-    return prospect != PROSPECT_UNKNOWN;
+    return true;
 }
 
 /* Whether a running job should stop of its own accord. */
@@ -280,9 +378,9 @@ static bool improve(struct replica *replica)
     if (recovery_acts(replica->ground->recovery)) {
         if (replica->verdict.warned)
             add_causes_on_ranks(replica, EFFECT_CHIPS_WARNED);
-        if (replica->verdict.warned && !replica->progress.stopping)
-            plan_stop(replica, "to leave chips that have an alarm");
-        if (!replica->progress.stopping && (!consider_evicting(replica) || !consider_regrowing(replica)))
+        if (replica->verdict.warned && !replica->progress.saves_at_stop)
+            plan_stop(replica, true, "to leave chips that have an alarm");
+        if (!replica->progress.stopping && (!consider_evicting(replica) || !consider_repairs(replica)))
             return false;
     }
     replica->repaired = false;

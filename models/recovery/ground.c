@@ -8,6 +8,7 @@
 #define STORAGE_BYTES_PER_S_PER_NODE 1e9
 #define SINGLE_RUN_HORIZON_S 1e9 /* how far cooling faults are followed where there is no campaign */
 #define CHECKPOINT_MAX_S 1e8
+#define LAUNCH_S 300 /* a restart, but for loading the checkpoint */
 
 struct experiment experiment_without_faults(const struct experiment *experiment)
 {
@@ -23,22 +24,40 @@ double reroute_after_s(const struct recovery *recovery)
     return recovery->reroute.after_s >= 0 ? recovery->reroute.after_s : MAX(0, recovery->detect_s);
 }
 
+int64_t ground_restart_ns(const struct ground *ground, enum policy_kind action, enum state_source source)
+{
+    const struct recovery *recovery = ground->recovery;
+    double own_s = action == POLICY_SPARES   ? recovery->spares.restart_s
+                   : action == POLICY_SHRINK ? recovery->shrink.restart_s
+                                             : -1;
+    if (own_s >= 0 || recovery->restart_s >= 0)
+        return ns_from_s(own_s >= 0 ? own_s : recovery->restart_s);
+    return ns_add(ns_from_s(LAUNCH_S), source == SOURCE_PEERS ? 0 : ground->load_ns[source]);
+}
+
+double ground_usual_restart_s(const struct ground *ground)
+{
+    bool saves = ground->checkpointing.every_ns != NS_NEVER;
+    return ns_to_s(ground_restart_ns(ground, POLICY_RESTART, saves ? ground->checkpoint_source : SOURCE_PEERS));
+}
+
 static void set_detection(struct ground *ground, const struct job *job)
 {
     const struct experiment *experiment = ground->experiment;
+    int64_t timeout_ps = TIME_NEVER, retry_ps = experiment->runtime->retry_budget_ps;
+    VEC_EACH(group, &job->groups)
+        timeout_ps = MIN(timeout_ps, group->timeout_ps);
+    int64_t timeout_ns = ground->timeout_ns = ns_from_ps(timeout_ps);
+    ground->retry_ns = retry_ps > 0 ? ns_from_ps(retry_ps) : NS_NEVER;
     if (ground->recovery->detect_s >= 0) {
         ground->detect_dead_ns = ground->detect_stall_ns = ground->detect_link_ns =
             ns_from_s(ground->recovery->detect_s);
         return;
     }
-    int64_t timeout_ps = TIME_NEVER, retry_ps = experiment->runtime ? experiment->runtime->retry_budget_ps : 0;
-    VEC_EACH(group, &job->groups)
-        timeout_ps = MIN(timeout_ps, group->timeout_ps);
     double heartbeat_s = facility_detection_s(experiment->facility);
-    int64_t timeout_ns = ns_from_ps(timeout_ps);
     ground->detect_stall_ns = timeout_ns;
     ground->detect_dead_ns = heartbeat_s > 0 ? MIN(timeout_ns, ns_from_s(heartbeat_s)) : timeout_ns;
-    ground->detect_link_ns = retry_ps > 0 ? MIN(timeout_ns, ns_from_ps(retry_ps)) : timeout_ns;
+    ground->detect_link_ns = MIN(timeout_ns, ground->retry_ns);
     ground->detection_assumed = ground->detect_dead_ns == NS_NEVER;
     if (ground->detection_assumed)
         ground->detect_dead_ns = 0;
@@ -75,28 +94,59 @@ static int64_t step_length_ns(const struct ground *ground)
     return divide_up(MAX(1, ns_from_ps(ground->healthy_ps)), MAX(1, experiment->workload.steps));
 }
 
-static bool set_checkpointing(struct ground *ground, struct error *error)
+/* How long the bytes take from the first of those ranks to the last, alone on the fabric. */
+static double transfer_s(struct arena *arena, const struct home *home, const int32_t *ranks, int32_t last, double bytes)
+{
+    const struct fabric *fabric = home->system->fabric;
+    struct route route = {.arena = arena};
+    struct route_request request = {.from = home->chip_of_rank[ranks[0]], .to = home->chip_of_rank[ranks[last]]};
+    double time_s = 0;
+    if (fabric_route(fabric, &request, &route))
+        VEC_EACH(path, &route.paths)
+            for (int32_t i = path->first; i < path->first + path->count; i++)
+                time_s =
+                    MAX(time_s, bytes * path->share / (double)fabric->links.items[route.links.items[i]].bytes_per_s);
+    return time_s;
+}
+
+/* State is read as fast as it was written. A rank on a new host fetches it over the fabric. */
+static void set_loading(struct arena *arena, struct ground *ground, double bytes, double storage_s, double host_s)
+{
+    const struct checkpoint_settings *given = &ground->recovery->checkpoint;
+    const struct home *home = ground->home;
+    double written_s = given->mode == CHECKPOINT_BLOCKING ? given->cost_s : given->write_s;
+    if (bytes > 0 && written_s >= 0 && given->storage_bytes_per_s == 0)
+        storage_s = written_s;
+    double fetch_s = transfer_s(arena, home, home->ranks_by_replica, home->busy_ranks / 2, bytes / home->busy_ranks);
+    ground->load_ns[SOURCE_PEERS] = ns_from_s(transfer_s(
+        arena, home, home->ranks_by_replica, home->busy_ranks - home->replica_ranks, bytes / home->replica_ranks));
+    ground->load_ns[SOURCE_HOSTS] = ns_from_s(MAX(host_s, fetch_s));
+    ground->load_ns[SOURCE_STORAGE] = ns_from_s(storage_s);
+    ground->checkpoint_source = given->mode == CHECKPOINT_MEMORY ? SOURCE_HOSTS : SOURCE_STORAGE;
+}
+
+static bool set_checkpointing(struct arena *arena, struct ground *ground, struct error *error)
 {
     const struct checkpoint_settings *given = &ground->recovery->checkpoint;
     const struct experiment *experiment = ground->experiment;
     const struct workload *workload = &experiment->workload;
     double bytes = given->size_bytes > 0 ? given->size_bytes : workload->checkpoint_bytes;
-    double nodes = (double)divide_up(workload->rank_count, experiment->system->chips_per_node);
+    int32_t ranks = ground->home->busy_ranks;
+    double nodes = (double)divide_up(ranks, experiment->system->chips_per_node);
     double storage_s =
         bytes / (given->storage_bytes_per_s > 0 ? given->storage_bytes_per_s : nodes * STORAGE_BYTES_PER_S_PER_NODE);
-    double host_s = bytes / workload->rank_count / given->host_bytes_per_s;
+    double host_s = bytes / ranks / given->host_bytes_per_s;
     double cost_s = given->cost_s >= 0 ? given->cost_s : given->mode == CHECKPOINT_BLOCKING ? storage_s : host_s;
     double write_s = given->mode != CHECKPOINT_ASYNC ? 0 : given->write_s >= 0 ? given->write_s : storage_s;
+    set_loading(arena, ground, bytes, storage_s, host_s);
     if (cost_s + write_s > CHECKPOINT_MAX_S)
         return FAIL(error, "recovery.checkpoint: one checkpoint would take %s; check the units",
                     format_seconds(cost_s + write_s).text);
 
-    double every_s = given->every_s;
-    if (given->optimal) {
-        double stops = expected_stops(ground->hazards) * workload->rank_count / experiment->system->fabric->chip_count;
-        double span_s = experiment->campaign ? experiment->campaign->duration_s : ns_to_s(ground->goal_ns);
-        every_s = stops > 0 ? MAX(daly_interval_s(cost_s, span_s / stops), write_s) : INFINITY;
-    }
+    double stops = given->optimal ? expected_stops(ground->hazards) : hazards_expected(ground->hazards, true);
+    double span_s = experiment->campaign ? experiment->campaign->duration_s : ns_to_s(ground->goal_ns);
+    ground->mtbf_s = stops > 0 ? span_s / (stops * ranks / experiment->system->fabric->chip_count) : INFINITY;
+    double every_s = given->optimal ? MAX(daly_interval_s(cost_s, ground->mtbf_s), write_s) : given->every_s;
     int64_t step_ns = step_length_ns(ground);
     int64_t every_ns = whole_steps_ns(ns_from_s(every_s), step_ns);
     ground->checkpointing = (struct checkpointing){
@@ -145,23 +195,21 @@ struct ground *ground_create(struct arena *arena, const struct experiment *exper
         .first_notice_ns = -1,
         .reroute_after_ns = ns_from_s(reroute_after_s(recovery)),
     };
-    for (enum policy_kind kind = 0; kind < POLICY_SCRIPT; kind++) {
-        double own_s = kind == POLICY_SPARES   ? recovery->spares.restart_s
-                       : kind == POLICY_SHRINK ? recovery->shrink.restart_s
-                                               : -1;
-        ground->restart_ns[kind] = ns_from_s(own_s >= 0 ? own_s : recovery->restart_s);
-    }
     set_detection(ground, healthy->job);
 
     const int32_t *chips = options->chip_of_rank;
     if (!chips &&
         !(chips = placement_chips(arena, experiment->placement, experiment->system, &experiment->workload, error)))
         return NULL;
-    ground->home = home_create(arena, experiment, chips, recovery->spares.unit);
+    ground->home = home_create(arena, experiment, chips);
+    bool shrinks = recovery_may_shrink(recovery) && ground->home->replica_count > 1;
+    ground->min_replicas =
+        MAX(recovery->shrink.min_replicas, shrinks ? home_fewest_replicas(ground->home, experiment) : 1);
+    ground->copies_state = shrinks && !recovery->shrink.rollback && !experiment->workload.shards_state;
     ground->hazards = hazards_create(arena, experiment, find_climate(arena, ground, healthy),
                                      campaign ? campaign->duration_s : SINGLE_RUN_HORIZON_S);
     struct experiment step = experiment_without_faults(experiment);
     ground->speeds = speeds_create(arena, &step, ground->home, healthy, options,
                                    campaign ? campaign->simulations : INT32_MAX / 4, error);
-    return ground->speeds && set_checkpointing(ground, error) ? ground : NULL;
+    return ground->speeds && set_checkpointing(arena, ground, error) ? ground : NULL;
 }

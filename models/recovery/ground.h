@@ -5,6 +5,9 @@
 #include "models/recovery/progress.h"
 #include "models/recovery/speeds.h"
 
+/* Where a restart finds the job's state, nearest first. */
+enum state_source { SOURCE_PEERS, SOURCE_HOSTS, SOURCE_STORAGE, SOURCE_COUNT };
+
 struct ground {
     const struct experiment *experiment;
     const struct recovery *recovery;
@@ -22,12 +25,26 @@ struct ground {
     bool detection_assumed;  /* nothing would notice, so it was taken to be instant */
     int64_t first_notice_ns; /* in a single run: when its watchdog fires, checkpoints apart; or negative */
     int64_t reroute_after_ns;
-    int64_t restart_ns[POLICY_SCRIPT]; /* by the action taken */
+    /* How long a blocked job lasts before its watchdog or its transport ends it, noticed or not. */
+    int64_t timeout_ns, retry_ns;
+    bool first_attempt_completes; /* in a single run: so neither did */
+
+    double mtbf_s;        /* between the failures that stop the job */
+    int32_t min_replicas; /* that the settings and the chips' memory allow */
+    bool copies_state;    /* replicas get their state from each other */
+    enum state_source checkpoint_source;
+    int64_t load_ns[SOURCE_COUNT];
 };
 
 /* `healthy` is a completed run of `experiment` without its faults. */
 struct ground *ground_create(struct arena *arena, const struct experiment *experiment, const struct trial *healthy,
                              const struct trial_options *options, struct error *error);
+
+/* From the decision to restart by that action until work resumes. It does not count a copy from peers. */
+int64_t ground_restart_ns(const struct ground *ground, enum policy_kind action, enum state_source source);
+
+/* Of a plain restart from the newest checkpoint, if there are any. */
+double ground_usual_restart_s(const struct ground *ground);
 
 /* The experiment as one step of it is simulated. */
 struct experiment experiment_without_faults(const struct experiment *experiment);

@@ -127,7 +127,7 @@ static bool connected(struct health *health)
         }
     }
     arena_destroy(scratch);
-    return reached == seating->home->rank_count - seating->dropped.count * seating->home->replica_ranks;
+    return reached == seating->home->busy_ranks - seating->dropped.count * seating->home->replica_ranks;
 }
 
 /* Sorts the active incidents by what they do to the undamaged job. Returns whether it needs any of its detours. */
@@ -220,11 +220,15 @@ static bool host_down(const struct health *health, int32_t chip)
 
 bool health_loses_memory(const struct health *health, const struct seating *seating)
 {
-    int32_t ranks = seating->home->rank_count;
-    VEC_EACH(incident, &health->active)
-        for (int32_t chip = (*incident)->first_chip; takes_host(*incident) && chip < (*incident)->end_chip; chip++)
-            if (seating_holds(seating, chip) &&
-                host_down(health, seating->chip_of_rank[(seating->rank_of_chip[chip] + ranks / 2) % ranks]))
+    const struct home *home = seating->home;
+    VEC_EACH(incident, &health->active) {
+        for (int32_t chip = (*incident)->first_chip; takes_host(*incident) && chip < (*incident)->end_chip; chip++) {
+            if (!seating_holds(seating, chip))
+                continue;
+            int32_t holder = (seating->rank_of_chip[chip] + home->busy_ranks / 2) % home->busy_ranks;
+            if (host_down(health, seating->chip_of_rank[holder]))
                 return true;
+        }
+    }
     return false;
 }

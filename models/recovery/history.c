@@ -171,7 +171,7 @@ static void replay_outage(struct draw *draw, const struct outage *outage, int32_
     const struct system *system = draw->system;
     int32_t first = node * system->chips_per_node,
             end = MIN(first + system->chips_per_node, system->fabric->chip_count);
-    struct fault model = {.kind = outage->kind, .factor = outage->factor};
+    struct fault model = {.kind = outage->kind, .factor = outage->factor, .persistent = true};
     enum domain domain = fault_domain(outage->kind);
     if (domain == DOMAIN_NONE) {
         const part_vec *links = &draw->hazards->chip_links;

@@ -50,14 +50,15 @@ static void land_write(struct job_progress *progress)
 static void begin_checkpoint(struct job_progress *progress)
 {
     int64_t wait_ns = progress->written_ns == NS_NEVER ? 0 : MAX(0, progress->written_ns - progress->now_ns);
-    progress->saving_left_ns = wait_ns + progress->rule.cost_ns + (progress->stopping ? progress->rule.write_ns : 0);
+    progress->saving_left_ns =
+        wait_ns + progress->rule.cost_ns + (progress->saves_at_stop ? progress->rule.write_ns : 0);
 }
 
 static void end_checkpoint(struct job_progress *progress)
 {
     land_write(progress);
     progress->writing_ns = progress->spent_ns[SPENT_USEFUL];
-    progress->written_ns = progress->now_ns + (progress->stopping ? 0 : progress->rule.write_ns);
+    progress->written_ns = progress->now_ns + (progress->saves_at_stop ? 0 : progress->rule.write_ns);
     land_write(progress);
     progress->due_ns = ns_add(progress->writing_ns, progress->rule.every_ns);
     progress->saving_left_ns = -1;
@@ -104,6 +105,13 @@ static bool work(struct job_progress *progress, struct pace pace, int64_t until_
     return false;
 }
 
+static enum reached stop(struct job_progress *progress)
+{
+    land_write(progress);
+    progress->stopping = progress->saves_at_stop = false;
+    return REACHED_STOP;
+}
+
 enum reached progress_run(struct job_progress *progress, struct pace pace, int64_t until_ns)
 {
     for (;;) {
@@ -112,15 +120,15 @@ enum reached progress_run(struct job_progress *progress, struct pace pace, int64
                 break;
             if (progress->spent_ns[SPENT_USEFUL] == progress->goal_ns)
                 return REACHED_GOAL;
+            if (progress->stopping && !progress->saves_at_stop)
+                return stop(progress);
             begin_checkpoint(progress);
         }
         if (!save(progress, until_ns))
             break;
         end_checkpoint(progress);
-        if (progress->stopping) {
-            progress->stopping = false;
-            return REACHED_STOP;
-        }
+        if (progress->stopping)
+            return stop(progress);
         skip_rounds(progress, pace, until_ns);
     }
     land_write(progress);
@@ -132,13 +140,14 @@ static int64_t end_of_step_ns(const struct job_progress *progress)
     return divide_up(progress->spent_ns[SPENT_USEFUL], progress->rule.step_ns) * progress->rule.step_ns;
 }
 
-void progress_plan_stop(struct job_progress *progress)
+void progress_plan_stop(struct job_progress *progress, bool saves)
 {
-    if (progress->stopping)
+    if (progress->saves_at_stop)
         return;
     progress->stopping = true;
+    progress->saves_at_stop = saves;
     if (progress->saving_left_ns >= 0)
-        progress->saving_left_ns += progress->rule.write_ns;
+        progress->saving_left_ns += saves ? progress->rule.write_ns : 0;
     else
         progress->due_ns = end_of_step_ns(progress);
 }
@@ -165,7 +174,7 @@ int64_t progress_roll_back(struct job_progress *progress, enum survivor survivor
     progress->spent_ns[SPENT_LOST] += lost_ns;
     progress->saving_left_ns = -1;
     progress->written_ns = NS_NEVER;
-    progress->stopping = false;
+    progress->stopping = progress->saves_at_stop = false;
     schedule_checkpoint(progress);
     return lost_ns;
 }

@@ -38,7 +38,8 @@ struct job_progress {
     int64_t due_ns;                 /* the work at which the next is taken */
     int64_t saving_left_ns;         /* -1 unless one is holding the job */
     int64_t writing_ns, written_ns; /* the work in the one being written, and the time when it will have been */
-    bool stopping;                  /* the next checkpoint is the last before a planned stop */
+    bool saves_at_stop;
+    bool stopping; /* there is a planned stop at `due_ns` */
     int64_t checkpoints;
 };
 
@@ -49,14 +50,14 @@ int64_t whole_steps_ns(int64_t work_ns, int64_t step_ns);
 
 struct job_progress progress_start(const struct checkpointing *rule, int64_t goal_ns);
 
-/* Works and saves until the time, the goal, or the end of the checkpoint that progress_plan_stop asked for. */
+/* Works and saves until the time, the goal, or the stop that progress_plan_stop asked for. */
 enum reached progress_run(struct job_progress *progress, struct pace pace, int64_t until_ns);
 
 /* Charges the time until then to an account, with no work done. */
 void progress_wait(struct job_progress *progress, enum spent account, int64_t until_ns);
 
-/* Has the job save all of its work at the end of this step, and stop. */
-void progress_plan_stop(struct job_progress *progress);
+/* Has the job stop at the end of this step; if it `saves`, after a checkpoint. */
+void progress_plan_stop(struct job_progress *progress, bool saves);
 
 /* Takes effect from the last checkpoint. */
 void progress_set_interval(struct job_progress *progress, int64_t every_ns);

@@ -1,5 +1,7 @@
 #include "models/recovery/remedy.h"
 
+#include "models/recovery/swap.h"
+
 #include <string.h>
 
 bool actions_include(const struct actions *actions, enum policy_kind kind)
@@ -64,21 +66,50 @@ static void find_suspects(struct remedy *remedy, const struct health *health)
     }
 }
 
-/* Swaps or drops as many suspects as it can. */
-static bool evict(struct remedy *remedy, const struct ground *ground, const struct health *health, enum policy_kind how)
+/* Whether spares are tried before any replica is dropped. */
+static bool spares_first(const struct actions *actions)
+{
+    for (int32_t i = 0; i < actions->count && actions->kinds[i] != POLICY_SHRINK; i++)
+        if (actions->kinds[i] == POLICY_SPARES)
+            return true;
+    return false;
+}
+
+static struct swap_rule swap_rule(const struct ground *ground, const struct health *health, bool spares)
+{
+    return (struct swap_rule){health->unfit, spares ? ground->recovery->spares.unit : SPARE_AUTO, spares, false};
+}
+
+/* The sound chips of the replicas that are already dropped stand in first. */
+static bool shrink(struct remedy *remedy, const struct ground *ground, const struct health *health, int32_t rank)
 {
     struct seating *seating = remedy->seating;
+    struct swap_rule own = swap_rule(ground, health, false), spare = swap_rule(ground, health, true);
+    if (seating->dropped.count &&
+        (swap_out(seating, rank, &own) || (spares_first(&remedy->actions) && swap_out(seating, rank, &spare))))
+        return true;
+    int32_t replicas = ground->home->replica_count - seating->dropped.count;
+    if (replicas <= ground->min_replicas) {
+        remedy->lacks_memory |= replicas > ground->recovery->shrink.min_replicas;
+        return false;
+    }
+    seating_drop(seating, ground->home->replica_of_rank[rank]);
+    return true;
+}
+
+/* Swaps or drops as many suspects as it can. */
+static bool evict(struct remedy *remedy, const struct ground *ground, const struct health *health, enum policy_kind how,
+                  bool last_resort)
+{
+    struct swap_rule rule = swap_rule(ground, health, true);
+    rule.stretches = last_resort;
     bool changed = false;
     find_suspects(remedy, health);
     VEC_EACH(chip, &remedy->suspects) {
-        if (!seating_holds(seating, *chip))
-            continue;
-        if (how == POLICY_SPARES) {
-            changed |= seating_swap(seating, *chip, health->unfit);
-        } else if (ground->home->replica_count - seating->dropped.count > ground->recovery->shrink.min_replicas) {
-            seating_drop(seating, *chip);
-            changed = true;
-        }
+        int32_t rank = remedy->seating->rank_of_chip[*chip];
+        if (rank >= 0)
+            changed |=
+                how == POLICY_SPARES ? swap_out(remedy->seating, rank, &rule) : shrink(remedy, ground, health, rank);
     }
     remedy->took[how] |= changed;
     return avoid_abandoned(remedy, health) || changed;
@@ -89,29 +120,30 @@ static bool apply(struct remedy *remedy, const struct ground *ground, const stru
 {
     enum policy_kind action = remedy->actions.kinds[index];
     if (action != POLICY_REROUTE)
-        return evict(remedy, ground, health, action);
+        return evict(remedy, ground, health, action, false);
     bool changed = false;
     VEC_EACH(incident, &health->active)
         changed |= avoid(remedy->seating, *incident);
     remedy->took[POLICY_REROUTE] |= changed && remedy->verdict.obstacles.count;
     if (!changed && !remedy->live && !remedy->verdict.obstacles.count && index == remedy->actions.count - 1)
-        return evict(remedy, ground, health, POLICY_SHRINK);
+        return evict(remedy, ground, health, POLICY_SHRINK, false);
     return changed;
 }
 
-static void start_from(struct remedy *remedy, const struct health *health, const struct seating *current)
+void remedy_start(struct remedy *remedy, const struct ground *ground, const struct health *health,
+                  const struct seating *current)
 {
     const struct actions *actions = &remedy->actions;
     seating_copy(remedy->seating, current);
     memset(remedy->took, 0, sizeof remedy->took);
+    remedy->lacks_memory = false;
     if (remedy->live)
         return;
-    seating_go_home(remedy->seating, health->unfit);
-    if (!remedy->regrow)
-        return;
-    /* With spares to try first, a replica can come back before its own chips have. */
-    bool redrops = actions_include(actions, POLICY_SHRINK) || ends_with_reroute(actions);
-    seating_regrow(remedy->seating, redrops && actions->kinds[0] == POLICY_SPARES ? NULL : health->unfit);
+    struct swap_rule rule = swap_rule(ground, health, spares_first(actions));
+    swap_home(remedy->seating, &rule);
+    /* A replica takes other chips than its own only if it can be dropped again, should a failed rank need them. */
+    if (remedy->regrow)
+        swap_regrow(remedy->seating, &rule, actions_include(actions, POLICY_SHRINK) || ends_with_reroute(actions));
 }
 
 enum prospect remedy_find(struct remedy *remedy, const struct ground *ground, struct health *health,
@@ -120,21 +152,23 @@ enum prospect remedy_find(struct remedy *remedy, const struct ground *ground, st
     const struct actions *actions = &remedy->actions;
     if (actions->count && actions->kinds[0] == POLICY_NONE)
         return PROSPECT_LOST;
-    start_from(remedy, health, current);
-    for (bool changed = true; changed;) {
+    remedy_start(remedy, ground, health, current);
+    int32_t count = 0;
+    while (count < actions->count && actions->kinds[count] != POLICY_RESTART && actions->kinds[count] != POLICY_NONE)
+        count++;
+    for (;;) {
         if (!health_examine(health, ground->speeds, remedy->seating, &remedy->verdict))
             return PROSPECT_UNKNOWN;
-        bool runs = remedy->verdict.runs && !remedy->verdict.warned;
+        bool runs = remedy->verdict.runs && !remedy->verdict.warned, changed = false;
         if (runs && !(remedy->evict_slow && remedy->verdict.drags.count))
             return PROSPECT_RUNS;
-        changed = false;
-        for (int32_t i = 0; !changed && i < actions->count && actions->kinds[i] != POLICY_RESTART; i++) {
-            if (actions->kinds[i] == POLICY_NONE)
-                return runs ? PROSPECT_RUNS : PROSPECT_LOST;
+        for (int32_t i = 0; !changed && i < count; i++)
             changed = apply(remedy, ground, health, i);
-        }
-        if (runs && !changed)
-            return PROSPECT_RUNS;
+        for (int32_t i = 0; !changed && i < count; i++)
+            changed = actions->kinds[i] == POLICY_SPARES && evict(remedy, ground, health, POLICY_SPARES, true);
+        if (!changed)
+            return runs                                                             ? PROSPECT_RUNS
+                   : count < actions->count && actions->kinds[count] == POLICY_NONE ? PROSPECT_LOST
+                                                                                    : PROSPECT_WAITS;
     }
-    return PROSPECT_WAITS;
 }

@@ -24,6 +24,7 @@ struct remedy {
     struct seating *seating;
     struct job_verdict verdict;
     bool took[POLICY_SCRIPT]; /* by action: whether it changed the seating */
+    bool lacks_memory;        /* it would have dropped more replicas, had the rest fitted */
     int32_vec suspects;       /* scratch */
 };
 
@@ -33,6 +34,10 @@ enum prospect {
     PROSPECT_WAITS,   /* for a repair */
     PROSPECT_LOST,    /* the policy gives the job up */
 };
+
+/* Sets `remedy->seating` to what a restart begins with: ranks go home, and replicas come back, where they can. */
+void remedy_start(struct remedy *remedy, const struct ground *ground, const struct health *health,
+                  const struct seating *current);
 
 /* Changes nothing but the remedy and the health's scratch, so it may be called again. */
 enum prospect remedy_find(struct remedy *remedy, const struct ground *ground, struct health *health,

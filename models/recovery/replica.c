@@ -32,7 +32,8 @@ static void start(struct replica *replica)
     replica->seating = seating_create(replica->arena, ground->home);
     replica->remedy.seating = seating_create(replica->arena, ground->home);
     replica->progress = progress_start(&ground->checkpointing, ground->goal_ns);
-    replica->death_notice_ns = replica->notice_ns = replica->reroute_ns = replica->ask_ns = NS_NEVER;
+    replica->death_notice_ns = replica->crash_ns = replica->notice_ns = replica->reroute_ns = replica->ask_ns =
+        NS_NEVER;
     replica->tally.first_stop_ns = NS_NEVER;
     replica->duty = DUTY_ASSESS;
     replica->failed =
@@ -92,7 +93,7 @@ static void stop(struct replica *replica)
 {
     replica->tally.first_stop_ns = MIN(replica->tally.first_stop_ns, replica->progress.now_ns);
     replica->phase = JOB_DOWN;
-    replica->notice_ns = replica->reroute_ns = NS_NEVER;
+    replica->crash_ns = replica->notice_ns = replica->reroute_ns = NS_NEVER;
     replica->duty = DUTY_RECOVER;
 }
 
@@ -121,6 +122,7 @@ static int64_t next_event_ns(const struct replica *replica)
     int64_t next_ns = MIN(health_next_end_ns(replica->health), replica->ground->duration_ns);
     if (replica->next_incident < replica->history.count)
         next_ns = MIN(next_ns, replica->history.items[replica->next_incident].start_ns);
+    next_ns = MIN(next_ns, replica->crash_ns);
     return MIN(MIN(next_ns, replica->ask_ns), MIN(replica->notice_ns, replica->reroute_ns));
 }
 
@@ -141,13 +143,20 @@ static bool pass_time(struct replica *replica)
     return !replica->tally.finished && progress->now_ns < replica->ground->duration_ns;
 }
 
+/* A hung process lasts only while it is one of a job that has not been stopped. */
+static bool process_is_gone(const struct replica *replica, const struct incident *incident)
+{
+    return incident->effect == EFFECT_CHIPS_STALLED && incident->fault && !incident->fault->persistent &&
+           (replica->phase == JOB_DOWN || !incident_hits(incident, replica->seating));
+}
+
 static bool end_incidents(struct replica *replica)
 {
     incident_refs *active = &replica->health->active;
     int32_t before = active->count;
     for (int32_t i = 0; i < active->count;) {
         const struct incident *incident = active->items[i];
-        if (incident->end_ns > replica->progress.now_ns) {
+        if (incident->end_ns > replica->progress.now_ns && !process_is_gone(replica, incident)) {
             i++;
             continue;
         }
@@ -212,6 +221,11 @@ static void take_event(struct replica *replica)
         replica->tally.interruptions++;
         journal_symptom(replica, "detected", symptom_kind(replica));
         stop(replica);
+        end_incidents(replica);
+    } else if (replica->crash_ns <= now_ns) {
+        journal_symptom(replica, "crash", "the job has given up waiting");
+        replica->death_notice_ns = replica->notice_ns;
+        replica->crash_ns = replica->reroute_ns = NS_NEVER;
     }
 }
 

@@ -24,6 +24,7 @@ struct replica_tally {
     bool rank_died;
     bool link_unnoticed;   /* a dead link blocked it, and nothing would notice */
     int64_t first_stop_ns; /* NS_NEVER if it was never stopped */
+    bool lacked_memory;    /* it waited, as a smaller job would not have fitted */
     bool events_cut;
     /* Of a single run that is stopped for good: the ranks that are dead, or if none is, those at dead links. */
     int32_vec stranded;
@@ -51,13 +52,14 @@ struct replica {
     struct seating *seating;
     struct job_verdict verdict;
     int64_t restart_left_ns;
+    enum state_source source; /* of the last restart */
 
     /* The present outage. */
     incident_refs causes;
     int64_t since_ns;
     int64_t detection_before_ns; /* that account, as the outage began */
-    int64_t death_notice_ns;     /* NS_NEVER unless a rank has died, which no repair undoes */
-    int64_t notice_ns, reroute_ns, ask_ns;
+    int64_t death_notice_ns;     /* NS_NEVER unless a rank has died or the job has crashed, which no repair undoes */
+    int64_t crash_ns, notice_ns, reroute_ns, ask_ns;
     bool asked; /* the remedy has the policies' actions for these causes */
     int32_t asks;
     bool waited, memory_lost;

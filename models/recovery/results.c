@@ -18,7 +18,7 @@ static double measure_of(const struct ground *ground, const struct replica_tally
     double goodput = (double)tally->spent_ns[SPENT_USEFUL] / (double)ground->duration_ns;
     double values[MEASURE_COUNT] = {
         [GOODPUT] = goodput,
-        [GOODPUT_PER_CHIP] = goodput * (ground->home->rank_count / chips),
+        [GOODPUT_PER_CHIP] = goodput * (ground->home->busy_ranks / chips),
         [DOWNTIME] = tally->dead_chip_s / chips / ns_to_s(ground->duration_ns),
         [INTERRUPTIONS] = (double)tally->interruptions,
         [FAILURES] = (double)tally->failures,
@@ -58,7 +58,7 @@ static void put_settings(struct value *parent, const struct ground *ground)
     if (!policies->children.count)
         value_put_text(policies, NULL, policy_names[POLICY_NONE]);
     value_put_number(parent, "detect_s", ns_to_s(ground->detect_dead_ns));
-    value_put_number(parent, "restart_s", ground->recovery->restart_s);
+    value_put_number(parent, "restart_s", ground_usual_restart_s(ground));
     const struct checkpointing *rule = &ground->checkpointing;
     if (rule->every_ns == NS_NEVER)
         return;
@@ -73,10 +73,11 @@ static void put_settings(struct value *parent, const struct ground *ground)
 static void warn(struct arena *arena, const struct ground *ground, const struct replica_tally *tallies,
                  struct trial *trial)
 {
-    bool died = false, unnoticed = false, cut = false;
+    bool died = false, unnoticed = false, cut = false, crowded = false;
     for (int32_t i = 0; i < ground->replicas; i++) {
         died |= tallies[i].rank_died && !tallies[i].lost;
         unnoticed |= tallies[i].link_unnoticed;
+        crowded |= tallies[i].lacked_memory;
         cut |= tallies[i].events_cut;
     }
     if (died && ground->detection_assumed)
@@ -87,6 +88,13 @@ static void warn(struct arena *arena, const struct ground *ground, const struct 
         VEC_PUSH(arena, &trial->warnings,
                  "no timeout would notice a dead link, so the job only waits for it, and no restart is counted; set "
                  "recovery.detect");
+    if (crowded)
+        VEC_PUSH(
+            arena, &trial->warnings,
+            arena_printf(
+                arena,
+                "the job waited for repairs, since on fewer than %d data-parallel replicas it does not fit in memory",
+                ground->min_replicas));
     if (cut)
         VEC_PUSH(arena, &trial->warnings,
                  "`events` has only the first rows of each replica, a million in all; the results are complete");

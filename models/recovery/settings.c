@@ -7,7 +7,7 @@ const char *const checkpoint_mode_names[] = {"blocking", "async", "in-memory", N
 
 const struct recovery recovery_defaults = {
     .detect_s = -1,
-    .restart_s = 300,
+    .restart_s = -1,
     .checkpoint =
         {.every_s = INFINITY, .cost_s = -1, .write_s = -1, .store_every_s = 3 * 3600, .host_bytes_per_s = 25e9},
     .spares = {.restart_s = -1},
@@ -21,6 +21,12 @@ bool recovery_lists(const struct recovery *recovery, enum policy_kind kind)
         if (policy->kind == kind)
             return true;
     return false;
+}
+
+bool recovery_may_shrink(const struct recovery *recovery)
+{
+    return recovery_lists(recovery, POLICY_SHRINK) || recovery_lists(recovery, POLICY_REROUTE) ||
+           recovery_lists(recovery, POLICY_SCRIPT);
 }
 
 bool recovery_acts(const struct recovery *recovery)

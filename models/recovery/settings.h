@@ -41,7 +41,7 @@ struct shrink_settings {
     double restart_s;
     int32_t min_replicas;
     enum regrow regrow;
-    bool rollback; /* false: the other replicas hold all the state, so only the step in progress is lost */
+    bool rollback; /* false: where the other replicas hold all the state, only the step in progress is lost */
 };
 
 struct reroute_settings {
@@ -61,6 +61,8 @@ struct recovery {
 extern const struct recovery recovery_defaults;
 
 bool recovery_lists(const struct recovery *recovery, enum policy_kind kind);
+
+bool recovery_may_shrink(const struct recovery *recovery);
 
 /* Whether there is any policy but `none`. */
 bool recovery_acts(const struct recovery *recovery);

@@ -165,6 +165,7 @@ bool single_run(struct arena *arena, const struct experiment *experiment, const 
         return false;
     if (recovery->detect_s < 0 && trial->result->stop != STOP_COMPLETED && trial->result->stop != STOP_STUCK)
         ground->first_notice_ns = ns_from_ps(trial->result->time_ps);
+    ground->first_attempt_completes = trial->result->stop == STOP_COMPLETED;
     event_vec events = {0};
     struct replica_tally *tally = crew_run(arena, ground, &plain.run, &events, error);
     if (!tally)

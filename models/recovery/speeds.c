@@ -213,10 +213,7 @@ static void simulate(void *context, int32_t index)
     struct order *order = &speeds->orders.items[index];
     const struct seating *seating = order->state->seating;
     struct arena *arena = arena_create(NULL);
-    int32_vec chips = {0};
-    for (int32_t rank = 0; rank < speeds->home->rank_count; rank++)
-        if (seating_holds(seating, seating->chip_of_rank[rank]))
-            VEC_PUSH(arena, &chips, seating->chip_of_rank[rank]);
+    int32_vec chips = seating_chips(arena, seating);
 
     struct experiment experiment = *speeds->experiment;
     experiment.workload = resize_ranks(arena, &experiment.workload, chips.count);

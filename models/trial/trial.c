@@ -11,8 +11,8 @@
 
 enum { BUSIEST_LINKS = 5 };
 
-static bool build(struct arena *arena, const struct experiment *experiment, const int32_t *chip_of_rank,
-                  struct built_workload *built, text_vec *warnings, struct error *error)
+bool trial_build(struct arena *arena, const struct experiment *experiment, const int32_t *chip_of_rank,
+                 struct built_workload *built, text_vec *warnings, struct error *error)
 {
     const struct workload *workload = &experiment->workload;
     if (!chip_of_rank &&
@@ -142,7 +142,7 @@ bool trial_run(struct arena *arena, const struct experiment *experiment, const s
 {
     const struct system *system = experiment->system;
     struct built_workload built = {0};
-    if (!build(arena, experiment, options->chip_of_rank, &built, &trial->warnings, error))
+    if (!trial_build(arena, experiment, options->chip_of_rank, &built, &trial->warnings, error))
         return false;
     trial->job = built.job;
 

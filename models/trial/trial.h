@@ -20,6 +20,10 @@ struct trial {
     const struct facility_log *facility_log; /* temperatures and sensor readings; may be null */
 };
 
+/* Places the workload, unless `chip_of_rank` is given, and builds its job. */
+bool trial_build(struct arena *arena, const struct experiment *experiment, const int32_t *chip_of_rank,
+                 struct built_workload *built, text_vec *warnings, struct error *error);
+
 /* Fills a zeroed `trial`, in the arena. A job that fails is a result, not an error. Safe in several threads. */
 bool trial_run(struct arena *arena, const struct experiment *experiment, const struct trial_options *options,
                struct trial *trial, struct error *error);

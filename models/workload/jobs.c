@@ -47,7 +47,7 @@ static bool build(struct arena *arena, const struct workload *workload, const st
     const struct jobs *jobs = workload->settings;
     struct built_jobs *details = NEW(arena, struct built_jobs);
     *details = (struct built_jobs){*context, NEW_ARRAY(arena, struct built_workload, jobs->tenants.count)};
-    *built = (struct built_workload){job_create(arena, workload->rank_count), details};
+    *built = (struct built_workload){.job = job_create(arena, workload->rank_count), .details = details};
     for (int32_t index = 0; index < jobs->tenants.count; index++) {
         const struct tenant *tenant = &jobs->tenants.items[index];
         int32_t *chips = NEW_ARRAY(arena, int32_t, tenant->workload.rank_count);

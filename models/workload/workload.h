@@ -24,6 +24,7 @@ struct build_context {
 struct built_workload {
     struct job *job;     /* the caller sets the ranks' chips, and the timeouts that are still 0 */
     const void *details; /* the kind's own, for `summarize` */
+    bool exceeds_memory; /* some rank needs more than its chip has */
 };
 
 struct workload_kind {
@@ -52,6 +53,7 @@ struct workload {
     /* The ranks in one data-parallel replica, or 0. A copy of the workload with fewer ranks, by a multiple of this,
      * builds the same global batch on fewer replicas. */
     int32_t replica_ranks;
-    int32_t steps;           /* in one run; 0 means 1 */
+    bool shards_state; /* the weights or the optimizer are sharded across those replicas, so none has a whole copy */
+    int32_t steps;     /* in one run; 0 means 1 */
     double checkpoint_bytes; /* of all the state that a restart needs, or 0 */
 };

@@ -18,6 +18,7 @@ workload:
 recovery:
   policy: [reroute, restart]
   detect: 1 min
+  reroute: {after: 10 s}  # NCCL gives up after 30 s
   restart: 10 min
   checkpoint: {every: 30 min, cost: 10 s}
 campaign:

@@ -242,7 +242,7 @@ static bool build_job(struct arena *arena, const struct workload *workload, cons
     for (int32_t rank = 0; rank < workload->rank_count; rank++)
         if (!add_rank(build, rank, error))
             return false;
-    *built = (struct built_workload){assembly->job, build};
+    *built = (struct built_workload){assembly->job, build, !assembly_fits_memory(assembly)};
     return assembly_finish(assembly, error);
 }
 

@@ -160,6 +160,8 @@ void assembly_describe(struct arena *arena, const struct training *training, str
         VEC_PUSH(arena, &workload->expert_axes, (struct workload_axis){"edp", layout.stage_ranks / span, span});
     }
     workload->replica_ranks = (int32_t)layout_replica_ranks(training);
+    workload->shards_state = training->optimizer.kind == OPTIMIZER_MUON ||
+                             (training->sharding != SHARDING_NONE && training->fsdp.shard_size == 0);
     workload->steps = training->steps;
     workload->checkpoint_bytes = memory_of_checkpoint(training);
 }

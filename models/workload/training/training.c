@@ -95,7 +95,7 @@ static bool build(struct arena *arena, const struct workload *workload, const st
         }
         assembly_set_rank(assembly, rank, role->program, role->memory);
     }
-    *built = (struct built_workload){assembly->job, assembly};
+    *built = (struct built_workload){assembly->job, assembly, !assembly_fits_memory(assembly)};
     return assembly_finish(assembly, error);
 }
 

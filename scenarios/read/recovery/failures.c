@@ -63,6 +63,8 @@ static const struct key class_keys[] = {
      .only = "cold-plate-clog pump-slow"},
     {"factor", KEY_FRACTION, CLASS(fault.factor), "The share of the power that remains; default 0.5.", .positive = true,
      .only = "power-supply-lost"},
+    {"persistent", KEY_BOOL, CLASS(fault.persistent),
+     "The hardware is at fault, so a restart does not end it; default false.", .only = "stall"},
     {"rate", KEY_FLOW, FIELD(struct written_class, rate_l_per_s), "How fast coolant is lost.", .required = true,
      .positive = true, .only = "leak"},
     {"celsius", KEY_TEMPERATURE, CLASS(fault.celsius), "The new supply temperature.", .required = true, .max = 100,

@@ -42,6 +42,8 @@ static const struct key fault_keys[] = {
      .only = "cold-plate-clog pump-slow"},
     {"factor", KEY_FRACTION, WRITTEN(fault.factor), "The share of the power that remains.", .positive = true,
      .only = "power-cap power-supply-lost"},
+    {"persistent", KEY_BOOL, WRITTEN(fault.persistent),
+     "The hardware is at fault, so a restart does not end it; default false.", .only = "stall"},
     {"rate", KEY_FLOW, WRITTEN(rate_l_per_s), "How fast coolant is lost.", .required = true, .positive = true,
      .only = "leak"},
     {"celsius", KEY_TEMPERATURE, WRITTEN(fault.celsius), "The new supply temperature.", .required = true, .max = 100,

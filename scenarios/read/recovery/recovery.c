@@ -1,7 +1,9 @@
 #include "scenarios/read/recovery/recovery.h"
 
+#include "models/recovery/ground.h"
 #include "models/recovery/resize.h"
 #include "models/recovery/script.h"
+#include "models/workload/runtime_settings.h"
 #include "scenarios/read/formats/text.h"
 
 #include <math.h>
@@ -24,7 +26,7 @@ static const struct key checkpoint_keys[] = {
      .positive = true, .or_never = true, .only = "in-memory"},
     {"size", KEY_BYTES, CHECKPOINT(size_bytes), "All the state to save; by default the workload's.", .positive = true},
     {"storage_bandwidth", KEY_BANDWIDTH, CHECKPOINT(storage_bytes_per_s),
-     "To storage, for the whole job; default 1 GB/s for each node.", .positive = true, .only = "blocking async"},
+     "To and from storage, for the whole job; default 1 GB/s for each node.", .positive = true},
     {"host_bandwidth", KEY_BANDWIDTH, CHECKPOINT(host_bytes_per_s), "From one chip to its host; default 25 GB/s.",
      .positive = true, .only = "async in-memory"},
     {0},
@@ -64,7 +66,8 @@ static const struct key shrink_keys[] = {
     {"regrow", KEY_CHOICE, FIELD(struct shrink_settings, regrow), "When repaired replicas rejoin; default on-repair.",
      .choices = (const char *const[]){"on-repair", "on-restart", "never", NULL}},
     {"rollback", KEY_BOOL, FIELD(struct shrink_settings, rollback),
-     "Whether it goes back to a checkpoint; default true. If not, only the step in progress is lost."},
+     "Whether it goes back to a checkpoint; default true. If not, and other replicas hold all the state, only the step "
+     "in progress is lost."},
     {0},
 };
 
@@ -82,7 +85,8 @@ static const struct key recovery_keys[] = {
      .forms = FORM_TEXT | FORM_LIST},
     {"detect", KEY_TIME, RECOVERY(detect_s),
      "From a failure until it is noticed; by default the timeout or heartbeat that would.", .max = WAIT_MAX_S},
-    {"restart", KEY_TIME, RECOVERY(restart_s), "From then until work resumes, with loading; default 5 min.",
+    {"restart", KEY_TIME, RECOVERY(restart_s),
+     "From then until work resumes, with loading; by default 5 min and the time to load the checkpoint.",
      .max = WAIT_MAX_S},
     {"checkpoint", KEY_SECTION, RECOVERY(checkpoint), "By default there are none.", .section = &checkpoint_section},
     {"evict_below", KEY_FRACTION, RECOVERY(evict_below),
@@ -170,13 +174,23 @@ static void warn_of_idle_policies(struct reader *reader, const struct value *nod
     bool spares = recovery_lists(recovery, POLICY_SPARES), shrink = recovery_lists(recovery, POLICY_SHRINK);
     if (!value_get(node, "policy"))
         reader_warn(reader, node, "has no `policy`, so the first failure ends the job");
-    if (spares && workload->rank_count == experiment->system->fabric->chip_count)
+    if (spares && home_busy_ranks(workload) == experiment->system->fabric->chip_count)
         reader_warn(reader, at, "there are no spares, since the workload uses every chip; set workload.chips");
     int32_t replica_ranks = resize_replica_ranks(workload);
     if (shrink && (!replica_ranks || workload->rank_count / replica_ranks <= recovery->shrink.min_replicas))
         reader_warn(
             reader, at,
             "this workload has no data-parallel replicas to drop, so `shrink` waits for repairs as `restart` does");
+    if (!recovery->shrink.rollback && workload->shards_state)
+        reader_warn(reader, value_at(value_get(node, "shrink"), "rollback"),
+                    "has no effect: the state is sharded across the replicas, so a failure goes back to a checkpoint; "
+                    "each has a whole copy only under Adam, with `sharding: none` or fsdp.shard_size");
+    double retry_s = time_to_s(experiment->runtime->retry_budget_ps);
+    if (recovery_lists(recovery, POLICY_REROUTE) && retry_s > 0 && reroute_after_s(recovery) > retry_s)
+        reader_warn(reader, at,
+                    "the transport gives up after %s, before messages are rerouted, so each such outage costs a "
+                    "restart; lower reroute.after, or raise runtime.retry_budget",
+                    format_seconds(retry_s).text);
     if (recovery->evict_below > 0 && !spares && !shrink)
         reader_warn(reader, value_at(node, "evict_below"), "has no effect without the spares or shrink policy");
     if (recovery_lists(recovery, POLICY_SCRIPT))

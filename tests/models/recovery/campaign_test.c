@@ -92,7 +92,8 @@ static const char everything[] =
     "  {duration: 1 d, replicas: 6, simulations: 3, failures: [{kind: chip-down, mtbf: 30 h, repair: 1 h, "
     "repair_shape: 0.5},\n"
     "   {kind: link-down, mtbf: 30 h, repair: 10 min, repair_shape: 0.4}, {kind: rack-down, mtbf: 4 d, repair: 0},\n"
-    "   {kind: chip-slow, mtbf: 3 d, factor: 0.5, repair: 2 h}, {kind: stall, mtbf: 2 d, repair: 30 s, repair_shape: "
+    "   {kind: chip-slow, mtbf: 3 d, factor: 0.5, repair: 2 h}, {kind: stall, persistent: true, mtbf: 2 d, repair: 30 "
+    "s, repair_shape: "
     "1},\n"
     "   {kind: link-slow, mtbf: 9 d, factor: 0.1, repair: 2 h}, {kind: cold-plate-clog, mtbf: 20 d, factor: 0.02, "
     "repair: 1 h}]}";

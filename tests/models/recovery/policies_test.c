@@ -51,7 +51,38 @@ Test(policies, detection_defaults_to_the_timeout)
 Test(policies, a_short_stall_is_only_waited_for)
 {
     ASSERT_ACCOUNTS(SIMULATE(restart, "faults.0.kind=stall", "faults.0.for=9 s"), 0, 0, 0, 0, 0, 9);
-    ASSERT_ACCOUNTS(SIMULATE(restart, "faults.0.kind=stall", "faults.0.for=12 s"), 0, 100, 0, 10, 50, 2);
+    ASSERT_ACCOUNTS(SIMULATE(restart, "faults.0.kind=stall", "faults.0.for=12 s"), 0, 100, 0, 10, 50, 0);
+}
+
+Test(policies, a_restart_ends_a_stall_unless_it_is_persistent)
+{
+    ASSERT_ACCOUNTS(SIMULATE(restart, "faults.0.kind=stall", "faults.0.for=null"), 0, 100, 0, 10, 50, 0);
+    ASSERT_ACCOUNTS(SIMULATE(restart, "faults.0.kind=stall", "faults.0.persistent=true"), 0, 100, 0, 10, 50, 990);
+    /* A spare has no process to hang. */
+    ASSERT_ACCOUNTS(SIMULATE(restart, "recovery.policy=spares", "faults.1={kind: stall, chip: 8}"), 0, 100, 0, 10, 50,
+                    0);
+}
+
+Test(policies, a_late_detector_does_not_undo_a_crash)
+{
+    const char *barrier = "workload.ops=[{op: compute, time: 1 s}, {op: barrier}]";
+    const char *link = "faults=[{at: 400 s, kind: link-down, chip: 3, for: 5 s}]";
+    ASSERT_ACCOUNTS(SIMULATE(restart, barrier, link, "runtime.retry_budget=5 s"), 0, 0, 0, 0, 0, 5);
+    ASSERT_ACCOUNTS(SIMULATE(restart, barrier, link, "runtime.retry_budget=4 s"), 0, 100, 0, 10, 50, 0);
+    ASSERT_ACCOUNTS(SIMULATE(restart, barrier, link, "faults.0.kind=stall", "runtime.timeout=4 s"), 0, 100, 0, 10, 50,
+                    0);
+}
+
+Test(policies, the_default_restart_loads_the_checkpoint)
+{
+    const char *unset = "recovery.restart=null";
+    const char *stored = "recovery.checkpoint={every: 300 s, size: 400 GB, storage_bandwidth: 10 GB/s}";
+    cr_assert_eq(account(SIMULATE(restart, stored), "restart"), 50);
+    cr_assert_eq(account(SIMULATE(restart, stored, unset), "restart"), 300 + 40);
+    cr_assert_eq(test_number(SIMULATE(restart, stored, unset), "campaign.restart_s"), 300 + 40);
+    cr_assert_eq(account(SIMULATE(restart, stored, unset, "faults.0.at=100 s"), "restart"), 300);
+    cr_assert_eq(account(SIMULATE(restart, stored, unset, "recovery.checkpoint.mode=in-memory"), "restart"),
+                 300 + 400.0 / 8 / 25);
 }
 
 Test(policies, an_async_checkpoint_counts_once_it_is_written)
@@ -114,6 +145,26 @@ Test(policies, shrink_keeps_the_batch_and_regrows)
     ASSERT_ACCOUNTS(SIMULATE(shrink, "recovery.shrink.min_replicas=4"), 0, 100, 0, 10, 50, 990);
 }
 
+Test(policies, only_a_whole_copy_of_the_state_spares_the_rollback)
+{
+    const char *keep = "recovery.shrink={regrow: never, rollback: false}";
+    ASSERT_NEAR(account(SIMULATE(shrink, keep, "workload.sharding=zero1"), "lost"), 100, 1e-4);
+    ASSERT_NEAR(account(SIMULATE(shrink, keep, "workload.sharding=fsdp"), "lost"), 100, 1e-4);
+    ASSERT_NEAR(account(SIMULATE(shrink, keep, "faults.0.for=1 s"), "lost"), 1, 1e-3);
+    /* Chips 1 and 3 hold the same shard. */
+    const char *fsdp = "workload.sharding=fsdp", *hybrid = "workload.fsdp.shard_size=2";
+    ASSERT_NEAR(account(SIMULATE(shrink, keep, fsdp, hybrid), "lost"), 1, 1e-3);
+    ASSERT_NEAR(account(SIMULATE(shrink, keep, fsdp, hybrid, "faults.1={at: 400 s, kind: chip-down, chip: 1}"), "lost"),
+                100, 1e-4);
+}
+
+Test(policies, a_returning_replica_copies_the_state_from_a_peer)
+{
+    const char *saves = "recovery.checkpoint={every: never, size: 200 GB}";
+    ASSERT_ACCOUNTS(SIMULATE(shrink, saves, "recovery.shrink.rollback=false"), 940.0 / 4, 1, 0, 10, 50 + 50 + 2, 0);
+    cr_assert_eq(account(SIMULATE(shrink, saves), "checkpoint"), 200);
+}
+
 Test(policies, shrink_shares_a_uniform_programs_compute)
 {
     /* Seven ranks do the work of eight from 460 s on. */
@@ -134,12 +185,12 @@ Test(policies, many_steps_slow_as_one_does)
 
 Test(policies, shrink_drops_every_stage_of_one_replica)
 {
-    /* With two stages, chips 0 and 2 are one replica, and chips 0 and 1 are not. */
-    const char *both = "faults=[{at: 400 s, kind: chip-down, chip: 0}, {at: 400 s, kind: chip-down, chip: 2}]";
-    cr_assert_eq(account(SIMULATE(shrink, "workload.parallel.pp=2", "workload.model.layers=2", both), "idle"), 0);
+    /* With two stages, chips 0 and 2 are one replica. Chip 2 then stands in for chip 1, and nothing for a third. */
+    const char *two = "faults=[{at: 400 s, kind: chip-down, chip: 0}, {at: 400 s, kind: chip-down, chip: 1}]";
+    const char *stages = "workload.parallel.pp=2", *layers = "workload.model.layers=2";
+    cr_assert_eq(account(SIMULATE(shrink, stages, layers, two), "idle"), 0);
     cr_assert_eq(
-        account(SIMULATE(shrink, "workload.parallel.pp=2", "workload.model.layers=2", both, "faults.1.chip=1"), "idle"),
-        2590);
+        account(SIMULATE(shrink, stages, layers, two, "faults.2={at: 400 s, kind: chip-down, chip: 2}"), "idle"), 2590);
 }
 
 Test(policies, a_list_is_tried_in_order)
@@ -172,6 +223,12 @@ Test(policies, reroute_runs_wounded_at_the_simulated_speed)
     ASSERT_ACCOUNTS(SIMULATE(ring), 500, 0, 0, 10, 0, 0);
     ASSERT_ACCOUNTS(SIMULATE(ring, "recovery.policy=restart"), 0, 100, 0, 10, 50, 1000);
     ASSERT_ACCOUNTS(SIMULATE(ring, "recovery.policy=restart", "faults.0.link=[1, 2]"), 0, 0, 0, 0, 0, 0);
+}
+
+Test(policies, rerouting_after_the_crash_needs_a_restart)
+{
+    ASSERT_ACCOUNTS(SIMULATE(ring, "runtime.retry_budget=10 s"), 500, 0, 0, 10, 0, 0);
+    ASSERT_ACCOUNTS(SIMULATE(ring, "runtime.retry_budget=9 s"), 475, 100, 0, 10, 50, 0);
 }
 
 Test(policies, reroute_waits_when_there_is_no_way_round)

@@ -29,7 +29,7 @@ Test(script, sees_symptoms_and_no_causes)
     cr_assert_str_eq(
         dead, "0 410 script job: age_s\n0 410 script job: chips\n0 410 script job: kind\n0 410 script job: links\n"
               "0 410 script job: nodes\n0 410 script job: silent 3 410 1 4\n");
-    cr_assert_str_eq(events_text(TRIAL(scenario, "faults.0.kind=stall"), "script"), dead);
+    cr_assert_str_eq(events_text(TRIAL(scenario, "faults.0.kind=stall", "faults.0.persistent=true"), "script"), dead);
 }
 
 Test(script, may_wait_and_be_asked_again)
