@@ -29,8 +29,8 @@ struct stage_times {
     double pass_s[PASS_COUNT]; /* one micro-batch through all its chunks */
     double first_chunk_s[PASS_COUNT];
     double dp_stream_s; /* of one micro-batch */
-    double start_s;     /* from the start of the step to the end of its first turn, if that waits for weights alone */
-    double tail_s;      /* after its last turn: the rest of the gradients, and the update */
+    double start_s;     /* from the start of the step to the end of its first action, if that waits for weights alone */
+    double tail_s;      /* after its last action: the rest of the gradients, and the update */
     double hop_s;       /* of activations to the next stage */
 };
 
@@ -39,19 +39,19 @@ static void time_ends(struct walker *walker, struct stage *stage, struct stage_t
     const struct layout *layout = stage->writer->layout;
     const struct training *training = layout->training;
     struct emitter before = emitter_start(stage->writer, NULL), after = emitter_start(stage->writer, NULL);
-    struct sweep_duties duties = {.reduces_gradients = true};
+    struct dp_sync sync = {.reduces_gradients = true};
     if (stage_emit_weight_gathers(stage, &before)) {
-        duties.awaits_weights = training->dp_overlap;
-        if (!duties.awaits_weights)
+        sync.awaits_weights = training->dp_overlap;
+        if (!sync.awaits_weights)
             emit_wait(&before, AXIS_DP, 0);
     }
-    const struct block *first = stage_turn_block(stage, (struct turn){.pass = PASS_FORWARD}, duties);
+    const struct block *first = stage_action_block(stage, (struct action){.pass = PASS_FORWARD}, sync);
     times->start_s = walk_blocks(walker, (const struct block *[]){before.block, first, NULL}).host_s;
 
     enum pass pass = schedule_gradient_pass(training->schedule);
-    struct turn turn = {.pass = pass, .micro_batch = layout->micro_batches - 1};
-    const struct block *last = stage_turn_block(stage, turn, duties);
-    stage_emit_gradient_finish(stage, &after, duties);
+    struct action action = {.pass = pass, .micro_batch = layout->pipeline.micro_batches - 1};
+    const struct block *last = stage_action_block(stage, action, sync);
+    stage_emit_gradient_finish(stage, &after, sync);
     struct parameters parameters = layout_stage_parameters(layout, &stage->pieces);
     times->tail_s = walk_blocks(walker, (const struct block *[]){last, after.block, NULL}).host_s -
                     times->first_chunk_s[pass] + stage_update_s(&stage->costs, layout, &parameters);
@@ -71,8 +71,8 @@ static struct stage_times time_stage(struct walker *walker, const struct micro_b
     struct stage_times times = {0};
     for (enum pass pass = 0; pass <= schedule_gradient_pass(training->schedule); pass++) {
         for (int32_t chunk = training->parallel.vpp - 1; chunk >= 0; chunk--) {
-            struct turn turn = {.pass = pass, .chunk = chunk};
-            const struct block *blocks[] = {stage_turn_block(stage, turn, (struct sweep_duties){0}), NULL};
+            struct action action = {.pass = pass, .chunk = chunk};
+            const struct block *blocks[] = {stage_action_block(stage, action, (struct dp_sync){0}), NULL};
             struct stretch stretch = walk_blocks(walker, blocks);
             times.pass_s[pass] += stretch.host_s;
             times.first_chunk_s[pass] = stretch.host_s;
@@ -115,8 +115,8 @@ static int32_t make_batch(struct writer *writer, const struct build_context *con
 static double pipeline_s(const struct layout *layout, const struct stage_times *stages)
 {
     const struct training *training = layout->training;
-    bool drains = training->schedule != SCHEDULE_ZERO_BUBBLE;
-    double batches = layout->micro_batches, through_s = 0;
+    bool drains = training->schedule->drains;
+    double batches = layout->pipeline.micro_batches, through_s = 0;
     for (int32_t index = 0; index < training->parallel.pp; index++)
         through_s += stages[index].pass_s[PASS_FORWARD] + training->parallel.vpp * stages[index].hop_s;
 

@@ -108,7 +108,7 @@ bool space_list(struct arena *arena, const struct training *base, int32_t rank_c
         values[knob] = allowed[knob].count > 0 ? allowed[knob] : values[knob];
 
     /* An odometer. The knobs after the one that is being turned rest at values that suit any layout. */
-    static const struct knobs rest = {{1, 1, 1, 1, 1, 1, SHARDING_ZERO1, RECOMPUTE_NONE}};
+    const struct knobs rest = {{1, 1, 1, base->schedule->default_chunks, 1, 1, SHARDING_ZERO1, RECOMPUTE_NONE}};
     struct error refusal = {0};
     const struct lister lister = {base, allowed, rank_count, &refusal};
     struct error first_refusal = {0};

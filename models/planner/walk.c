@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-enum { STREAM_COUNT = STREAM_RECEIVE_BACKWARD + 1 };
-
 static int32_t chip_of(const struct walker *walker, int32_t rank)
 {
     return walker->context->chip_of_rank ? walker->context->chip_of_rank[rank] : rank;

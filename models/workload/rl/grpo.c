@@ -17,8 +17,8 @@ static const double token_id_bytes = 8;
 struct role {
     struct stage *stage;
     struct memory memory;
-    const struct block *forward_sweep, *sweeps[2]; /* the latter by whether the step syncs */
-    struct map programs;                           /* by engine */
+    const struct block *forward_run, *runs[2]; /* the latter by whether the step syncs */
+    struct map programs;                       /* by engine */
 };
 
 struct grpo_build {
@@ -63,8 +63,8 @@ static const struct expert_traffic *traffic_of(struct grpo_build *build, int32_t
     if (*slot)
         return *slot;
 
-    struct expert_traffic *traffic = NEW_ARRAY(assembly->arena, struct expert_traffic, layout->micro_batches);
-    for (int32_t micro_batch = 0; micro_batch < layout->micro_batches; micro_batch++) {
+    struct expert_traffic *traffic = NEW_ARRAY(assembly->arena, struct expert_traffic, layout->pipeline.micro_batches);
+    for (int32_t micro_batch = 0; micro_batch < layout->pipeline.micro_batches; micro_batch++) {
         double *tokens = NEW_ARRAY(assembly->arena, double, parallel->ep);
         for (int32_t index = 0; index < ranks; index++)
             tokens[index / parallel->etp] +=
@@ -87,8 +87,8 @@ static struct role *role_create(struct grpo_build *build, int32_t rank, struct e
         return NULL;
 
     const struct expert_traffic *traffic = layout->training->model.experts > 0 ? traffic_of(build, rank) : NULL;
-    struct micro_batch *batches = NEW_ARRAY(assembly->arena, struct micro_batch, layout->micro_batches);
-    for (int32_t index = 0; index < layout->micro_batches; index++) {
+    struct micro_batch *batches = NEW_ARRAY(assembly->arena, struct micro_batch, layout->pipeline.micro_batches);
+    for (int32_t index = 0; index < layout->pipeline.micro_batches; index++) {
         batches[index].shape = shape_of(build, layout_replica(layout, rank), index);
         batches[index].cp_rank = layout_member(layout, AXIS_CP, rank);
         if (!traffic)
@@ -101,7 +101,8 @@ static struct role *role_create(struct grpo_build *build, int32_t rank, struct e
     role->stage->batches_vary = true;
     role->memory = memory_of_stage(role->stage);
     role->memory.weights *= 2; /* the reference model's too */
-    role->forward_sweep = pipeline_block(role->stage, &(struct sweep){.forward_only = true, .shapes = &build->shapes});
+    role->forward_run =
+        pipeline_block(role->stage, &(struct pipeline_run){.forward_only = true, .shapes = &build->shapes});
     return role;
 }
 
@@ -177,20 +178,20 @@ static void emit_weight_sync(struct grpo_build *build, struct stage *stage, stru
 static const struct block *step_block(struct grpo_build *build, struct role *role, int32_t rank, bool synced)
 {
     struct assembly *assembly = build->assembly;
-    struct sweep sweep = {.duties = {.reduces_gradients = synced}, .shapes = &build->shapes};
-    if (!role->sweeps[synced])
-        role->sweeps[synced] = pipeline_block(role->stage, &sweep);
+    struct pipeline_run run = {.sync = {.reduces_gradients = synced}, .shapes = &build->shapes};
+    if (!role->runs[synced])
+        role->runs[synced] = pipeline_block(role->stage, &run);
 
     struct emitter out = emitter_start(&assembly->writer, "forward and backward");
     emit_block(&out, generation_block(build, role->stage, rank / assembly->layout.axes[AXIS_GENERATION].size), 1);
     emit_mark(&out, PHASE_GENERATION);
     emit_rollout_exchange(build, &out);
     for (enum phase phase = PHASE_REFERENCE; phase <= PHASE_POLICY; phase++) {
-        emit_block(&out, role->forward_sweep, 1);
+        emit_block(&out, role->forward_run, 1);
         emit_mark(&out, phase);
     }
-    emit_block(&out, role->sweeps[synced], 1);
-    assembly_emit_update(assembly, role->stage, &out, rank, sweep.duties);
+    emit_block(&out, role->runs[synced], 1);
+    assembly_emit_update(assembly, role->stage, &out, rank, run.sync);
     emit_mark(&out, PHASE_UPDATE);
     if (synced)
         emit_weight_sync(build, role->stage, &out, rank);
@@ -252,7 +253,7 @@ static void report_balance(const struct grpo_build *build, struct value *report)
     double total = 0, most = 0;
     for (int32_t replica = 0; replica < layout->dp; replica++) {
         double tokens = 0;
-        for (int32_t micro_batch = 0; micro_batch < layout->micro_batches; micro_batch++)
+        for (int32_t micro_batch = 0; micro_batch < layout->pipeline.micro_batches; micro_batch++)
             tokens += shape_of(build, replica, micro_batch).tokens;
         total += tokens;
         most = MAX(most, tokens);

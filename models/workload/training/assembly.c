@@ -64,13 +64,13 @@ struct stage *assembly_stage(struct assembly *assembly, int32_t rank, struct err
 }
 
 void assembly_emit_update(struct assembly *assembly, struct stage *stage, struct emitter *out, int32_t rank,
-                          struct sweep_duties duties)
+                          struct dp_sync sync)
 {
     const struct training *training = assembly->layout.training;
-    stage_emit_gradient_finish(stage, out, duties);
+    stage_emit_gradient_finish(stage, out, sync);
 
     /* A replica that has only a share of the optimizer cannot step alone, so its gradients add up until it syncs. */
-    if (!duties.reduces_gradients && (training->sharding == SHARDING_ZERO1 || assembly->muon))
+    if (!sync.reduces_gradients && (training->sharding == SHARDING_ZERO1 || assembly->muon))
         return;
     struct parameters parameters = layout_stage_parameters(&assembly->layout, &stage->pieces);
     double update_s = stage_update_s(&stage->costs, &assembly->layout, &parameters);

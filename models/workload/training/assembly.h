@@ -40,7 +40,7 @@ struct stage *assembly_stage(struct assembly *assembly, int32_t rank, struct err
 
 /* From the end of the backward pass to the end of the optimizer's work on the rank. */
 void assembly_emit_update(struct assembly *assembly, struct stage *stage, struct emitter *out, int32_t rank,
-                          struct sweep_duties duties);
+                          struct dp_sync sync);
 
 /* The steps of the run, of which every `sync_every`-th is `synced`, and the others are `local`. */
 const struct block *assembly_steps(struct assembly *assembly, const struct block *synced, const struct block *local);

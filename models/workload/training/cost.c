@@ -268,7 +268,7 @@ static double measured_s(const struct training *training, enum piece_kind kind, 
     if (pass == PASS_FORWARD)
         return kind == PIECE_HEAD ? times->head_s / 3 : times->layer_forward_s;
     double backward_s = kind == PIECE_HEAD ? times->head_s * 2 / 3 : times->layer_backward_s;
-    return training->schedule == SCHEDULE_ZERO_BUBBLE ? backward_s / 2 : backward_s;
+    return training->schedule->splits_backward ? backward_s / 2 : backward_s;
 }
 
 struct piece_cost cost_of_piece(const struct cost_model *model, enum piece_kind kind, enum pass pass,
@@ -280,7 +280,7 @@ struct piece_cost cost_of_piece(const struct cost_model *model, enum piece_kind 
     tally.outer_tokens = tally.tokens / (training->sequence_parallel ? training->parallel.tp : 1);
     double collectives_s = blocking_s(model, &tally, kind);
     add_pass(&tally, kind, pass);
-    if (pass == PASS_BACKWARD && training->schedule != SCHEDULE_ZERO_BUBBLE)
+    if (pass == PASS_BACKWARD && !training->schedule->splits_backward)
         add_pass(&tally, kind, PASS_WEIGHTS);
 
     /* The host goes on issuing while the device is in a collective. Its delay, or a measured time, is spread over the

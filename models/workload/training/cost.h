@@ -2,7 +2,7 @@
 #pragma once
 
 #include "models/fabric/system.h"
-#include "models/workload/schedules/schedule.h"
+#include "models/workload/training/settings.h"
 
 /* A micro-batch, as a whole replica sees it. */
 struct batch_shape {

@@ -56,8 +56,8 @@ double training_step_bound_s(const struct training *training, int32_t rank_count
         double work_s = 0;
         VEC_EACH(piece, &pieces)
             for (enum pass pass = 0; pass < PASS_COUNT; pass++)
-                work_s += layout.micro_batches * times.of[piece->kind][pass];
-        if (training->schedule != SCHEDULE_ZERO_BUBBLE)
+                work_s += layout.pipeline.micro_batches * times.of[piece->kind][pass];
+        if (training->schedule->drains)
             bound_s = MAX(bound_s, fill_s + work_s + drain_s);
         /* What follows a stage's last gradient may hide the next step's fill. */
         bound_s = MAX(bound_s, fill_s / training->steps + work_s + update_s);

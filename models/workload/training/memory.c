@@ -60,14 +60,14 @@ static double context_parallel_bytes(const struct training *training, const stru
 typedef int32_t piece_counts[PIECE_KIND_COUNT];
 
 /* `working` is what one layer needs besides, while its backward pass runs. */
-struct turn_memory {
+struct action_memory {
     double kept, working;
 };
 
-static struct turn_memory memory_of_turn(const struct training *training, const piece_counts counts,
-                                         const struct batch_shape *shape)
+static struct action_memory memory_of_action(const struct training *training, const piece_counts counts,
+                                             const struct batch_shape *shape)
 {
-    struct turn_memory memory = {0};
+    struct action_memory memory = {0};
     for (enum piece_kind kind = 0; kind < PIECE_KIND_COUNT; kind++) {
         if (counts[kind] == 0)
             continue;
@@ -88,16 +88,14 @@ static double peak_activations(const struct stage *stage)
     VEC_EACH(piece, &stage->pieces)
         counts[piece->chunk][piece->kind]++;
 
-    struct schedule schedule = {training->schedule, training->parallel.pp, training->parallel.vpp,
-                                stage->writer->layout->micro_batches, .forward_only = false};
-    turn_vec turns = schedule_turns(arena, &schedule, stage->index);
+    action_vec actions = pipeline_actions(arena, &stage->writer->layout->pipeline, stage->index);
     double held = 0, peak = 0;
-    VEC_EACH(turn, &turns) {
-        struct turn_memory memory =
-            memory_of_turn(training, counts[turn->chunk], &stage_batch(stage, turn->micro_batch)->shape);
-        held += turn->pass == PASS_FORWARD ? memory.kept : 0;
+    VEC_EACH(action, &actions) {
+        struct action_memory memory =
+            memory_of_action(training, counts[action->chunk], &stage_batch(stage, action->micro_batch)->shape);
+        held += action->pass == PASS_FORWARD ? memory.kept : 0;
         peak = MAX(peak, held + memory.working);
-        held -= turn->pass == schedule_gradient_pass(training->schedule) ? memory.kept : 0;
+        held -= action->pass == schedule_gradient_pass(training->schedule) ? memory.kept : 0;
     }
     arena_destroy(arena);
     return peak;

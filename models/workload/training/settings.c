@@ -2,7 +2,6 @@
 
 const char *const precision_names[] = {"bf16", "fp16", "fp8", NULL};
 const char *const gradient_precision_names[] = {"bf16", "fp16", "fp32", NULL};
-const char *const schedule_names[] = {"1f1b", "gpipe", "zero-bubble", NULL};
 const char *const sharding_names[] = {"none", "zero1", "fsdp", NULL};
 const char *const recompute_names[] = {"none", "selective", "full", NULL};
 const char *const dispatch_names[] = {"auto", "per-expert", "per-domain", NULL};
@@ -13,6 +12,7 @@ const char *const muon_owner_names[] = {"first-fit", "machine-balanced", NULL};
 const struct training training_defaults = {
     .micro_batch = 1,
     .parallel = {1, 1, 1, 1, 1, 1},
+    .schedule = &schedule_1f1b,
     .sharding = SHARDING_ZERO1,
     .sequence_parallel = true,
     .flash_attention = true,

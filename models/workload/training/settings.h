@@ -1,13 +1,12 @@
 /* What a scenario says about a training job. The readers check it; see docs/training.md for each key. */
 #pragma once
 
-#include "base/vec.h"
+#include "models/workload/schedules/schedule.h"
 #include "models/workload/training/kernels.h"
 #include "models/workload/training/transformer.h"
 
 enum precision { PRECISION_BF16, PRECISION_FP16, PRECISION_FP8 };
 enum gradient_precision { GRADIENTS_BF16, GRADIENTS_FP16, GRADIENTS_FP32 };
-enum schedule_kind { SCHEDULE_1F1B, SCHEDULE_GPIPE, SCHEDULE_ZERO_BUBBLE };
 enum sharding { SHARDING_NONE, SHARDING_ZERO1, SHARDING_FSDP };
 enum recompute { RECOMPUTE_NONE, RECOMPUTE_SELECTIVE, RECOMPUTE_FULL };
 enum dispatch_mode { DISPATCH_AUTO, DISPATCH_PER_EXPERT, DISPATCH_PER_DOMAIN };
@@ -16,7 +15,7 @@ enum optimizer_kind { OPTIMIZER_ADAM, OPTIMIZER_MUON };
 enum muon_owners { OWNERS_FIRST_FIT, OWNERS_MACHINE_BALANCED };
 
 /* Indexed by the enums above, and ended by a null. */
-extern const char *const precision_names[], *const gradient_precision_names[], *const schedule_names[];
+extern const char *const precision_names[], *const gradient_precision_names[];
 extern const char *const sharding_names[], *const recompute_names[], *const optimizer_names[];
 extern const char *const muon_owner_names[], *const dispatch_names[], *const cp_comm_type_names[];
 
@@ -54,7 +53,7 @@ struct training {
     int32_t seq_len, global_batch, micro_batch;
     struct parallel parallel;
     enum precision precision;
-    enum schedule_kind schedule;
+    const struct schedule *schedule;
     enum sharding sharding;
     enum recompute recompute;
     enum cp_comm_type cp_comm_type;

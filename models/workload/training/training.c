@@ -8,7 +8,7 @@ struct role {
     struct stage *stage;
     struct micro_batch batch;
     struct memory memory;
-    const struct block *sweeps[2]; /* by whether the step syncs */
+    const struct block *runs[2]; /* by whether the step syncs */
     const struct block *program;
 };
 
@@ -31,26 +31,26 @@ static struct role *role_create(struct assembly *assembly, int32_t rank, const s
 }
 
 /* Under zero1 a step starts by gathering the weights that the step before it has updated, as in a long run. */
-static const struct block *sweep_block(struct stage *stage, bool synced)
+static const struct block *run_block(struct stage *stage, bool synced)
 {
     struct emitter out = emitter_start(stage->writer, NULL);
-    struct sweep sweep = {.duties = {.reduces_gradients = synced}};
+    struct pipeline_run run = {.sync = {.reduces_gradients = synced}};
     if (synced && stage_emit_weight_gathers(stage, &out)) {
-        sweep.duties.awaits_weights = stage->costs.training->dp_overlap;
-        if (!sweep.duties.awaits_weights)
+        run.sync.awaits_weights = stage->costs.training->dp_overlap;
+        if (!run.sync.awaits_weights)
             emit_wait(&out, AXIS_DP, 0);
     }
-    emit_block(&out, pipeline_block(stage, &sweep), 1);
+    emit_block(&out, pipeline_block(stage, &run), 1);
     return out.block;
 }
 
 static const struct block *step_block(struct assembly *assembly, struct role *role, int32_t rank, bool synced)
 {
-    if (!role->sweeps[synced])
-        role->sweeps[synced] = sweep_block(role->stage, synced);
+    if (!role->runs[synced])
+        role->runs[synced] = run_block(role->stage, synced);
     struct emitter out = emitter_start(&assembly->writer, NULL);
-    emit_block(&out, role->sweeps[synced], 1);
-    assembly_emit_update(assembly, role->stage, &out, rank, (struct sweep_duties){.reduces_gradients = synced});
+    emit_block(&out, role->runs[synced], 1);
+    assembly_emit_update(assembly, role->stage, &out, rank, (struct dp_sync){.reduces_gradients = synced});
     if (assembly->muon && synced)
         muon_emit_calls(assembly->muon, &out, rank, CALL_BROADCAST);
     emit(&out, (struct op){.kind = OP_MARK, .name = "step"});

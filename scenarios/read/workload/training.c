@@ -14,7 +14,8 @@ enum { STEPS_MAX = 100000 };
 static const struct key parallel_keys[] = {
     {"tp", KEY_INTEGER, FIELD(struct parallel, tp), "Tensor parallel ranks; 1 by default.", DEGREE},
     {"pp", KEY_INTEGER, FIELD(struct parallel, pp), "Pipeline stages; 1 by default.", DEGREE},
-    {"vpp", KEY_INTEGER, FIELD(struct parallel, vpp), "Chunks of the model on each stage; 1 by default.", DEGREE},
+    {"vpp", KEY_INTEGER, FIELD(struct parallel, vpp),
+     "Chunks of the model on each stage; 1 by default, unless the schedule needs more.", DEGREE},
     {"cp", KEY_INTEGER, FIELD(struct parallel, cp), "Context parallel ranks; 1 by default.", DEGREE},
     {"dp", KEY_INTEGER, NO_FIELD, "Data parallel replicas. It follows from the chips; if given, it is checked.",
      .min = 1},
@@ -78,7 +79,7 @@ static const struct key common_keys[] = {
      .section = &parallel_section},
     {"dtype", KEY_CHOICE, TRAINING(precision), "The precision of matrix products; bf16 by default.",
      .choices = precision_names},
-    {"schedule", KEY_CHOICE, TRAINING(schedule), "The pipeline schedule; 1f1b by default.", .choices = schedule_names},
+    {"schedule", KEY_KIND, TRAINING(schedule), "The pipeline schedule; 1f1b by default.", .kinds = schedules},
     {"cp_comm_type", KEY_CHOICE, TRAINING(cp_comm_type),
      "How context-parallel ranks get each other's keys and values; p2p, which is ring attention, by default.",
      .choices = cp_comm_type_names},
@@ -219,6 +220,8 @@ bool finish_training(struct reader *reader, const struct value *node, const stru
                      const char *batch_key, struct training *training, struct workload *workload)
 {
     training->times.given = value_get(node, "times") != NULL;
+    if (!value_get(value_get(node, "parallel"), "vpp"))
+        training->parallel.vpp = training->schedule->default_chunks;
     if (!value_get(node, "steps"))
         training->steps = training->sync_every;
     if (training->precision == PRECISION_FP16 && !value_get(node, "gradient_dtype"))

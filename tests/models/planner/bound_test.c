@@ -1,7 +1,7 @@
 #include "models/planner/candidate.h"
 #include "scenarios/planning.h"
 #include "sim/random.h"
-#include "tests/support/support.h"
+#include "tests/models/workload/training/scenarios.h"
 
 #include <gsl/gsl_rng.h>
 
@@ -27,7 +27,7 @@ static const char *draw_scenario(gsl_rng *random)
                 PICK(random, "}", "}", ", experts: 8, top_k: 2, expert_ffn_hidden: 1024}",
                      ", experts: 8, top_k: 2, expert_ffn_hidden: 1024}, routing: {skew: 1}",
                      ", experts: 8, top_k: 2, expert_ffn_hidden: 1024}, routing: {skew: 1, capacity: 1}"));
-    text_printf(&yaml, ", schedule: %s", PICK(random, "1f1b", "1f1b", "gpipe", "zero-bubble"));
+    text_printf(&yaml, ", schedule: %s", random_schedule(random)->kind.name);
     text_printf(&yaml, "%s", PICK(random, "", "", ", steps: 3", ", sync_every: 2", ", optimizer: muon"));
     text_printf(&yaml, "%s}",
                 PICK(random, "", ", tp_overlap: true", ", dp_overlap: false", ", sequence_parallel: false",

@@ -14,6 +14,9 @@ enum stream {
     STREAM_SEND_BACKWARD,
     STREAM_RECEIVE_FORWARD,
     STREAM_RECEIVE_BACKWARD,
+    STREAM_SEND_FORWARD_REVERSED, /* a send waits for its receiver, so each neighbour has streams of its own */
+    STREAM_SEND_BACKWARD_REVERSED,
+    STREAM_COUNT,
 };
 
 /* What all the programs of one job share. */

@@ -73,8 +73,6 @@ static bool check_model(const struct training *training, const char **key, struc
         return FAIL_KEY(parallel->ep > 1 ? "ep" : "etp", "the model has no experts, so ep and etp must be 1");
     if (model->experts % parallel->ep != 0)
         return FAIL_KEY("ep", "ep %d does not divide the model's %d experts", parallel->ep, model->experts);
-    if (parallel->pp == 1 && parallel->vpp > 1)
-        return FAIL_KEY("vpp", "vpp %d interleaves pipeline stages, but pp is 1; set vpp to 1", parallel->vpp);
 
     /* Only the chunks that have the embedding and the head may be left with no layer. */
     if ((int64_t)parallel->pp * parallel->vpp > model->layers + 2)
@@ -101,9 +99,20 @@ static bool check_batch(const struct training *training, int32_t rank_count, con
     return true;
 }
 
+static struct pipeline pipeline_of(const struct training *training, int32_t rank_count)
+{
+    const struct parallel *parallel = &training->parallel;
+    int64_t dp = rank_count / (parallel->tp * parallel->cp * parallel->pp);
+    return (struct pipeline){training->schedule, parallel->pp, parallel->vpp,
+                             (int32_t)divide_up(training->global_batch, dp * training->micro_batch)};
+}
+
 bool layout_check(const struct training *training, int32_t rank_count, const char **key, struct error *error)
 {
-    return check_ranks(training, rank_count, key, error) && check_model(training, key, error) &&
+    if (!check_ranks(training, rank_count, key, error))
+        return false;
+    struct pipeline pipeline = pipeline_of(training, rank_count);
+    return training->schedule->check(&pipeline, key, error) && check_model(training, key, error) &&
            check_batch(training, rank_count, key, error);
 }
 
@@ -126,7 +135,7 @@ struct layout layout_create(const struct training *training, int32_t rank_count,
     const struct parallel *parallel = &training->parallel;
     struct layout layout = {.training = training, .rank_count = rank_count, .stage_ranks = rank_count / parallel->pp};
     layout.dp = layout.stage_ranks / (parallel->tp * parallel->cp);
-    layout.micro_batches = (int32_t)divide_up(training->global_batch, (int64_t)layout.dp * training->micro_batch);
+    layout.pipeline = pipeline_of(training, rank_count);
 
     int32_t span = training->fsdp.shard_size > 0 ? training->fsdp.shard_size * parallel->tp : layout.stage_ranks;
     set_axis(&layout, AXIS_TP, parallel->tp, 1);
@@ -137,9 +146,10 @@ struct layout layout_create(const struct training *training, int32_t rank_count,
     int32_t expert_ranks = training->model.experts > 0 ? parallel->etp * parallel->ep : layout.stage_ranks;
     set_data_axes(&layout, WEIGHTS_EXPERT, expert_ranks, span);
     set_axis(&layout, AXIS_PP, parallel->pp, layout.stage_ranks);
-    set_axis(&layout, AXIS_PP_BACKWARD, parallel->pp == 2 && parallel->vpp > 1 ? 2 : 1, layout.stage_ranks);
+    struct chunk_place first = layout_chunk(&layout, 0, 0), last = layout_chunk(&layout, 0, parallel->vpp - 1);
+    set_axis(&layout, AXIS_PP_BACKWARD, first.to_stage == last.from_stage ? parallel->pp : 1, layout.stage_ranks);
     set_axis(&layout, AXIS_GENERATION, generation_tp, 1);
-    bool tied = training->model.tied_embeddings && parallel->pp > 1;
+    bool tied = training->model.tied_embeddings && last.to_stage >= 0;
     set_axis(&layout, AXIS_TIED, tied ? 2 : 1, MAX(rank_count - layout.stage_ranks, 1));
 
     int32_t slot = 0;
@@ -177,24 +187,24 @@ static int32_t first_layer(const struct training *training, int32_t index)
 piece_vec layout_pieces(struct arena *arena, const struct layout *layout, int32_t stage)
 {
     const struct training *training = layout->training;
-    const struct parallel *parallel = &training->parallel;
     piece_vec pieces = {0};
-    if (stage == 0)
-        VEC_PUSH(arena, &pieces, (struct piece){PIECE_EMBEDDING, 0});
-    for (int32_t chunk = 0; chunk < parallel->vpp; chunk++) {
-        int32_t index = chunk * parallel->pp + stage;
-        for (int32_t layer = first_layer(training, index); layer < first_layer(training, index + 1); layer++)
+    for (int32_t chunk = 0; chunk < layout->pipeline.chunks; chunk++) {
+        struct chunk_place place = layout_chunk(layout, stage, chunk);
+        if (place.from_stage < 0)
+            VEC_PUSH(arena, &pieces, (struct piece){PIECE_EMBEDDING, chunk});
+        for (int32_t layer = first_layer(training, place.index), end = first_layer(training, place.index + 1);
+             layer < end; layer++)
             VEC_PUSH(arena, &pieces, (struct piece){transformer_layer_kind(&training->model, layer), chunk});
+        if (place.to_stage < 0)
+            VEC_PUSH(arena, &pieces, (struct piece){PIECE_HEAD, chunk});
     }
-    if (stage == parallel->pp - 1)
-        VEC_PUSH(arena, &pieces, (struct piece){PIECE_HEAD, parallel->vpp - 1});
     return pieces;
 }
 
 struct parameters layout_piece_parameters(const struct layout *layout, enum piece_kind kind)
 {
     const struct training *training = layout->training;
-    if (kind == PIECE_HEAD && training->model.tied_embeddings && training->parallel.pp == 1)
+    if (kind == PIECE_HEAD && training->model.tied_embeddings && layout->axes[AXIS_TIED].size == 1)
         return (struct parameters){.count = {[WEIGHTS_DENSE] = training->model.hidden}};
     return transformer_piece_parameters(&training->model, kind, training_split(training));
 }

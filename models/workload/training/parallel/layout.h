@@ -15,7 +15,7 @@ enum axis {
     AXIS_EXPERT_DP,
     AXIS_EXPERT_DP_REPLICAS,
     AXIS_PP,
-    /* Two interleaved stages send each other both activations and gradients. A second group keeps those apart. */
+    /* Where a stage sends another both activations and gradients, a second group keeps those apart. */
     AXIS_PP_BACKWARD,
     AXIS_GENERATION,
     AXIS_TIED, /* the first and last stages, if they share the embedding; no other rank is a member */
@@ -31,7 +31,7 @@ struct axis_groups {
 struct layout {
     const struct training *training;
     int32_t rank_count, stage_ranks, dp;
-    int32_t micro_batches; /* of each replica; where they do not divide evenly, those of the busiest */
+    struct pipeline pipeline; /* where micro-batches do not divide evenly among the replicas, the busiest one's */
     struct axis_groups axes[AXIS_COUNT];
 };
 
@@ -62,6 +62,11 @@ static inline int32_t layout_member(const struct layout *layout, enum axis axis,
 static inline int32_t layout_replica(const struct layout *layout, int32_t rank)
 {
     return rank / (layout->stage_ranks / layout->dp) % layout->dp;
+}
+
+static inline struct chunk_place layout_chunk(const struct layout *layout, int32_t stage, int32_t chunk)
+{
+    return layout->pipeline.schedule->place(&layout->pipeline, stage, chunk);
 }
 
 static inline enum axis layout_shard_axis(enum weight_class weights)

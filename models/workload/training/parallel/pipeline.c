@@ -6,42 +6,40 @@ enum { SHAPE_BYTES = 24 };
 /* One end of a message between two stages. */
 struct transfer {
     bool present, send;
-    struct turn turn; /* that makes or needs it */
+    struct action action; /* that makes or needs it */
+    int32_t peer, stream;
 };
 
-static struct transfer transfer_of(const struct stage *stage, const turn_vec *turns, int32_t index, bool send)
+static struct transfer transfer_of(const struct stage *stage, const action_vec *actions, int32_t index, bool send)
 {
-    if (index < 0 || index >= turns->count || turns->items[index].pass == PASS_WEIGHTS)
+    static const int32_t send_streams[2][2] = {{STREAM_SEND_BACKWARD, STREAM_SEND_FORWARD},
+                                               {STREAM_SEND_BACKWARD_REVERSED, STREAM_SEND_FORWARD_REVERSED}};
+    if (index < 0 || index >= actions->count || actions->items[index].pass == PASS_WEIGHTS)
         return (struct transfer){0};
-    const struct parallel *parallel = &stage->costs.training->parallel;
-    struct turn turn = turns->items[index];
-    int32_t position = turn.chunk * parallel->pp + stage->index;
-    bool with_next_stage = send == (turn.pass == PASS_FORWARD);
-    return (struct transfer){with_next_stage ? position < parallel->pp * parallel->vpp - 1 : position > 0, send, turn};
-}
-
-static int32_t stream_of(struct transfer transfer)
-{
-    if (transfer.send)
-        return transfer.turn.pass == PASS_FORWARD ? STREAM_SEND_FORWARD : STREAM_SEND_BACKWARD;
-    return transfer.turn.pass == PASS_FORWARD ? STREAM_RECEIVE_FORWARD : STREAM_RECEIVE_BACKWARD;
+    struct action action = actions->items[index];
+    struct chunk_place place = layout_chunk(stage->writer->layout, stage->index, action.chunk);
+    bool forward = action.pass == PASS_FORWARD;
+    int32_t peer = send == forward ? place.to_stage : place.from_stage;
+    int32_t stream = send      ? send_streams[place.reversed][forward]
+                     : forward ? STREAM_RECEIVE_FORWARD
+                               : STREAM_RECEIVE_BACKWARD;
+    return (struct transfer){peer >= 0 && peer != stage->index, send, action, peer, stream};
 }
 
 static struct op transfer_op(const struct stage *stage, struct transfer transfer, const struct call *call,
                              const char *name)
 {
     const struct layout *layout = stage->writer->layout;
-    int32_t stages = layout->training->parallel.pp;
-    bool forward = transfer.turn.pass == PASS_FORWARD;
+    bool forward = transfer.action.pass == PASS_FORWARD;
     enum axis axis = !forward && layout->axes[AXIS_PP_BACKWARD].size > 1 ? AXIS_PP_BACKWARD : AXIS_PP;
     return (struct op){.kind = transfer.send ? OP_SEND : OP_RECV,
                        .account = ACCOUNT_PP,
                        .async = true,
-                       .stream = stream_of(transfer),
+                       .stream = transfer.stream,
                        .name = name,
                        .call = call,
                        .slot = layout->axes[axis].slot,
-                       .peer = (stage->index + (transfer.send == forward ? 1 : stages - 1)) % stages};
+                       .peer = transfer.peer};
 }
 
 /* Each tensor-parallel rank sends its own part of the activations. */
@@ -51,12 +49,12 @@ static struct op data_op(const struct stage *stage, struct transfer transfer, do
     double bytes = activation_bytes_between_layers(training, tokens) / training->parallel.tp;
     const struct call *call = writer_call(stage->writer, CALL_SEND_RECV, writer_dtype(stage->writer), bytes, 0);
     return transfer_op(stage, transfer, call,
-                       transfer.turn.pass == PASS_FORWARD ? "activations" : "activation gradients");
+                       transfer.action.pass == PASS_FORWARD ? "activations" : "activation gradients");
 }
 
 static double tokens_of(const struct stage *stage, struct transfer transfer)
 {
-    return stage_batch(stage, transfer.turn.micro_batch)->shape.tokens;
+    return stage_batch(stage, transfer.action.micro_batch)->shape.tokens;
 }
 
 static void emit_stream_wait(struct emitter *out, int32_t stream)
@@ -73,21 +71,23 @@ static void emit_regather(const struct stage *stage, struct emitter *out, struct
                         activation_bytes_between_layers(training, tokens_of(stage, received)), NULL, false);
 }
 
-/* A turn whose sizes are known. The next turn's receive is posted before the work, and no send is waited for. */
-static const struct block *fixed_turn(struct stage *stage, struct map *known, const turn_vec *turns, int32_t index,
-                                      struct sweep_duties duties)
+/* An action whose sizes are known. The next action's receive is posted before the work, and no send is waited for. */
+static const struct block *fixed_action(struct stage *stage, struct map *known, const action_vec *actions,
+                                        int32_t index, struct dp_sync sync)
 {
-    const struct block *work = stage_turn_block(stage, turns->items[index], duties);
-    struct transfer next = transfer_of(stage, turns, index + 1, false);
-    uint64_t key = (uint64_t)(uintptr_t)work << 2 | (next.present ? 1U + next.turn.pass : 0);
+    const struct block *work = stage_action_block(stage, actions->items[index], sync);
+    struct transfer next = transfer_of(stage, actions, index + 1, false);
+    uint64_t key =
+        hash_mix((uintptr_t)work, next.present ? (uint64_t)(next.peer + 1) * PASS_COUNT + next.action.pass : 0);
     void **slot = map_slot(stage->writer->arena, known, key);
     if (*slot)
         return *slot;
 
     struct emitter out = emitter_start(stage->writer, NULL);
-    struct transfer input = transfer_of(stage, turns, index, false), output = transfer_of(stage, turns, index, true);
+    struct transfer input = transfer_of(stage, actions, index, false),
+                    output = transfer_of(stage, actions, index, true);
     if (input.present)
-        emit_stream_wait(&out, stream_of(input));
+        emit_stream_wait(&out, input.stream);
     if (next.present)
         emit(&out, data_op(stage, next, tokens_of(stage, next)));
     emit_regather(stage, &out, input);
@@ -98,29 +98,28 @@ static const struct block *fixed_turn(struct stage *stage, struct map *known, co
     return out.block;
 }
 
-static void write_fixed_turns(struct stage *stage, struct emitter *out, const turn_vec *turns,
-                              struct sweep_duties duties)
+static void write_fixed_actions(struct stage *stage, struct emitter *out, const action_vec *actions,
+                                struct dp_sync sync)
 {
     const struct training *training = stage->costs.training;
-    struct transfer first = transfer_of(stage, turns, 0, false);
+    struct transfer first = transfer_of(stage, actions, 0, false);
     if (first.present)
         emit(out, data_op(stage, first, tokens_of(stage, first)));
 
     struct map known = {0};
-    const struct block **blocks = NEW_ARRAY(stage->writer->arena, const struct block *, turns->count);
-    for (int32_t index = 0; index < turns->count; index++)
-        blocks[index] = fixed_turn(stage, &known, turns, index, duties);
-    int32_t passes = training->schedule == SCHEDULE_ZERO_BUBBLE ? 3 : 2;
+    const struct block **blocks = NEW_ARRAY(stage->writer->arena, const struct block *, actions->count);
+    for (int32_t index = 0; index < actions->count; index++)
+        blocks[index] = fixed_action(stage, &known, actions, index, sync);
+    int32_t passes = training->schedule->splits_backward ? 3 : 2;
     int32_t round = training->parallel.vpp > 1 ? training->parallel.pp * training->parallel.vpp : 1;
-    emit_periodic(out, blocks, turns->count, passes * round);
+    emit_periodic(out, blocks, actions->count, passes * round);
     arena_free((void *)blocks);
 }
 
-/* With one chunk a stage, neighbours meet at every transfer as they do in Megatron, the sender waiting too. The other
- * schedules have no such meeting points, so there only the receiver waits. */
+/* Otherwise only the receiver does. */
 static bool senders_wait(const struct training *training)
 {
-    return training->parallel.vpp == 1 && training->schedule != SCHEDULE_ZERO_BUBBLE;
+    return training->parallel.vpp == 1 && training->schedule->senders_wait;
 }
 
 static void emit_exchange(struct stage *stage, struct emitter *out, const struct op *ops, int32_t count, bool batched)
@@ -148,7 +147,7 @@ static void emit_exchange(struct stage *stage, struct emitter *out, const struct
             emit_stream_wait(out, ops[index].stream);
 }
 
-/* What passes between two turns whose sizes vary: the output of the one, and the input of the other. */
+/* What passes between two actions whose sizes vary: the output of the one, and the input of the other. */
 static void write_variable_transfers(struct stage *stage, struct emitter *out, const struct transfer transfers[2],
                                      const struct variable_shapes *shapes)
 {
@@ -182,50 +181,48 @@ static void write_variable_transfers(struct stage *stage, struct emitter *out, c
     emit_regather(stage, out, transfers[1]);
 }
 
-/* In the steady part of 1F1B two neighbours send to each other at the same point, and so must post both halves at once.
+/* Two neighbours that send to each other at the same point must post both halves at once.
  * Anywhere else the input may depend on the output, and waiting for its shape first would hold the output back. */
 static bool transfers_cross(const struct stage *stage, const struct transfer transfers[2])
 {
-    const struct training *training = stage->costs.training;
-    struct turn output = transfers[0].turn, input = transfers[1].turn;
-    if (!senders_wait(training) || training->schedule != SCHEDULE_1F1B || output.pass == input.pass)
-        return false;
-    return output.pass == PASS_BACKWARD ||
-           output.micro_batch - input.micro_batch == training->parallel.pp - 1 - stage->index;
+    const struct pipeline *pipeline = &stage->writer->layout->pipeline;
+    return senders_wait(stage->costs.training) && pipeline->schedule->transfers_cross &&
+           pipeline->schedule->transfers_cross(pipeline, stage->index, transfers[0].action, transfers[1].action);
 }
 
-static void write_variable_turns(struct stage *stage, struct emitter *out, const turn_vec *turns,
-                                 const struct sweep *sweep)
+static void write_variable_actions(struct stage *stage, struct emitter *out, const action_vec *actions,
+                                   const struct pipeline_run *run)
 {
-    for (int32_t index = 0; index <= turns->count; index++) {
-        struct transfer transfers[2] = {transfer_of(stage, turns, index - 1, true),
-                                        transfer_of(stage, turns, index, false)};
+    for (int32_t index = 0; index <= actions->count; index++) {
+        struct transfer transfers[2] = {transfer_of(stage, actions, index - 1, true),
+                                        transfer_of(stage, actions, index, false)};
         if (!transfers_cross(stage, transfers)) {
-            write_variable_transfers(stage, out, (struct transfer[2]){transfers[0]}, sweep->shapes);
+            write_variable_transfers(stage, out, (struct transfer[2]){transfers[0]}, run->shapes);
             transfers[0].present = false;
         }
-        write_variable_transfers(stage, out, transfers, sweep->shapes);
-        if (index < turns->count)
-            emit_block(out, stage_turn_block(stage, turns->items[index], sweep->duties), 1);
+        write_variable_transfers(stage, out, transfers, run->shapes);
+        if (index < actions->count)
+            emit_block(out, stage_action_block(stage, actions->items[index], run->sync), 1);
     }
 }
 
-const struct block *pipeline_block(struct stage *stage, const struct sweep *sweep)
+const struct block *pipeline_block(struct stage *stage, const struct pipeline_run *run)
 {
-    const struct training *training = stage->costs.training;
-    struct schedule schedule = {training->schedule, training->parallel.pp, training->parallel.vpp,
-                                stage->writer->layout->micro_batches, sweep->forward_only};
-    turn_vec turns = schedule_turns(stage->writer->arena, &schedule, stage->index);
+    action_vec actions = pipeline_actions(stage->writer->arena, &stage->writer->layout->pipeline, stage->index);
+    int32_t kept = 0;
+    VEC_EACH(action, &actions)
+        if (action->pass == PASS_FORWARD || !run->forward_only)
+            actions.items[kept++] = *action;
+    actions.count = kept;
     struct emitter out = emitter_start(stage->writer, "forward and backward");
-    if (sweep->shapes)
-        write_variable_turns(stage, &out, &turns, sweep);
+    if (run->shapes)
+        write_variable_actions(stage, &out, &actions, run);
     else
-        write_fixed_turns(stage, &out, &turns, sweep->duties);
-    arena_free(turns.items);
+        write_fixed_actions(stage, &out, &actions, run->sync);
+    arena_free(actions.items);
 
-    if (training->parallel.pp > 1) {
-        emit_stream_wait(&out, STREAM_SEND_FORWARD);
-        emit_stream_wait(&out, STREAM_SEND_BACKWARD);
-    }
+    for (int32_t stream = STREAM_SEND_FORWARD; stream < STREAM_COUNT && stage->writer->layout->pipeline.stages > 1;
+         stream++)
+        emit_stream_wait(&out, stream);
     return out.block;
 }

@@ -1,4 +1,4 @@
-/* One sweep of all micro-batches through a stage: its turns, and the sends and receives between them. */
+/* One run of all micro-batches through a stage: its actions, and the sends and receives between them. */
 #pragma once
 
 #include "models/workload/training/parallel/stage.h"
@@ -10,10 +10,10 @@ struct variable_shapes {
     bool unbalanced_group_call; /* the library's defect */
 };
 
-struct sweep {
+struct pipeline_run {
     bool forward_only;
-    struct sweep_duties duties;
+    struct dp_sync sync;
     const struct variable_shapes *shapes; /* null if all micro-batches are alike */
 };
 
-const struct block *pipeline_block(struct stage *stage, const struct sweep *sweep);
+const struct block *pipeline_block(struct stage *stage, const struct pipeline_run *run);

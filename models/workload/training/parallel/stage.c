@@ -126,14 +126,14 @@ static int32_t reduce_gradients(struct stage *stage, struct emitter *out, int32_
     return issued;
 }
 
-static const struct block *shared_piece_block(struct stage *stage, enum piece_kind kind, struct turn turn)
+static const struct block *shared_piece_block(struct stage *stage, enum piece_kind kind, struct action action)
 {
-    uint64_t batch = stage->batches_vary ? (uint64_t)turn.micro_batch : 0;
-    uint64_t key = batch << 32 | (uint64_t)kind << 8 | (uint64_t)turn.pass << 4;
+    uint64_t batch = stage->batches_vary ? (uint64_t)action.micro_batch : 0;
+    uint64_t key = batch << 32 | (uint64_t)kind << 8 | (uint64_t)action.pass << 4;
     void **slot = map_slot(stage->writer->arena, &stage->blocks, key);
     if (!*slot)
-        *slot =
-            (void *)piece_block(stage->writer, &stage->costs, kind, turn.pass, stage_batch(stage, turn.micro_batch));
+        *slot = (void *)piece_block(stage->writer, &stage->costs, kind, action.pass,
+                                    stage_batch(stage, action.micro_batch));
     return *slot;
 }
 
@@ -142,23 +142,23 @@ struct walk {
     int32_t first, count, step;
 };
 
-static struct walk walk_of(const struct stage *stage, struct turn turn)
+static struct walk walk_of(const struct stage *stage, struct action action)
 {
     int32_t first = 0, count = 0;
     for (int32_t index = 0; index < stage->pieces.count; index++) {
-        first += stage->pieces.items[index].chunk < turn.chunk;
-        count += stage->pieces.items[index].chunk == turn.chunk;
+        first += stage->pieces.items[index].chunk < action.chunk;
+        count += stage->pieces.items[index].chunk == action.chunk;
     }
-    return turn.pass == PASS_FORWARD ? (struct walk){first, count, 1} : (struct walk){first + count - 1, count, -1};
+    return action.pass == PASS_FORWARD ? (struct walk){first, count, 1} : (struct walk){first + count - 1, count, -1};
 }
 
 /* Every pass gathers each piece's weights, some pieces ahead, and every micro-batch scatters its gradients. */
-static void write_sharded_turn(struct stage *stage, struct emitter *out, struct turn turn, bool across_replicas)
+static void write_sharded_action(struct stage *stage, struct emitter *out, struct action action, bool across_replicas)
 {
     const struct training *training = stage->costs.training;
-    struct walk walk = walk_of(stage, turn);
+    struct walk walk = walk_of(stage, action);
     int32_t *issued_with = NEW_ARRAY(stage->writer->arena, int32_t, walk.count);
-    int32_t issued = 0, gathered = turn.pass == PASS_WEIGHTS ? walk.count : 0;
+    int32_t issued = 0, gathered = action.pass == PASS_WEIGHTS ? walk.count : 0;
     for (int32_t index = 0; index < walk.count; index++) {
         for (; gathered < walk.count && gathered <= index + training->fsdp.prefetch; gathered++) {
             issued += gather_weights(stage, out, walk.first + gathered * walk.step);
@@ -167,16 +167,16 @@ static void write_sharded_turn(struct stage *stage, struct emitter *out, struct 
         int32_t piece = walk.first + index * walk.step;
         if (issued_with[index] > 0)
             emit_wait(out, AXIS_DP, issued - issued_with[index]);
-        emit_block(out, shared_piece_block(stage, stage->pieces.items[piece].kind, turn), 1);
-        if (turn.pass == schedule_gradient_pass(training->schedule))
+        emit_block(out, shared_piece_block(stage, stage->pieces.items[piece].kind, action), 1);
+        if (action.pass == schedule_gradient_pass(training->schedule))
             issued += reduce_gradients(stage, out, piece, across_replicas);
     }
     arena_free(issued_with);
 }
 
-static void write_turn(struct stage *stage, struct emitter *out, struct turn turn, bool awaits, bool reduces)
+static void write_action(struct stage *stage, struct emitter *out, struct action action, bool awaits, bool reduces)
 {
-    struct walk walk = walk_of(stage, turn);
+    struct walk walk = walk_of(stage, action);
     int32_t later_gathers = 0;
     for (int32_t piece = walk.first; awaits && piece < stage->pieces.count; piece++)
         later_gathers += gather_weights(stage, NULL, piece);
@@ -187,31 +187,31 @@ static void write_turn(struct stage *stage, struct emitter *out, struct turn tur
         later_gathers -= needed;
         if (needed > 0)
             emit_wait(out, AXIS_DP, later_gathers);
-        emit_block(out, shared_piece_block(stage, stage->pieces.items[piece].kind, turn), 1);
+        emit_block(out, shared_piece_block(stage, stage->pieces.items[piece].kind, action), 1);
         if (reduces)
             reduce_gradients(stage, out, piece, false);
     }
 }
 
-const struct block *stage_turn_block(struct stage *stage, struct turn turn, struct sweep_duties duties)
+const struct block *stage_action_block(struct stage *stage, struct action action, struct dp_sync sync)
 {
     const struct training *training = stage->costs.training;
     bool sharded = training->sharding == SHARDING_FSDP;
-    bool awaits = duties.awaits_weights && turn.pass == PASS_FORWARD && turn.micro_batch == 0;
-    bool reduces = duties.reduces_gradients && (training->dp_overlap || sharded) &&
-                   turn.pass == schedule_gradient_pass(training->schedule) &&
-                   turn.micro_batch == stage->writer->layout->micro_batches - 1;
+    bool awaits = sync.awaits_weights && action.pass == PASS_FORWARD && action.micro_batch == 0;
+    bool reduces = sync.reduces_gradients && (training->dp_overlap || sharded) &&
+                   action.pass == schedule_gradient_pass(training->schedule) &&
+                   action.micro_batch == stage->writer->layout->pipeline.micro_batches - 1;
 
-    uint64_t batch = stage->batches_vary ? (uint64_t)turn.micro_batch : 0;
-    uint64_t key = batch << 32 | (uint64_t)turn.chunk << 8 | (uint64_t)turn.pass << 4 | 4U | 2U * awaits | reduces;
+    uint64_t batch = stage->batches_vary ? (uint64_t)action.micro_batch : 0;
+    uint64_t key = batch << 32 | (uint64_t)action.chunk << 8 | (uint64_t)action.pass << 4 | 4U | 2U * awaits | reduces;
     const struct block *known = map_get(&stage->blocks, key);
     if (known)
         return known;
-    struct emitter out = emitter_start(stage->writer, pass_names[turn.pass]);
+    struct emitter out = emitter_start(stage->writer, pass_names[action.pass]);
     if (sharded)
-        write_sharded_turn(stage, &out, turn, reduces);
+        write_sharded_action(stage, &out, action, reduces);
     else
-        write_turn(stage, &out, turn, awaits, reduces);
+        write_action(stage, &out, action, awaits, reduces);
     *map_slot(stage->writer->arena, &stage->blocks, key) = out.block;
     return out.block;
 }
@@ -224,15 +224,15 @@ bool stage_emit_weight_gathers(struct stage *stage, struct emitter *out)
     return issued > 0;
 }
 
-void stage_emit_gradient_finish(struct stage *stage, struct emitter *out, struct sweep_duties duties)
+void stage_emit_gradient_finish(struct stage *stage, struct emitter *out, struct dp_sync sync)
 {
     const struct layout *layout = stage->writer->layout;
     const struct training *training = layout->training;
     bool sharded = training->sharding == SHARDING_FSDP;
-    if (duties.reduces_gradients && !training->dp_overlap && !sharded)
+    if (sync.reduces_gradients && !training->dp_overlap && !sharded)
         for (int32_t piece = stage->pieces.count - 1; piece >= 0; piece--)
             reduce_gradients(stage, out, piece, false);
-    if (stage->bucket_calls > 0 && (duties.reduces_gradients || sharded))
+    if (stage->bucket_calls > 0 && (sync.reduces_gradients || sharded))
         emit_wait(out, AXIS_DP, 0);
     if (layout->axes[AXIS_DP_REPLICAS].size > 1 || layout->axes[AXIS_EXPERT_DP_REPLICAS].size > 1)
         emit_wait(out, AXIS_DP_REPLICAS, 0);

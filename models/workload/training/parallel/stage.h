@@ -26,7 +26,7 @@ struct stage {
 };
 
 /* What one run through the pipeline does besides its passes. */
-struct sweep_duties {
+struct dp_sync {
     bool awaits_weights;    /* stage_emit_weight_gathers came before it, and may still be running */
     bool reduces_gradients; /* the replicas agree on their gradients in this step */
 };
@@ -41,14 +41,14 @@ static inline const struct micro_batch *stage_batch(const struct stage *stage, i
     return &stage->batches[stage->batches_vary ? micro_batch : 0];
 }
 
-/* Equal turns give the same block. */
-const struct block *stage_turn_block(struct stage *stage, struct turn turn, struct sweep_duties duties);
+/* Equal actions give the same block. */
+const struct block *stage_action_block(struct stage *stage, struct action action, struct dp_sync sync);
 
 /* Under zero1, starts to gather the weights that the last update left in shards. False if there is nothing to do. */
 bool stage_emit_weight_gathers(struct stage *stage, struct emitter *out);
 
 /* After the pipeline: what is left of reducing the gradients. */
-void stage_emit_gradient_finish(struct stage *stage, struct emitter *out, struct sweep_duties duties);
+void stage_emit_gradient_finish(struct stage *stage, struct emitter *out, struct dp_sync sync);
 
 /* Of the Adam update on one rank. */
 double stage_update_s(const struct cost_model *costs, const struct layout *layout, const struct parameters *parameters);

@@ -33,14 +33,15 @@ Test(training_grpo, each_micro_batch_travels_at_its_own_size_after_its_shape)
 Test(training_grpo, no_schedule_deadlocks_on_the_shape_exchange)
 {
     const char *job = small_grpo();
-    for (const char *const *schedule = schedule_names; *schedule; schedule++) {
+    for (const struct kind *const *schedule = schedules; *schedule; schedule++) {
+        int least = ((const struct schedule *)*schedule)->default_chunks;
         for (int index = 0; index < 3 * 2 * 6; index++) {
-            int stages = 2 + index % 3, chunks = 1 + index / 3 % 2, count = 1 + index / 6;
+            int stages = 2 + index % 3, chunks = MAX(1 + index / 3 % 2, least), count = 1 + index / 6;
             const struct value *summary = SIMULATE(
-                job, FORMAT("system.fabric.0.size=%d", stages), FORMAT("workload.schedule=%s", *schedule),
+                job, FORMAT("system.fabric.0.size=%d", stages), FORMAT("workload.schedule=%s", (*schedule)->name),
                 FORMAT("workload.parallel={pp: %d, vpp: %d}", stages, chunks), FORMAT("workload.prompts=%d", count));
             cr_assert_str_eq(test_text(summary, "outcome"), "completed", "%s: pp %d, vpp %d, %d micro-batches",
-                             *schedule, stages, chunks, count);
+                             (*schedule)->name, stages, chunks, count);
         }
     }
 }

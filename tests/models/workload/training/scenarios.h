@@ -2,6 +2,7 @@
 #pragma once
 
 #include "models/workload/training/settings.h"
+#include "sim/random.h"
 #include "tests/support/support.h"
 
 /* One switch so fast that communication takes next to no time. */
@@ -30,4 +31,12 @@ static inline double step_s(const struct value *summary)
 static inline const struct training *training_of(const struct scenario *scenario)
 {
     return scenario->experiment.workload.settings;
+}
+
+static inline const struct schedule *random_schedule(gsl_rng *random)
+{
+    unsigned long count = 0;
+    while (schedules[count])
+        count++;
+    return (const struct schedule *)schedules[gsl_rng_uniform_int(random, count)];
 }

@@ -16,7 +16,9 @@ static const char *flag(gsl_rng *random)
 static const char *random_scenario(gsl_rng *random, bool grpo)
 {
     int tp = 1 + pick(random, 2), cp = 1 + pick(random, 3) / 2, dp = 1 + pick(random, 4), pp = 1 + pick(random, 4);
-    int vpp = pp > 1 ? 1 + pick(random, 3) : 1, layers = MAX(pp * vpp - 2, 1) + pick(random, 4);
+    const struct schedule *schedule = random_schedule(random);
+    int vpp = pp > 1 && schedule->default_chunks == 1 ? 1 + pick(random, 3) : schedule->default_chunks;
+    int layers = MAX(pp * vpp - 2, 1) + pick(random, 4);
     int stage_ranks = tp * cp * dp, experts = pick(random, 2) * 6, sharding = pick(random, 3);
     int etp = experts && stage_ranks % 2 == 0 ? 1 + pick(random, 2) : 1, ep = experts ? 1 + pick(random, 3) : 1;
     int micro_batch = 1 + pick(random, 2), sequences = dp * micro_batch * (1 + pick(random, 9));
@@ -37,7 +39,7 @@ static const char *random_scenario(gsl_rng *random, bool grpo)
                     pick(random, 2));
     text_printf(&yaml, "}\n  parallel: {tp: %d, cp: %d, pp: %d, vpp: %d, etp: %d, ep: %d}\n  micro_batch: %d\n", tp, cp,
                 pp, vpp, etp, stage_ranks % (etp * ep) == 0 ? ep : 1, micro_batch);
-    text_printf(&yaml, "  schedule: %s\n  sharding: %s\n", schedule_names[pick(random, 3)], sharding_names[sharding]);
+    text_printf(&yaml, "  schedule: %s\n  sharding: %s\n", schedule->kind.name, sharding_names[sharding]);
     text_printf(&yaml, "  recompute: %s\n  tp_overlap: %s\n", recompute_names[pick(random, 3)], flag(random));
     text_printf(&yaml, "  sequence_parallel: %s\n  bucket_size: %d KiB\n", flag(random), 64 << pick(random, 4));
     if (sharding == SHARDING_FSDP)
