@@ -1,5 +1,5 @@
 # `make` builds build/podsim and installs nothing. The other targets are in mk/.
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc)

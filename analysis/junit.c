@@ -4,25 +4,16 @@
 
 #include <string.h>
 
-/* The length of the UTF-8 character at `at`, or 0 if it is none, or one that XML cannot hold. */
-static size_t character_length(const char *at)
-{
-    bool control = (unsigned char)*at < ' ' && *at != '\n' && *at != '\t';
-    bool noncharacter = !strncmp(at, "\xef\xbf\xbe", 3) || !strncmp(at, "\xef\xbf\xbf", 3);
-    return control || noncharacter ? 0 : utf8_length(at);
-}
-
+/* XML cannot hold control characters, U+FFFE or U+FFFF. */
 static void append_escaped(struct text *out, const char *text, const char *end)
 {
-    while (text < end) {
-        size_t length = character_length(text);
-        if (!length)
-            text_printf(out, "&#xfffd;");
-        else if (strchr("<>&\"", *text))
-            text_printf(out, "&#%d;", *text);
+    for (text = utf8_repair(out->arena, arena_printf(out->arena, "%.*s", (int)(end - text), text)); *text; text++) {
+        bool noncharacter = !strncmp(text, "\xef\xbf\xbe", 3) || !strncmp(text, "\xef\xbf\xbf", 3);
+        if (noncharacter || ((unsigned char)*text < ' ' && *text != '\n' && *text != '\t'))
+            text_printf(out, "\ufffd");
         else
-            text_append(out, text, length);
-        text += MAX(length, 1);
+            text_printf(out, strchr("<>&\"", *text) ? "&#%d;" : "%c", *text);
+        text += noncharacter ? 2 : 0;
     }
 }
 

@@ -1,13 +1,10 @@
 /* Each allocation is a malloc of its own on a ring, so that sanitizers see its bounds and it can be resized. */
 #include "base/arena.h"
 
-#include "base/error.h"
-
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 struct ring {
     struct ring *previous, *next;
@@ -36,12 +33,15 @@ static void ring_remove(struct ring *entry)
     entry->next->previous = entry->previous;
 }
 
+__attribute__((weak)) void arena_exhausted(void)
+{
+    assert_failed("there is memory left", __FILE__, __LINE__);
+}
+
 static void *checked(void *memory)
 {
-    if (!memory) {
-        fputs("podsim: out of memory: the input is too large for this machine\n", stderr);
-        _exit(STATUS_BAD_INPUT);
-    }
+    if (!memory)
+        arena_exhausted();
     return memory;
 }
 

@@ -1,5 +1,5 @@
 /* Memory with one owner: everything allocated from an arena is freed with it. An arena belongs to one thread.
- * Allocation never fails: a process that is out of memory says so and ends. */
+ * An allocation never returns null; see arena_exhausted. */
 #pragma once
 
 #include "base/common.h"
@@ -23,3 +23,7 @@ char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 
 
 #define NEW(arena, type) ((type *)arena_alloc(arena, 1, sizeof(type)))
 #define NEW_ARRAY(arena, type, count) ((type *)arena_alloc(arena, (size_t)(count), sizeof(type)))
+
+/* Called when an allocation fails. A program defines this to say how it ends; if it does not, that is a failed ASSERT.
+ */
+_Noreturn void arena_exhausted(void);

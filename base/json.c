@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <yajl/yajl_gen.h>
 #include <yajl/yajl_parse.h>
 
 struct phrase format_exact(double number)
@@ -34,21 +35,15 @@ struct phrase format_exact_value(const struct value *number)
     return phrase;
 }
 
-void text_append_json(struct text *out, const char *text)
+static void append(void *out, const char *bytes, size_t length)
 {
-    text_append(out, "\"", 1);
-    for (size_t length; *text; text += MAX(length, 1)) {
-        length = utf8_length(text);
-        if (!length)
-            text_printf(out, "\\ufffd");
-        else if (*text == '"' || *text == '\\' || *text == '\n')
-            text_printf(out, "\\%c", *text == '\n' ? 'n' : *text);
-        else if ((unsigned char)*text < 0x20 || *text == 0x7f)
-            text_printf(out, "\\u%04x", *text);
-        else
-            text_append(out, text, length);
-    }
-    text_append(out, "\"", 1);
+    text_append(out, bytes, length);
+}
+
+static void generate_text(yajl_gen generator, struct arena *arena, const char *text)
+{
+    text = utf8_repair(arena, text);
+    yajl_gen_string(generator, (const unsigned char *)text, strlen(text));
 }
 
 static bool holds_only_numbers(const struct value *value)
@@ -59,48 +54,47 @@ static bool holds_only_numbers(const struct value *value)
     return true;
 }
 
-static void write_value(const struct value *value, int indent, struct text *out);
-
-/* A negative indent is compact. */
-static void write_children(const struct value *value, int indent, struct text *out)
+static void generate(yajl_gen generator, struct arena *arena, const struct value *value, int depth)
 {
-    bool is_map = value->kind == VALUE_MAP, spread = indent >= 0 && !holds_only_numbers(value);
-    text_append(out, is_map ? "{" : "[", 1);
-    VEC_EACH(child, &value->children) {
-        if (child != value->children.items)
-            text_append(out, ", ", indent >= 0 && !spread ? 2 : 1);
-        if (spread)
-            text_printf(out, "\n%*s", indent + 2, "");
-        if (is_map) {
-            text_append_json(out, (*child)->key);
-            text_append(out, ": ", spread ? 2 : 1);
+    struct text nested = {.arena = arena};
+    if (value->kind == VALUE_TEXT) {
+        generate_text(generator, arena, value->text);
+    } else if (value->kind == VALUE_BOOL) {
+        yajl_gen_bool(generator, value->number != 0);
+    } else if (value->kind == VALUE_NUMBER && isfinite(value->number)) {
+        const struct phrase digits = format_exact_value(value);
+        yajl_gen_number(generator, digits.text, strlen(digits.text));
+    } else if (value->kind != VALUE_LIST && value->kind != VALUE_MAP) {
+        yajl_gen_null(generator);
+    } else if (depth && (holds_only_numbers(value) || depth == YAJL_MAX_DEPTH - 2)) {
+        /* On one line, by a generator of its own. yajl passes a "number" through as it is. */
+        value_to_json(value, false, &nested);
+        yajl_gen_number(generator, nested.data, nested.length);
+        arena_free(nested.data);
+    } else {
+        (value->kind == VALUE_MAP ? yajl_gen_map_open : yajl_gen_array_open)(generator);
+        VEC_EACH(child, &value->children) {
+            if (value->kind == VALUE_MAP)
+                generate_text(generator, arena, (*child)->key);
+            generate(generator, arena, *child, depth + 1);
         }
-        write_value(*child, spread ? indent + 2 : indent, out);
+        (value->kind == VALUE_MAP ? yajl_gen_map_close : yajl_gen_array_close)(generator);
     }
-    if (spread)
-        text_printf(out, "\n%*s", indent, "");
-    text_append(out, is_map ? "}" : "]", 1);
-}
-
-static void write_value(const struct value *value, int indent, struct text *out)
-{
-    if (value->kind == VALUE_LIST || value->kind == VALUE_MAP)
-        write_children(value, indent, out);
-    else if (value->kind == VALUE_TEXT)
-        text_append_json(out, value->text);
-    else if (value->kind == VALUE_BOOL)
-        text_printf(out, "%s", value->number != 0 ? "true" : "false");
-    else if (value->kind == VALUE_NUMBER && isfinite(value->number))
-        text_printf(out, "%s", format_exact_value(value).text);
-    else
-        text_printf(out, "null");
 }
 
 void value_to_json(const struct value *value, bool pretty, struct text *out)
 {
-    write_value(value, pretty ? 0 : -1, out);
-    if (pretty)
-        text_append(out, "\n", 1);
+    yajl_gen generator = yajl_gen_alloc(NULL);
+    yajl_gen_config(generator, yajl_gen_print_callback, append, out);
+    yajl_gen_config(generator, yajl_gen_beautify, pretty);
+    yajl_gen_config(generator, yajl_gen_indent_string, "  ");
+    generate(generator, out->arena, value, 0);
+    yajl_gen_free(generator);
+}
+
+void text_append_json(struct text *out, const char *text)
+{
+    value_to_json(&(struct value){.kind = VALUE_TEXT, .text = text}, false, out);
 }
 
 struct parser {

@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 
+#include <getopt.h>
 #include <string.h>
 
 const struct command_option *command_options(struct arena *arena, const struct command *command)
@@ -78,38 +79,10 @@ bool option_quantity(const struct invocation *call, const char *name, enum quant
     return read_quantity(&reader, option_value(call, name), quantity, out);
 }
 
-/* Takes `*argument`, which starts with a dash. `*attached` is the value in "--name=value" or "-ovalue". */
-static const struct command_option *find_option(struct invocation *call, const struct command_option *options,
-                                                const char *argument, const char **attached)
-{
-    bool is_long = argument[1] == '-';
-    const char *name =
-        arena_printf(call->arena, "%.*s", (int)strcspn(argument + 1 + is_long, "="), argument + 1 + is_long);
-    text_vec names = {0};
-    const struct command_option *by_letter = NULL;
-    for (const struct command_option *option = options; option->name; option++) {
-        VEC_PUSH(call->arena, &names, arena_printf(call->arena, "--%s", option->name));
-        if (name_matches(name, option->name)) {
-            *attached = strchr(argument, '=') ? strchr(argument, '=') + 1 : NULL;
-            return option;
-        }
-        if (!is_long && option->letter == argument[1] && (option->value || !argument[2]))
-            by_letter = option;
-    }
-    VEC_PUSH(call->arena, &names, NULL);
-    *attached = argument[2] ? argument + 2 + (argument[2] == '=') : NULL;
-    if (!by_letter)
-        error_set(call->error, STATUS_BAD_INPUT, "unknown option '%.80s'; %s", argument,
-                  name_advice(call->arena, name, names.items));
-    return by_letter;
-}
-
 static bool take_option(struct invocation *call, const struct command_option *option, const char *value)
 {
     if (option->value && (!value || strncmp(value, "--", 2) == 0))
         return FAIL(call->error, "--%s needs a value: %s", option->name, option->value);
-    if (!option->value && value)
-        return FAIL(call->error, "--%s takes no value", option->name);
     if (option->value && !option->repeatable && option_given(call, option->name))
         return FAIL(call->error, "--%s is given twice", option->name);
     if (value && option->choices && name_find(value, option->choices) < 0)
@@ -133,24 +106,48 @@ static bool check_complete(struct invocation *call, const struct command_option 
     return true;
 }
 
-bool arguments_parse(struct invocation *call, char **arguments)
+/* What getopt_long returns for an operand, and for the first long option. */
+enum { OPERAND = 1, FIRST_OPTION = 256 };
+
+static const struct command_option *option_of(const struct command_option *options, int code)
+{
+    for (int i = 0; code && options[i].name; i++)
+        if (code == options[i].letter || code == FIRST_OPTION + i)
+            return &options[i];
+    return NULL;
+}
+
+bool arguments_parse(struct invocation *call, int count, char **arguments)
 {
     const struct command_option *options = command_options(call->arena, call->command);
-    for (bool options_ended = false; *arguments && !option_given(call, "help"); arguments++) {
-        if (options_ended || **arguments != '-' || !(*arguments)[1]) {
-            VEC_PUSH(call->arena, &call->operands, *arguments);
-            continue;
-        }
-        options_ended = strcmp(*arguments, "--") == 0;
-        if (options_ended)
-            continue;
-        const char *value;
-        const struct command_option *option = find_option(call, options, *arguments, &value);
-        if (option && option->value && !value && arguments[1])
-            value = *++arguments;
-        if (!option || !take_option(call, option, value))
+    VEC(struct option) longs = {0};
+    text_vec names = {0};
+    struct text letters = {.arena = call->arena};
+    text_printf(&letters, "-:");
+    for (const struct command_option *option = options; option->name; option++) {
+        VEC_PUSH(call->arena, &longs,
+                 (struct option){option->name, option->value != NULL, NULL, FIRST_OPTION + names.count});
+        VEC_PUSH(call->arena, &names, arena_printf(call->arena, "--%s", option->name));
+        text_printf(&letters, "%.1s%s", &option->letter, option->letter && option->value ? ":" : "");
+    }
+    VEC_PUSH(call->arena, &longs, (struct option){0});
+    VEC_PUSH(call->arena, &names, NULL);
+    for (int code, at; at = optind, !option_given(call, "help") && (code = getopt_long(count, arguments, letters.data,
+                                                                                       longs.items, NULL)) != -1;) {
+        const struct command_option *option = option_of(options, code == ':' || code == '?' ? optopt : code);
+        if (code == OPERAND)
+            VEC_PUSH(call->arena, &call->operands, optarg);
+        else if (!option)
+            return FAIL(call->error, "unknown option '%.80s'; %s", arguments[at],
+                        name_advice(call->arena, arguments[at], names.items));
+        else if (code == '?')
+            return FAIL(call->error, "--%s takes no value", option->name);
+        else if (!take_option(call, option,
+                              code == ':' || !optarg ? NULL : optarg + (optarg == arguments[at] + 2 && *optarg == '=')))
             return false;
     }
+    while (optind < count)
+        VEC_PUSH(call->arena, &call->operands, arguments[optind++]);
     call->json = option_given(call, "json");
     call->changes =
         (struct scenario_changes){option_text(call, "case"), option_texts(call, "set"), option_text(call, "seed")};

@@ -3,6 +3,6 @@
 
 #include "cli/command.h"
 
-/* Fills in the call from the arguments after the command's name, which end with a null. With --help, which is then
+/* Fills in the call from the arguments, of which the first is the command's name. With --help, which is then
  * given, nothing else is checked. */
-bool arguments_parse(struct invocation *call, char **arguments);
+bool arguments_parse(struct invocation *call, int count, char **arguments);

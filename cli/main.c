@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
+#include <unistd.h>
 
 static const struct command *find_command(struct invocation *call, const char *name)
 {
@@ -28,7 +29,7 @@ static const struct command *find_command(struct invocation *call, const char *n
     return NULL;
 }
 
-static enum status dispatch(struct invocation *call, char **arguments)
+static enum status dispatch(struct invocation *call, int count, char **arguments)
 {
     struct text text = {.arena = call->arena};
     if (!arguments[0]) {
@@ -49,7 +50,7 @@ static enum status dispatch(struct invocation *call, char **arguments)
     call->command = find_command(call, arguments[wants_help]);
     if (!call->command)
         return STATUS_BAD_INPUT;
-    if (!wants_help && !arguments_parse(call, arguments + 1)) {
+    if (!wants_help && !arguments_parse(call, count, arguments)) {
         const struct error cause = *call->error;
         error_set(call->error, cause.status, "%s\nTry 'podsim %s --help'.", cause.message, call->command->name);
         return cause.status;
@@ -59,6 +60,12 @@ static enum status dispatch(struct invocation *call, char **arguments)
     help_command(call->command, &text);
     print_text(&text);
     return STATUS_OK;
+}
+
+void arena_exhausted(void)
+{
+    fputs("podsim: out of memory: the input is too large for this machine\n", stderr);
+    _exit(STATUS_BAD_INPUT);
 }
 
 /* Null unless AddressSanitizer is linked in. */
@@ -86,7 +93,7 @@ int main(int argc, char **argv)
 
     struct error error = {0};
     struct invocation call = {.arena = arena_create(NULL), .error = &error, .program = argv[0]};
-    enum status status = dispatch(&call, argv + (argc > 0));
+    enum status status = dispatch(&call, argc - 1, argv + (argc > 0));
     bool printed = fflush(stdout) == 0 && !ferror(stdout);
     if (!printed && status < STATUS_BAD_INPUT) {
         error_set(&error, STATUS_CANNOT_WRITE, "cannot write to standard output: %s", strerror(errno));

@@ -1,5 +1,6 @@
 #include "analysis/store/run.h"
 
+#include "analysis/store/migrate_text.h"
 #include "analysis/store/tables.h"
 #include "base/json.h"
 #include "base/names.h"
@@ -145,6 +146,7 @@ static const struct value *parse_column(struct store *store, sqlite3_stmt *row, 
 
 static void load_files(struct store *store, int64_t run_id, file_vec *files)
 {
+    bool guessed = store_integer(store, "SELECT podsim_version = '0.1.0' FROM runs WHERE run_id = ?1", run_id);
     sqlite3_stmt *row = store_query(store, "SELECT name, content FROM files WHERE run_id = ?1", run_id);
     while (store_next(store, row)) {
         const char *name = store_text(store, row, 0);
@@ -153,8 +155,10 @@ static void load_files(struct store *store, int64_t run_id, file_vec *files)
         char *data = arena_alloc(store->arena, size + 1, 1);
         if (content)
             memcpy(data, content, size);
-        VEC_PUSH(store->arena, files,
-                 arena_copy(store->arena, &(struct file){name, name, data, size}, 1, sizeof(struct file)));
+        struct file *file = arena_copy(store->arena, &(struct file){name, name, data, size}, 1, sizeof *file);
+        if (guessed)
+            migrate_text(store->arena, file);
+        VEC_PUSH(store->arena, files, file);
     }
 }
 

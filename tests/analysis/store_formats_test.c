@@ -2,6 +2,8 @@
 #include "analysis/store/store.h"
 #include "tests/support/support.h"
 
+#include <iconv.h>
+
 static const char *released(int format)
 {
     const char *path = test_path(arena_printf(test_arena(), "format-%d.db", format));
@@ -39,6 +41,30 @@ Test(store_formats, each_released_format_is_read_run_again_and_added_to)
         cr_assert_eq(test_query_number(path, "PRAGMA user_version"), STORE_FORMAT);
         cr_assert_eq(test_query_number(path, "SELECT count(*) FROM runs"), 2);
         assert_holds_the_fixture(path);
+    }
+}
+
+Test(store_formats, a_stored_file_whose_encoding_was_guessed_is_run_again)
+{
+    static const char *const saved[][2] = {
+        {"WINDOWS-1252", "```csv\nfrom,to,bandwidth,latency\n0,1,1 GB/s,0 \u00b5s\n```\n"},
+        {"UTF-16BE", "from,to,bandwidth,latency\r\n0,1,1 GB/s,0\r\n"},
+        {"UTF-32", "from,to,bandwidth,latency\n0,1,1 GB/s,0\n"}};
+    const char *path = released(1);
+    for (size_t i = 0; i < COUNT_OF(saved); i++) {
+        char bytes[256], *in = (char *)saved[i][1], *end = bytes;
+        iconv_t converter = iconv_open(saved[i][0], "UTF-8");
+        cr_assert_eq(iconv(converter, &in, &(size_t){strlen(in)}, &end, &(size_t){sizeof bytes}), 0);
+        iconv_close(converter);
+        struct text sql = {.arena = test_arena()};
+        text_printf(&sql, "UPDATE file_contents SET content = X'");
+        for (const char *at = bytes; at < end; at++)
+            text_printf(&sql, "%02x", (unsigned char)*at);
+        text_printf(&sql, "' WHERE digest = (SELECT digest FROM file_names WHERE name = 'fixture.csv')");
+        test_query(path, sql.data);
+        struct outcome again = PODSIM("run", path, "--json");
+        cr_assert_eq(again.status, 0, "%s: %s", saved[i][0], again.err);
+        ASSERT_NEAR(test_number(again.json, "time_s"), 3, 1e-9);
     }
 }
 

@@ -40,7 +40,14 @@ Test(json, is_valid_whatever_the_values)
     struct value *list = value_create(test_arena(), VALUE_LIST);
     value_put_number(list, NULL, NAN);
     value_put_text(list, NULL, "caf\xe9 \xed\xa0\x80");
-    cr_assert_str_eq(test_json(list, ""), "[null,\"caf\\ufffd \\ufffd\\ufffd\\ufffd\"]");
+    cr_assert_str_eq(test_json(list, ""), "[null,\"caf\ufffd \ufffd\ufffd\ufffd\"]");
+}
+
+Test(json, writes_as_deep_as_it_reads)
+{
+    char text[2 * JSON_DEPTH_MAX + 1] = {0};
+    memset(memset(text, ']', sizeof text - 1), '[', JSON_DEPTH_MAX);
+    cr_assert_str_eq(test_json(from_json(text, &(struct error){0}), ""), text);
 }
 
 Test(json, errors_name_the_line)

@@ -131,6 +131,8 @@ static bool on_scalar(struct parser *parser, const yaml_event_t *event)
     bool plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE && !(tag && strcmp(tag, YAML_STR_TAG) == 0);
     if (strlen(text) != event->data.scalar.length)
         return FAIL_ON(parser, line_of(event), "text holds a zero byte");
+    if (plain && (strncmp(text, "\u00a0", 2) == 0 || strstr(text, ":\u00a0") || strncmp(text, "-\u00a0", 3) == 0))
+        return FAIL_ON(parser, line_of(event), "a no-break space stands where YAML needs a plain one");
     if (wants_key(parser)) {
         parser->key = arena_text(parser->arena, text);
         parser->key_line = line_of(event);
@@ -279,40 +281,10 @@ static bool refuse_syntax(struct parser *parser, const yaml_parser_t *yaml, cons
     return FAIL_ON(parser, (int32_t)line + 1, "not valid YAML: %s", cause);
 }
 
-/* Text pasted from a web page or a word processor has no-break spaces and curly quotes. */
-static const char *straighten(struct arena *arena, const char *text)
-{
-    char *plain = arena_text(arena, text), *out = plain, quote = 0;
-    bool was_curly = false;
-    for (char before = '\n'; *text; before = out[-1]) {
-        bool curly = strncmp(text, "\u2018", 2) == 0 && text[2] && strchr("\x98\x99\x9c\x9d", text[2]);
-        char letter = (char)(!curly ? *text : (unsigned char)text[2] < 0x9c ? '\'' : '"');
-        bool opens = !quote && (letter == '"' || letter == '\'') && strchr("\n\t [{,:", before);
-        bool closes = quote && letter == quote && curly == was_curly;
-        if (quote == '"' && *text == '\\' && text[1] && text[1] != '\n') {
-            *out++ = *text++;
-            *out++ = *text++;
-        } else if (!quote && strncmp(text, "\u00a0", 2) == 0) {
-            *out++ = ' ';
-            text += 2;
-        } else if (curly && (opens || closes)) {
-            *out++ = letter;
-            text += 3;
-        } else {
-            *out++ = *text++;
-        }
-        was_curly = opens ? curly : was_curly;
-        quote = (char)(opens ? letter : closes || letter == '\n' ? 0 : quote);
-    }
-    *out = '\0';
-    return plain;
-}
-
 struct value *value_from_yaml_text(struct arena *arena, const char *path, const char *text, struct error *error)
 {
     struct parser parser = {
         .arena = arena, .scratch = arena_create(arena), .error = error, .path = arena_text(arena, path)};
-    text = straighten(parser.scratch, text);
     yaml_parser_t yaml;
     yaml_parser_initialize(&yaml);
     yaml_parser_set_input_string(&yaml, (const unsigned char *)text, strlen(text));

@@ -1,114 +1,77 @@
 /* Writes a value tree as YAML for people to read and edit. */
 #include "base/json.h"
 #include "base/names.h"
+#include "base/utf8.h"
 #include "scenarios/read/formats/yaml.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
+#include <yaml.h>
 
-enum { LINE_WIDTH = 120 };
+enum { ONE_LINE_BYTES_MAX = 100 /* as JSON */ };
 
-/* Cautious, so that other YAML readers agree: they take "no" for false, and "1_000" for a number. */
+/* Cautious, so that other YAML readers agree: they take "no" for false, and "1_000" and "1:30" for numbers. */
 static bool needs_quotes(const char *text)
 {
     static const char *const words[] = {"yes", "no", "on", "off", "y", "n", NULL};
-    if (plain_scalar_kind(text) != VALUE_TEXT || name_find(text, words) >= 0 || !isalnum((unsigned char)*text))
-        return true;
-    if (isdigit((unsigned char)*text) && (strchr(text, '_') || strncmp(text, "0x", 2) == 0))
-        return true;
-    for (; *text; text++)
-        if (!isalnum((unsigned char)*text) && !strchr(" _-./()+%", *text))
-            return true;
-    return text[-1] == ' ';
+    return plain_scalar_kind(text) != VALUE_TEXT || name_find(text, words) >= 0 || !isalnum((unsigned char)*text) ||
+           (isdigit((unsigned char)*text) && strpbrk(text, "_:,x"));
 }
 
-static void write_text(const char *text, struct text *out)
+static int add_scalar(yaml_document_t *document, const char *text, bool quoted)
 {
-    if (needs_quotes(text))
-        text_append_json(out, text);
-    else
-        text_append(out, text, strlen(text));
+    return yaml_document_add_scalar(document, NULL, (const yaml_char_t *)text, -1,
+                                    quoted ? YAML_DOUBLE_QUOTED_SCALAR_STYLE : YAML_PLAIN_SCALAR_STYLE);
 }
 
-static bool is_container(const struct value *value)
+static int add_text(struct arena *arena, yaml_document_t *document, const char *text)
 {
-    return value->kind == VALUE_LIST || value->kind == VALUE_MAP;
+    return add_scalar(document, utf8_repair(arena, text), needs_quotes(text));
 }
 
-/* Gives up, and returns false, once the output is longer than `limit`. */
-static bool write_flow(const struct value *value, size_t limit, struct text *out)
+static int add_value(struct arena *arena, yaml_document_t *document, const struct value *value)
 {
     if (value->kind == VALUE_TEXT)
-        write_text(value->text, out);
-    else if (value->kind == VALUE_NUMBER && value->text && plain_scalar_kind(value->text) == VALUE_NUMBER &&
-             strtod(value->text, NULL) == value->number)
-        text_append(out, value->text, strlen(value->text));
-    else if (!is_container(value))
-        value_to_json(value, false, out);
-    else {
-        text_append(out, value->kind == VALUE_MAP ? "{" : "[", 1);
-        VEC_EACH(child, &value->children) {
-            if (child != value->children.items)
-                text_append(out, ", ", 2);
-            if (value->kind == VALUE_MAP) {
-                write_text((*child)->key, out);
-                text_append(out, ": ", 2);
-            }
-            if (!write_flow(*child, limit, out))
-                return false;
-        }
-        text_append(out, value->kind == VALUE_MAP ? "}" : "]", 1);
-    }
-    return out->length <= limit;
-}
-
-static bool is_list_of_numbers(const struct value *value)
-{
-    VEC_EACH(child, &value->children)
-        if ((*child)->kind != VALUE_NUMBER)
-            return false;
-    return value->kind == VALUE_LIST;
-}
-
-/* Writes the rest of the line if the value fits there, and otherwise nothing. */
-static bool write_on_line(const struct value *value, size_t line_start, struct text *out)
-{
-    size_t start = out->length;
-    bool must_fit = !value->children.count || is_list_of_numbers(value);
-    text_append(out, " ", 1);
-    if (write_flow(value, must_fit ? SIZE_MAX : line_start + LINE_WIDTH, out)) {
-        text_append(out, "\n", 1);
-        return true;
-    }
-    out->data[out->length = start] = '\0';
-    return false;
-}
-
-/* With `after_dash`, the first child goes on the line that has begun. */
-static void write_block(const struct value *value, int indent, bool after_dash, struct text *out)
-{
+        return add_text(arena, document, value->text);
+    struct text json = {.arena = arena};
+    value_to_json(value, false, &json);
+    if (value->kind != VALUE_LIST && value->kind != VALUE_MAP)
+        return add_scalar(document, json.data, false);
+    bool one_line = value->parent && (json.length <= ONE_LINE_BYTES_MAX || !strchr(json.data, '"'));
+    int node =
+        value->kind == VALUE_MAP
+            ? yaml_document_add_mapping(document, NULL, one_line ? YAML_FLOW_MAPPING_STYLE : YAML_BLOCK_MAPPING_STYLE)
+            : yaml_document_add_sequence(document, NULL,
+                                         one_line ? YAML_FLOW_SEQUENCE_STYLE : YAML_BLOCK_SEQUENCE_STYLE);
+    arena_free(json.data);
     VEC_EACH(child, &value->children) {
-        bool continues = after_dash && child == value->children.items;
-        size_t line_start = out->length - (continues ? (size_t)indent - 1 : 0);
-        text_printf(out, "%*s", continues ? 1 : indent, "");
+        int item = add_value(arena, document, *child);
         if (value->kind == VALUE_MAP)
-            write_text((*child)->key, out);
-        text_append(out, value->kind == VALUE_MAP ? ":" : "-", 1);
-        if (write_on_line(*child, line_start, out))
-            continue;
-        if (value->kind == VALUE_MAP)
-            text_append(out, "\n", 1);
-        write_block(*child, indent + 2, value->kind == VALUE_LIST, out);
+            yaml_document_append_mapping_pair(document, node, add_text(arena, document, (*child)->key), item);
+        else
+            yaml_document_append_sequence_item(document, node, item);
     }
+    return node;
+}
+
+static int append(void *out, unsigned char *bytes, size_t size)
+{
+    text_append(out, (const char *)bytes, size);
+    return 1;
 }
 
 void value_to_yaml(const struct value *value, struct text *out)
 {
-    if (value->children.count) {
-        write_block(value, 0, false, out);
-        return;
-    }
-    write_flow(value, SIZE_MAX, out);
-    text_append(out, "\n", 1);
+    struct arena *arena = arena_create(out->arena);
+    yaml_document_t document;
+    yaml_document_initialize(&document, NULL, NULL, NULL, true, true);
+    add_value(arena, &document, value);
+    yaml_emitter_t emitter;
+    yaml_emitter_initialize(&emitter);
+    yaml_emitter_set_output(&emitter, append, out);
+    yaml_emitter_set_unicode(&emitter, true);
+    yaml_emitter_set_width(&emitter, -1);
+    ASSERT(yaml_emitter_dump(&emitter, &document));
+    yaml_emitter_delete(&emitter);
+    arena_destroy(arena);
 }

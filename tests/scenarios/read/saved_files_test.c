@@ -25,12 +25,9 @@ static const char *links_warning(const char *csv)
     return test_find(summary, "warnings.0") ? test_text(summary, "warnings.0") : "";
 }
 
-Test(saved_files, fences_and_comments_change_nothing)
+Test(saved_files, json_may_have_comments)
 {
-    ASSERT_NEAR(traffic_s("```csv\nsrc,dst,size\n0,1,2 GB\n```\n"), 2, 1e-9);
-    ASSERT_NEAR(test_number(run_file("\n```yaml\n" TRAFFIC "```").json, "time_s"), 2, 1e-9);
-    ASSERT_CONTAINS(run_file("```yaml\n" TRAFFIC "sed: 1\n```\n").err, ":4: sed: unknown key");
-    ASSERT_CONTAINS(run_file("```").err, "not valid YAML");
+    test_write("t.csv", "src,dst,size\n0,1,2 GB\n");
     const char *json =
         "// a ring\n{\"system\": {\"fabric\": [{\"kind\": \"ring\", \"size\": 4, \"bandwidth\": 1e9}]},\n"
         "/* from a file */ \"workload\": {\"kind\": \"traffic\", \"file\": \"t.csv\"}}";

@@ -23,8 +23,6 @@ Test(yaml, scalars_anchors_and_merges)
                      "{\"a\":{\"p\":1,\"q\":2},\"b\":{\"q\":3,\"p\":1}}");
     cr_assert_str_eq(parse("{\n\t\"a\": \"\\ud83d\\ude00\"\n}"), "{\"a\":\"\U0001f600\"}");
     cr_assert_str_eq(parse("---\na: 1\n---\n"), "{\"a\":1}");
-    cr_assert_str_eq(parse("a:\n\u00a0\u00a0b: \u201cx, y\u201d\nc: it\u2019s"),
-                     "{\"a\":{\"b\":\"x, y\"},\"c\":\"it\u2019s\"}");
 }
 
 Test(yaml, refusals_name_the_line)
@@ -35,6 +33,13 @@ Test(yaml, refusals_name_the_line)
     ASSERT_CONTAINS(parse("a: 1\nb: {c: 1, d:2}"), "a.yaml:2: 'd:2' has no value");
     ASSERT_CONTAINS(parse("a: [1,\nb: 2\n"), "starts on line 1");
     ASSERT_CONTAINS(parse("a: !include b.yaml"), "tags");
+    ASSERT_CONTAINS(parse("a:\n\u00a0\u00a0b: 1\n"), "a.yaml:2: a no-break space");
+    ASSERT_CONTAINS(parse("a: 1\nb: \xbd\xda\xb5\xe3\n"),
+                    "a.yaml:2: this is not UTF-8 text: it may be in another encoding, such as GBK");
+    ASSERT_CONTAINS(json_or_error("\xff\xfe"
+                                  "a\0:",
+                                  5),
+                    "cut short");
     ASSERT_CONTAINS(parse("PK\3\4"), "spreadsheet");
     ASSERT_CONTAINS(json_or_error("a: 1234567\0 and more", 20), "zero bytes");
 }
@@ -51,12 +56,11 @@ Test(yaml, limits)
     ASSERT_CONTAINS(parse(laughs.data), "aliases expand past the limit");
 }
 
-Test(yaml, reads_alike_in_every_encoding)
+Test(yaml, reads_alike_in_every_encoding_that_a_mark_names)
 {
-    static const char *const encodings[] = {"UTF-8",  "UTF-16",   "UTF-16LE",    "UTF-16BE",
-                                            "UTF-32", "UTF-32BE", "WINDOWS-1252"};
+    static const char *const encodings[] = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"};
     for (size_t i = 0; i < COUNT_OF(encodings); i++) {
-        char text[] = "a: 1 \u00b5s\r\nb:\r  - x\r\n", encoded[256] = {0}, *in = text, *out = encoded;
+        char text[] = "\ufeffa: 1 \u00b5s\r\nb:\r  - x\r\n", encoded[256] = {0}, *in = text, *out = encoded;
         size_t left = strlen(text), room = sizeof encoded;
         iconv_t converter = iconv_open(encodings[i], "UTF-8");
         cr_assert_eq(iconv(converter, &in, &left, &out, &room), 0);
@@ -64,7 +68,6 @@ Test(yaml, reads_alike_in_every_encoding)
         cr_assert_str_eq(json_or_error(encoded, sizeof encoded - room), "{\"a\":\"1 \u00b5s\",\"b\":[\"x\"]}", "%s",
                          encodings[i]);
     }
-    cr_assert_str_eq(parse("\ufeffa: 1"), "{\"a\":1}");
 }
 
 static void add_random(struct value *parent, const char *key, gsl_rng *random, int depth)
