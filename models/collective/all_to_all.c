@@ -25,12 +25,33 @@ static int64_t *lay_out_blocks(struct builder *builder)
     return landing;
 }
 
+/* Between domains, members that ran ahead would collide with the others, the more so the faster their links. */
+static bool rounds_are_global(const struct builder *builder)
+{
+    return builder->layout.domain_count > 1 && !builder->call->matrix;
+}
+
+/* After the lanes, one gate for the end of each round but the last. */
+static void end_rounds(struct builder *builder)
+{
+    int32_t n = builder->plan->member_count;
+    for (int32_t round = 1; round < n - 1; round++) {
+        builder_gate(builder, 0);
+        for (int32_t from = 0, to = round; from < n; from++, to = (to + 1) % n)
+            builder_need(builder, NEED_ARRIVED, from * (n - 1) + to - (to > from), 0);
+    }
+}
+
 /* In round r a member sends to the member r further on, once it has finished the round before. */
 static void await_round(struct builder *builder, int32_t from, int32_t to)
 {
     int32_t n = builder->plan->member_count, round = (to - from + n) % n;
     if (round == 1)
         return;
+    if (rounds_are_global(builder)) {
+        builder_need(builder, NEED_ARRIVED, n * (n - 1) + round - 2, 0);
+        return;
+    }
     int32_t last_to = (to + n - 1) % n, last_from = (from - (round - 1) + n) % n;
     builder_need(builder, NEED_LEFT, from * (n - 1) + last_to - (last_to > from), 0);
     builder_need(builder, NEED_ARRIVED, last_from * (n - 1) + from - (from > last_from), 0);
@@ -59,6 +80,8 @@ static bool exchange_flat(struct builder *builder, bool in_rounds)
             landing[to] += block.length;
         }
     }
+    if (in_rounds && rounds_are_global(builder))
+        end_rounds(builder);
     return true;
 }
 

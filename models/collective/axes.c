@@ -3,14 +3,20 @@
 #include "models/collective/algorithms.h"
 #include "models/collective/tree.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
+
+/* The largest colour has this many shares of the buffer, where they differ. */
+enum { SHARE_STEPS = 32 };
 
 /* One part of the buffer takes the axes in its own order and direction. */
 struct colour {
     struct axis axes[AXES_MAX];
     bool backward;
     int32_t hub; /* a rooted call on a full mesh passes through the member this far from the root; or 0 */
-    int32_t first_share, shares; /* of the buffer */
+    int32_t first_share, shares;        /* of the buffer */
+    struct milestone *queues[AXES_MAX]; /* by member, for each of its axes; null where nothing queues */
 };
 
 struct grid {
@@ -19,6 +25,7 @@ struct grid {
     int32_t root; /* its place */
     struct colour *colours;
     int32_t colour_count, chunks, shares;
+    int32_t turned; /* colours take turns on this many first axes, because their steps there differ in length */
     struct milestone *passed; /* [(colour * chunks + chunk) * members + member] */
 };
 
@@ -118,32 +125,48 @@ static void add_rooted_colour(struct builder *builder, const struct grid *grid, 
     }
 }
 
-/* Each axis serves one chunk at a time, in the order in which they are added here. */
-static void add_colour(struct builder *builder, const struct grid *grid, int32_t index)
+/* The queue of the first colour that goes the same way along the same axis, if they take turns; or a new one. Chunks
+ * take no turns, which would hold them back from the next tier. */
+static struct milestone *find_queue(struct builder *builder, const struct grid *grid, const struct colour *colour,
+                                    int32_t level)
 {
-    const struct colour *colour = &grid->colours[index];
+    for (const struct colour *other = grid->colours; other < colour && grid->chunks == 1; other++)
+        for (int32_t a = 0; a < grid->turned; a++)
+            if (other->backward == colour->backward && other->axes[a].stride == colour->axes[level].stride)
+                return other->queues[a];
+    return grid->chunks > 1 || level < grid->turned
+               ? NEW_ARRAY(builder->scratch, struct milestone, builder->plan->member_count)
+               : NULL;
+}
+
+/* Each axis serves one chunk at a time, in the order in which they are added here. */
+static void add_colours(struct builder *builder, const struct grid *grid)
+{
     enum phase_kind kind = phase_kind_of(builder->call->op);
     int32_t last = grid->axis_count - 1;
-    int64_t members = builder->plan->member_count;
-    struct milestone *passed = &grid->passed[members * index * grid->chunks];
-    struct milestone *queues =
-        grid->chunks > 1 ? NEW_ARRAY(builder->scratch, struct milestone, members * (last + 1)) : NULL;
+    struct colour *end = grid->colours + grid->colour_count;
+    for (struct colour *colour = grid->colours; colour < end; colour++)
+        for (int32_t level = 0; level <= last; level++)
+            colour->queues[level] = find_queue(builder, grid, colour, level);
     for (int32_t step = kind == PHASE_GATHER ? last : 0; step <= (kind == PHASE_SCATTER ? last : 2 * last); step++) {
         int32_t level = last - abs(last - step);
-        for (int32_t chunk = 0; chunk < grid->chunks; chunk++)
-            sweep_axis(builder, grid, colour, level,
-                       (struct phase){.kind = step < last   ? PHASE_SCATTER
-                                              : step > last ? PHASE_GATHER
-                                                            : kind,
-                                      .span = chunk_span(builder, grid, colour, chunk),
-                                      .after = &passed[chunk * members],
-                                      .passed = &passed[chunk * members],
-                                      .queue = queues ? &queues[level * members] : NULL});
+        struct milestone *passed = grid->passed;
+        for (const struct colour *colour = grid->colours; colour < end; colour++)
+            for (int32_t chunk = 0; chunk < grid->chunks; chunk++, passed += builder->plan->member_count)
+                sweep_axis(builder, grid, colour, level,
+                           (struct phase){.kind = step < last   ? PHASE_SCATTER
+                                                  : step > last ? PHASE_GATHER
+                                                                : kind,
+                                          .span = chunk_span(builder, grid, colour, chunk),
+                                          .after = passed,
+                                          .passed = passed,
+                                          .queue = colour->queues[level]});
     }
-    for (int32_t chunk = 0; chunk < grid->chunks; chunk++)
-        for (int32_t place = 0; place < grid->count; place++)
-            builder_share(builder, grid->order[place],
-                          owned_span(colour, grid->axis_count, place, chunk_span(builder, grid, colour, chunk)));
+    for (const struct colour *colour = grid->colours; colour < end; colour++)
+        for (int32_t chunk = 0; chunk < grid->chunks; chunk++)
+            for (int32_t place = 0; place < grid->count; place++)
+                builder_share(builder, grid->order[place],
+                              owned_span(colour, grid->axis_count, place, chunk_span(builder, grid, colour, chunk)));
 }
 
 static bool reserve_grid(struct builder *builder, struct grid *grid)
@@ -198,15 +221,94 @@ static bool add_spanning_trees(struct builder *builder, const struct grid *grid)
     return true;
 }
 
-/* Turns the axes of each tier among themselves, so that the tiers keep their order. */
-static void rotate_axes(const struct layout *layout, int32_t turns, struct axis *axes)
+/* Turns the axes of each tier among themselves, so that the tiers keep their order; or only the first `turned`. */
+static void rotate_axes(const struct grid *grid, const struct axis *from, int32_t turns, struct axis *axes)
 {
-    for (int32_t first = 0, end; first < layout->axis_count; first = end) {
-        for (end = first; end < layout->axis_count && layout->axes[end].tier == layout->axes[first].tier;)
+    for (int32_t first = 0, end; first < grid->axis_count; first = end) {
+        for (end = MAX(first + 1, grid->turned);
+             first >= grid->turned && end < grid->axis_count && from[end].tier == from[first].tier;)
             end++;
         for (int32_t a = first; a < end; a++)
-            axes[a] = layout->axes[first + (a - first + turns) % (end - first)];
+            axes[a] = from[first + (a - first + turns) % (end - first)];
     }
+}
+
+/* The time of one pass, if the colours start on the first `turned` axes with these shares, and keep in step. */
+static double pass_s(const struct builder *builder, const struct axis *axes, int32_t count, int32_t turned,
+                     const int32_t *shares)
+{
+    double held[AXES_MAX], total = 0, time_s = 0;
+    bool one_tier = builder->layout.axes[count - 1].tier == builder->layout.axes->tier;
+    for (int32_t c = 0; c < turned; c++)
+        total += held[c] = shares[c];
+    for (int32_t level = 0; level < count; level++) {
+        double step_s = 0;
+        for (int32_t c = 0; c < turned; c++) {
+            const struct axis *axis = &axes[level < turned ? (level + c) % turned : level];
+            double own_s = held[c] / total * builder->bytes * (axis->size - 1) / axis->size / axis->bytes_per_s /
+                           protocol_efficiency(&builder->costs->scale_up, builder->protocol);
+            /* Within one tier the shares follow from the shape alone, so that a faster link runs the same plan. */
+            double hops_s = one_tier ? 0
+                                     : (axis->shape == AXIS_FULL ? 1 : axis->size - 1) *
+                                           (axis->hop_s + protocol_hop_s(&builder->costs->scale_up, builder->protocol));
+            step_s = level < turned || c == 0 ? fmax(step_s, own_s + hops_s) : step_s + own_s;
+            held[c] /= axis->size;
+        }
+        time_s += step_s;
+    }
+    return time_s;
+}
+
+/* Lowers the share of one colour after another for as long as that shortens the pass. Returns its time. */
+static double balance(const struct builder *builder, const struct axis *axes, int32_t count, int32_t turned,
+                      int32_t *shares)
+{
+    for (int32_t c = 0; c < turned; c++)
+        shares[c] = SHARE_STEPS;
+    double best_s = pass_s(builder, axes, count, turned, shares);
+    for (int32_t c = 0, idle = 0; idle < turned; c = (c + 1) % turned, idle++) {
+        shares[c]--;
+        double time_s = shares[c] > 0 ? pass_s(builder, axes, count, turned, shares) : INFINITY;
+        if (time_s < best_s * (1 - 1e-9)) {
+            best_s = time_s;
+            idle = -1;
+        } else {
+            shares[c]++;
+        }
+    }
+    return best_s;
+}
+
+static int compare_axes(const void *a, const void *b)
+{
+    const struct axis *left = a, *right = b;
+    if (left->bytes_per_s != right->bytes_per_s)
+        return left->bytes_per_s > right->bytes_per_s ? -1 : 1;
+    return left->size != right->size ? right->size - left->size : left->stride - right->stride;
+}
+
+/* On a grid whose axes differ, finds on how many of the strongest the colours should start, and with what
+ * shares. `axes` is sorted to match. Returns 0 if the axes are alike. */
+static int32_t weigh_axes(const struct builder *builder, struct axis *axes, int32_t *shares)
+{
+    int32_t count = layout_grid_axes(&builder->layout), turned = 0, tried[AXES_MAX];
+    bool alike = true;
+    for (const struct axis *axis = axes; axis < axes + count; axis++)
+        alike = alike && axis->tier == axes->tier && axis->shape == axes->shape &&
+                (axis->size == axes->size || axis->shape == AXIS_FULL);
+    if (alike)
+        return 0;
+    qsort(axes, (size_t)count, sizeof *axes, compare_axes);
+    double best_s = INFINITY;
+    for (int32_t first = 1; first <= count; first++) {
+        double time_s = balance(builder, axes, count, first, tried);
+        if (time_s < best_s * (1 - 1e-9)) {
+            best_s = time_s;
+            turned = first;
+            memcpy(shares, tried, (size_t)first * sizeof *shares);
+        }
+    }
+    return turned;
 }
 
 static void paint(struct builder *builder, struct grid *grid, bool all_links)
@@ -220,18 +322,28 @@ static void paint(struct builder *builder, struct grid *grid, bool all_links)
     }
     if (all_links && call_has_root(builder->call->op) && layout->axis_count == 1 && layout->axes[0].shape == AXIS_FULL)
         rotations = hubs = layout->count - 1;
+    struct axis axes[AXES_MAX];
+    int32_t shares[AXES_MAX];
+    memcpy(axes, layout->axes, sizeof axes);
+    if (all_links && !call_has_root(builder->call->op))
+        grid->turned = weigh_axes(builder, axes, shares);
+    rotations = grid->turned ? grid->turned : rotations;
     int64_t most = builder_by_trees(builder) ? builder->plan->length : builder->plan->length / layout->count;
     grid->colour_count = rotations * directions <= most ? rotations * directions : 1;
-    grid->chunks = (int32_t)MAX(1, MIN(builder->chunks, most / grid->colour_count));
+    /* Colours that start on every axis keep all links busy without chunks. */
+    int32_t chunks = grid->turned == grid->axis_count ? builder->call->chunks : builder->chunks;
+    grid->chunks = (int32_t)MAX(1, MIN(chunks, most / grid->colour_count));
     grid->colours = NEW_ARRAY(builder->scratch, struct colour, grid->colour_count);
     for (int32_t c = 0; c < grid->colour_count; c++) {
-        rotate_axes(layout, c / directions, grid->colours[c].axes);
+        rotate_axes(grid, axes, c / directions, grid->colours[c].axes);
         grid->colours[c].backward = c % directions;
         grid->colours[c].hub = hubs > 1 && grid->colour_count > 1 ? c + 1 : 0;
         /* On a full mesh, every link is loaded alike if a colour's part goes by the links of its first axis. */
         const struct axis *first = grid->colours[c].axes;
         grid->colours[c].first_share = grid->shares;
-        grid->colours[c].shares = first->shape == AXIS_FULL ? first->size - 1 : 1;
+        grid->colours[c].shares = grid->turned                ? shares[c / directions]
+                                  : first->shape == AXIS_FULL ? first->size - 1
+                                                              : 1;
         grid->shares += grid->colours[c].shares;
     }
     builder->paths = grid->colour_count;
@@ -247,8 +359,10 @@ bool build_by_axes(struct builder *builder, bool all_links)
         return add_spanning_trees(builder, &grid);
     if (!reserve_grid(builder, &grid))
         return false;
-    for (int32_t c = 0; c < grid.colour_count; c++)
-        (builder->in_pieces ? add_rooted_colour : add_colour)(builder, &grid, c);
+    for (int32_t c = 0; c < grid.colour_count && builder->in_pieces; c++)
+        add_rooted_colour(builder, &grid, c);
+    if (!builder->in_pieces)
+        add_colours(builder, &grid);
     return true;
 }
 
@@ -287,7 +401,7 @@ bool build_halving_doubling(struct builder *builder)
         builder_lane(builder, layout->order[2 * i + 1], order[i], whole)->reduced = 1;
         grid.passed[order[i]].arrived = builder->plan->lanes.count;
     }
-    add_colour(builder, &grid, 0);
+    add_colours(builder, &grid);
     for (int32_t i = 0; i < extras; i++) {
         builder_lane(builder, order[i], layout->order[2 * i + 1], whole);
         builder_await(builder, grid.passed[order[i]]);

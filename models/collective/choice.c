@@ -5,10 +5,13 @@
 
 enum { HIERARCHY_CHUNKS = 4 };
 
+/* Chunks are counted as if their overlap hid the buffer's passage at this rate. The links' own rates would give a
+ * faster link fewer chunks, and so at times a slower call. */
+#define OVERLAPPED_BYTES_PER_S 400e9
+
 /* A rough time, in its two parts. */
 struct estimate {
     double latency_s, transfer_s;
-    double slowest_s; /* the part of the transfer that is along its slowest axis */
 };
 
 static double hop_s(const struct builder *builder, const struct axis *axis)
@@ -35,9 +38,7 @@ static struct estimate estimate_pass(const struct builder *builder, bool halving
             steps = ceil(log2(axis->size));
         }
         sum.latency_s += steps * hop_s(builder, axis);
-        double transfer_s = builder->bytes / axis->stride * (axis->size - 1) / axis->size / rate;
-        sum.transfer_s += transfer_s;
-        sum.slowest_s = fmax(sum.slowest_s, transfer_s);
+        sum.transfer_s += builder->bytes / axis->stride * (axis->size - 1) / axis->size / rate;
     }
     return sum;
 }
@@ -80,7 +81,7 @@ static enum algorithm textbook_algorithm(const struct builder *builder)
     for (int32_t a = 0; a < layout->axis_count; a++)
         if (layout->axes[a].shape == AXIS_RING || (a > 0 && layout->axes[a].tier == layout->axes[a - 1].tier))
             return ALGORITHM_MULTI_RING;
-    return layout->domain_count > 1 ? ALGORITHM_HIERARCHICAL : ALGORITHM_MULTI_RING;
+    return layout->domain_count > 1 && layout_grid_axes(layout) < 2 ? ALGORITHM_HIERARCHICAL : ALGORITHM_MULTI_RING;
 }
 
 /* Trees along several axes share the root's links, so they move the buffer at the pace of the slowest one. */
@@ -109,7 +110,7 @@ static int32_t textbook_chunks(const struct builder *builder)
         return 0;
     /* With c chunks, the hops are paid c times and only 1/c of the other axes' time shows. */
     int32_t chunks = 1;
-    while (chunks < HIERARCHY_CHUNKS && pass.transfer_s - pass.slowest_s > 2 * chunks * chunks * pass.latency_s)
+    while (chunks < HIERARCHY_CHUNKS && builder->bytes / OVERLAPPED_BYTES_PER_S > 2 * chunks * chunks * pass.latency_s)
         chunks *= 2;
     return chunks > 1 ? chunks : 0;
 }
@@ -162,7 +163,7 @@ void choose_algorithm(struct builder *builder)
         if (!builder->chunks && builder->algorithm != ALGORITHM_RING)
             builder->chunks = textbook_chunks(builder);
     }
-    if (builder->algorithm >= ALGORITHM_NVLS || builder->on_host)
+    if (builder->algorithm >= ALGORITHM_PAT || builder->on_host)
         builder->protocol = PROTOCOL_SIMPLE;
     if (builder->protocol == PROTOCOL_AUTO)
         builder->protocol = fastest_protocol(builder);

@@ -157,7 +157,7 @@ static bool serve_domains(struct switching *switching)
     bool sharp = builder->algorithm == ALGORITHM_SHARP;
     struct rails rails = {
         .rails = layout_rails(layout), .trees = sharp ? 1 : 2, .chunks = chunks_across_domains(builder)};
-    if (layout_tier_reduces(layout, layout->inner_tier))
+    if (sharp ? domains_can_reduce(layout) : layout_tier_reduces(layout, layout->inner_tier))
         rails.inner = NEW_ARRAY(builder->scratch, struct tree, layout->domain_count);
     if (!rails_plant(builder, &rails))
         return false;
@@ -171,6 +171,34 @@ static bool serve_domains(struct switching *switching)
             hang_members(builder, tree);
     }
     rails_flow(builder, &rails);
+    return true;
+}
+
+bool domains_can_reduce(const struct layout *layout)
+{
+    if (!layout_tier_reduces(layout, layout->inner_tier) ||
+        (double)layout->largest_domain * layout->count > PLAN_NEEDS_MAX)
+        return false;
+    for (int32_t domain = 0; domain < layout->domain_count; domain++) {
+        int32_t top = layout_top_switch(layout, layout->inner_tier, layout->domain_start[domain]);
+        for (int32_t place = layout->domain_start[domain]; place < layout->domain_start[domain + 1]; place++)
+            if (top < 0 || layout_top_switch(layout, layout->inner_tier, place) != top)
+                return false;
+    }
+    return true;
+}
+
+bool rails_can_reduce(const struct layout *layout)
+{
+    if (!layout_tier_reduces(layout, layout->outer_tier))
+        return false;
+    for (int32_t rail = 0, rails = layout_rails(layout); rail < rails; rail++) {
+        int32_t top = layout_top_switch(layout, layout->outer_tier, layout_rail_place(layout, 0, rail, rails));
+        for (int32_t domain = 0; domain < layout->domain_count; domain++)
+            if (top < 0 ||
+                layout_top_switch(layout, layout->outer_tier, layout_rail_place(layout, domain, rail, rails)) != top)
+                return false;
+    }
     return true;
 }
 
@@ -196,7 +224,7 @@ bool build_in_switches(struct builder *builder)
         return FAIL(builder->error, "%s serves %s only within one scale-up domain, and these ranks lie in %d",
                     algorithm_names[builder->algorithm], call_op_names[builder->call->op], layout->domain_count);
     if (builder->algorithm == ALGORITHM_NVLS)
-        builder->algorithm = layout_tier_reduces(layout, layout->outer_tier) ? ALGORITHM_SHARP : ALGORITHM_NVLS_TREE;
+        builder->algorithm = rails_can_reduce(layout) ? ALGORITHM_SHARP : ALGORITHM_NVLS_TREE;
     bool sharp = builder->algorithm == ALGORITHM_SHARP;
     if (sharp ? !expect_reducing(builder, layout->outer_tier)
               : layout->inner_tier >= 0 && !expect_reducing(builder, layout->inner_tier))

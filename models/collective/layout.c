@@ -3,7 +3,11 @@
 
 #include "sim/time.h"
 
+#include <math.h>
 #include <stdlib.h>
+
+/* NCCL's search stops at this many rings. */
+enum { RAILS_MAX = 32 };
 
 static int compare_keys(const void *a, const void *b)
 {
@@ -54,7 +58,31 @@ static struct coverage cover(const struct layout *layout, int32_t block)
     return coverage;
 }
 
-static void describe_axis(const struct tier *tier, int32_t dim, bool merged, struct axis *axis)
+/* Whether the shortest way from each member of an axis to the next goes the same way round a torus. */
+static bool goes_round(const struct layout *layout, const struct tier *tier, int32_t dim, const struct axis *axis)
+{
+    int32_t side = tier->spec.dims[dim],
+            last = tier_coordinate(tier, layout->chips[layout->order[(int64_t)(axis->size - 1) * axis->stride]], dim);
+    for (int32_t place = 0; place < axis->size * axis->stride; place += axis->stride) {
+        int32_t at = tier_coordinate(tier, layout->chips[layout->order[place]], dim);
+        if (2 * ((at - last + side) % side) >= side)
+            return false;
+        last = at;
+    }
+    return axis->size == side || !tier->spec.twisted;
+}
+
+int32_t layout_first_tier(const struct layout *layout, int32_t tier)
+{
+    for (const struct tier *at = &layout->fabric->tiers.items[tier]; tier > 0; at--, tier--)
+        if (!tier_is_grid(at) || at->spec.kind != at[-1].spec.kind || at->spec.bytes_per_s != at[-1].spec.bytes_per_s ||
+            at->spec.scale_out != at[-1].spec.scale_out)
+            break;
+    return tier;
+}
+
+static void describe_axis(const struct layout *layout, const struct tier *tier, int32_t dim, bool merged,
+                          struct axis *axis)
 {
     enum tier_kind kind = tier->spec.kind;
     double link_bytes_per_s = (double)tier->spec.bytes_per_s, link_s = time_to_s(tier->spec.latency_ps);
@@ -68,7 +96,7 @@ static void describe_axis(const struct tier *tier, int32_t dim, bool merged, str
     } else if (kind == TIER_FULL_MESH) {
         axis->shape = AXIS_FULL;
         axis->bytes_per_s *= axis->size - 1;
-    } else if (kind != TIER_MESH && axis->size > 2 && axis->size == tier->spec.dims[dim]) {
+    } else if (kind != TIER_MESH && goes_round(layout, tier, dim, axis)) {
         axis->shape = AXIS_RING;
         axis->bytes_per_s *= 2;
     } else {
@@ -83,17 +111,18 @@ static void find_axes(struct layout *layout, bool *spanned)
     bool merged = false;
     for (int32_t index = 0; index < layout->fabric->tiers.count && blocks > 1; index++) {
         const struct tier *tier = &layout->fabric->tiers.items[index];
+        int32_t first = layout_first_tier(layout, index);
         for (int32_t dim = 0; dim < tier->spec.dim_count; dim++) {
             struct coverage coverage = cover(layout, tier_dim_stride(tier, dim) * tier->spec.dims[dim]);
-            spanned[index] = spanned[index] || coverage.blocks < blocks;
+            spanned[first] = spanned[first] || coverage.blocks < blocks;
             blocks = coverage.blocks;
             if (coverage.fewest != coverage.most) {
                 merged = true;
                 layout->ragged = layout->ragged || tier_is_grid(tier);
             } else if (coverage.most > grid) {
                 struct axis *axis = &layout->axes[layout->axis_count++];
-                *axis = (struct axis){.size = coverage.most / grid, .stride = grid, .tier = index};
-                describe_axis(tier, dim, merged, axis);
+                *axis = (struct axis){.size = coverage.most / grid, .stride = grid, .tier = first};
+                describe_axis(layout, tier, dim, merged, axis);
                 grid = coverage.most;
                 merged = false;
             }
@@ -125,10 +154,44 @@ static int32_t find_split(struct layout *layout, const bool *spanned)
     return layout->outer_tier;
 }
 
-struct layout layout_of(struct arena *arena, const struct fabric *fabric, const int32_t *chips, int32_t count)
+double layout_bytes_per_s(const struct layout *layout, int32_t tier, int32_t member)
 {
-    struct layout layout = {
-        .fabric = fabric, .chips = chips, .count = count, .order = order_by_chip(arena, chips, count)};
+    const struct fabric *fabric = layout->fabric;
+    const struct tier_spec *spec = &fabric->tiers.items[tier].spec;
+    double sum = 0, fastest_link = 0;
+    for (int32_t a = 0; a < layout->axis_count; a++)
+        sum += layout->axes[a].tier == tier ? layout->axes[a].bytes_per_s : 0;
+    sum = sum > 0 ? sum : (double)spec->chip_bytes_per_s;
+    if (!layout->mixed)
+        return sum;
+    for (int32_t chip = layout->chips[member], out = fabric->first_out[chip]; out < fabric->first_out[chip + 1];
+         out++) {
+        const struct fabric_link *link = &fabric->links.items[fabric->out_links[out]];
+        fastest_link = fmax(fastest_link, link->tier == tier ? (double)link->bytes_per_s : 0);
+    }
+    return fastest_link > 0 ? sum * fmin(1, fastest_link / (double)spec->bytes_per_s) : sum;
+}
+
+/* Over the spanned tiers from `first` to `last`; 0 if those are -1. */
+static double slowest_bytes_per_s(const struct layout *layout, const bool *spanned, int32_t first, int32_t last)
+{
+    if (last < 0)
+        return 0;
+    double slowest = INFINITY;
+    for (int32_t tier = first; tier <= last; tier++)
+        for (int32_t member = 0; spanned[tier] && member < (layout->mixed ? layout->count : 1); member++)
+            slowest = fmin(slowest, layout_bytes_per_s(layout, tier, member));
+    return slowest;
+}
+
+struct layout layout_of(struct arena *arena, const struct system *system, const int32_t *chips, int32_t count)
+{
+    const struct fabric *fabric = system->fabric;
+    struct layout layout = {.fabric = fabric,
+                            .chips = chips,
+                            .count = count,
+                            .order = order_by_chip(arena, chips, count),
+                            .mixed = system->kind_of_chip != NULL};
     bool spanned[FABRIC_TIERS_MAX] = {0};
     find_axes(&layout, spanned);
     int32_t split = find_split(&layout, spanned);
@@ -140,6 +203,8 @@ struct layout layout_of(struct arena *arena, const struct fabric *fabric, const 
     layout.domain_start = NEW_ARRAY(arena, int32_t, coverage.blocks + 1);
     for (int32_t domain = 0; domain < coverage.blocks; domain++)
         layout.domain_start[domain + 1] = block_end(&layout, layout.domain_start[domain], block);
+    layout.inner_bytes_per_s = slowest_bytes_per_s(&layout, spanned, layout.inner_tier, layout.inner_tier);
+    layout.outer_bytes_per_s = slowest_bytes_per_s(&layout, spanned, split, layout.outer_tier);
     return layout;
 }
 
@@ -151,38 +216,25 @@ int32_t layout_place(const struct layout *layout, int32_t member)
     return place;
 }
 
-static double tier_bytes_per_s(const struct layout *layout, int32_t index)
-{
-    if (index < 0)
-        return 0;
-    const struct tier *tier = &layout->fabric->tiers.items[index];
-    double sum = 0;
-    for (int32_t a = 0; a < layout->axis_count; a++)
-        sum += layout->axes[a].tier == index ? layout->axes[a].bytes_per_s : 0;
-    return sum > 0 ? sum : (double)tier->spec.chip_bytes_per_s;
-}
-
-double layout_inner_bytes_per_s(const struct layout *layout)
-{
-    return tier_bytes_per_s(layout, layout->inner_tier);
-}
-
-double layout_outer_bytes_per_s(const struct layout *layout)
-{
-    return tier_bytes_per_s(layout, layout->outer_tier);
-}
-
 int32_t layout_rails(const struct layout *layout)
 {
     if (layout->domain_count == 1)
         return 1;
-    /* NCCL's search stops at 32 rings, and at 16 once they fill four fifths of the scale-up links. */
-    int32_t most = 16 * layout_outer_bytes_per_s(layout) >= 0.8 * layout_inner_bytes_per_s(layout) ? 16 : 32;
     /* A few more change little, and if they divide the domain then its members are alike and can be folded. */
-    for (int32_t rails = most; rails <= most + most / 2; rails++)
+    for (int32_t rails = RAILS_MAX; rails <= RAILS_MAX + RAILS_MAX / 2; rails++)
         if (layout->smallest_domain % rails == 0)
             return rails;
-    return MIN(layout->smallest_domain, most);
+    return MIN(layout->smallest_domain, RAILS_MAX);
+}
+
+int32_t layout_grid_axes(const struct layout *layout)
+{
+    const struct tier *tiers = layout->fabric->tiers.items;
+    int32_t count = 0;
+    while (count < layout->axis_count && layout->axes[count].shape != AXIS_SWITCHED &&
+           tiers[layout->axes[count].tier].spec.scale_out == tiers[layout->axes->tier].spec.scale_out)
+        count++;
+    return count;
 }
 
 bool layout_is_switched(const struct layout *layout)
@@ -197,7 +249,16 @@ bool layout_is_switched(const struct layout *layout)
 bool layout_domains_are_cliques(const struct layout *layout)
 {
     const struct tier *first = layout->fabric->tiers.items;
-    return layout->inner_tier == 0 && first->spec.kind == TIER_FULL_MESH && first->spec.dim_count == 1;
+    return layout->inner_tier == 0 && first->spec.kind == TIER_FULL_MESH && first->spec.dim_count == 1 &&
+           (layout->fabric->tiers.count == 1 || layout_first_tier(layout, 1) == 1);
+}
+
+int32_t layout_top_switch(const struct layout *layout, int32_t tier, int32_t place)
+{
+    int32_t top = fabric_chip_switch(layout->fabric, tier, layout->chips[layout->order[place]]);
+    for (int32_t above = top; above >= 0; above = fabric_parent_switch(layout->fabric, top))
+        top = above;
+    return top;
 }
 
 bool layout_tier_reduces(const struct layout *layout, int32_t tier)

@@ -41,8 +41,13 @@ struct library_costs {
     /* What one more chunk costs a pipeline, in bytes; for reduction in a switch, per member of a domain. A pipeline d
      * hops deep cuts S bytes into sqrt(d * S / this) chunks. */
     double chain_chunk_bytes, tree_chunk_bytes, switch_chunk_bytes, switch_tree_chunk_bytes;
-    double tuner_ll_share,
-        tuner_ll128_share; /* of the scale-up bandwidth that NCCL's tuner expects of these protocols */
+    double pat_efficiency, pat_block_s; /* PAT's share of a ring's rate, and the least time that it spends on a block */
+    /* NVLS-tree slows in proportion to the ranks, up to `scale_ranks`. There its work in the domains takes longer by
+     * the share `scale_slowdown`, and a large call waits `scale_delay_s` for its pipeline to fill. */
+    double scale_ranks, scale_slowdown, scale_delay_s;
+    /* Of the scale-up bandwidth, what NCCL's tuner expects of these protocols, and of NVLS for each member. */
+    double tuner_ll_share, tuner_ll128_share, tuner_nvls_share;
+    const char *note; /* for the summary, if these costs rest on few measurements; or null */
     struct link_costs scale_up, network;
     double host_bytes_per_s, host_hop_s; /* between two ranks of a CPU group */
 };
@@ -62,6 +67,7 @@ struct library {
     bool pxn;         /* a send to another rail first crosses the scale-up domain to the chip on the receiver's rail */
     struct library_costs costs; /* on a chip that is not listed */
     VEC(struct chip_costs) chips;
+    text_vec notes; /* how far to trust its times on the system that it was read for */
 };
 
 /* Textbook algorithms, no overheads and no timeout. */

@@ -21,11 +21,6 @@ static const char tree_tenths[][23] = {
     [PROTOCOL_SIMPLE] = {9, 9, 9, 9, 9, 9, 9, 8, 7, 6, 6, 5, 5, 5, 5, 6, 7, 8, 7, 7, 8, 9, 9},
 };
 
-enum { NVLS_MEMBERS_MIN = 5 };
-
-/* Inferred: published runs on 2 and 3 NVLink racks have the speed of NVLS-tree, and one on 20 that of a ring. */
-enum { RACK_MEMBERS_MIN = 33, IN_SWITCH_RACKS_MAX = 8 };
-
 struct tuner {
     const struct builder *builder;
     enum call_op op;
@@ -76,27 +71,36 @@ static double tree_estimate_s(const struct tuner *tuner, enum protocol protocol)
     return latency_us * 1e-6 + 2 * tuner->bytes / bus;
 }
 
+static double pat_estimate_s(const struct tuner *tuner)
+{
+    const struct call *call = tuner->builder->call;
+    bool scales =
+        tuner->op == CALL_REDUCE_SCATTER && (call->reduction == REDUCE_PREMUL_SUM || call->reduction == REDUCE_AVG);
+    if (tuner->per_node > 1 || scales || !algorithm_serves(ALGORITHM_PAT, tuner->op))
+        return INFINITY;
+    return (8 + floor(log2(tuner->nodes)) * 14 / 3.5 + 2.8 * tuner->ranks) * 1e-6 + tuner->bytes / (0.75 * tuner->ring);
+}
+
 static double in_switch_estimate_s(const struct tuner *tuner, enum algorithm algorithm)
 {
     const struct builder *builder = tuner->builder;
     const struct layout *layout = &builder->layout;
-    bool nvls = builder->library->nvls && layout_tier_reduces(layout, layout->inner_tier) &&
-                layout->smallest_domain >= NVLS_MEMBERS_MIN;
+    bool nvls = builder->library->nvls && layout->smallest_domain > 1 && domains_can_reduce(layout);
+    /* Each member heads one channel of bounded bandwidth, so a few cannot fill the links. */
+    double heads = fmin(1, layout->smallest_domain * builder->costs->tuner_nvls_share) * tuner->inner;
     if (algorithm == ALGORITHM_NVLS)
-        return nvls && tuner->nodes == 1 ? 25e-6 + tuner->bytes / (0.8 * tuner->inner) : INFINITY;
-    if (tuner->nodes == 1 || !layout_is_even(layout) ||
-        (tuner->per_node >= RACK_MEMBERS_MIN && tuner->nodes > IN_SWITCH_RACKS_MAX))
+        return nvls && tuner->nodes == 1 ? 25e-6 + tuner->bytes / (0.8 * heads) : INFINITY;
+    if (tuner->nodes == 1)
         return INFINITY;
     if (algorithm == ALGORITHM_SHARP) {
-        if (!builder->library->sharp || !layout_tier_reduces(layout, layout->outer_tier))
+        if (!builder->library->sharp || !rails_can_reduce(layout))
             return INFINITY;
-        double inner = tuner->per_node == 1 ? INFINITY : (nvls ? 0.7 : 0.5) * tuner->inner;
+        double inner = tuner->per_node == 1 ? INFINITY : fmax(nvls ? 0.7 * heads : 0, 0.5 * tuner->inner);
         return 43e-6 + tuner->bytes / fmin(inner, tuner->network);
     }
-    double network =
-        tuner->nodes == 2 ? tuner->network : 0.92 * tuner->ring / call_bus_factor(tuner->op, layout->count);
+    double network = tuner->network * (tuner->nodes == 2 ? 1 : 0.92 / call_bus_factor(tuner->op, layout->count));
     /* The hop is 14 us, as in NCCL 2.21 to 2.27, which made most published runs; 2.30 has 20.9. */
-    return nvls ? (25 + 2 * floor(log2(tuner->nodes)) * 14) * 1e-6 + tuner->bytes / fmin(0.7 * tuner->inner, network)
+    return nvls ? (25 + 2 * floor(log2(tuner->nodes)) * 14) * 1e-6 + tuner->bytes / fmin(0.7 * heads, network)
                 : INFINITY;
 }
 
@@ -109,6 +113,8 @@ static double estimate_s(const struct tuner *tuner, enum algorithm algorithm, en
         return INFINITY;
     if (algorithm == ALGORITHM_RING)
         return ring_estimate_s(tuner, protocol);
+    if (algorithm == ALGORITHM_PAT)
+        return protocol == PROTOCOL_SIMPLE ? pat_estimate_s(tuner) : INFINITY;
     if (tuner->op != CALL_ALL_REDUCE)
         return INFINITY;
     if (algorithm == ALGORITHM_TREE)
@@ -118,8 +124,8 @@ static double estimate_s(const struct tuner *tuner, enum algorithm algorithm, en
 
 void choose_as_nccl(struct builder *builder)
 {
-    static const enum algorithm candidates[] = {ALGORITHM_RING, ALGORITHM_TREE, ALGORITHM_NVLS, ALGORITHM_NVLS_TREE,
-                                                ALGORITHM_SHARP};
+    static const enum algorithm candidates[] = {ALGORITHM_RING, ALGORITHM_TREE,      ALGORITHM_PAT,
+                                                ALGORITHM_NVLS, ALGORITHM_NVLS_TREE, ALGORITHM_SHARP};
     const struct layout *layout = &builder->layout;
     /* NCCL counts an NVLink at four fifths of its bandwidth, and a NIC at 96%. */
     struct tuner tuner = {
@@ -129,8 +135,8 @@ void choose_as_nccl(struct builder *builder)
         .ranks = layout->count,
         .nodes = layout->domain_count,
         .per_node = layout->largest_domain,
-        .inner = layout->inner_tier < 0 ? INFINITY : 0.8 * layout_inner_bytes_per_s(layout),
-        .network = layout->outer_tier < 0 ? INFINITY : 0.96 * layout_rails(layout) * layout_outer_bytes_per_s(layout),
+        .inner = layout->inner_tier < 0 ? INFINITY : 0.8 * layout->inner_bytes_per_s,
+        .network = layout->outer_tier < 0 ? INFINITY : 0.96 * layout_rails(layout) * layout->outer_bytes_per_s,
     };
     tuner.ring = fmin(tuner.inner, tuner.network);
     enum algorithm asked = builder->algorithm;

@@ -17,6 +17,7 @@ bool algorithm_serves(enum algorithm algorithm, enum call_op op)
         [ALGORITHM_TREE] = OP(ALL_REDUCE) | OP(BARRIER) | ROOTED,
         [ALGORITHM_HALVING_DOUBLING] = BY_PIECES,
         [ALGORITHM_PAIRWISE] = OP(ALL_TO_ALL),
+        [ALGORITHM_PAT] = OP(REDUCE_SCATTER) | OP(ALL_GATHER),
         [ALGORITHM_NVLS] = BY_PIECES | ROOTED,
         [ALGORITHM_NVLS_TREE] = OP(ALL_REDUCE) | OP(BARRIER),
         [ALGORITHM_SHARP] = BY_PIECES | ROOTED,
@@ -30,7 +31,7 @@ bool algorithm_takes_chunks(enum algorithm algorithm, enum call_op op)
         return false;
     if (algorithm == ALGORITHM_RING)
         return call_has_root(op);
-    return algorithm != ALGORITHM_DIRECT && algorithm != ALGORITHM_HALVING_DOUBLING;
+    return algorithm != ALGORITHM_DIRECT && algorithm != ALGORITHM_HALVING_DOUBLING && algorithm != ALGORITHM_PAT;
 }
 
 bool call_check_algorithm(struct arena *arena, const struct call *call, struct error *error)
@@ -93,6 +94,8 @@ static bool build_lanes(struct builder *builder)
         return follows_topology(builder) && !call_has_root(op) ? build_rail_trees(builder) : build_double_tree(builder);
     case ALGORITHM_HALVING_DOUBLING:
         return build_halving_doubling(builder);
+    case ALGORITHM_PAT:
+        return build_pat(builder);
     default:
         return build_in_switches(builder);
     }
@@ -102,7 +105,7 @@ static const char *name_plan(const struct builder *builder)
 {
     const char *algorithm = algorithm_names[builder->algorithm];
     bool has_protocols = builder->library->kind == LIBRARY_NCCL && !builder->on_host &&
-                         builder->algorithm < ALGORITHM_NVLS && builder->call->op != CALL_SEND_RECV &&
+                         builder->algorithm < ALGORITHM_PAT && builder->call->op != CALL_SEND_RECV &&
                          builder->call->op != CALL_ALL_TO_ALL;
     const char *name = has_protocols
                            ? arena_printf(builder->arena, "%s (%s)", algorithm, protocol_names[builder->protocol])
@@ -137,19 +140,16 @@ static void measure_call(const struct call *call, struct plan *plan)
     plan->buffer_length = plan->length;
 }
 
-bool plan_build(struct arena *arena, const struct plan_request *request, struct plan *plan, struct error *error)
+static struct builder start_plan(struct arena *arena, const struct plan_request *request, struct plan *plan)
 {
     const struct call *call = request->call;
     const struct library *library = request->library ? request->library : &library_ideal;
-    if (!call_check_algorithm(arena, call, error))
-        return false;
     *plan = (struct plan){.name = "local copy",
                           .member_count = request->member_count,
                           .all_needed = !call_has_root(call->op) && call->op != CALL_SEND_RECV};
     measure_call(call, plan);
-    struct builder builder = {
+    return (struct builder){
         .arena = arena,
-        .error = error,
         .plan = plan,
         .call = call,
         .library = library,
@@ -161,6 +161,27 @@ bool plan_build(struct arena *arena, const struct plan_request *request, struct 
         .chunks = call->chunks,
         .paths = 1,
     };
+}
+
+void plan_notes(struct arena *arena, const struct plan_request *request, text_vec *notes)
+{
+    struct plan plan;
+    struct builder builder = start_plan(arena, request, &plan);
+    if (request->member_count == 1 || request->chips[0] == request->chips[1] || builder.library->kind != LIBRARY_NCCL)
+        return;
+    builder.layout = layout_of(arena, request->system, request->chips, request->member_count);
+    choose_algorithm(&builder);
+    note_nccl_limits(&builder, notes);
+}
+
+bool plan_build(struct arena *arena, const struct plan_request *request, struct plan *plan, struct error *error)
+{
+    const struct call *call = request->call;
+    if (!call_check_algorithm(arena, call, error))
+        return false;
+    struct builder builder = start_plan(arena, request, plan);
+    const struct library *library = builder.library;
+    builder.error = error;
     int32_t members = call->op == CALL_SEND_RECV ? MIN(request->member_count, 2) : request->member_count;
     if (members == 1 || request->chips[0] == request->chips[1]) {
         if (members > 1)
@@ -169,7 +190,7 @@ bool plan_build(struct arena *arena, const struct plan_request *request, struct 
         return true;
     }
     builder.scratch = arena_create(NULL);
-    builder.layout = layout_of(builder.scratch, request->system->fabric, request->chips, members);
+    builder.layout = layout_of(builder.scratch, request->system, request->chips, members);
     choose_algorithm(&builder);
     bool built = build_lanes(&builder);
     if (built) {

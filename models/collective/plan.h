@@ -39,6 +39,9 @@ struct lane {
      * (first_piece + (k / slices) * piece_step) mod pieces. */
     int32_t pieces, slices, first_piece, piece_step;
     int64_t offset, length;
+    /* If not 0, the lane's one message is this many equal blocks, each `bundle_step` blocks after the last, and
+     * wrapping round at the buffer's end. */
+    int32_t bundle, bundle_step;
     int32_t reduced;   /* the receiver reduces this many first messages into its buffer, and copies the rest */
     int64_t to_offset; /* where `offset` lands in the receiver's buffer */
 
@@ -101,6 +104,16 @@ static inline struct span lane_span(const struct lane *lane, int32_t k)
                      lane->slices);
 }
 
+/* Where block i of a message lies. One that is no bundle has a single block. */
+static inline struct span lane_block(const struct plan *plan, const struct lane *lane, int32_t k, int32_t i)
+{
+    if (!lane->bundle)
+        return lane_span(lane, k);
+    int64_t length = lane->length / lane->bundle;
+    return (struct span){(lane->offset + (int64_t)i * lane->bundle_step % plan->member_count * length) % plan->length,
+                         length};
+}
+
 /* The elements that one member sends to another in an all-to-all. */
 static inline int64_t block_length(const struct plan *plan, const struct call *call, int32_t from, int32_t to)
 {
@@ -124,6 +137,9 @@ struct plan_request {
 
 /* Fails if the algorithm cannot serve this call on these chips. Takes time in proportion to the lanes. */
 bool plan_build(struct arena *arena, const struct plan_request *request, struct plan *plan, struct error *error);
+
+/* Appends what a reader of this call's time should know: where it is known to err, or what would be faster. */
+void plan_notes(struct arena *arena, const struct plan_request *request, text_vec *notes);
 
 bool algorithm_serves(enum algorithm algorithm, enum call_op op);
 bool algorithm_takes_chunks(enum algorithm algorithm, enum call_op op);

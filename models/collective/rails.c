@@ -10,9 +10,9 @@ bool rails_plant(struct builder *builder, struct rails *rails)
         return false;
     rails->outer = NEW_ARRAY(builder->scratch, struct tree, builder->paths);
     for (int32_t way = 0; way < builder->paths; way++) {
-        int32_t rail = way / rails->trees * layout->smallest_domain / rails->rails;
         for (int32_t domain = 0; domain < layout->domain_count; domain++)
-            tree_add(builder, &rails->outer[way], layout->order[layout->domain_start[domain] + rail],
+            tree_add(builder, &rails->outer[way],
+                     layout->order[layout_rail_place(layout, domain, way / rails->trees, rails->rails)],
                      double_tree_parent(domain, layout->domain_count, way % rails->trees));
     }
     return true;

@@ -39,36 +39,37 @@ static struct span find_segment(const struct builder *builder, int64_t offset, i
     return (struct span){offset, end - offset};
 }
 
+/* A gate that every member passes once all lanes from `first` on have arrived. */
+static void end_phase(struct builder *builder, int32_t first, struct milestone *passed)
+{
+    int32_t gate = builder_gate(builder, 0);
+    for (int32_t lane = first; lane < gate; lane++)
+        builder_need(builder, NEED_ARRIVED, lane, 0);
+    for (int32_t member = 0; member < builder->layout.count; member++)
+        passed[member] = (struct milestone){.arrived = gate + 1};
+}
+
 bool build_uneven_hierarchy(struct builder *builder)
 {
     const struct layout *layout = &builder->layout;
     int32_t *owners = NEW_ARRAY(builder->scratch, int32_t, layout->domain_count);
-    struct milestone *scattered = NEW_ARRAY(builder->scratch, struct milestone, layout->count);
-    struct milestone *circled = NEW_ARRAY(builder->scratch, struct milestone, layout->count);
-    struct milestone *reduced = NEW_ARRAY(builder->scratch, struct milestone, layout->count);
+    struct milestone *passed = NEW_ARRAY(builder->scratch, struct milestone, layout->count);
     double lanes = 2.0 * layout->count * (layout_domains_are_cliques(layout) ? layout->largest_domain : 1);
     for (int64_t offset = 0; offset < builder->plan->length; offset += find_segment(builder, offset, owners).length)
-        lanes += 2.0 * layout->domain_count;
+        lanes += layout->domain_count;
     if (!builder_reserve(builder, lanes, 3 * lanes))
         return false;
 
-    within_domains(builder, (struct phase){.kind = PHASE_SCATTER, .passed = scattered});
-    struct phase across = {.kind = PHASE_BOTH,
-                           .members = owners,
-                           .count = layout->domain_count,
-                           .stride = 1,
-                           .after = scattered,
-                           .passed = circled};
+    within_domains(builder, (struct phase){.kind = PHASE_SCATTER});
+    end_phase(builder, 0, passed);
+    int32_t first = builder->plan->lanes.count;
+    struct phase across = {
+        .kind = PHASE_BOTH, .members = owners, .count = layout->domain_count, .stride = 1, .after = passed};
     for (int64_t offset = 0; offset < builder->plan->length; offset += across.span.length) {
         across.span = find_segment(builder, offset, owners);
         phase_ring(builder, &across, false);
-        for (int32_t domain = 0; domain < layout->domain_count; domain++) {
-            int32_t gate = builder_gate(builder, owners[domain]);
-            builder_await(builder, circled[owners[domain]]);
-            builder_await(builder, reduced[owners[domain]]);
-            reduced[owners[domain]].arrived = gate + 1;
-        }
     }
-    within_domains(builder, (struct phase){.kind = PHASE_GATHER, .after = reduced});
+    end_phase(builder, first, passed);
+    within_domains(builder, (struct phase){.kind = PHASE_GATHER, .after = passed});
     return true;
 }

@@ -133,10 +133,16 @@ static uint64_t message_key(int32_t lane, int32_t k)
 void values_sent(struct values *values, int32_t lane, int32_t k)
 {
     const struct lane *sender = &values->plan->lanes.items[lane];
-    struct span span = lane_span(sender, k);
-    if (span.length > 0)
-        *map_slot(values->arena, &values->in_flight, message_key(lane, k)) =
-            arena_copy(values->arena, element_at(values, sender->from, span.offset), bytes_of(values, span.length), 1);
+    size_t bytes = bytes_of(values, lane_span(sender, k).length);
+    if (bytes == 0)
+        return;
+    char *copy = *map_slot(values->arena, &values->in_flight, message_key(lane, k)) =
+        arena_alloc(values->arena, bytes, 1);
+    for (int32_t block = 0; block < MAX(sender->bundle, 1); block++) {
+        struct span span = lane_block(values->plan, sender, k, block);
+        memcpy(copy + bytes_of(values, block * span.length), element_at(values, sender->from, span.offset),
+               bytes_of(values, span.length));
+    }
 }
 
 static double combine(enum reduction reduction, double a, double b)
@@ -147,18 +153,21 @@ static double combine(enum reduction reduction, double a, double b)
 void values_arrived(struct values *values, int32_t lane, int32_t k)
 {
     const struct lane *sender = &values->plan->lanes.items[lane];
-    struct span span = lane_span(sender, k);
-    if (span.length == 0)
+    if (lane_span(sender, k).length == 0)
         return;
-    void *copy = map_get(&values->in_flight, message_key(lane, k));
-    char *target = element_at(values, sender->to, sender->to_offset + span.offset - sender->offset);
+    char *copy = map_get(&values->in_flight, message_key(lane, k));
     ASSERT(copy);
-    if (k >= sender->reduced)
-        memcpy(target, copy, bytes_of(values, span.length));
-    for (int64_t i = 0; i < span.length && k < sender->reduced; i++)
-        element_store(values->dtype, target, i,
-                      combine(values->call->reduction, element_load(values->dtype, target, i),
-                              element_load(values->dtype, copy, i)));
+    for (int32_t block = 0; block < MAX(sender->bundle, 1); block++) {
+        struct span span = lane_block(values->plan, sender, k, block);
+        const char *source = copy + bytes_of(values, block * span.length);
+        char *target = element_at(values, sender->to, sender->to_offset + span.offset - sender->offset);
+        if (k >= sender->reduced)
+            memcpy(target, source, bytes_of(values, span.length));
+        for (int64_t i = 0; i < span.length && k < sender->reduced; i++)
+            element_store(values->dtype, target, i,
+                          combine(values->call->reduction, element_load(values->dtype, target, i),
+                                  element_load(values->dtype, source, i)));
+    }
     arena_free(copy);
 }
 

@@ -112,6 +112,13 @@ static void summarize_parts(const struct system *system, struct value *summary)
         value_put_number(summary, "chips_cost_usd", system->prices->chip_usd * system->fabric->chip_count);
 }
 
+static void add_notes(struct value *summary, const text_vec *notes)
+{
+    VEC_EACH(note, notes)
+        value_put_text(value_get(summary, "notes") ? value_get(summary, "notes") : value_put_list(summary, "notes"),
+                       NULL, *note);
+}
+
 static void summarize(const struct experiment *experiment, const struct built_workload *built,
                       const struct run_result *result, struct value *summary)
 {
@@ -132,9 +139,8 @@ static void summarize(const struct experiment *experiment, const struct built_wo
         workload->kind->summarize(workload, built, result, summary);
     summarize_parts(system, summary);
     summarize_links(system->fabric, result, value_put_list(summary, "busiest_links"));
-    VEC_EACH(note, &system->notes)
-        value_put_text(value_get(summary, "notes") ? value_get(summary, "notes") : value_put_list(summary, "notes"),
-                       NULL, *note);
+    add_notes(summary, &system->notes);
+    add_notes(summary, &experiment->runtime->library->notes);
 }
 
 bool trial_run(struct arena *arena, const struct experiment *experiment, const struct trial_options *options,

@@ -1,5 +1,7 @@
 #include "models/workload/collective.h"
 
+#include "models/collective/plan.h"
+
 static const struct block *program_of(struct arena *arena, const struct call *call, enum op_kind kind, int32_t peer)
 {
     struct block *block = NEW(arena, struct block);
@@ -8,6 +10,11 @@ static const struct block *program_of(struct arena *arena, const struct call *ca
                  .kind = kind, .account = ACCOUNT_OTHER, .name = call_op_names[call->op], .call = call, .peer = peer});
     return block;
 }
+
+struct details {
+    int32_t within_tier; /* or -1 */
+    text_vec notes;
+};
 
 static bool build(struct arena *arena, const struct workload *workload, const struct build_context *context,
                   struct built_workload *built, struct error *error)
@@ -26,16 +33,19 @@ static bool build(struct arena *arena, const struct workload *workload, const st
         VEC_EACH(rank, &settings->ranks)
             job->ranks.items[*rank].program = program;
     }
-    int32_t *outermost = NEW(arena, int32_t), first_chip = context->chip_of_rank[settings->ranks.items[0]];
-    *outermost = -1;
-    VEC_EACH(rank, &settings->ranks) {
-        int32_t tier = fabric_common_tier(context->system->fabric, first_chip, context->chip_of_rank[*rank]);
-        *outermost = MAX(*outermost, tier);
+    const struct fabric *fabric = context->system->fabric;
+    int32_t outermost = -1, *chips = NEW_ARRAY(arena, int32_t, settings->ranks.count);
+    for (int32_t member = 0; member < settings->ranks.count; member++) {
+        chips[member] = context->chip_of_rank[settings->ranks.items[member]];
+        outermost = MAX(outermost, fabric_common_tier(fabric, chips[0], chips[member]));
     }
-    built->details = *outermost >= 0 && *outermost < context->system->fabric->tiers.count - 1 &&
-                             context->system->fabric->tiers.items[*outermost].domains > 1
-                         ? outermost
-                         : NULL;
+    struct details *details = NEW(arena, struct details);
+    bool within = outermost >= 0 && outermost < fabric->tiers.count - 1 && fabric->tiers.items[outermost].domains > 1;
+    details->within_tier = within ? outermost : -1;
+    plan_notes(arena,
+               &(struct plan_request){context->system, context->library, call, chips, settings->ranks.count, false},
+               &details->notes);
+    built->details = details;
     return true;
 }
 
@@ -44,7 +54,7 @@ static void summarize(const struct workload *workload, const struct built_worklo
 {
     const struct collective_workload *settings = workload->settings;
     const struct call *call = &settings->call;
-    const int32_t *within_tier = built->details;
+    const struct details *details = built->details;
     struct value *map = value_put_map(summary, "collective");
     value_put_text(map, "op", call_op_names[call->op]);
     value_put_number(map, "bytes", (double)call->bytes);
@@ -52,8 +62,11 @@ static void summarize(const struct workload *workload, const struct built_worklo
     value_put_text(map, "requested_algorithm", algorithm_names[call->algorithm]);
     if (result->first_algorithm)
         value_put_text(map, "algorithm", result->first_algorithm);
-    if (within_tier)
-        value_put_number(map, "within_tier", *within_tier);
+    if (details->within_tier >= 0)
+        value_put_number(map, "within_tier", details->within_tier);
+    struct value *notes = details->notes.count ? value_put_list(summary, "notes") : NULL;
+    VEC_EACH(note, &details->notes)
+        value_put_text(notes, NULL, *note);
     if (result->stop != STOP_COMPLETED || result->time_ps == 0 || call->bytes == 0)
         return;
     double bytes_per_s = (double)call->bytes / time_to_s(result->time_ps);

@@ -5,6 +5,7 @@ timeout: 1836 s               # HCCL_EXEC_TIMEOUT's default
 retry_budget: 30 s            # assumed: as for NCCL
 protocol: simple
 defaults:
+  note: "the costs in preset hccl are assumed and rest on no measurement; `podsim calibrate` fits them to your machine"
   launch: 15 us
   copy_bandwidth: 600 GB/s
   overlap: 0.3

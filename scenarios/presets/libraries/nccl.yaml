@@ -22,6 +22,11 @@ defaults:                     # Hopper, and any chip that is not listed below
   tree_chunk: 7.5 KB
   switch_chunk: 970 KB
   switch_tree_chunk: 600 KB
+  pat_efficiency: 0.75        # tuning.cc
+  pat_block: 2.8 us           # tuning.cc
+  scale_ranks: 1440           # coreweave/nccl-tests: the largest run known, on 20 racks of GB200s
+  scale_delay: 3 ms           # that run is a straight line: its intercept, less the time to fill the trees
+  tuner_nvls_share: 0.167     # src/graph/search.cc: a channel has at most 60 of 360 GB/s
   tuner_ll_share: 0.392       # tuning.cc: 141 of 360 GB/s
   tuner_ll128_share: 0.92     # tuning.cc
   host_bandwidth: 3 GB/s      # assumed: gloo over one TCP stream
@@ -79,6 +84,8 @@ chips:
     overlap: 0.62
     tree_scaling: 0.56        # tuning.cc: 24 of 42.8 GB/s
     switch_chunk: 3.2 MB
+    scale_slowdown: 1.25      # the slope of the line on 1,440 GB200s: 217 GB/s
+    tuner_nvls_share: 0.125   # search.cc: 90 of 720 GB/s
     tuner_ll128_share: 0.67   # inferred: the published runs go from LL straight to Simple
     scale_up:
       efficiency: 0.742
@@ -91,6 +98,7 @@ chips:
       switch_hop: 13.5 us
   gb200: *blackwell
   mi300x:                     # RCCL. Only the efficiency rests on measurements
+    note: "on MI300X only the links' efficiency rests on measurements, and none checks a collective below 1 GiB"
     launch: 10 us             # assumed
     copy_bandwidth: 0         # counted in the efficiency
     scale_up:

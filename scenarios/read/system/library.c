@@ -2,6 +2,8 @@
  * which is where a scenario's overrides land. */
 #include "scenarios/read/system/library.h"
 
+#include <string.h>
+
 #define LINK(member) FIELD(struct link_costs, member)
 #define EFFICIENCY .min = 0.001
 #define DELAY .max = 60
@@ -51,9 +53,19 @@ static const struct key cost_keys[] = {
      .positive = true},
     {"switch_tree_chunk", KEY_BYTES, COST(switch_tree_chunk_bytes), "The same when several domains take part.",
      .positive = true},
+    {"pat_efficiency", KEY_FRACTION, COST(pat_efficiency), "PAT's efficiency, as a share of a ring's.", EFFICIENCY},
+    {"pat_block", KEY_TIME, COST(pat_block_s), "The least time that PAT spends on each rank's block.", DELAY},
+    {"scale_ranks", KEY_NUMBER, COST(scale_ranks), "NVLS-tree slows in proportion to the ranks, up to this many.",
+     .min = 1},
+    {"scale_slowdown", KEY_NUMBER, COST(scale_slowdown),
+     "How much longer its work in the domains then takes: 1 is twice as long.", .max = 100},
+    {"scale_delay", KEY_TIME, COST(scale_delay_s), "What it then adds to a call of 512 MiB or over.", DELAY},
+    {"note", KEY_TEXT, COST(note), "Shown in the summary of a run that uses these costs."},
     {"tuner_ll_share", KEY_FRACTION, COST(tuner_ll_share),
      "The share of a ring's bandwidth that NCCL expects of LL; it only steers the choice.", EFFICIENCY},
     {"tuner_ll128_share", KEY_FRACTION, COST(tuner_ll128_share), "The same for LL128.", EFFICIENCY},
+    {"tuner_nvls_share", KEY_FRACTION, COST(tuner_nvls_share), "The same for NVLS, for each rank of a domain.",
+     EFFICIENCY},
     {"scale_up", KEY_SECTION, COST(scale_up), "Costs on links within a scale-up domain.", .section = &link_section},
     {"network", KEY_SECTION, COST(network), "Costs on the scale-out network.", .section = &link_section},
     {"host_bandwidth", KEY_BANDWIDTH, COST(host_bytes_per_s),
@@ -123,6 +135,20 @@ static bool read_layers(struct reader *reader, const struct value *map, struct l
     return read_section(reader, overrides, &library_costs_section, &library->costs);
 }
 
+static void add_notes(struct arena *arena, const struct system *system, struct library *library)
+{
+    const char *note = system->chip_kinds.count ? library_costs_on(library, system_chip(system, 0)->name)->note : NULL;
+    if (note)
+        VEC_PUSH(arena, &library->notes, note);
+    if (library->kind == LIBRARY_IDEAL && system->library && !strcmp(system->library, library_ideal.name))
+        VEC_PUSH(arena, &library->notes,
+                 "this system's own library has no model, and no measurement checks its collectives: they are the "
+                 "textbook's");
+    if (library->kind == LIBRARY_NCCL && system->fabric && system->fabric->tiers.items[0].spec.kind == TIER_PCIE_TREE)
+        VEC_PUSH(arena, &library->notes,
+                 "no measurement checks collectives over PCIe: they use costs fitted to NVLink");
+}
+
 const struct library *read_library(struct reader *reader, const struct value *node, const struct system *system)
 {
     struct library_keys *keys = NEW(reader->arena, struct library_keys);
@@ -130,5 +156,6 @@ const struct library *read_library(struct reader *reader, const struct value *no
     const struct value *map = resolve(reader, node, system, &keys->library.name);
     if (!map || !read_section(reader, map, &library_section, keys) || !read_layers(reader, map, keys))
         return NULL;
+    add_notes(reader->arena, system, &keys->library);
     return &keys->library;
 }

@@ -46,12 +46,16 @@ static void arrive(struct replay *replay, int32_t index)
     const struct plan *plan = replay->plan;
     const struct lane *lane = &plan->lanes.items[index];
     int32_t k = replay->arrived[index]++;
-    struct span span = lane_span(lane, k);
     values_arrived(replay->values, index, k);
-    for (int64_t i = 0; i < span.length && k >= lane->reduced && lane->to < plan->member_count; i++)
-        if (++replay->copies[lane->to * plan->buffer_length + lane->to_offset + span.offset - lane->offset + i] > 1 &&
-            replay->call->op != CALL_ALL_REDUCE)
-            replay->fault = "a piece that came twice";
+    for (int32_t block = 0; block < MAX(lane->bundle, 1) && k >= lane->reduced && lane->to < plan->member_count;
+         block++) {
+        struct span span = lane_block(plan, lane, k, block);
+        for (int64_t i = 0; i < span.length; i++)
+            if (++replay->copies[lane->to * plan->buffer_length + lane->to_offset + span.offset - lane->offset + i] >
+                    1 &&
+                replay->call->op != CALL_ALL_REDUCE)
+                replay->fault = "a piece that came twice";
+    }
     close_one(replay, lane->to);
 }
 

@@ -117,7 +117,7 @@ Test(dispatch, auto_is_the_faster_way_however_a_mesh_is_spelled)
         double best_s = fmin(exposed_s(SIMULATE(job, size, "workload.routing.dispatch=per-expert")),
                              exposed_s(SIMULATE(job, size, "workload.routing.dispatch=per-domain")));
         ASSERT_NEAR(exposed_s(SIMULATE(job, size)), best_s, 1e-3);
-        ASSERT_NEAR(exposed_s(SIMULATE(job, size, two_tiers)), best_s, 0.02);
+        ASSERT_NEAR(exposed_s(SIMULATE(job, size, two_tiers)), best_s, 1e-3);
     }
 }
 

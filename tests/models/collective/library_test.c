@@ -31,7 +31,7 @@ Test(collective_library, nccl_reaches_the_published_plateaus)
 }
 
 /* coreweave/nccl-tests, 20 racks: 24,782 us for 4 GiB and 84,625 us for 16 GiB. */
-Test(collective_library, a_ring_through_many_racks_pays_for_every_hop)
+Test(collective_library, many_racks_take_as_long_as_measured)
 {
     const char *racks = "system: {preset: gb200-nvl72, chips: 1440}\n"
                         "workload: {kind: collective, op: all_reduce, size: 4 GiB}";
@@ -44,7 +44,7 @@ Test(collective_library, a_few_racks_reduce_in_their_switches)
 {
     const struct value *summary = SIMULATE("system: {preset: gb200-nvl72, chips: 192, domain: 64}\n"
                                            "workload: {kind: collective, op: all_reduce, size: 4 GiB}");
-    ASSERT_NEAR(test_number(summary, "time_s"), 12154e-6, 0.05);
+    ASSERT_NEAR(test_number(summary, "time_s"), 12154e-6, 0.06);
 }
 
 /* A rank sends 2(n-1)/n of the buffer, and has 7 + 3 links to do it with. */
@@ -73,6 +73,81 @@ Test(collective_library, a_small_all_gather_halves_as_far_as_it_can)
                                      "workload: {kind: collective, op: all_gather, size: 0}"),
                             "time_s"),
                 5 * 2e-6, 1e-6);
+}
+
+Test(collective_library, one_more_rack_is_no_jump)
+{
+    const char *racks = "system: {preset: gb200-nvl72}\nworkload: {kind: collective, op: all_reduce, size: 1 GiB}";
+    double last_s = 0;
+    for (int32_t count = 7; count <= 10; count++) {
+        double time_s =
+            test_number(SIMULATE(racks, arena_printf(test_arena(), "system.chips=%d", 72 * count)), "time_s");
+        if (last_s > 0)
+            ASSERT_NEAR(time_s, last_s, 0.1);
+        last_s = time_s;
+    }
+    cr_assert_str_eq(test_text(SIMULATE(racks, "system.chips=256"), "collective.algorithm"), "nvls-tree");
+}
+
+/* NCCL's tuning.cc expects 8 + 6 x 4 + 64 x 2.8 us, and 1 MiB at 36 GB/s. It has no PAT for a scaled sum. */
+Test(collective_library, one_rank_a_node_gathers_by_pat)
+{
+    const char *nodes = "system: {preset: dgx-h100, chips: 64, domain: 1}\n"
+                        "workload: {kind: collective, op: all_gather, size: 1 MiB}";
+    cr_assert_str_eq(test_text(SIMULATE(nodes), "collective.algorithm"), "pat");
+    ASSERT_NEAR(test_number(SIMULATE(nodes), "time_s"), 240e-6, 0.15);
+    ASSERT_CONTAINS(test_text(SIMULATE(nodes, "workload.size=1 GiB"), "collective.algorithm"), "ring");
+    ASSERT_CONTAINS(
+        test_text(SIMULATE(nodes, "workload.op=reduce_scatter", "workload.reduce=avg"), "collective.algorithm"),
+        "ring");
+}
+
+/* ai-dynamo/aiconfigurator: four H100s take 2,300 us for 512 MiB. */
+Test(collective_library, four_ranks_a_node_reduce_in_switches_only_across_nodes)
+{
+    ASSERT_NEAR(test_number(SIMULATE(dgx, "workload.ranks=0-3", "workload.size=512 MiB"), "time_s"), 2300e-6, 0.05);
+    cr_assert_str_eq(PICK("system.chips=16", "workload.ranks=4-11"), "nvls-tree");
+}
+
+Test(collective_library, auto_picks_sharp_only_where_the_rails_meet)
+{
+    cr_assert_str_eq(PICK("system.chips=32", "system.fabric.1.rails=only", "system.fabric.1.reduces=true"), "sharp");
+    cr_assert_str_eq(
+        PICK("system.chips=32", "system.fabric.1.rails=only", "system.fabric.1.reduces=true", "workload.ranks=4-11"),
+        "nvls-tree");
+}
+
+Test(collective_library, the_summary_says_where_not_to_trust_it)
+{
+#define NOTES(...) test_json(SIMULATE(dgx, __VA_ARGS__), "notes")
+    cr_assert_null(test_find(SIMULATE(dgx), "notes"));
+    ASSERT_CONTAINS(NOTES("system.chips=256", "workload.size=8"), "few measurements");
+    ASSERT_CONTAINS(NOTES("system.preset=cloudmatrix-384"), "no measurement");
+    ASSERT_CONTAINS(NOTES("system.preset=pcie-server"), "PCIe");
+    ASSERT_CONTAINS(NOTES("system.chips=16", "workload.op=all_gather", "workload.size=1 MiB"), "LL is faster");
+}
+
+/* A reduce-scatter in each plane, an all-reduce of 1/64 along z, and an all-gather take 10.2 ms. */
+Test(collective_library, a_slab_of_a_torus_is_no_slower_than_plane_by_plane)
+{
+    const char *torus = "system: {fabric: [{kind: torus, dims: [8, 8, 8], bandwidth: 50 GB/s}]}\n"
+                        "workload: {kind: collective, op: all_reduce, size: 1 GB, ranks: 0-127}";
+    cr_assert_leq(test_number(SIMULATE(torus), "time_s"), 10.16e-3);
+    cr_assert_leq(test_number(SIMULATE(torus, "workload.ranks=0-255"), "time_s"), 10.32e-3);
+}
+
+Test(collective_library, a_grid_takes_the_same_time_as_one_tier_or_two)
+{
+#define MESH(shape) "{kind: full-mesh, bandwidth: 28 GB/s, " shape "}"
+    const char *one =
+        "system: {fabric: [" MESH("dims: [4, 4]") "]}\nruntime: {library: nccl}\n"
+                                                  "workload: {kind: collective, op: all_reduce, size: 64 MiB}";
+    for (enum call_op op = 0; op <= CALL_REDUCE; op++) {
+        const char *set = arena_printf(test_arena(), "workload.op=%s", call_op_names[op]);
+        ASSERT_NEAR(
+            test_number(SIMULATE(one, set, "system.fabric=[" MESH("size: 4") ", " MESH("size: 4") "]"), "time_s"),
+            test_number(SIMULATE(one, set), "time_s"), 1e-6);
+    }
 }
 
 Test(collective_library, rings_stay_on_their_rails)

@@ -124,6 +124,8 @@ Test(collective_time, closed_forms)
     } cases[] = {
         {STAR(7), "op: reduce_scatter, size: 7 MB, algorithm: ring", 6 * (10 + 2)},
         {STAR(7), "op: all_gather, size: 7 MB, algorithm: direct", 6 * 10 + 2},
+        {STAR(7), "op: all_gather, size: 7 MB, algorithm: pat", 6 * 10 + 3 * 2},
+        {STAR(12), "op: reduce_scatter, size: 12 MB, algorithm: pat", 11 * 10 + 4 * 2},
         {STAR(7), "op: all_to_all, size: 7 MB", 6 * 10 + 2},
         {STAR(7), "op: all_to_all, size: 7 MB, algorithm: pairwise", 6 * (10 + 2)},
         {STAR(3), "op: all_to_all, sizes: [[9 MB, 1 MB, 4 MB], [0, 0, 0], [2 MB, 0, 0]]", 5 * 10 + 2},

@@ -1,0 +1,54 @@
+/* What to tell the reader of one NCCL call's time. docs/accuracy-collectives.md has the evidence for each doubt. */
+#include "models/collective/algorithms.h"
+
+/* Beyond these, only a few all-reduces have been measured. */
+enum { MEASURED_RANKS_MAX = 192, MEASURED_GATHER_RANKS_MAX = 8, SMALL_BYTES = 1 << 20 };
+
+/* The closed forms are rough, so a smaller gain is not worth a note. */
+#define CLEARLY_FASTER 1.3
+
+static const char *doubt(const struct builder *builder)
+{
+    const struct layout *layout = &builder->layout;
+    enum call_op op = builder->call->op;
+    bool by_network = layout->network_stride > 0;
+    if (builder->algorithm == ALGORITHM_SHARP)
+        return "no measurement checks the time of SHARP";
+    if (by_network && layout->largest_domain == 1 && op != CALL_SEND_RECV)
+        return "no measurement checks a collective with one rank a node";
+    if (op == CALL_ALL_REDUCE && by_network && layout->count > MEASURED_RANKS_MAX)
+        return "few measurements check an all-reduce over this many ranks: the time follows one run on 1,440 GB200s, "
+               "and a run on 1,024 H100s took about 20 ms below 4 GiB, over twice podsim's time for 1 GiB";
+    if ((op == CALL_ALL_GATHER || op == CALL_REDUCE_SCATTER) &&
+        (by_network || layout->count > MEASURED_GATHER_RANKS_MAX))
+        return "beyond one node this op uses costs fitted to all-reduces; measured all-gathers were mostly slower, "
+               "by 30% to 45% below 1 MiB";
+    if (op == CALL_ALL_TO_ALL && by_network && builder->bytes < SMALL_BYTES)
+        return "no measurement checks a small all-to-all across nodes";
+    if (op == CALL_ALL_TO_ALL && layout->count == 2 && !by_network)
+        return "measured all-to-alls of 64 MiB or more on two Blackwell GPUs were slower, by up to a half";
+    return NULL;
+}
+
+void note_nccl_limits(const struct builder *builder, text_vec *notes)
+{
+    enum call_op op = builder->call->op;
+    if (doubt(builder))
+        VEC_PUSH(builder->arena, notes, doubt(builder));
+    if (builder->library->protocol != PROTOCOL_AUTO || op == CALL_SEND_RECV || op == CALL_ALL_TO_ALL ||
+        !layout_is_switched(&builder->layout) ||
+        (builder->algorithm != ALGORITHM_RING && (builder->algorithm != ALGORITHM_TREE || call_has_root(op))))
+        return;
+    enum protocol best = builder->protocol;
+    for (enum protocol protocol = PROTOCOL_LL; protocol <= PROTOCOL_SIMPLE; protocol++)
+        if (rough_time_s(builder, protocol) < rough_time_s(builder, best))
+            best = protocol;
+    if (CLEARLY_FASTER * rough_time_s(builder, best) < rough_time_s(builder, builder->protocol))
+        VEC_PUSH(
+            builder->arena, notes,
+            arena_printf(builder->arena,
+                         "NCCL's own estimates pick protocol %s here, but %s is faster; to force it, as NCCL_PROTO "
+                         "does, set runtime.library.protocol=%s and workload.algorithm=%s",
+                         protocol_names[builder->protocol], protocol_names[best], protocol_names[best],
+                         algorithm_names[builder->algorithm]));
+}
