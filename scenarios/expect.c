@@ -16,6 +16,7 @@ static const char *const occasional_fields[] = {
     "diagnosis",    "diagnoses", "waiting",           "waiting_calls", "step_time_s",         "mfu",
     "tokens_per_s", "campaign",  "peak_memory_bytes", "fits_memory",   "owned_bytes_by_node", NULL,
 };
+static const char *const rank_sets[] = {"ranks", "other_side", "waiting_for", NULL};
 static const char *const outcomes[] = {"completed", "timeout", "hang", "crash", "wrong-result", NULL};
 
 struct comparison {
@@ -198,7 +199,7 @@ static bool compare(const struct comparison *comparison, const struct value *exp
             differ(comparison, &field, as_json(arena, expected), NULL);
         return true;
     }
-    if (is_kind(&field, VALUE_LIST) && (!strcmp(field.key, "ranks") || !strcmp(field.key, "waiting_for")))
+    if (is_kind(&field, VALUE_LIST) && name_find(field.key, rank_sets) >= 0)
         return compare_ranks(comparison, expected, &field);
     if (value_get(field.actual, "mean") && (is_range(expected) || expected->kind == VALUE_NUMBER))
         field.actual = value_get(field.actual, "mean");

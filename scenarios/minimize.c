@@ -161,9 +161,9 @@ static void expect_failure(struct arena *arena, struct value *root, const struct
     struct value *expect = value_put_map(root, "expect");
     value_put_text(expect, "outcome", value_get_text(summary, "outcome", ""));
     if (diagnosis)
-        value_put(
-            expect, "diagnosis",
-            value_copy(arena, value_without(arena, diagnosis, (const char *const[]){"group", "explanation", NULL})));
+        value_put(expect, "diagnosis",
+                  value_copy(arena, value_without(arena, diagnosis,
+                                                  (const char *const[]){"other_side", "group", "explanation", NULL})));
 }
 
 struct value *minimize(struct arena *arena, const struct scenario_source *source, const struct exploration *found,

@@ -52,7 +52,7 @@ static void put_ranges(struct value *map, const char *key, const struct value *r
 
 static void put_rank_sets(struct value *parent, const char *key, const struct value *entries, int32_t count_max)
 {
-    static const char *const sets[] = {"ranks", "waiting_for", NULL};
+    static const char *const sets[] = {"ranks", "other_side", "waiting_for", NULL};
     struct value *list = value_put_list(parent, key);
     for (int32_t i = 0; entries && i < MIN(entries->children.count, count_max); i++) {
         const struct value *entry = entries->children.items[i];

@@ -21,6 +21,9 @@ static void show_cause(const struct value *diagnosis, struct text *out)
     const char *group = value_get_text(diagnosis, "group", NULL);
     summary_row(out, "cause", "%s: %s%s%s", value_get_text(diagnosis, "cause", ""),
                 name_ranks(out->arena, value_get(diagnosis, "ranks")), group ? ", in group " : "", group ? group : "");
+    const struct value *other_side = value_get(diagnosis, "other_side");
+    if (other_side && other_side->children.count)
+        summary_row(out, "other side", "%s", name_ranks(out->arena, other_side));
     for (const char *line = value_get_text(diagnosis, "explanation", ""); *line; line += *line == '\n') {
         size_t length = strcspn(line, "\n");
         summary_row(out, "", "%.*s", (int)length, line);

@@ -127,21 +127,40 @@ int64_t census_remaining(struct census *census, int32_t rank, const struct curso
     return remaining;
 }
 
-const struct op *census_call(struct census *census, int32_t rank, struct channel channel, int64_t index)
+/* Finds a call, and adds the calls on `other` that come before it to `*before`. */
+static const struct op *locate(struct census *census, int32_t rank, struct channel channel, int64_t index,
+                               const struct channel *other, int64_t *before)
 {
     const struct block *block = census->job->ranks.items[rank].program;
     const struct tally *tally = tally_of(census, rank, block, false, channel);
-    if (index >= tally_total(tally))
+    const struct tally *others = other ? tally_of(census, rank, block, false, *other) : NULL;
+    if (index < 0 || index >= tally_total(tally))
         return NULL;
     while (tally) {
-        int32_t earlier = steps_within(tally, INT32_MAX, index);
-        const struct op *op = &block->ops.items[tally->steps.items[earlier].position];
+        int32_t earlier = steps_within(tally, INT32_MAX, index), position = tally->steps.items[earlier].position;
+        const struct op *op = &block->ops.items[position];
+        if (others)
+            *before += calls_in_steps(others, steps_within(others, position, INT64_MAX));
         if (op->kind != OP_REPEAT && op->kind != OP_BATCH)
             return op;
         index -= calls_in_steps(tally, earlier);
         block = op->block;
         tally = tally_of(census, rank, block, op->kind == OP_BATCH, channel);
+        others = others ? tally_of(census, rank, block, op->kind == OP_BATCH, *other) : NULL;
+        *before += index / MAX(tally_total(tally), 1) * tally_total(others);
         index %= MAX(tally_total(tally), 1);
     }
     return NULL;
+}
+
+const struct op *census_call(struct census *census, int32_t rank, struct channel channel, int64_t index)
+{
+    int64_t before = 0;
+    return locate(census, rank, channel, index, NULL, &before);
+}
+
+int64_t census_before(struct census *census, int32_t rank, struct channel channel, int64_t index, struct channel other)
+{
+    int64_t before = 0;
+    return locate(census, rank, channel, index, &other, &before) ? before : -1;
 }

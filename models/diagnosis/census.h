@@ -35,3 +35,5 @@ int64_t census_total(struct census *census, int32_t rank, struct channel channel
 int64_t census_remaining(struct census *census, int32_t rank, const struct cursor *rest, struct channel channel);
 /* From 0; null if there are not that many. */
 const struct op *census_call(struct census *census, int32_t rank, struct channel channel, int64_t index);
+/* How many calls on `other` the rank issues before that one; -1 if there is no such call. */
+int64_t census_before(struct census *census, int32_t rank, struct channel channel, int64_t index, struct channel other);

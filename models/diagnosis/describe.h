@@ -6,6 +6,12 @@
 /* "rank 3" or "ranks 0-2,5". The ranks may be in any order. */
 const char *describe_ranks(struct arena *arena, int32_vec ranks);
 
+/* A set of one rank. */
+static inline int32_vec rank_alone(struct arena *arena, int32_t rank)
+{
+    return (int32_vec){arena_copy(arena, &rank, 1, sizeof rank), 1, 1};
+}
+
 /* The verb that agrees with that many ranks. */
 static inline const char *agree(int32_vec ranks, const char *one, const char *several)
 {

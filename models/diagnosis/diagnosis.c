@@ -8,13 +8,14 @@
 
 enum { WAITS_LISTED = 100 };
 
-void diagnosis_add(struct value *summary, const char *cause, const int32_t *ranks, int32_t rank_count,
-                   const char *group, const char *explanation)
+static void put_diagnosis(struct value *summary, const char *cause, const int32_vec *ranks, const int32_vec *other_side,
+                          const char *group, const char *explanation)
 {
     struct value *all = value_get(summary, "diagnoses");
     struct value *entry = value_put_map(all ? all : value_put_list(summary, "diagnoses"), NULL);
     value_put_text(entry, "cause", cause);
-    ranks_put_list(entry, "ranks", &(int32_vec){(int32_t *)ranks, rank_count, rank_count});
+    ranks_put_list(entry, "ranks", ranks);
+    ranks_put_list(entry, "other_side", other_side);
     if (group)
         value_put_text(entry, "group", group);
     else
@@ -22,6 +23,13 @@ void diagnosis_add(struct value *summary, const char *cause, const int32_t *rank
     value_put_text(entry, "explanation", explanation);
     if (!value_get(summary, "diagnosis"))
         value_put(summary, "diagnosis", value_copy(summary->arena, entry));
+}
+
+void diagnosis_add(struct value *summary, const char *cause, const int32_t *ranks, int32_t rank_count,
+                   const char *group, const char *explanation)
+{
+    put_diagnosis(summary, cause, &(int32_vec){(int32_t *)ranks, rank_count, rank_count}, &(int32_vec){0}, group,
+                  explanation);
 }
 
 int32_vec diagnosis_culprits(struct arena *arena, const struct value *summary)
@@ -42,6 +50,10 @@ static void find_crash(struct findings *findings, const struct wait_graph *graph
     const struct op *crash = graph->state->stop_op;
     if (graph->state->stop != STOP_CRASH || !crash)
         return;
+    if (crash->kind != OP_CRASH) {
+        find_mismatches(findings, graph);
+        return;
+    }
     int32_vec ranks = {0};
     struct channel channel = census_channel(graph->census, graph->state->stop_rank, crash, false);
     for (int32_t rank = 0; rank < graph->job->ranks.count; rank++)
@@ -70,6 +82,9 @@ static int64_t messages_of(const struct wait_graph *graph, int32_t rank, const s
 static void find_crossings(struct findings *findings, const struct wait_graph *graph, bool completed)
 {
     struct map by_group = {0};
+    struct disputes disputes = {.arena = graph->arena};
+    VEC_EACH(crossing, &graph->state->crossings)
+        disputes_add(&disputes, crossing->from_rank, crossing->to_rank);
     VEC_EACH(crossing, &graph->state->crossings) {
         int32_t from = crossing->from_rank, to = crossing->to_rank;
         if (!completed && messages_of(graph, from, crossing->send) != messages_of(graph, to, crossing->recv))
@@ -85,8 +100,9 @@ static void find_crossings(struct findings *findings, const struct wait_graph *g
                 from, describe_op(graph, from, crossing->send), to, describe_op(graph, to, crossing->recv));
             text_printf(&finding->fix, "post the receives from a peer in the order in which that peer sends");
         }
-        VEC_PUSH(findings->arena, &finding->ranks, from);
-        VEC_PUSH(findings->arena, &finding->ranks, to);
+        int32_t shared_end = disputes_shared_end(&disputes, from, to);
+        VEC_PUSH(findings->arena, &finding->ranks, shared_end < 0 ? from : shared_end);
+        VEC_PUSH(findings->arena, &finding->ranks, shared_end < 0 ? to : shared_end);
     }
 }
 
@@ -96,8 +112,9 @@ static void admit_ignorance(struct findings *findings, const struct wait_graph *
     for (int32_t rank = 0; rank < graph->job->ranks.count; rank++)
         if (!rank_finished(&graph->state->ranks[rank]))
             VEC_PUSH(graph->arena, &ranks, rank);
-    struct finding *finding = finding_add(findings, CAUSE_UNKNOWN, ranks, -1, graph->state->now_ps);
-    text_printf(&finding->story, "No rank can be singled out; these are the ranks that had not finished.");
+    struct finding *finding = finding_add(findings, CAUSE_UNKNOWN, (int32_vec){0}, -1, graph->state->now_ps);
+    finding->other_side = ranks;
+    text_printf(&finding->story, "No rank can be singled out from those that had not finished.");
 }
 
 static void find_stoppages(struct findings *findings, const struct evidence *evidence)
@@ -105,7 +122,10 @@ static void find_stoppages(struct findings *findings, const struct evidence *evi
     enum stop stop = evidence->stopped->state->stop;
     /* A rank that is to crash may have none of its calls. */
     bool crashes = evidence->resumed->state->stop == STOP_CRASH;
-    find_deadlocks(findings, crashes ? evidence->stopped : evidence->resumed);
+    const struct wait_graph *graph = crashes ? evidence->stopped : evidence->resumed;
+    find_missing_calls(findings, graph);
+    find_mismatches(findings, graph);
+    find_cycles(findings, graph);
     if (stop != STOP_TIMEOUT) {
         find_failed_hardware(findings, evidence, false);
         return;
@@ -144,12 +164,18 @@ static const char *tell_ending(const struct evidence *evidence)
         return arena_printf(graph->arena, "The transport gave up at %s, after retrying for %s (runtime.retry_budget).",
                             describe_time(graph->state->now_ps).text,
                             describe_time(evidence->options->retry_budget_ps).text);
+    case STOP_CRASH:
+        if (!graph->state->stop_op || graph->state->stop_op->kind == OP_CRASH)
+            return NULL;
+        return arena_printf(graph->arena,
+                            "A CPU group checks the size of each message, so the job crashed at once, at %s.",
+                            describe_time(graph->state->now_ps).text);
     default:
         return NULL;
     }
 }
 
-static void put_findings(const struct findings *findings, const char *ending, struct value *summary)
+void findings_write(const struct findings *findings, const char *ending, struct value *summary)
 {
     VEC_EACH(each, &findings->all) {
         struct finding *finding = *each;
@@ -161,7 +187,7 @@ static void put_findings(const struct findings *findings, const char *ending, st
         if (finding->fix.data)
             text_printf(&finding->story, "\nFix: %s.", finding->fix.data);
         const char *group = finding->group < 0 ? NULL : findings->job->groups.items[finding->group].name;
-        diagnosis_add(summary, finding->cause, finding->ranks.items, finding->ranks.count, group, finding->story.data);
+        put_diagnosis(summary, finding->cause, &finding->ranks, &finding->other_side, group, finding->story.data);
     }
 }
 
@@ -211,8 +237,9 @@ static bool explain(struct arena *arena, const struct diagnosis_request *request
     const struct job *job = request->job;
     struct census census = {.arena = arena, .job = job, .lazy = request->options->lazy};
     const struct wait_graph *graph = wait_graph_build(arena, job, run_state(arena, request->run), &census);
-    struct evidence evidence = {request->system, request->options, graph, graph, ranks_by_chip(arena, request)};
-    struct findings findings = {.arena = arena, .job = job, .stopped = graph->state};
+    struct evidence evidence = {request->system,         request->options, graph, graph, ranks_by_chip(arena, request),
+                                run_result(request->run)};
+    struct findings findings = findings_start(graph);
     enum stop stop = graph->state->stop, later;
     bool stopped_short = stop != STOP_COMPLETED && stop != STOP_CRASH;
 
@@ -230,7 +257,7 @@ static bool explain(struct arena *arena, const struct diagnosis_request *request
     if (stopped_short && !findings.all.count)
         admit_ignorance(&findings, graph);
     findings_settle(&findings);
-    put_findings(&findings, tell_ending(&evidence), summary);
+    findings_write(&findings, tell_ending(&evidence), summary);
     if (stopped_short)
         put_waits(graph, summary);
     return true;

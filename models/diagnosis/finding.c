@@ -25,14 +25,31 @@ const char *const cause_names[] = {
     NULL,
 };
 
+struct findings findings_start(const struct wait_graph *stopped)
+{
+    return (struct findings){stopped->arena, stopped->job, stopped->state,
+                             .blamed = NEW_ARRAY(stopped->arena, bool, stopped->job->ranks.count)};
+}
+
+int32_t findings_blamed(const struct findings *findings, int32_vec ranks)
+{
+    int32_t count = 0;
+    VEC_EACH(rank, &ranks)
+        count += findings->blamed[*rank];
+    return count;
+}
+
 struct finding *finding_add(struct findings *findings, const char *cause, int32_vec ranks, int32_t group,
                             int64_t since_ps)
 {
     struct arena *arena = findings->arena;
     ranks_sort(&ranks);
     struct finding *finding = NEW(arena, struct finding);
-    *finding = (struct finding){cause, ranks, group, since_ps, findings->all.count, {.arena = arena}, {.arena = arena}};
+    *finding =
+        (struct finding){cause, ranks, {0}, group, since_ps, findings->all.count, {.arena = arena}, {.arena = arena}};
     VEC_PUSH(arena, &findings->all, finding);
+    VEC_EACH(rank, &ranks)
+        findings->blamed[*rank] = true;
     return finding;
 }
 
@@ -69,6 +86,7 @@ void findings_settle(struct findings *findings)
     int32_t kept = 0;
     VEC_EACH(finding, &findings->all) {
         ranks_sort(&(*finding)->ranks);
+        ranks_sort(&(*finding)->other_side);
         if (is_covered(&blamed, (*finding)->cause, *finding))
             continue;
         VEC_EACH(rank, &(*finding)->ranks)

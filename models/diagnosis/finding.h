@@ -7,10 +7,11 @@
 
 struct finding {
     const char *cause;
-    int32_vec ranks;  /* more may be added until findings_settle, which sorts them */
-    int32_t group;    /* or -1 */
-    int64_t since_ps; /* when it first held a rank up, or when the hardware failed */
-    int32_t order;    /* of discovery, which breaks ties */
+    int32_vec ranks;      /* more may be added until findings_settle, which sorts them */
+    int32_vec other_side; /* where counting cannot tell who erred: the ranks that may have, if `ranks` did not */
+    int32_t group;        /* or -1 */
+    int64_t since_ps;     /* when it first held a rank up, or when the hardware failed */
+    int32_t order;        /* of discovery, which breaks ties */
     struct text story, fix;
 };
 
@@ -19,7 +20,13 @@ struct findings {
     const struct job *job;
     const struct run_state *stopped; /* when the job ended; what fails after that is not to blame */
     VEC(struct finding *) all;
+    bool *blamed; /* by rank: some finding was added with it */
 };
+
+struct findings findings_start(const struct wait_graph *stopped);
+
+/* How many of the ranks are blamed already. */
+int32_t findings_blamed(const struct findings *findings, int32_vec ranks);
 
 /* Takes over `ranks`, which may be in any order and have repeats. */
 struct finding *finding_add(struct findings *findings, const char *cause, int32_vec ranks, int32_t group,
@@ -28,14 +35,30 @@ struct finding *finding_add(struct findings *findings, const char *cause, int32_
 /* Puts them earliest first, and drops each that only blames the same ranks for the same thing again. */
 void findings_settle(struct findings *findings);
 
-/* Calls that are never made, that disagree or that block each other: what no amount of time would mend. */
-void find_deadlocks(struct findings *findings, const struct wait_graph *graph);
+/* Adds them to the summary's `diagnoses`. `ending` says how the job ended, and may be null. */
+void findings_write(const struct findings *findings, const char *ending, struct value *summary);
 
-/* For find_deadlocks. Explains a match whose calls disagree. */
-void find_mismatch(struct findings *findings, const struct wait_graph *graph, const struct match *match);
-/* For find_deadlocks. Explains a match in whose channel the `few` parties make fewer calls than the `many`. */
-void find_uneven_calls(struct findings *findings, const struct wait_graph *graph, const struct match *match,
-                       const struct party *few, const struct party *many, int32_vec few_ranks, int32_vec many_ranks);
+/* What no amount of time would mend: calls that are never made, that disagree, and that block each other. The first
+ * two mark the matches that they explain, and the last passes those over. */
+void find_missing_calls(struct findings *findings, const struct wait_graph *graph);
+void find_mismatches(struct findings *findings, const struct wait_graph *graph);
+void find_cycles(struct findings *findings, const struct wait_graph *graph);
+
+/* The parties of a match, split into those that make `few` calls on its channel and those that make `many`. */
+struct split {
+    const struct match *match;
+    const struct party *few, *many; /* one of each */
+    int32_vec few_ranks, many_ranks;
+    bool extra;    /* the many are at fault */
+    bool doubtful; /* or else the other side is */
+};
+
+/* Sets the live parties that make at most `few_calls` against those that make more. Either side may be empty. */
+struct split split_match(const struct findings *findings, const struct wait_graph *graph, const struct match *match,
+                         int64_t few_calls);
+/* Sets `extra` and `doubtful` by the sizes of the sides, and by what sibling groups do. */
+void split_judge(const struct wait_graph *graph, struct split *split);
+struct finding *split_blame(struct findings *findings, const struct wait_graph *graph, const struct split *split);
 
 /* A stopped run, and what became of it with no watchdog. */
 struct evidence {
@@ -43,6 +66,7 @@ struct evidence {
     const struct run_options *options;
     const struct wait_graph *stopped, *resumed; /* the same unless a watchdog fired */
     const int32_t *rank_of_chip;                /* -1 for a spare */
+    const struct run_result *result;            /* at the first stop */
 };
 
 /* After a timeout: ranks that would have arrived too late. With `all`, also those that a later failure kept away.

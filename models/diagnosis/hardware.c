@@ -6,7 +6,7 @@
 struct failure {
     int64_t at_ps;
     int32_vec ranks;
-    int32_vec users; /* of the links: they stand in if no rank is at any end */
+    int32_vec users; /* the ends of messages that wait at the links */
     int32_t first;   /* link */
     int32_t link_count;
 };
@@ -39,16 +39,22 @@ static const struct match **longest_waits(const struct wait_graph *graph)
     return waits;
 }
 
+/* A match that the failure holds up, or null. */
+static const struct match *held_up(const struct failure *failure, const struct match **waits)
+{
+    const int32_vec *ranks = failure->ranks.count ? &failure->ranks : &failure->users;
+    return ranks->count ? waits[ranks->items[0]] : NULL;
+}
+
 static struct finding *blame(struct findings *findings, const char *cause, const struct failure *failure,
                              const struct match **waits)
 {
-    const struct match *match = failure->ranks.count ? waits[failure->ranks.items[0]] : NULL;
+    const struct match *match = held_up(failure, waits);
     return finding_add(findings, cause, failure->ranks, match ? match->key.group : -1, failure->at_ps);
 }
 
-static void tell_wait(struct finding *finding, const struct wait_graph *graph, const struct match **waits)
+static void tell_wait(struct finding *finding, const struct wait_graph *graph, const struct match *match)
 {
-    const struct match *match = finding->ranks.count ? waits[finding->ranks.items[0]] : NULL;
     if (match)
         text_printf(&finding->story, "\nThat holds up %s.", describe_wait(graph, match));
 }
@@ -93,7 +99,7 @@ static void find_dead_ranks(struct findings *findings, const struct evidence *ev
         text_printf(&finding->story, "The %s of %s went down at %s. A dead chip is silent, so the others only wait.",
                     agree(finding->ranks, "chip", "chips"), describe_ranks(graph->arena, finding->ranks),
                     describe_time(finding->since_ps).text);
-        tell_wait(finding, graph, waits);
+        tell_wait(finding, graph, held_up(*failure, waits));
         text_printf(&finding->fix, "replace the hardware and restart; `recovery` can try policies for that");
     }
 }
@@ -158,8 +164,6 @@ static void find_down_links(struct findings *findings, const struct evidence *ev
     struct failures failures = gather_down_links(evidence, transfer_timed_out);
     VEC_EACH(failure, &failures.all) {
         const struct fabric_link *link = &fabric->links.items[(*failure)->first];
-        if (!(*failure)->ranks.count)
-            (*failure)->ranks = (*failure)->users;
         struct finding *finding = blame(findings, CAUSE_LINK_DOWN, *failure, waits);
         text_printf(&finding->story, "Messages wait at the link between %s and %s, which went down at %s",
                     fabric_node_name(fabric, MIN(link->from, link->to)).text,
@@ -167,7 +171,7 @@ static void find_down_links(struct findings *findings, const struct evidence *ev
         if ((*failure)->link_count > 1)
             text_printf(&finding->story, " with %s more", format_count((*failure)->link_count - 1).text);
         text_printf(&finding->story, ".");
-        tell_wait(finding, evidence->stopped, waits);
+        tell_wait(finding, evidence->stopped, held_up(*failure, waits));
         text_printf(&finding->fix, "repair the link or route round it (recovery.policy: reroute)");
         if (evidence->stopped->state->stop == STOP_GAVE_UP)
             text_printf(&finding->fix, "; if it only flaps, raise runtime.retry_budget (NCCL_IB_TIMEOUT)");
@@ -201,7 +205,7 @@ static void find_endless_stalls(struct findings *findings, const struct evidence
         struct finding *finding = blame(findings, CAUSE_MISSING_CALL, *failure, waits);
         text_printf(&finding->story, "The host of %s stalled for good at %s, and issues nothing more.",
                     describe_ranks(graph->arena, finding->ranks), describe_time(finding->since_ps).text);
-        tell_wait(finding, graph, waits);
+        tell_wait(finding, graph, held_up(*failure, waits));
         text_printf(&finding->fix, "find what blocks that host, such as a data loader or a lock; no timeout is enough");
     }
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CALLS_ALIGNED = 1024 };
+enum { CALLS_ALIGNED = 1024, SIBLINGS_COMPARED = 1024 };
 
 /* Worst first: the first of these in which two calls differ names the cause. */
 enum difference { DIFFERS_IN_OP, DIFFERS_IN_DTYPE, DIFFERS_IN_SIZE, DIFFERS_NOT };
@@ -130,12 +130,13 @@ static void find_shifts(struct findings *findings, const struct wait_graph *grap
         }
     }
     callers->count = kept;
-    if (ahead)
-        find_uneven_calls(findings, graph, match, ahead, usual.party, ahead_ranks, rest);
-    if (behind) {
-        rest.items = arena_copy(graph->arena, rest.items, (size_t)rest.count, sizeof *rest.items);
-        find_uneven_calls(findings, graph, match, usual.party, behind, rest, behind_ranks);
-    }
+    struct split splits[] = {{match, ahead, usual.party, ahead_ranks, .many_ranks = rest},
+                             {match, usual.party, behind, rest, .many_ranks = behind_ranks}};
+    for (struct split *split = splits; split < splits + COUNT_OF(splits); split++)
+        if (split->few && split->many) {
+            split_judge(graph, split);
+            split_blame(findings, graph, split);
+        }
 }
 
 static const char *cause_of(const struct wait_graph *graph, const struct match *match, const struct caller *odd,
@@ -179,8 +180,19 @@ static void tell_other_calls(struct finding *finding, const struct wait_graph *g
     text_printf(&finding->story, ".");
 }
 
-static void blame(struct findings *findings, const struct wait_graph *graph, const struct match *match,
-                  const caller_vec *callers, const struct caller *odd, const struct caller *usual, int32_vec ranks)
+/* On a CPU group, a member that is sent more than it expects raises an error. */
+static void tell_risk(struct finding *finding, const struct wait_graph *graph, const struct match *match,
+                      const struct call *odd, const struct call *usual)
+{
+    bool raises = graph->job->groups.items[match->key.group].on_host && odd->bytes != usual->bytes;
+    if (odd->op == usual->op && !raises && !is_creation(graph, match))
+        text_printf(&finding->story,
+                    "\nThe library does not check this, so a real job may not hang here: it may end with wrong data.");
+}
+
+static struct finding *blame(struct findings *findings, const struct wait_graph *graph, const struct match *match,
+                             const caller_vec *callers, const struct caller *odd, const struct caller *usual,
+                             int32_vec ranks)
 {
     struct arena *arena = graph->arena;
     struct finding *finding =
@@ -193,6 +205,7 @@ static void blame(struct findings *findings, const struct wait_graph *graph, con
                     describe_op(graph, caller->party->rank, caller->op), side ? "." : ", but");
     }
     tell_other_calls(finding, graph, callers, odd, usual);
+    tell_risk(finding, graph, match, odd->op->call, usual->op->call);
 
     bool swapped = same_call(match, odd->op, party_call(graph, match, usual->party, 1)) &&
                    same_call(match, usual->op, party_call(graph, match, odd->party, 1));
@@ -206,9 +219,40 @@ static void blame(struct findings *findings, const struct wait_graph *graph, con
         text_printf(&finding->fix, "cast to one type before the call");
     else
         text_printf(&finding->fix, "pad to one size, or exchange the sizes first");
+    return finding;
 }
 
-void find_mismatch(struct findings *findings, const struct wait_graph *graph, const struct match *match)
+/* Whether a sibling group makes the caller's call at this point, at both of its ends. */
+static bool has_precedent(const struct wait_graph *graph, const struct match *match, const struct caller *caller)
+{
+    const int32_vec *siblings = graph->siblings[match->key.group];
+    for (int32_t i = 0; i < MIN(siblings->count, SIBLINGS_COMPARED); i++) {
+        int32_t sibling = siblings->items[i], last = graph->job->groups.items[sibling].ranks.count - 1;
+        struct party ends[] = {party_in_sibling(graph, caller->party, sibling, 0),
+                               party_in_sibling(graph, caller->party, sibling, last)};
+        if (sibling != match->key.group && same_call(match, caller->op, party_call(graph, match, &ends[0], 0)) &&
+            same_call(match, caller->op, party_call(graph, match, &ends[1], 0)))
+            return true;
+    }
+    return false;
+}
+
+/* Of two sides of one size, the one that is right; null if nothing tells. The callers are sorted. */
+static const struct caller *break_tie(const struct wait_graph *graph, const struct match *match,
+                                      const caller_vec *callers)
+{
+    const struct caller *one = callers->items, *other = one + callers->count - 1, *middle = one + callers->count / 2;
+    if (difference(one, middle - 1) != DIFFERS_NOT || difference(middle, other) != DIFFERS_NOT)
+        return NULL;
+    if (match->key.kind == MATCH_MESSAGE) {
+        int32_t shared_end = disputes_shared_end(&graph->disputes, one->party->rank, other->party->rank);
+        return shared_end < 0 ? NULL : shared_end == one->party->rank ? other : one;
+    }
+    bool for_one = has_precedent(graph, match, one);
+    return for_one == has_precedent(graph, match, other) ? NULL : for_one ? one : other;
+}
+
+static void find_mismatch(struct findings *findings, const struct wait_graph *graph, const struct match *match)
 {
     caller_vec callers = gather_callers(graph, match);
     if (!callers.count)
@@ -216,6 +260,9 @@ void find_mismatch(struct findings *findings, const struct wait_graph *graph, co
     find_shifts(findings, graph, match, &callers);
     bool tied = false;
     const struct caller *usual = largest_set(callers, by_call, &tied).items;
+    const struct caller *right = tied ? break_tie(graph, match, &callers) : NULL;
+    usual = right ? right : usual;
+    tied &= !right;
     for (enum difference kind = DIFFERS_IN_OP; kind < DIFFERS_NOT; kind++) {
         const struct caller *odd = NULL;
         int32_vec ranks = {0};
@@ -226,9 +273,24 @@ void find_mismatch(struct findings *findings, const struct wait_graph *graph, co
             if (differs || tied)
                 VEC_PUSH(graph->arena, &ranks, caller->party->rank);
         }
-        if (odd)
-            blame(findings, graph, match, &callers, odd, usual, ranks);
-        if (odd && tied)
+        if (!odd)
+            continue;
+        struct finding *finding = blame(findings, graph, match, &callers, odd, usual, ranks);
+        if (right)
+            text_printf(&finding->story,
+                        match->key.kind == MATCH_MESSAGE ? "\nRank %d is at odds with other peers too."
+                                                         : "\nNo like group makes the call as rank %d does.",
+                        odd->party->rank);
+        if (tied)
             return;
     }
+}
+
+void find_mismatches(struct findings *findings, const struct wait_graph *graph)
+{
+    VEC_EACH(match, &graph->matches)
+        if ((*match)->disagrees) {
+            (*match)->explained = true;
+            find_mismatch(findings, graph, *match);
+        }
 }

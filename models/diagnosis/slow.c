@@ -262,6 +262,35 @@ static void blame_timeout(struct tracer *tracer, const struct trace *trace, int3
                 group_name(tracer, trace->call));
 }
 
+/* The `suspects` were the last on the way, but may only have waited for ranks whose long work has ended since. Blames
+ * those, if there are any: they were active late in the wait, and have computed for half of it more than any suspect.
+ */
+static bool blame_earlier_work(const struct tracer *tracer, const struct trace *trace, int32_vec suspects)
+{
+    const struct wait_graph *graph = tracer->graph;
+    struct rank_result *const *results = tracer->evidence->result->ranks;
+    int64_t half_wait_ps = (trace->deadline_ps - trace->call->issued_ps) / 2,
+            usual_ps = results[trace->caller]->compute_ps;
+    if (trace->deadline_ps > graph->state->now_ps)
+        return false;
+    VEC_EACH(rank, &suspects)
+        usual_ps = MAX(usual_ps, results[*rank]->compute_ps);
+    int32_vec ranks = {0};
+    for (int32_t rank = 0; rank < graph->job->ranks.count; rank++)
+        if (results[rank]->compute_ps - usual_ps > half_wait_ps &&
+            graph->state->ranks[rank].last_ps > trace->call->issued_ps + half_wait_ps)
+            VEC_PUSH(graph->arena, &ranks, rank);
+    if (!ranks.count)
+        return false;
+    int32_t example = ranks.items[0];
+    struct finding *finding = blame(tracer, trace, ranks);
+    text_printf(&finding->story, "Rank %d computed for %s longer than %s, which came last only for having waited.",
+                example, describe_time(results[example]->compute_ps - usual_ps).text,
+                describe_ranks(graph->arena, suspects));
+    text_printf(&finding->fix, "shorten that delay, or raise the timeout of group %s", group_name(tracer, trace->call));
+    return true;
+}
+
 static void blame_transfer(struct tracer *tracer, const struct trace *trace, int64_t half_wait_ps)
 {
     const struct wait_graph *graph = tracer->graph;
@@ -286,7 +315,7 @@ static void blame_transfer(struct tracer *tracer, const struct trace *trace, int
         blame_timeout(tracer, trace, last);
         return;
     }
-    if (mostly_moving && join_too_short(tracer, trace, last))
+    if (mostly_moving ? join_too_short(tracer, trace, last) : blame_earlier_work(tracer, trace, last))
         return;
     struct finding *finding = blame(tracer, trace, last);
     if (mostly_moving)
@@ -299,12 +328,12 @@ static void blame_transfer(struct tracer *tracer, const struct trace *trace, int
                 group_name(tracer, trace->call));
 }
 
-/* A rank that merely happens to be at work at the deadline is blamed only if no impaired one is on the way. */
+/* A rank that merely happens to be at work at the deadline is blamed only if nothing else explains the wait. */
 static void blame_brief_work(struct tracer *tracer, const struct trace *trace)
 {
     if (trace->impaired.count) {
         blame_ranks(tracer, trace, trace->impaired, trace->impaired.items[0]);
-    } else if (!join_too_short(tracer, trace, trace->busy)) {
+    } else if (!blame_earlier_work(tracer, trace, trace->busy) && !join_too_short(tracer, trace, trace->busy)) {
         struct finding *finding = blame_ranks(tracer, trace, trace->busy, trace->longest);
         *too_short(tracer, trace) = finding;
     }

@@ -10,7 +10,6 @@ struct visit {
 struct search {
     struct arena *arena;
     const struct wait_graph *graph;
-    const bool *ignored;
     struct visit *visits;
     int32_vec path, open;
     int32_t visited, cycle_count;
@@ -41,7 +40,8 @@ static void advance(struct search *search)
     int32_t node = search->path.items[search->path.count - 1];
     struct visit *visit = &search->visits[node];
     const int32_vec *edges = &search->graph->nodes.items[node].edges;
-    if (!search->ignored[node] && visit->next_edge < edges->count) {
+    const struct match *match = search->graph->nodes.items[node].match;
+    if (!(match && match->explained) && visit->next_edge < edges->count) {
         int32_t next = edges->items[visit->next_edge++];
         if (!search->visits[next].order)
             enter(search, next);
@@ -57,9 +57,10 @@ static void advance(struct search *search)
     }
 }
 
-int32_t *wait_graph_cycles(struct arena *arena, const struct wait_graph *graph, const bool *ignored, int32_t *count)
+int32_t *wait_graph_cycles(const struct wait_graph *graph, int32_t *count)
 {
-    struct search search = {.arena = arena, .graph = graph, .ignored = ignored};
+    struct arena *arena = graph->arena;
+    struct search search = {.arena = arena, .graph = graph};
     search.visits = NEW_ARRAY(arena, struct visit, graph->nodes.count);
     search.cycle_of = NEW_ARRAY(arena, int32_t, graph->nodes.count);
     for (int32_t node = 0; node < graph->nodes.count; node++)

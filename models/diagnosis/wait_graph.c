@@ -1,5 +1,7 @@
 #include "models/diagnosis/wait_graph.h"
 
+#include "models/diagnosis/siblings.h"
+
 /* One of a rank's streams that has operations pending. */
 struct busy_stream {
     int32_t stream, node;
@@ -203,11 +205,24 @@ static void mark_queued_party(struct wait_graph *graph, int32_t node)
     }
 }
 
+static void note_dispute(struct wait_graph *graph, const struct match *match)
+{
+    const struct party *ends = match->parties.items;
+    if (match->key.from < 0 || graph->state->ranks[ends[0].rank].down || graph->state->ranks[ends[1].rank].down)
+        return;
+    const struct op *send = party_call(graph, match, &ends[0], 0), *recv = party_call(graph, match, &ends[1], 0);
+    if (!send || !recv ||
+        (match->key.kind == MATCH_MESSAGE &&
+         (ends[0].total != ends[1].total || !calls_agree(send->call, recv->call, 2))))
+        disputes_add(&graph->disputes, ends[0].rank, ends[1].rank);
+}
+
 struct wait_graph *wait_graph_build(struct arena *arena, const struct job *job, struct run_state *state,
                                     struct census *census)
 {
     struct wait_graph *graph = NEW(arena, struct wait_graph);
-    *graph = (struct wait_graph){.arena = arena, .job = job, .state = state, .census = census};
+    *graph = (struct wait_graph){.arena = arena, .job = job, .state = state, .census = census, .disputes.arena = arena};
+    graph->siblings = siblings_find(arena, job);
     for (int32_t rank = 0; rank < job->ranks.count; rank++)
         add_node(graph, (struct wait_node){.kind = NODE_HOST, .rank = rank});
     busy_stream_vec streams = {0};
@@ -215,10 +230,12 @@ struct wait_graph *wait_graph_build(struct arena *arena, const struct job *job, 
         add_rank(graph, rank, &streams);
     for (int32_t node = 0; node < graph->nodes.count; node++)
         mark_queued_party(graph, node);
-    VEC_EACH(match, &graph->matches)
+    VEC_EACH(match, &graph->matches) {
+        note_dispute(graph, *match);
         VEC_EACH(party, &(*match)->parties)
             if (party->presence == PARTY_ABSENT)
                 add_edge(graph, (*match)->node, party->node);
+    }
     return graph;
 }
 
@@ -226,6 +243,19 @@ const struct op *party_call(const struct wait_graph *graph, const struct match *
                             int64_t ahead)
 {
     return census_call(graph->census, party->rank, party->channel, match->key.sequence + ahead);
+}
+
+struct party party_in_sibling(const struct wait_graph *graph, const struct party *party, int32_t group, int32_t member)
+{
+    struct party other = {graph->job->groups.items[group].ranks.items[member], .channel = party->channel};
+    other.channel.slot = slot_in(&graph->job->ranks.items[other.rank], group);
+    other.total = census_total(graph->census, other.rank, other.channel);
+    return other;
+}
+
+int32_t party_member(const struct wait_graph *graph, const struct party *party)
+{
+    return graph->job->ranks.items[party->rank].memberships.items[party->channel.slot].member;
 }
 
 int32_vec match_ranks(struct arena *arena, const struct match *match, enum presence first, enum presence last)

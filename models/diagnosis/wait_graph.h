@@ -9,6 +9,7 @@
 #pragma once
 
 #include "models/diagnosis/census.h"
+#include "models/diagnosis/disputes.h"
 #include "models/runtime/state.h"
 
 enum presence {
@@ -47,6 +48,7 @@ struct match {
     const struct op *op;       /* ...and its call */
     int64_t since_ps;
     bool disagrees;
+    bool explained; /* a finding says why it waits, so it is on no cycle */
     struct match *same_hash;
 };
 
@@ -65,9 +67,12 @@ struct wait_graph {
     const struct job *job;
     struct run_state *state;
     struct census *census;
+    const int32_vec **siblings;  /* by group */
     VEC(struct wait_node) nodes; /* node r is the host of rank r */
     VEC(struct match *) matches;
     struct map match_index;
+    struct disputes
+        disputes; /* the pairs with a pending message, whose programs differ on it or on how many there are */
 };
 
 struct wait_graph *wait_graph_build(struct arena *arena, const struct job *job, struct run_state *state,
@@ -80,11 +85,17 @@ struct match *wait_graph_match(const struct wait_graph *graph, const struct matc
 const struct op *party_call(const struct wait_graph *graph, const struct match *match, const struct party *party,
                             int64_t ahead);
 
+/* The party of `match` as it would be in a sibling of its group: that member, and its channel and total. */
+struct party party_in_sibling(const struct wait_graph *graph, const struct party *party, int32_t group, int32_t member);
+
 /* The ranks of the parties whose presence is from `first` to `last`. */
 int32_vec match_ranks(struct arena *arena, const struct match *match, enum presence first, enum presence last);
+
+/* Which of the group's members the party is. */
+int32_t party_member(const struct wait_graph *graph, const struct party *party);
 
 bool rank_finished(struct rank_state *rank);
 
 /* By node: a number that it shares with just those nodes that it both waits for and holds up, or -1 if it is on no
- * cycle. The edges of nodes marked in `ignored` do not count. */
-int32_t *wait_graph_cycles(struct arena *arena, const struct wait_graph *graph, const bool *ignored, int32_t *count);
+ * cycle. The edges of explained matches do not count. */
+int32_t *wait_graph_cycles(const struct wait_graph *graph, int32_t *count);

@@ -193,13 +193,33 @@ static void buffer_send(struct match *match, struct task *task)
     task_end_soon(task);
 }
 
+/* A CPU group's transport checks each message against its buffer, where a device's library does not. */
+static void crash_if_sizes_differ(const struct match *match, const struct task *task)
+{
+    struct run *run = match->team->run;
+    if (run->standing.stopped || !run->job->groups.items[match->team->id.group].on_host)
+        return;
+    for (int32_t seat = 0; seat < match->team->seat_count; seat++) {
+        const struct task *other = match->tasks[seat];
+        if (other && other->started_ps != TIME_NEVER && other->op->call->op == task->op->call->op &&
+            other->op->call->bytes != task->op->call->bytes && !task->op->unwatched) {
+            run_stop(run, STOP_CRASH);
+            run->standing.stop_rank = task->actor->rank;
+            run->standing.stop_op = task->op;
+            return;
+        }
+    }
+}
+
 void match_start(struct task *task)
 {
     struct match *match = task->match;
     struct team *team = match->team;
     struct run *run = team->run;
-    if (match->disagrees)
+    if (match->disagrees) {
+        crash_if_sizes_differ(match, task);
         return;
+    }
     if (!match->wiring)
         match->wiring = team_wiring(team, match->op);
     if (!match->wiring)

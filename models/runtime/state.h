@@ -53,8 +53,9 @@ struct run_state {
     enum stop stop;
     int64_t now_ps;
     struct rank_state *ranks;
-    /* STOP_TIMEOUT: the lowest rank whose watchdog fired, and on what. STOP_CRASH: the rank and its OP_CRASH, or -1
-     * and null after run_abort. Other ranks due to crash in that instant have an OP_CRASH first in `rest` too. */
+    /* STOP_TIMEOUT: the lowest rank whose watchdog fired, and on what. STOP_CRASH: the rank and its OP_CRASH, or its
+     * call that met another size on a CPU group, or -1 and null after run_abort. Other ranks due to crash in that
+     * instant have an OP_CRASH first in `rest` too. */
     int32_t stop_rank;
     const struct op *stop_op;
     int32_t stop_link; /* STOP_GAVE_UP */

@@ -106,8 +106,9 @@ function showDiagnosis(parent, words) {
     if (!words.diagnoses.length)
         return;
     const box = section(parent, 'diagnosis', 'Diagnosis');
-    const cards = words.diagnoses.map(({cause, ranks, group, explanation}) => el('div.finding',
+    const cards = words.diagnoses.map(({cause, ranks, other_side, group, explanation}) => el('div.finding',
         el('div.title', el('span.badge.bad', cause), ranks.length > 0 && el('b', rangesText('rank', ranks, 8)),
+            other_side.length > 0 && el('span', `other side: ${rangesText('rank', other_side, 8)}`),
             group && el('span.cost', `group ${group}`)), el('p', ...prose(explanation))));
     const more = cards.splice(FINDINGS_OPEN);
     box.append(...cards, ...more.length ? [folded(`${more.length} more of ${words.diagnosis_count}`, ...more)] : []);

@@ -56,7 +56,7 @@
  */
 
 /**
- * @typedef {{cause: string, ranks: Ranges, group: ?string, explanation: string}} Diagnosis
+ * @typedef {{cause: string, ranks: Ranges, other_side: Ranges, group: ?string, explanation: string}} Diagnosis
  * @typedef {{ranks: Ranges, waiting_for: Ranges, call: string, group: string, since_s: number,
  *     mismatched: boolean}} Wait
  * @typedef {{kind: string, place: string, rank?: number, where?: {link?: (number|string)[]}, explanation: string,

@@ -81,6 +81,123 @@ Test(diagnosis, a_cycle_leaves_out_those_who_only_wait_for_it)
                    "timeout; cyclic-wait 1-2");
 }
 
+Test(diagnosis, a_minority_with_another_order_is_named_alone)
+{
+    ASSERT_VERDICT(RUN_PROGRAM(64, "dp: {size: 8, stride: 8}",
+                               "{ranks: 6-7, group: dp, " REDUCE "}, {" GATHER
+                               "}, {ranks: '0-5,8-63', group: dp, " REDUCE "}"),
+                   "timeout; cyclic-wait 6-7");
+    /* No rank is in both groups of another, so only those of other rows and columns tell. */
+    ASSERT_VERDICT(RUN_PROGRAM(9, "row: {size: 3}, column: {size: 3, stride: 3}",
+                               "{ranks: [0, 4], group: column, " REDUCE "}, {group: row, " REDUCE
+                               "}, {ranks: '1-3,5-8', group: column, " REDUCE "}"),
+                   "timeout; cyclic-wait 0,4");
+    ASSERT_VERDICT(RUN_PROGRAM(4, GRID,
+                               "{ranks: [0, 3], group: dp, " REDUCE "}, {group: tp, " REDUCE
+                               "}, {ranks: 1-2, group: dp, " REDUCE "}"),
+                   "timeout; cyclic-wait 0-3");
+    ASSERT_VERDICT(RUN_PROGRAM(6, "pp: {size: 2}",
+                               "{ranks: [1, 2, 3, 5], op: recv, group: pp, peer: next, size: 8}, {op: send, group: pp, "
+                               "peer: next, size: 8}, "
+                               "{ranks: [0, 4], op: recv, group: pp, peer: next, size: 8}"),
+                   "timeout; cyclic-wait 2");
+}
+
+Test(diagnosis, two_opposite_orders_do_not_put_a_third_rank_on_their_cycle)
+{
+    ASSERT_VERDICT(RUN_PROGRAM(4, "a: {ranks: 0-2}, b: {ranks: 1-3}, c: {ranks: [0, 3]}",
+                               "{ranks: 0-1, group: a, " REDUCE "}, {group: c, " GATHER
+                               "}, {group: b, op: barrier}, {ranks: 2, group: a, " REDUCE "}"),
+                   "timeout; cyclic-wait 1-2");
+}
+
+Test(diagnosis, where_counting_cannot_tell_the_other_side_is_given)
+{
+    const struct value *summary = RUN_PROGRAM(4, "", "{ranks: 3, " REDUCE "}, {op: barrier}");
+    ASSERT_VERDICT(summary, "timeout; extra-call 3");
+    cr_assert_str_eq(test_json(summary, "diagnosis.other_side"), "[0,1,2]");
+    ASSERT_CONTAINS(test_text(summary, "diagnosis.explanation"),
+                    "either rank 3 made a call too many, or ranks 0-2 left one out");
+    cr_assert_str_eq(test_json(RUN_PROGRAM(2, "", "{ranks: 0, " REDUCE "}"), "diagnosis.other_side"), "[0]");
+    cr_assert_str_eq(test_json(RUN_PROGRAM(4, "", "{ranks: 0-2, " REDUCE "}"), "diagnosis.other_side"), "[]");
+
+    const char *scenario = program_scenario(4, "", "{ranks: 3, " REDUCE "}");
+    test_write("right.yaml",
+               arena_printf(test_arena(), "%sexpect: {outcome: timeout, diagnosis: {other_side: 0-2}}", scenario));
+    test_write("wrong.yaml",
+               arena_printf(test_arena(), "%sexpect: {outcome: timeout, diagnosis: {other_side: []}}", scenario));
+    cr_assert_eq(PODSIM("check", test_path("right.yaml")).status, 0);
+    cr_assert_eq(PODSIM("check", test_path("wrong.yaml"), "--junit", test_path("out.xml")).status, 1);
+    ASSERT_CONTAINS(test_read(test_path("out.xml")), "other side");
+}
+
+Test(diagnosis, like_groups_settle_a_tie)
+{
+    const char *pairs = "tp: {size: 2}";
+    ASSERT_VERDICT(RUN_PROGRAM(6, pairs, "{ranks: 3, group: tp, " REDUCE "}, {group: tp, " GATHER "}"),
+                   "timeout; extra-call 3");
+    ASSERT_VERDICT(
+        RUN_PROGRAM(6, pairs, "{ranks: 3, group: tp, " REDUCE "}, {ranks: '0-2,4-5', group: tp, " GATHER "}"),
+        "timeout; op-mismatch 3");
+    ASSERT_VERDICT(RUN_PROGRAM(8, "tp: {size: 4}", "{ranks: 3-7, group: tp, " REDUCE "}"), "timeout; missing-call 0-2");
+}
+
+Test(diagnosis, the_end_that_several_bad_messages_share_is_one_cause)
+{
+#define RING(ranks, sent, received)                                                                                    \
+    "{ranks: " ranks ", op: batch, ops: [{op: send, peer: next, " sent "}, {op: recv, peer: previous, " received "}]}" \
+    ", "
+    ASSERT_VERDICT(RUN_PROGRAM(3, "", RING("0-1", "size: 8", "size: 8") RING("2", "size: 9", "size: 7")),
+                   "timeout; size-mismatch 2");
+    ASSERT_VERDICT(RUN_PROGRAM(4, "", RING("1-3", "size: 8", "size: 8")), "timeout; unmatched-p2p 0");
+    ASSERT_VERDICT(RUN_PROGRAM(4, "",
+                               RING("1-3", "size: 8, label: a", "size: 8, label: a")
+                                   RING("0", "size: 8, label: b", "size: 8, label: b")),
+                   "wrong-result; crossed-messages 0");
+    const struct value *summary = RUN_PROGRAM(4, "", RING("2", "size: 8", "size: 8"));
+    ASSERT_VERDICT(summary, "timeout; unmatched-p2p 2");
+    cr_assert_str_eq(test_json(summary, "diagnosis.other_side"), "[1,3]");
+}
+
+Test(diagnosis, sizes_that_differ_crash_a_cpu_group_and_may_slip_through_on_a_device)
+{
+    const char *ops =
+        "{ranks: 0, op: compute, time: 2}, {ranks: 0, op: all_reduce, count: 9}, {ranks: 1-2, " REDUCE "}";
+    const struct value *summary = RUN_PROGRAM(3, "world: {backend: gloo}", ops);
+    ASSERT_VERDICT(summary, "crash; size-mismatch 0");
+    cr_assert_eq(test_number(summary, "time_s"), 2);
+    ASSERT_VERDICT(RUN_PROGRAM(2, "world: {backend: gloo}",
+                               "{ranks: 0, op: send, peer: 1, size: 9}, {ranks: 1, op: recv, peer: 0, size: 8}"),
+                   "crash; size-mismatch 0-1");
+    ASSERT_VERDICT(RUN_PROGRAM(3, "world: {backend: gloo}", "{ranks: 0, op: barrier}, {ranks: 1-2, " REDUCE "}"),
+                   "timeout; op-mismatch 0");
+    ASSERT_VERDICT(
+        RUN_PROGRAM(128, "cpu: {size: 8, backend: gloo}",
+                    "{ranks: 0-63, group: cpu, " REDUCE
+                    "}, {ranks: 64, group: cpu, op: all_reduce, count: 9}, {ranks: 65-127, group: cpu, " REDUCE "}"),
+        "crash; size-mismatch 64");
+    ASSERT_CONTAINS(test_text(RUN_PROGRAM(3, "", ops), "diagnosis.explanation"), "may not hang here");
+}
+
+Test(diagnosis, a_rank_at_work_at_the_deadline_may_only_have_waited_for_the_slow_one)
+{
+    ASSERT_VERDICT(RUN_PROGRAM(3, "",
+                               "{ranks: 2, op: compute, time: 9.9}, {ranks: 2, op: send, peer: 1, size: 8}, "
+                               "{ranks: 1, op: recv, peer: 2, size: 8}, {ranks: 1, op: compute, time: 0.2}, {" REDUCE
+                               "}"),
+                   "timeout; slow-rank 2");
+}
+
+Test(diagnosis, with_lazy_communicators_a_first_batch_on_several_groups_is_explained)
+{
+    const char *ops = "{ranks: 0-1, op: batch, ops: [{group: a, " REDUCE "}, {group: b, " REDUCE "}]}, "
+                      "{ranks: 2, op: batch, ops: [{group: b, " REDUCE "}, {group: a, " REDUCE "}]}";
+    ASSERT_VERDICT(RUN_PROGRAM(3, TWINS, ops, "runtime.lazy=true"), "hang; cyclic-wait 2");
+    ops = "{ranks: 0-1, op: batch, ops: [{group: a, " REDUCE "}, {group: b, " REDUCE "}]}, {ranks: 2, group: a, " REDUCE
+          "}";
+    ASSERT_VERDICT(RUN_PROGRAM(3, TWINS, ops, "runtime.lazy=true"), "timeout; missing-call 2");
+}
+
 Test(diagnosis, cycles_go_through_streams_waits_and_batches)
 {
 #define OPPOSITE(how)                                                                                                  \

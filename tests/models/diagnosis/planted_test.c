@@ -162,18 +162,12 @@ static struct site make_site(struct author *author, enum plant plant)
     }
 }
 
-/* A swap leaves the whole group waiting for the rank, and the rank for the whole group: all are on the cycle. */
-static const char *expected_verdict(const struct site *site, enum plant plant, const struct value *summary)
+static const char *expected_verdict(const struct site *site)
 {
     int32_vec ranks = {0};
-    for (int32_t rank = 0; rank < RANKS_MOST; rank++) {
-        bool blamed = rank == site->rank || rank == site->partner;
-        if (plant == PLANT_SWAP)
-            VEC_EACH(named, &test_find(summary, "diagnosis.ranks")->children)
-                blamed |= (*named)->number == rank;
-        if (blamed)
+    for (int32_t rank = 0; rank < RANKS_MOST; rank++)
+        if (rank == site->rank || rank == site->partner)
             VEC_PUSH(test_arena(), &ranks, rank);
-    }
     return arena_printf(test_arena(), "timeout; %s %s", site->cause, format_ranges(ranks.items, ranks.count).text);
 }
 
@@ -195,7 +189,7 @@ Test(planted, the_planted_rank_is_named_and_a_correct_program_is_never_accused)
         const struct value *summary = SIMULATE(wrong, site.fault);
         got = verdict(summary);
         cr_assert(value_get(summary, "diagnosis"), "seed %d: the defect went unnoticed:\n%s", seed, wrong);
-        const char *expected = expected_verdict(&site, plant, summary);
+        const char *expected = expected_verdict(&site);
         cr_assert_str_eq(got, expected, "seed %d: got \"%s\", not \"%s\":\n%s", seed, got, expected, wrong);
     }
 }

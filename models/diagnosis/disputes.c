@@ -1,0 +1,27 @@
+#include "models/diagnosis/disputes.h"
+
+void disputes_add(struct disputes *disputes, int32_t one, int32_t other)
+{
+    void **pair =
+        map_slot(disputes->arena, &disputes->pairs, (uint64_t)MIN(one, other) << 32 | (uint32_t)MAX(one, other));
+    if (*pair)
+        return;
+    *pair = disputes;
+    for (int32_t end = 0; end < 2; end++) {
+        void **slot = map_slot(disputes->arena, &disputes->peers, (uint64_t)(end ? other : one));
+        int32_vec *peers = *slot = *slot ? *slot : NEW(disputes->arena, int32_vec);
+        VEC_PUSH(disputes->arena, peers, end ? one : other);
+    }
+}
+
+int32_vec disputes_peers(const struct disputes *disputes, int32_t rank)
+{
+    const int32_vec *peers = map_get(&disputes->peers, (uint64_t)rank);
+    return peers ? *peers : (int32_vec){0};
+}
+
+int32_t disputes_shared_end(const struct disputes *disputes, int32_t one, int32_t other)
+{
+    int32_t lead = disputes_peers(disputes, one).count - disputes_peers(disputes, other).count;
+    return lead > 0 ? one : lead < 0 ? other : -1;
+}
