@@ -127,6 +127,9 @@ static void shrink(struct shrinker *shrinker, struct value *root)
     struct value *workload = value_get(root, "workload");
     drop_children(shrinker, value_get(root, "faults"));
     shrink_lines(shrinker, value_get(workload, "ops"));
+    /* Taking out a setting may make a line needed that was not, so the lines go first. */
+    if (shrinker->gains)
+        return;
     drop_children(shrinker, value_get(workload, "groups"));
     drop_children(shrinker, value_get(root, "runtime"));
     drop_keys(shrinker, workload, extras);
