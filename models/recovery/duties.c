@@ -15,10 +15,8 @@ static bool has_script(const struct replica *replica)
 
 void duties_add_cause(struct replica *replica, const struct incident *incident)
 {
-    if (incidents_include(&replica->causes, incident))
-        return;
-    VEC_PUSH(replica->arena, &replica->causes, incident);
-    replica->asked = false;
+    if (incidents_insert(replica->arena, &replica->causes, incident))
+        replica->asked = false;
 }
 
 static void add_causes(struct replica *replica, const incident_refs *incidents)

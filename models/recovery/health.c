@@ -46,7 +46,7 @@ static void count(struct health *health, const struct incident *incident, int32_
 
 void health_add(struct health *health, const struct incident *incident)
 {
-    VEC_PUSH(health->arena, &health->active, incident);
+    incidents_insert(health->arena, &health->active, incident);
     count(health, incident, 1);
 }
 

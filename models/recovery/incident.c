@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static enum incident_effect effect_of(const struct fault *fault)
 {
@@ -42,21 +43,46 @@ void incidents_sort(incident_vec *incidents)
         qsort(incidents->items, (size_t)incidents->count, sizeof *incidents->items, compare_incidents);
 }
 
-bool incidents_include(const incident_refs *list, const struct incident *incident)
+/* The place of the incident in the set, or else that at which it belongs. */
+static int32_t place_in(const incident_refs *set, const struct incident *incident)
 {
-    VEC_EACH(item, list)
-        if (*item == incident)
-            return true;
-    return false;
+    int32_t low = 0, high = set->count;
+    while (low < high) {
+        int32_t middle = low + (high - low) / 2;
+        if (compare_incidents(set->items[middle], incident) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    while (low < set->count && set->items[low] != incident && compare_incidents(set->items[low], incident) == 0)
+        low++;
+    return low;
 }
 
-void incidents_forget(incident_refs *list, const struct incident *incident)
+bool incidents_include(const incident_refs *set, const struct incident *incident)
 {
-    int32_t kept = 0;
-    VEC_EACH(item, list)
-        if (*item != incident)
-            list->items[kept++] = *item;
-    list->count = kept;
+    int32_t place = place_in(set, incident);
+    return place < set->count && set->items[place] == incident;
+}
+
+bool incidents_insert(struct arena *arena, incident_refs *set, const struct incident *incident)
+{
+    int32_t place = place_in(set, incident);
+    if (place < set->count && set->items[place] == incident)
+        return false;
+    VEC_PUSH(arena, set, incident);
+    for (int32_t i = set->count - 1; i > place; i--)
+        set->items[i] = set->items[i - 1];
+    set->items[place] = incident;
+    return true;
+}
+
+void incidents_forget(incident_refs *set, const struct incident *incident)
+{
+    int32_t place = place_in(set, incident);
+    if (place < set->count && set->items[place] == incident)
+        memmove(&set->items[place], &set->items[place + 1],
+                (size_t)(--set->count - place) * sizeof(const struct incident *));
 }
 
 void incident_links(struct arena *arena, const struct fabric *fabric, const struct incident *incident, int32_vec *links)

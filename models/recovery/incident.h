@@ -52,9 +52,10 @@ void incidents_add(struct arena *arena, incident_vec *incidents, const struct sy
 /* By start, and otherwise in the order added. */
 void incidents_sort(incident_vec *incidents);
 
-bool incidents_include(const incident_refs *list, const struct incident *incident);
-/* Keeps the order of the rest. */
-void incidents_forget(incident_refs *list, const struct incident *incident);
+/* For lists that are in that order. Inserting returns whether the incident is new. */
+bool incidents_include(const incident_refs *set, const struct incident *incident);
+bool incidents_insert(struct arena *arena, incident_refs *set, const struct incident *incident);
+void incidents_forget(incident_refs *set, const struct incident *incident);
 
 /* Appends the links that it acts on: its own, or those of chips that are down. */
 void incident_links(struct arena *arena, const struct fabric *fabric, const struct incident *incident,

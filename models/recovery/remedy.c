@@ -27,10 +27,8 @@ static bool ends_with_reroute(const struct actions *actions)
 
 static bool avoid(struct seating *seating, const struct incident *incident)
 {
-    if (!incident_cuts(incident) || incident_hits(incident, seating) || seating_avoids(seating, incident))
-        return false;
-    VEC_PUSH(seating->arena, &seating->detours, incident);
-    return true;
+    return incident_cuts(incident) && !incident_hits(incident, seating) &&
+           incidents_insert(seating->arena, &seating->detours, incident);
 }
 
 /* A restart leaves out of its routes the chips that it has given up, and their dead links. */

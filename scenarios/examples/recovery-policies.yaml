@@ -32,7 +32,7 @@ cases:
     set: {recovery.policy: shrink}
     expect: {campaign: {goodput: {mean: {min: 0.9}}}}
   - name: reroute
-    set: {recovery.policy: [reroute, restart]}
+    set: {recovery.policy: [reroute, restart], recovery.reroute.after: 10 s}
     expect: {campaign: {goodput: {mean: {min: 0.5, max: 0.85}}}}
   - name: lua
     set: {recovery.policy: patient.lua}
