@@ -98,6 +98,11 @@ static bool stand_in(struct reader *reader, struct value *root, struct planning 
         return FAIL_AT(reader, dp, "follows from the other degrees; hold tp, cp or pp instead");
     if (drop(root, "workload.parallel.dp"))
         VEC_PUSH(reader->arena, &planning->removals, "workload.parallel.dp");
+    return true;
+}
+
+static void keep_healthy(struct reader *reader, struct value *root, struct planning *planning)
+{
     bool recovers = drop(root, "recovery");
     if (recovers)
         drop(root, "faults");
@@ -105,7 +110,16 @@ static bool stand_in(struct reader *reader, struct value *root, struct planning 
         VEC_PUSH(
             reader->arena, &planning->notes,
             "the campaign and recovery, with the faults that it would answer, are left out: these are healthy steps");
-    return true;
+}
+
+/* Null if the scenario cannot run as it is written. */
+static const struct knobs *given_layout(struct arena *arena, const struct scenario_source *source)
+{
+    struct scenario scenario;
+    if (!scenario_resolve(arena, source, NULL, &scenario, &(struct error){0}))
+        return NULL;
+    struct knobs knobs = knobs_of(scenario.experiment.workload.settings);
+    return arena_copy(arena, &knobs, 1, sizeof knobs);
 }
 
 bool planning_read(struct arena *arena, const struct scenario_source *source, const struct scenario_changes *changes,
@@ -116,7 +130,9 @@ bool planning_read(struct arena *arena, const struct scenario_source *source, co
     if (!scenario_resolve_system(arena, source, changes, scenario, error))
         return false;
     const struct value *written = scenario->root;
-    struct value *root = value_copy(arena, written);
+    struct value *healthy = value_copy(arena, written);
+    keep_healthy(&reader, healthy, planning);
+    struct value *root = value_copy(arena, healthy);
     const struct scenario_source changed = {source->path, root, source->stored};
     int32_t global_batch = 0;
     if (!stand_in(&reader, root, planning, &global_batch) ||
@@ -127,5 +143,6 @@ bool planning_read(struct arena *arena, const struct scenario_source *source, co
     training->global_batch = global_batch;
     search->experiment = &scenario->experiment;
     search->training = training;
+    search->given = given_layout(arena, &(struct scenario_source){source->path, healthy, source->stored});
     return true;
 }

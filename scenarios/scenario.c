@@ -34,7 +34,7 @@ static const struct key scenario_keys[] = {
      .forms = FORM_MAP},
     {"workload", KEY_VALUE, NO_FIELD, "What the chips do.", .required = true, .section = &workload_section,
      .forms = FORM_MAP},
-    {"placement", KEY_VALUE, NO_FIELD, "Which rank runs on which chip; by default rank r on chip r.",
+    {"placement", KEY_VALUE, NO_FIELD, "Which rank runs on which chip; topology-aware by default.",
      .section = &placement_section, .forms = FORM_RANKS | FORM_MAP},
     {"faults", KEY_VALUE, NO_FIELD, "What breaks, and when.", .section = &fault_section, .forms = FORM_LIST},
     {"recovery", KEY_VALUE, NO_FIELD, "What is done about a fault.", .section = &recovery_section, .forms = FORM_MAP},

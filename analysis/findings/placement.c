@@ -1,6 +1,6 @@
 /* Groups whose members lie further apart than they need to. Groups of one name are judged together: if they send
  * much more than the groups whose place they would take, or else against the same chips taken in rank order. */
-#include "analysis/findings/inquiry.h"
+#include "analysis/findings/shapes.h"
 
 #include <math.h>
 #include <string.h>
@@ -119,8 +119,8 @@ static struct finding *report(struct inquiry *inquiry, const struct family *fami
     finding->explanation = arena_printf(inquiry->arena, "%s Its transfers take %s of the critical path.", explanation,
                                         format_ps(family->critical_ps).text);
     finding->advice = arena_printf(inquiry->arena,
-                                   "Put the members of %s on neighbouring chips, in order: try `placement: "
-                                   "topology-aware`, or list their chips together in `placement`.",
+                                   "Put the members of %s on neighbouring chips: `placement: topology-aware`, the "
+                                   "default, does so if the system has enough chips to keep each group whole.",
                                    family->name);
     value_put_text(finding->where, "group", family->name);
     value_put_number(finding->details, "tier", tier);
@@ -273,6 +273,95 @@ static bool check_grid(struct inquiry *inquiry, const family_vec *families, cons
     return true;
 }
 
+/* Groups that lie across the ends of domains, though their ranks are in order. The worst sets the pace. */
+static bool check_straddling(struct inquiry *inquiry, const struct family *family, int32_t span, int32_t tier)
+{
+    const struct stored_tier *inner = &inquiry->machine.tiers.items[tier], *outer = inner + 1;
+    int32_t needed = (int32_t)divide_up(span, inner->domain_chips), most = 0, straddling = 0;
+    while (span % needed != 0)
+        needed++;
+    VEC_EACH(group, &family->groups) {
+        const member_vec *members = &inquiry->job.groups.items[*group].members;
+        int32_t domains = 1;
+        for (int32_t i = 1; i < members->count; i++)
+            domains += chip_of(inquiry, members, i) / inner->domain_chips !=
+                       chip_of(inquiry, members, i - 1) / inner->domain_chips;
+        most = MAX(most, domains);
+        straddling += domains > needed;
+    }
+    double ratio = needed == 1 ? outer->chip_bytes_per_s / inner->chip_bytes_per_s : (double)needed / most;
+    double cost_ps = fmin(family->critical_ps, 1.5 * family->sent_bytes / outer->chip_bytes_per_s * 1e12) * (1 - ratio);
+    if (straddling == 0 || (needed > 1 && !family->all_to_all) || cost_ps < NOTABLE_SHARE * (double)inquiry->end_ps)
+        return false;
+    const char *explanation =
+        arena_printf(inquiry->arena,
+                     "%d of the %d groups %s, of %d ranks, straddle up to %d domains of tier %d, where %d would hold "
+                     "each, so they cross tier %d, at %s a chip rather than %s.",
+                     straddling, family->groups.count, family->name, family->size, most, tier, needed, tier + 1,
+                     format_si(outer->chip_bytes_per_s, "B/s").text, format_si(inner->chip_bytes_per_s, "B/s").text);
+    report_in_tier(inquiry, family, tier + 1, cost_ps, explanation);
+    return true;
+}
+
+/* All-to-all groups that lie long and flat on the first tier's grid, and so have few links across their middle. */
+static bool check_flatness(struct inquiry *inquiry, const family_vec *families, const struct family *family,
+                           int32_t span)
+{
+    const struct stored_tier *tier = inquiry->machine.tiers.items;
+    if (!family->all_to_all || tier->dims.count < 2)
+        return false;
+    struct box best = best_box(tier, span), worst = {0};
+    VEC_EACH(group, &family->groups) {
+        struct box box =
+            box_round(inquiry, tier, inquiry->job.groups.items[*group].members.items->rank / span * span, span);
+        worst = box.load > worst.load ? box : worst;
+    }
+    double ratio = worst.load / best.load, cost_ps = family->critical_ps * (1 - 1 / ratio);
+    double others_ps = -family->critical_ps; /* another shape may slow them as much */
+    VEC_EACH(other, families)
+        others_ps += other->critical_ps;
+    if (!(ratio >= 1.45) || cost_ps < others_ps || cost_ps < NOTABLE_SHARE * (double)inquiry->end_ps)
+        return false;
+    const char *explanation = arena_printf(
+        inquiry->arena,
+        "Group %s, of %d ranks, lies over %s chips of tier 0, so its all-to-all loads a link %.3g times as much as in "
+        "a box of %s.",
+        family->name, family->size, box_text(inquiry->arena, tier, &worst), ratio,
+        box_text(inquiry->arena, tier, &best));
+    report_in_tier(inquiry, family, 0, cost_ps, explanation);
+    return true;
+}
+
+static int32_t family_span(const struct inquiry *inquiry, const struct family *family)
+{
+    return group_span(&inquiry->job.groups.items[family->groups.items[0]]);
+}
+
+static bool is_critical(const struct inquiry *inquiry, const struct family *family)
+{
+    return family->critical_ps >= NOTABLE_SHARE * (double)inquiry->end_ps;
+}
+
+static void check_shapes(struct inquiry *inquiry, const family_vec *families)
+{
+    VEC_EACH(family, families) {
+        int32_t span = family_span(inquiry, family);
+        bool done = span == 0 || !is_critical(inquiry, family) || check_flatness(inquiry, families, family, span);
+        for (int32_t tier = 0; tier + 1 < inquiry->machine.tiers.count && !done; tier++)
+            done = inquiry->machine.tiers.items[tier].dims.count < 2 && check_straddling(inquiry, family, span, tier);
+    }
+}
+
+/* Whether training's axes nest in their own order, which is the accepted one: to choose among orders, simulate them. */
+static bool nests_axes(const struct inquiry *inquiry, const family_vec *families)
+{
+    int32_t least = inquiry->job.ranks.count;
+    VEC_EACH(family, families)
+        if (family_span(inquiry, family) > 0)
+            least = MIN(least, family_span(inquiry, family));
+    return inquiry->trains && runs_are_compact(inquiry, least);
+}
+
 /* Adds to `by_tier` the seconds that a byte from each member to the others takes of a chip's bandwidth there, and
  * returns their sum. The order of the members does not count, since a library may choose its own. */
 static double wire_s(const struct inquiry *inquiry, const struct family *family, const int32_t *chips, double *by_tier)
@@ -331,18 +420,19 @@ static void check_against_rank_order(struct inquiry *inquiry, const family_vec *
 void find_bad_placement(struct inquiry *inquiry)
 {
     const struct stored_machine *machine = &inquiry->machine;
-    /* Training's own order of axes is the accepted one: to choose among orders, simulate them. */
-    if (inquiry->trains && inquiry->in_order)
-        return;
     family_vec families = list_families(inquiry);
     int32_t earlier = inquiry->findings.count;
-    VEC_EACH(family, &families) {
-        bool done = !family->collectives || family->critical_ps < NOTABLE_SHARE * (double)inquiry->end_ps;
-        for (int32_t tier = 0; tier < machine->tiers.count && !done; tier++)
-            done =
-                (tier + 1 < machine->tiers.count && check_domains(inquiry, &families, family, tier)) ||
-                (machine->tiers.items[tier].dims.count ? check_grid : check_leaves)(inquiry, &families, family, tier);
+    if (!nests_axes(inquiry, &families)) {
+        VEC_EACH(family, &families) {
+            bool done = !family->collectives || !is_critical(inquiry, family);
+            for (int32_t tier = 0; tier < machine->tiers.count && !done; tier++)
+                done = (tier + 1 < machine->tiers.count && check_domains(inquiry, &families, family, tier)) ||
+                       (machine->tiers.items[tier].dims.count ? check_grid : check_leaves)(inquiry, &families, family,
+                                                                                           tier);
+        }
+        if (inquiry->findings.count == earlier && !inquiry->in_order)
+            check_against_rank_order(inquiry, &families);
     }
-    if (inquiry->findings.count == earlier && !inquiry->in_order)
-        check_against_rank_order(inquiry, &families);
+    if (inquiry->findings.count == earlier && inquiry->trains)
+        check_shapes(inquiry, &families);
 }

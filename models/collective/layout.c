@@ -1,6 +1,7 @@
 /* Finds a group's axes and domains from the numbers of its chips. */
 #include "models/collective/layout.h"
 
+#include "models/fabric/slice.h"
 #include "sim/time.h"
 
 #include <math.h>
@@ -58,10 +59,11 @@ static struct coverage cover(const struct layout *layout, int32_t block)
     return coverage;
 }
 
-/* Whether the shortest way from each member of an axis to the next goes the same way round a torus. */
+/* Whether the shortest way from each member of an axis to the next goes the same way round a torus, or its slice. */
 static bool goes_round(const struct layout *layout, const struct tier *tier, int32_t dim, const struct axis *axis)
 {
-    int32_t side = tier->spec.dims[dim],
+    const struct slice *slice = tier_common_slice(tier, layout->chips[0], layout->chips[0]);
+    int32_t side = slice && slice->wraps[dim] ? slice->dims[dim] : tier->spec.dims[dim],
             last = tier_coordinate(tier, layout->chips[layout->order[(int64_t)(axis->size - 1) * axis->stride]], dim);
     for (int32_t place = 0; place < axis->size * axis->stride; place += axis->stride) {
         int32_t at = tier_coordinate(tier, layout->chips[layout->order[place]], dim);

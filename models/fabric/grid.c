@@ -1,6 +1,7 @@
 /* Rings, meshes, tori (plain and twisted) and full meshes: chips linked straight to chips, routed in dimension order.
  */
 #include "models/fabric/shape.h"
+#include "models/fabric/slice.h"
 
 #include <stdlib.h>
 
@@ -175,8 +176,18 @@ static void add_twisted_ways(struct ways *ways, const struct tier *tier, struct 
     }
 }
 
+/* The ways of a torus of the slice's size, in which an axis that does not wrap is too long to be worth going round. */
+static void add_slice_ways(struct ways *ways, const struct tier *tier, const struct slice *slice, struct way direct)
+{
+    struct tier torus = *tier;
+    for (int32_t dim = 0; dim < tier->spec.dim_count; dim++)
+        torus.spec.dims[dim] = slice->dims[dim] * (slice->wraps[dim] ? 1 : 2);
+    add_ways(ways, &torus, direct, (const bool[TIER_DIMS_MAX]){0});
+}
+
 static void follow(struct leg *leg, const struct tier *tier, const struct way *way, double share)
 {
+    const struct slice *slice = tier_common_slice(tier, leg->from, leg->to);
     leg_open(leg, share);
     for (int32_t dim = 0; dim < tier->spec.dim_count; dim++) {
         int32_t steps = way->steps[dim];
@@ -184,8 +195,9 @@ static void follow(struct leg *leg, const struct tier *tier, const struct way *w
             leg_step(leg, leg->at + steps * tier_dim_stride(tier, dim), 0);
             continue;
         }
-        for (int32_t step = 0; step < abs(steps) && !leg->broken; step++)
-            leg_step(leg, next_chip(tier, leg->at, dim, steps > 0 ? 1 : -1), 0);
+        for (int32_t left = abs(steps), step = steps > 0 ? 1 : -1; left > 0 && !leg->broken; left--)
+            leg_step(leg,
+                     slice ? slice_neighbour(tier, slice, leg->at, dim, step) : next_chip(tier, leg->at, dim, step), 0);
     }
 }
 
@@ -198,7 +210,10 @@ static void route(struct leg *leg)
     struct ways ways;
     ways.count = 0;
     ways.hops = INT32_MAX;
-    if (tier->spec.twisted)
+    const struct slice *slice = tier_common_slice(tier, leg->from, leg->to);
+    if (slice)
+        add_slice_ways(&ways, tier, slice, direct);
+    else if (tier->spec.twisted)
         add_twisted_ways(&ways, tier, direct);
     else
         add_ways(&ways, tier, direct, (const bool[TIER_DIMS_MAX]){0});

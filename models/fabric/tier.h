@@ -80,6 +80,9 @@ struct tier_spec {
     text_vec switch_names;
     bool stripe_evenly; /* rather than by capacity */
 
+    VEC(int32_vec) slices; /* grids: the dims that a job's slice may have, in rising order */
+    int32_t mesh_below;    /* torus: the units that it, or a slice, needs to wrap round */
+
     bool twisted;   /* torus: wrapping round a short axis also moves half way along the long ones */
     bool scale_out; /* reached through a NIC, rather than by loads and stores */
     bool reduces;   /* its switches can reduce and copy. Only such switches may be the end of a route */
@@ -107,6 +110,7 @@ struct tier {
     int32_t first_link, link_count; /* its stretch of the fabric's directed links */
     int32_t first_node, node_count; /* its switches */
     struct tier_level level[TIER_LEVELS_MAX];
+    const struct slice **slice_of_chip; /* null unless jobs have slices; and null for a chip in none that wraps */
 };
 
 /* A ring, mesh, torus or full mesh: chips linked straight to chips. */

@@ -60,9 +60,9 @@ static bool make_context(struct arena *arena, const struct experiment *experimen
 {
     *context = (struct build_context){experiment->system, experiment->runtime->library, .seed = experiment->seed,
                                       .warnings = NEW(arena, text_vec)};
-    return !experiment->placement ||
-           (context->chip_of_rank =
-                placement_chips(arena, experiment->placement, experiment->system, &experiment->workload, error));
+    context->chip_of_rank =
+        placement_chips(arena, experiment->placement, experiment->system, &experiment->workload, error);
+    return context->chip_of_rank != NULL;
 }
 
 void candidate_examine(const struct search *search, struct floors *floors, struct candidate *candidate)

@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* For each thread, in one round. A larger round keeps the threads busier, and wastes more when the search ends. */
 enum { EXAMINED_AT_ONCE = 128, SIMULATED_AT_ONCE = 4 };
@@ -82,7 +83,8 @@ static void glance(void *context, int32_t index)
 static void examine(void *context, int32_t index)
 {
     struct searcher *searcher = context;
-    candidate_examine(searcher->search, &searcher->floors, searcher->round[index]);
+    if (searcher->round[index]->fate == FATE_OPEN)
+        candidate_examine(searcher->search, &searcher->floors, searcher->round[index]);
 }
 
 static void simulate(void *context, int32_t index)
@@ -200,6 +202,36 @@ static void settle_for_any(struct searcher *searcher)
         raise_allowance(searcher);
 }
 
+/* No limit cuts this short, so the first listed is never slower than the layout that the user already has. */
+static void start_from_given(struct searcher *searcher, struct candidate *given)
+{
+    const struct search *search = searcher->search;
+    candidate_glance(search, given);
+    candidate_examine(search, &searcher->floors, given);
+    if (given->fate == FATE_OPEN)
+        candidate_simulate(search, (struct patience){INFINITY, INFINITY, INFINITY}, given);
+    searcher->simulated += given->simulated;
+    if (given->fate == FATE_TIMED)
+        rank_among_best(searcher, given);
+}
+
+/* Its index, or -1 if the search leaves it out. A free knob may keep a value that the search would pass over. */
+static int32_t find_given(struct arena *arena, const struct search *search, knobs_vec *layouts)
+{
+    for (enum knob knob = 0; knob < KNOB_COUNT; knob++) {
+        bool allowed = search->given && search->allowed[knob].count == 0;
+        VEC_EACH(value, &search->allowed[knob])
+            allowed |= search->given && *value == search->given->of[knob];
+        if (!allowed)
+            return -1;
+    }
+    for (int32_t index = 0; index < layouts->count; index++)
+        if (memcmp(&layouts->items[index], search->given, sizeof *search->given) == 0)
+            return index;
+    VEC_PUSH(arena, layouts, *search->given);
+    return layouts->count - 1;
+}
+
 static void run_search(struct searcher *searcher)
 {
     const struct search *search = searcher->search;
@@ -313,12 +345,15 @@ struct value *search_layouts(struct arena *arena, const struct search *search, s
     knobs_vec layouts = {0};
     if (!space_list(searcher.arena, search->training, rank_count, search->allowed, &layouts, error))
         return NULL;
+    int32_t given = find_given(searcher.arena, search, &layouts);
     struct candidate *candidates = NEW_ARRAY(searcher.arena, struct candidate, layouts.count);
     searcher.all.items = NEW_ARRAY(searcher.arena, struct candidate *, layouts.count);
     for (; searcher.all.count < layouts.count; searcher.all.count++) {
         candidates[searcher.all.count].knobs = layouts.items[searcher.all.count];
         searcher.all.items[searcher.all.count] = &candidates[searcher.all.count];
     }
+    if (given >= 0)
+        start_from_given(&searcher, &candidates[given]);
     run_search(&searcher);
 
     struct value *result = value_create(arena, VALUE_MAP);

@@ -9,6 +9,7 @@
 struct search {
     const struct experiment *experiment; /* all but its workload's settings and axes are kept */
     const struct training *training;
+    const struct knobs *given;     /* the scenario's own layout, which is simulated first and to its end; or null */
     int32_vec allowed[KNOB_COUNT]; /* as for space_list */
     double memory_bytes;           /* that a chip may use, or 0 for all that it has */
     int32_t top;                   /* how many layouts to list */

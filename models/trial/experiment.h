@@ -9,7 +9,7 @@ struct experiment {
     const struct facility *facility; /* cooling, sensors and control plane; null if there is none */
     const struct runtime_settings *runtime;
     struct workload workload;
-    const struct placement *placement; /* null puts rank r on chip r */
+    const struct placement *placement; /* null is the default */
     const struct fault_list *faults;   /* null if there are none */
     const struct recovery *recovery;   /* null if there is no policy */
     const struct campaign *campaign;   /* null for a single run */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/value.h"
+#include "models/fabric/slice.h"
 #include "models/runtime/run.h"
 
 struct workload;
@@ -44,12 +45,31 @@ struct workload_axis {
 
 typedef VEC(struct workload_axis) axis_vec;
 
+enum group_traffic {
+    GROUP_RINGS, /* all-reduce, all-gather and reduce-scatter */
+    GROUP_ALL_TO_ALL,
+    GROUP_SENDS, /* from each member to the next */
+};
+
+/* Communicators that partition the ranks: each has `size` members, which are `stride` ranks apart. */
+struct rank_groups {
+    const char *name;
+    int32_t size, stride;
+    enum group_traffic traffic;
+    double bytes;        /* about what a rank sends in a step */
+    bool model_parallel; /* every layer waits for it */
+};
+
+typedef VEC(struct rank_groups) rank_groups_vec;
+
 struct workload {
     const struct workload_kind *kind;
     const void *settings; /* the kind's own */
     int32_t rank_count;
-    axis_vec axes;        /* fastest first; empty if the workload has none */
-    axis_vec expert_axes; /* groups that cut across those */
+    axis_vec axes;          /* fastest first; empty if the workload has none */
+    rank_groups_vec groups; /* those that gain most from sharing a domain come first */
+    /* Set by a workload that has chosen its chips itself, so that its rank r is chip r: the slices that it took. */
+    const slice_vec *slices;
     /* The ranks in one data-parallel replica, or 0. A copy of the workload with fewer ranks, by a multiple of this,
      * builds the same global batch on fewer replicas. */
     int32_t replica_ranks;

@@ -175,6 +175,23 @@ Test(findings, a_group_that_leaves_its_server_is_a_bad_placement)
     }
 }
 
+Test(findings, groups_that_straddle_racks_or_lie_flat_are_a_bad_placement)
+{
+    static const char *const rows[][3] = {
+        {"{preset: gb200-nvl72, chips: 48, domain: 12}", "chips: 32, global_batch: 32, parallel: {ep: 8}", "straddle"},
+        {"{preset: tpu-v4-torus, chips: 1024}", "global_batch: 1024, parallel: {ep: 8}", "8 x 1 x 1"},
+        {"{preset: ub-mesh, chips: 64}", "global_batch: 64, parallel: {ep: 16}", "8 x 2"}};
+    for (size_t row = 0; row < COUNT_OF(rows); row++) {
+        const char *job = TEXT("system: %s\nworkload: {kind: training, seq_len: 4096, %s, model: {layers: 2, hidden: "
+                               "4096, heads: 32, vocab: 1000, experts: 16, top_k: 8, expert_ffn_hidden: 256}}",
+                               rows[row][0], rows[row][1]);
+        const char *linear = test_json(ANALYZE_BLIND(job, "placement=linear"), "findings");
+        ASSERT_CONTAINS(linear, "bad-placement");
+        ASSERT_CONTAINS(linear, rows[row][2]);
+        cr_assert_null(strstr(test_json(ANALYZE_BLIND(job), "findings"), "bad-placement"), "%s", job);
+    }
+}
+
 Test(findings, a_scattered_ring_is_blamed_on_its_placement)
 {
     const char *fabrics[] = {"ring, size: 16", "torus, dims: [6, 6]",

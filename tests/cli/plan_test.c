@@ -60,6 +60,16 @@ Test(plan, its_settings_run_to_the_same_time_whatever_layout_the_file_has)
     cr_assert_str_eq(test_json(run.json, "fits_memory"), "true");
 }
 
+Test(plan, is_never_worse_than_the_given_layout_however_soon_it_is_cut_short)
+{
+    const char *path = test_write("small.yaml", SMALL "  parallel: {cp: 2, pp: 2, vpp: 2}\n  recompute: selective\n");
+    double given_s = test_number(PODSIM("run", path, "--json").json, "step_time_s");
+    cr_assert_eq(best_s(PODSIM("plan", path, "--limit", "1", "--json")), given_s);
+    cr_assert_leq(best_s(PODSIM("plan", path, "--time-limit", "1 us", "--json")), given_s);
+    struct outcome narrowed = PODSIM("plan", path, "--vary", "pp=1", "--limit", "1", "--json");
+    cr_assert_eq(test_number(narrowed.json, "layouts.0.pp"), 1);
+}
+
 Test(plan, keeps_to_the_values_and_memory_that_it_is_given)
 {
     const char *path = test_write("small.yaml", SMALL);

@@ -1,6 +1,7 @@
 #include "models/workload/training/assembly.h"
 
 #include "base/format.h"
+#include "models/workload/training/rank_groups.h"
 
 /* Simulated time ends after 106 days. */
 static const double run_max_s = 100 * 86400.0;
@@ -154,11 +155,7 @@ void assembly_describe(struct arena *arena, const struct training *training, str
     VEC_PUSH(arena, &workload->axes, (struct workload_axis){"cp", parallel->cp, parallel->tp});
     VEC_PUSH(arena, &workload->axes, (struct workload_axis){"dp", layout.dp, parallel->tp * parallel->cp});
     VEC_PUSH(arena, &workload->axes, (struct workload_axis){"pp", parallel->pp, layout.stage_ranks});
-    if (training->model.experts > 0) {
-        int32_t span = parallel->etp * parallel->ep;
-        VEC_PUSH(arena, &workload->expert_axes, (struct workload_axis){"ep", parallel->ep, parallel->etp});
-        VEC_PUSH(arena, &workload->expert_axes, (struct workload_axis){"edp", layout.stage_ranks / span, span});
-    }
+    workload->groups = training_rank_groups(arena, &layout);
     workload->replica_ranks = (int32_t)layout_replica_ranks(training);
     workload->shards_state = training->optimizer.kind == OPTIMIZER_MUON ||
                              (training->sharding != SHARDING_NONE && training->fsdp.shard_size == 0);

@@ -14,7 +14,6 @@ struct tier_entry {
     int32_t routing, network, medium, striping; /* indices in their names */
     const struct file *file;
     const struct value *rails, *slices;
-    int32_t mesh_below;
     const struct value *node;
 };
 
@@ -59,9 +58,10 @@ static const struct key tier_keys[] = {
      .min = 1, .max = 1024, .only = "switch fat-tree"},
     {"twisted", KEY_BOOL, SPEC(twisted), "Wrapping round a short axis also moves half way along the long ones.",
      .only = "torus"},
-    {"slices", KEY_VALUE, ENTRY(slices), "Smaller dims, in rising order; the first that holds the chips is used.",
-     .forms = FORM_LIST, .only = "mesh torus full-mesh"},
-    {"mesh_below", KEY_INTEGER, ENTRY(mesh_below), "With fewer units than this, there is no wrap-around.",
+    {"slices", KEY_VALUE, ENTRY(slices),
+     "Smaller dims, in rising order; a system or a job takes the first that holds its chips.", .forms = FORM_LIST,
+     .only = "mesh torus full-mesh"},
+    {"mesh_below", KEY_INTEGER, SPEC(mesh_below), "With fewer units than this, there is no wrap-around.",
      .only = "torus"},
     {"leaf", KEY_INTEGER, SPEC(leaf), "Units under one leaf switch or router.", .min = 1, .max = FABRIC_CHIPS_MAX,
      .only = "fat-tree pcie-tree dragonfly"},
@@ -150,6 +150,25 @@ static bool set_dims(struct reader *reader, const struct value *at, const int32_
     return true;
 }
 
+static bool read_slices(struct reader *reader, struct tier_entry *entry)
+{
+    for (int32_t index = 0; entry->slices && index < entry->slices->children.count; index++) {
+        const struct value *slice = entry->slices->children.items[index];
+        int32_vec dims = {0};
+        if (!expect_list(reader, slice))
+            return false;
+        VEC_EACH(length, &slice->children) {
+            VEC_PUSH(reader->arena, &dims, 1);
+            if (!read_int32(reader, *length, 1, FABRIC_CHIPS_MAX, &dims.items[dims.count - 1]))
+                return false;
+        }
+        if (!set_dims(reader, slice, &dims, &(struct tier_spec){0}))
+            return false;
+        VEC_PUSH(reader->arena, &entry->spec.slices, dims);
+    }
+    return true;
+}
+
 static bool check_needed_keys(struct reader *reader, const struct tier_entry *entry)
 {
     const struct tier_spec *spec = &entry->spec;
@@ -176,7 +195,8 @@ static bool read_tier(struct reader *reader, const struct value *node, int32_t i
         return FAIL_AT(reader, node, "missing key 'kind'; %s", name_advice(reader->arena, "", tier_kind_names));
     if (!read_section(reader, node, &tier_section, entry) ||
         (value_get(node, "dims") && !set_dims(reader, value_get(node, "dims"), &entry->dims, spec)) ||
-        !check_needed_keys(reader, entry) || !read_rails(reader, entry) || !read_routing(reader, entry) ||
+        !check_needed_keys(reader, entry) || !read_slices(reader, entry) || !read_rails(reader, entry) ||
+        !read_routing(reader, entry) ||
         !read_oversubscription(reader, value_get(node, "oversubscription"), &spec->oversubscription))
         return false;
     bool switched =
@@ -190,29 +210,18 @@ static bool read_tier(struct reader *reader, const struct value *node, int32_t i
 }
 
 /* Takes the first of the tier's slices that holds `units`, if there is one. */
-static bool take_slice(struct reader *reader, struct tier_entry *entry, int64_t units)
+static void take_slice(struct tier_spec *spec, int64_t units)
 {
-    if (!entry->slices)
-        return true;
-    VEC_EACH(slice, &entry->slices->children) {
-        int32_vec dims = {0};
-        if (!expect_list(reader, *slice))
-            return false;
-        VEC_EACH(length, &(*slice)->children) {
-            VEC_PUSH(reader->arena, &dims, 1);
-            if (!read_int32(reader, *length, 1, FABRIC_CHIPS_MAX, &dims.items[dims.count - 1]))
-                return false;
-        }
-        struct tier_spec smaller = entry->spec;
-        if (!set_dims(reader, *slice, &dims, &smaller))
-            return false;
-        if (tier_spec_units(&smaller, 1) >= units && tier_spec_units(&smaller, 1) < tier_spec_units(&entry->spec, 1)) {
-            entry->spec = smaller;
-            entry->spec.size = 0;
-            break;
+    VEC_EACH(dims, &spec->slices) {
+        struct tier_spec smaller = *spec;
+        smaller.size = 0;
+        smaller.dim_count = dims->count;
+        memcpy(smaller.dims, dims->items, (size_t)dims->count * sizeof *dims->items);
+        if (tier_spec_units(&smaller, 1) >= units && tier_spec_units(&smaller, 1) < tier_spec_units(spec, 1)) {
+            *spec = smaller;
+            return;
         }
     }
-    return true;
 }
 
 /* Gives the tier exactly `units`, keeping its inner dimensions whole. False if they do not divide them. */
@@ -257,8 +266,7 @@ static bool apply_domain(struct reader *reader, const struct value *at, int32_t 
         struct tier_entry *entry = &tiers->items[index];
         if (entry->spec.kind == TIER_LINKS)
             return FAIL_AT(reader, at, "a `links` tier cannot be resized; change its file");
-        if (!take_slice(reader, entry, left))
-            return false;
+        take_slice(&entry->spec, left);
         int64_t own = tier_spec_units(&entry->spec, 1);
         int32_t units = index == count - 1 || own == 0 ? left : (int32_t)MIN(left, own);
         if (left % units != 0 || !resize(&entry->spec, units))
@@ -303,10 +311,10 @@ static bool fit_chips(struct reader *reader, const struct fabric_wishes *wishes,
     for (int32_t index = 0; index < tiers->count; index++) {
         struct tier_entry *entry = &tiers->items[index];
         int64_t needed = divide_up(wishes->chips, chips_in(tiers, index));
-        if (needed > 0 && !take_slice(reader, entry, needed))
-            return false;
+        if (needed > 0)
+            take_slice(&entry->spec, needed);
         int64_t units = tier_spec_units(&entry->spec, 1);
-        if (units < entry->mesh_below && !entry->spec.twisted)
+        if (units < entry->spec.mesh_below && !entry->spec.twisted)
             entry->spec.kind = TIER_MESH;
         if (units > 0 || entry->spec.kind == TIER_LINKS)
             continue;

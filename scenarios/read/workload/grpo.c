@@ -155,8 +155,12 @@ static bool read_grpo(struct reader *reader, const struct value *node, const str
         return false;
     VEC_EACH(length, &grpo->lengths)
         training->seq_len = MAX(training->seq_len, *length);
-    return finish_training(reader, node, experiment, "prompts", training, workload) &&
-           check_grpo(reader, node, grpo, workload->rank_count);
+    if (!finish_training(reader, node, experiment, "prompts", training, workload))
+        return false;
+    if (grpo->generation_tp > 1)
+        VEC_PUSH(reader->arena, &workload->groups,
+                 (struct rank_groups){"generation", grpo->generation_tp, 1, .model_parallel = true});
+    return check_grpo(reader, node, grpo, workload->rank_count);
 }
 
 const struct workload_reader grpo_reader = {

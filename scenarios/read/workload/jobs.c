@@ -17,8 +17,9 @@ static const struct key job_keys[] = {
     {"workload", KEY_VALUE, FIELD(struct job_entry, workload),
      "Any other kind of workload. Its `chips` default to its placement's, or to an equal share of those still free.",
      .required = true, .forms = FORM_MAP, .section = &workload_section},
-    {"placement", KEY_VALUE, FIELD(struct job_entry, placement), "By default, the first chips that are still free.",
-     .forms = FORM_RANKS | FORM_MAP, .section = &placement_section},
+    {"placement", KEY_VALUE, FIELD(struct job_entry, placement),
+     "By default, topology-aware among the chips that are still free.", .forms = FORM_RANKS | FORM_MAP,
+     .section = &placement_section},
     {0},
 };
 static const struct section job_section = {.keys = job_keys, .size = sizeof(struct job_entry)};
@@ -39,6 +40,7 @@ struct allocation {
     int32_t chip_count;
     const char **owners; /* by chip: a job's name, or null */
     int32_t waiting;     /* jobs that have no chips yet */
+    slice_vec *slices;
 };
 
 static bool read_tenant_workload(struct reader *reader, const struct value *node, const struct experiment *experiment,
@@ -85,6 +87,10 @@ static bool read_tenant(struct reader *reader, const struct job_entry *entry, st
     }
     if (!read_tenant_workload(reader, entry->workload, allocation->experiment, share, &tenant->workload))
         return false;
+    placement_take_slices(reader->arena, placement, allocation->experiment->system->fabric,
+                          tenant->workload.rank_count);
+    VEC_EACH(slice, &placement->slices)
+        VEC_PUSH(reader->arena, allocation->slices, *slice);
     tenant->seats =
         placement_chips(reader->arena, placement, allocation->experiment->system, &tenant->workload, reader->error);
     if (!tenant->seats) {
@@ -125,7 +131,8 @@ static bool read_jobs(struct reader *reader, const struct value *node, const str
         turns[index] = turn_of(entry, &placements[index]);
     }
     struct allocation allocation = {experiment, workload->rank_count,
-                                    NEW_ARRAY(reader->arena, const char *, workload->rank_count), count};
+                                    NEW_ARRAY(reader->arena, const char *, workload->rank_count), count,
+                                    NEW(reader->arena, slice_vec)};
     for (int32_t turn = 0; turn < 3; turn++)
         for (int32_t index = 0; index < count; index++)
             if (turns[index] == turn && !read_tenant(reader, &entries.jobs.items[index], &placements[index],
@@ -133,6 +140,7 @@ static bool read_jobs(struct reader *reader, const struct value *node, const str
                 return false;
     workload->kind = &jobs_kind;
     workload->settings = jobs;
+    workload->slices = allocation.slices;
     VEC_EACH(tenant, &jobs->tenants)
         workload->checkpoint_bytes += tenant->workload.checkpoint_bytes;
     return true;

@@ -10,11 +10,12 @@ struct placement_entry {
     const struct file *file;
 };
 
-static const char *const policy_names[] = {"linear", "topology-aware", "random", NULL};
+static const char *const policy_names[] = {"topology-aware", "linear", "random", NULL};
 
 #define ENTRY(member) FIELD(struct placement_entry, member)
 static const struct key placement_keys[] = {
-    {"policy", KEY_CHOICE, ENTRY(policy), "How ranks take the chips; linear by default.", .choices = policy_names},
+    {"policy", KEY_CHOICE, ENTRY(policy), "How ranks take the chips: linear if those are given, else topology-aware.",
+     .choices = policy_names},
     {"chips", KEY_VALUE, ENTRY(chips), "The chips to use, in order; all by default.", .forms = FORM_RANKS},
     {"file", KEY_FILE, ENTRY(file), "CSV with the columns rank and chip, instead of `chips`."},
     {"order", KEY_VALUE, ENTRY(order), "Axes, fastest first, such as [tp, pp, dp].", .forms = FORM_LIST},
@@ -84,13 +85,15 @@ bool read_placement_value(struct reader *reader, const struct value *at, const s
         placement->policy = (enum placement_policy)policy;
         return known;
     }
-    if (at->kind != VALUE_MAP)
+    if (at->kind != VALUE_MAP) {
+        placement->policy = PLACEMENT_LINEAR;
         return read_ranks(reader, at, chip_count, &placement->chips);
+    }
 
     struct placement_entry entry = {0};
     if (!read_section(reader, at, &placement_section, &entry))
         return false;
-    placement->policy = entry.policy;
+    placement->policy = !value_get(at, "policy") && (entry.chips || entry.file) ? PLACEMENT_LINEAR : entry.policy;
     if (entry.file && entry.chips)
         return FAIL_AT(reader, value_at(at, "file"), "give `chips` or `file`, not both");
     if (entry.order && entry.policy == PLACEMENT_RANDOM)
@@ -108,17 +111,28 @@ bool read_placement_value(struct reader *reader, const struct value *at, const s
 bool read_placement(struct reader *reader, const struct value *root, struct experiment *experiment)
 {
     const struct value *at = value_get(root, "placement");
-    if (!at)
-        return true;
+    const struct workload *workload = &experiment->workload;
+    const struct fabric *fabric = experiment->system->fabric;
     struct placement *placement = NEW(reader->arena, struct placement);
-    if (!read_placement_value(reader, at, experiment, placement))
+    if (at && !read_placement_value(reader, at, experiment, placement))
         return false;
     experiment->placement = placement;
-    /* Whether it suits the workload does not depend on the policy, and the simplest is the quickest. */
-    struct placement check = *placement;
-    check.policy = PLACEMENT_LINEAR;
-    if (placement_chips(reader->arena, &check, experiment->system, &experiment->workload, reader->error))
-        return true;
-    reader_locate_error(reader, at);
-    return false;
+    if (!workload->slices)
+        placement_take_slices(reader->arena, placement, fabric, workload->rank_count);
+    const slice_vec *slices = workload->slices ? workload->slices : &placement->slices;
+    if (slices->count > 0) {
+        struct system *sliced = arena_copy(reader->arena, experiment->system, 1, sizeof *sliced);
+        sliced->fabric = fabric_with_slices(reader->arena, fabric, slices);
+        experiment->system = sliced;
+    }
+    const int32_t *chips = placement_chips(reader->arena, placement, experiment->system, workload, reader->error);
+    if (!chips) {
+        reader_locate_error(reader, at);
+        return false;
+    }
+    bool is_default = placement->policy == PLACEMENT_TOPOLOGY_AWARE && !placement->order.count;
+    const char *shortage = is_default ? placement_shortage(reader->arena, fabric, workload, chips) : NULL;
+    if (shortage)
+        reader_warn(reader, value_at(value_get(root, "workload"), "parallel"), "%s", shortage);
+    return true;
 }
