@@ -303,12 +303,12 @@ static bool check_straddling(struct inquiry *inquiry, const struct family *famil
     return true;
 }
 
-/* All-to-all groups that lie long and flat on the first tier's grid, and so have few links across their middle. */
+/* All-to-all groups that lie long and flat on a mesh or torus, and so have few links across their middle. */
 static bool check_flatness(struct inquiry *inquiry, const family_vec *families, const struct family *family,
                            int32_t span)
 {
     const struct stored_tier *tier = inquiry->machine.tiers.items;
-    if (!family->all_to_all || tier->dims.count < 2)
+    if (!family->all_to_all || tier->dims.count < 2 || tier->kind == TIER_FULL_MESH)
         return false;
     struct box best = best_box(tier, span), worst = {0};
     VEC_EACH(group, &family->groups) {

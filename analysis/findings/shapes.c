@@ -17,8 +17,6 @@ static double axis_load(const struct stored_tier *tier, int32_t dim, int32_t len
 {
     if (length == 1)
         return 0;
-    if (tier->kind == TIER_FULL_MESH)
-        return 1.0 / length;
     return tier->kind == TIER_MESH ? length / 4.0 : fmin(length / 4.0, fmax(tier->dims.items[dim] / 8.0, 0.5));
 }
 

@@ -13,7 +13,8 @@ bool runs_are_compact(const struct inquiry *inquiry, int32_t span);
 /* A box of a grid tier. */
 struct box {
     int32_t lengths[TIER_DIMS_MAX];
-    double load; /* the bytes on its busiest link in an all-to-all, for each byte that a rank sends */
+    double
+        load; /* the bytes on its busiest link in an all-to-all, for each byte that a rank sends; not for a full mesh */
 };
 
 /* The least box round `count` ranks. */

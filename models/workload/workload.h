@@ -58,6 +58,7 @@ struct rank_groups {
     enum group_traffic traffic;
     double bytes;        /* about what a rank sends in a step */
     bool model_parallel; /* every layer waits for it */
+    int32_t top_k;       /* of an all-to-all of tokens: the copies of each that those bytes count */
 };
 
 typedef VEC(struct rank_groups) rank_groups_vec;

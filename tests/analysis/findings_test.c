@@ -180,7 +180,8 @@ Test(findings, groups_that_straddle_racks_or_lie_flat_are_a_bad_placement)
     static const char *const rows[][3] = {
         {"{preset: gb200-nvl72, chips: 48, domain: 12}", "chips: 32, global_batch: 32, parallel: {ep: 8}", "straddle"},
         {"{preset: tpu-v4-torus, chips: 1024}", "global_batch: 1024, parallel: {ep: 8}", "8 x 1 x 1"},
-        {"{preset: ub-mesh, chips: 64}", "global_batch: 64, parallel: {ep: 16}", "8 x 2"}};
+        {"{fabric: [{kind: mesh, dims: [8, 8], bandwidth: 50 GB/s}]}", "global_batch: 64, parallel: {ep: 16}",
+         "8 x 2"}};
     for (size_t row = 0; row < COUNT_OF(rows); row++) {
         const char *job = TEXT("system: %s\nworkload: {kind: training, seq_len: 4096, %s, model: {layers: 2, hidden: "
                                "4096, heads: 32, vocab: 1000, experts: 16, top_k: 8, expert_ffn_hidden: 256}}",

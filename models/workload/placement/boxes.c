@@ -120,6 +120,9 @@ static double group_time_s(const struct search *search, const struct rank_groups
         int32_t members = outer[index] / inner[index];
         double bytes_per_s = members > 1 ? sending_bytes_per_s(dim, group->traffic, members, inner[index]) : 0;
         if (group->traffic != GROUP_RINGS) {
+            /* A token crosses to another row once, and is handed on there. */
+            if (group->traffic == GROUP_ALL_TO_ALL && dim->wiring == WIRED_FULL && time_s > 0)
+                bytes_per_s = fmax(bytes_per_s, dim->bytes_per_s * group->top_k);
             time_s = members > 1 ? fmax(time_s, 1 / bytes_per_s) : time_s;
             continue;
         }

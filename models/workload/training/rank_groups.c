@@ -44,6 +44,6 @@ rank_groups_vec training_rank_groups(struct arena *arena, const struct layout *l
         if (axes[rows[row].axis].size > 1)
             VEC_PUSH(arena, &groups,
                      (struct rank_groups){rows[row].name, axes[rows[row].axis].size, axes[rows[row].axis].stride,
-                                          rows[row].traffic, rows[row].bytes, rows[row].model_parallel});
+                                          rows[row].traffic, rows[row].bytes, rows[row].model_parallel, model->top_k});
     return groups;
 }
