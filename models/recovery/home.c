@@ -29,10 +29,12 @@ static bool within_first_tier(const struct home *home, const int32_t *ranks, int
 static void add_job(struct home *home, const struct workload *workload, const int32_t *ranks)
 {
     int32_t tp = axis_span(&workload->axes, "tp"), spans[LOCALITY_COUNT] = {tp, tp, 1};
-    int32_t wider[] = {axis_span(&workload->axes, "cp"), axis_span(&workload->expert_axes, "ep")};
-    for (size_t i = 0; i < COUNT_OF(wider) && home->system->fabric->tiers.count > 1; i++)
-        if (wider[i] % spans[LOCALITY_SCALE_UP] == 0 && within_first_tier(home, ranks, workload->rank_count, wider[i]))
-            spans[LOCALITY_SCALE_UP] = wider[i];
+    VEC_EACH(group, &workload->groups) {
+        int32_t wider = group->size * group->stride;
+        if (group->model_parallel && home->system->fabric->tiers.count > 1 && wider % spans[LOCALITY_SCALE_UP] == 0 &&
+            within_first_tier(home, ranks, workload->rank_count, wider))
+            spans[LOCALITY_SCALE_UP] = wider;
+    }
     home->tensor_parallel |= tp > 1;
     for (int32_t i = 0; i < workload->rank_count; i++) {
         home->rank_of_chip[home->chip_of_rank[ranks[i]]] = ranks[i];
