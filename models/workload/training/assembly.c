@@ -1,7 +1,7 @@
 #include "models/workload/training/assembly.h"
 
 #include "base/format.h"
-#include "models/workload/training/rank_groups.h"
+#include "models/workload/training/parallel/rank_groups.h"
 
 /* Simulated time ends after 106 days. */
 static const double run_max_s = 100 * 86400.0;
