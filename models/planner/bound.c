@@ -39,12 +39,7 @@ static void time_ends(struct walker *walker, struct stage *stage, struct stage_t
     const struct layout *layout = stage->writer->layout;
     const struct training *training = layout->training;
     struct emitter before = emitter_start(stage->writer, NULL), after = emitter_start(stage->writer, NULL);
-    struct dp_sync sync = {.reduces_gradients = true};
-    if (stage_emit_weight_gathers(stage, &before)) {
-        sync.awaits_weights = training->dp_overlap;
-        if (!sync.awaits_weights)
-            emit_wait(&before, AXIS_DP, 0);
-    }
+    struct dp_sync sync = stage_emit_step_start(stage, &before, true);
     const struct block *first = stage_action_block(stage, (struct action){.pass = PASS_FORWARD}, sync);
     times->start_s = walk_blocks(walker, (const struct block *[]){before.block, first, NULL}).host_s;
 
@@ -63,7 +58,7 @@ static struct stage_times time_stage(struct walker *walker, const struct micro_b
     const struct training *training = layout->training;
     const struct build_context *context = walker->context;
     int32_t index = walker->rank / layout->stage_ranks;
-    int32_t chip = context->chip_of_rank ? context->chip_of_rank[walker->rank] : walker->rank;
+    int32_t chip = context_chip(context, walker->rank);
     struct stage *stage = stage_create(walker->writer, index, cost_model_of(training, context->system, chip));
     stage->batches = batch;
     walker->overlap_slowdown = training->times.given ? 0 : stage->costs.efficiency->overlap_slowdown;
@@ -91,22 +86,14 @@ static struct stage_times time_stage(struct walker *walker, const struct micro_b
 
 /* Returns the first stage's rank whose experts are the busiest or, with none, whose send closes the ring of ring
  * attention, and so goes the farthest. */
-static int32_t make_batch(struct writer *writer, const struct build_context *context, struct micro_batch *batch)
+static int32_t busiest_rank(const struct training *training, const struct expert_shares *shares)
 {
-    const struct training *training = writer->layout->training;
     const struct parallel *parallel = &training->parallel;
-    *batch = (struct micro_batch){.shape = batch_shape_uniform(training)};
-    if (training->model.experts == 0)
-        return training_uses_ring_attention(training) ? (parallel->cp - 1) * parallel->tp : 0;
-    struct expert_shares shares = routing_draw(writer->arena, training, context);
-    double *tokens = NEW_ARRAY(writer->arena, double, parallel->ep);
+    if (training->model.experts == 0 && training_uses_ring_attention(training))
+        return (parallel->cp - 1) * parallel->tp;
     int32_t busiest = 0;
-    for (int32_t member = 0; member < parallel->ep; member++) {
-        tokens[member] = batch->shape.tokens / parallel->cp / parallel->tp;
-        busiest = shares.by_member[member] > shares.by_member[busiest] ? member : busiest;
-    }
-    batch->experts = routing_traffic(writer, &shares, tokens);
-    batch->shape.expert_rows = routing_rows(training, &shares, &batch->experts, busiest);
+    for (int32_t member = 0; member < parallel->ep; member++)
+        busiest = shares->by_member[member] > shares->by_member[busiest] ? member : busiest;
     return busiest * parallel->etp;
 }
 
@@ -142,9 +129,10 @@ double bound_close_s(const struct training *training, int32_t rank_count, const 
 {
     struct layout layout = layout_create(training, rank_count, 1);
     struct writer writer = {.arena = arena_create(NULL), .layout = &layout};
-    struct micro_batch batch;
-    int32_t rank = make_batch(&writer, context, &batch);
-    batch.cp_rank = layout_member(&layout, AXIS_CP, rank);
+    struct expert_shares shares = routing_draw(writer.arena, training, context);
+    int32_t rank = busiest_rank(training, &shares);
+    struct micro_batch batch =
+        routing_batch(&layout, &shares, routing_traffic(&writer, &shares, NULL), batch_shape_uniform(training), rank);
     struct stage_times *stages = NEW_ARRAY(writer.arena, struct stage_times, training->parallel.pp);
     for (int32_t index = 0; index < training->parallel.pp; index++) {
         struct walker walker = {&writer, context, floors, .rank = rank + index * layout.stage_ranks};

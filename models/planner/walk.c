@@ -2,11 +2,6 @@
 
 #include <math.h>
 
-static int32_t chip_of(const struct walker *walker, int32_t rank)
-{
-    return walker->context->chip_of_rank ? walker->context->chip_of_rank[rank] : rank;
-}
-
 static uint64_t hash_call(uint64_t hash, const struct call *call, int32_t members)
 {
     hash = hash_mix(hash_mix(hash_mix(hash_mix(hash, call->op), call->dtype), call->algorithm), (uint64_t)call->bytes);
@@ -27,7 +22,7 @@ static const struct walked_group *group_of(struct walker *walker, enum axis axis
     group->chips = NEW_ARRAY(walker->writer->arena, int32_t, groups->size);
     group->hash = (uint64_t)own;
     for (int32_t member = 0; member < groups->size; member++) {
-        group->chips[member] = chip_of(walker, walker->rank + (member - own) * groups->stride);
+        group->chips[member] = context_chip(walker->context, walker->rank + (member - own) * groups->stride);
         group->hash = hash_mix(group->hash, (uint64_t)group->chips[member]);
     }
     return group;
@@ -58,7 +53,7 @@ static double call_s(struct walker *walker, const struct op *op)
 
 double walk_send(struct walker *walker, const struct call *call, int32_t to)
 {
-    const int32_t chips[2] = {chip_of(walker, walker->rank), chip_of(walker, to)};
+    const int32_t chips[2] = {context_chip(walker->context, walker->rank), context_chip(walker->context, to)};
     const struct plan_request request = {walker->context->system, walker->context->library, call, chips,
                                          .member_count = 2};
     return floor_of_call(

@@ -205,7 +205,7 @@ static void crash_without_device(struct arena *scratch, const struct program *pr
 
     int32_t *processes = NEW_ARRAY(scratch, int32_t, divide_up(system->fabric->chip_count, system->chips_per_node));
     for (int32_t rank = 0; rank < program->rank_count; rank++) {
-        int32_t chip = context->chip_of_rank ? context->chip_of_rank[rank] : rank;
+        int32_t chip = context_chip(context, rank);
         if (processes[chip / system->chips_per_node]++ >= program->visible_devices)
             job->ranks.items[rank].program = crash;
     }

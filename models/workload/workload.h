@@ -22,6 +22,11 @@ struct build_context {
     text_vec *warnings; /* pushed with the arena given to `build` */
 };
 
+static inline int32_t context_chip(const struct build_context *context, int32_t rank)
+{
+    return context->chip_of_rank ? context->chip_of_rank[rank] : rank;
+}
+
 struct built_workload {
     struct job *job;     /* the caller sets the ranks' chips, and the timeouts that are still 0 */
     const void *details; /* the kind's own, for `summarize` */

@@ -3,13 +3,13 @@
 #include "models/workload/rl/rollout.h"
 #include "models/workload/training/report.h"
 
-enum phase { PHASE_GENERATION, PHASE_REFERENCE, PHASE_POLICY, PHASE_UPDATE, PHASE_WEIGHT_SYNC, PHASE_COUNT };
+enum phase { PHASE_ROLLOUT, PHASE_REFERENCE, PHASE_POLICY, PHASE_UPDATE, PHASE_WEIGHT_SYNC, PHASE_COUNT };
 
 static const char *const phase_names[PHASE_COUNT] = {"generation", "reference", "policy", "update", "weight sync"};
 static const char *const phase_keys[PHASE_COUNT] = {"generation_s", "reference_s", "policy_s", "update_s",
                                                     "weight_sync_s"};
 
-/* A sequence passes forward once each in generation, the reference and the policy; the update is worth three more. */
+/* A sequence passes forward once each in the rollout, the reference and the policy; the update is worth three more. */
 static const double forward_passes_in_step = 6;
 static const double token_id_bytes = 8;
 
@@ -86,17 +86,11 @@ static struct role *role_create(struct grpo_build *build, int32_t rank, struct e
     if (!role->stage)
         return NULL;
 
-    const struct expert_traffic *traffic = layout->training->model.experts > 0 ? traffic_of(build, rank) : NULL;
+    const struct expert_traffic *traffic = traffic_of(build, rank);
     struct micro_batch *batches = NEW_ARRAY(assembly->arena, struct micro_batch, layout->pipeline.micro_batches);
-    for (int32_t index = 0; index < layout->pipeline.micro_batches; index++) {
-        batches[index].shape = shape_of(build, layout_replica(layout, rank), index);
-        batches[index].cp_rank = layout_member(layout, AXIS_CP, rank);
-        if (!traffic)
-            continue;
-        batches[index].experts = traffic[index];
-        batches[index].shape.expert_rows =
-            routing_rows(layout->training, &assembly->shares, &traffic[index], layout_member(layout, AXIS_EP, rank));
-    }
+    for (int32_t index = 0; index < layout->pipeline.micro_batches; index++)
+        batches[index] = routing_batch(layout, &assembly->shares, traffic[index],
+                                       shape_of(build, layout_replica(layout, rank), index), rank);
     role->stage->batches = batches;
     role->stage->batches_vary = true;
     role->memory = memory_of_stage(role->stage);
@@ -120,16 +114,16 @@ static struct role *role_of(struct grpo_build *build, int32_t rank, struct error
     return *slot;
 }
 
-static const struct block *generation_block(struct grpo_build *build, const struct stage *stage, int32_t engine)
+static const struct block *rollout_block(struct grpo_build *build, const struct stage *stage, int32_t engine)
 {
     struct assembly *assembly = build->assembly;
     uint64_t kind = (uint64_t)(stage->costs.chip - assembly->context->system->chip_kinds.items);
     void **slot = map_slot(assembly->arena, &build->engines, kind << 32 | (uint64_t)engine);
     if (!*slot) {
-        struct generation generation = generation_of_engine(&assembly->writer, build->grpo, &stage->costs, engine);
-        build->engine_sum_s += generation.compute_s;
-        build->engine_max_s = MAX(build->engine_max_s, generation.compute_s);
-        *slot = (void *)generation.block;
+        struct rollout rollout = rollout_of_engine(&assembly->writer, build->grpo, &stage->costs, engine);
+        build->engine_sum_s += rollout.compute_s;
+        build->engine_max_s = MAX(build->engine_max_s, rollout.compute_s);
+        *slot = (void *)rollout.block;
     }
     return *slot;
 }
@@ -162,7 +156,7 @@ static void emit_weight_sync(struct grpo_build *build, struct stage *stage, stru
     if (build->assembly->muon)
         muon_emit_calls(build->assembly->muon, out, rank, CALL_BROADCAST);
 
-    int32_t engine_ranks = layout->axes[AXIS_GENERATION].size;
+    int32_t engine_ranks = layout->axes[AXIS_ROLLOUT].size;
     double bytes = transformer_parameters(&training->model) * VALUE_BYTES / engine_ranks;
     struct parameters held = layout_stage_parameters(layout, &stage->pieces);
     double expert_bytes =
@@ -183,8 +177,8 @@ static const struct block *step_block(struct grpo_build *build, struct role *rol
         role->runs[synced] = pipeline_block(role->stage, &run);
 
     struct emitter out = emitter_start(&assembly->writer, "forward and backward");
-    emit_block(&out, generation_block(build, role->stage, rank / assembly->layout.axes[AXIS_GENERATION].size), 1);
-    emit_mark(&out, PHASE_GENERATION);
+    emit_block(&out, rollout_block(build, role->stage, rank / assembly->layout.axes[AXIS_ROLLOUT].size), 1);
+    emit_mark(&out, PHASE_ROLLOUT);
     emit_rollout_exchange(build, &out);
     for (enum phase phase = PHASE_REFERENCE; phase <= PHASE_POLICY; phase++) {
         emit_block(&out, role->forward_run, 1);
@@ -205,7 +199,7 @@ static bool add_rank(struct grpo_build *build, int32_t rank, struct error *error
     struct role *role = role_of(build, rank, error);
     if (!role)
         return false;
-    int32_t engine = rank / assembly->layout.axes[AXIS_GENERATION].size;
+    int32_t engine = rank / assembly->layout.axes[AXIS_ROLLOUT].size;
     void **program = map_slot(assembly->arena, &role->programs, (uint64_t)engine);
     if (!*program || assembly->muon) {
         const struct block *local = build->grpo->training.sync_every > 1 ? step_block(build, role, rank, false) : NULL;
@@ -219,8 +213,8 @@ static bool build_job(struct arena *arena, const struct workload *workload, cons
                       struct built_workload *built, struct error *error)
 {
     const struct grpo *grpo = workload->settings;
-    const struct chip *chip = system_chip(context->system, context->chip_of_rank ? context->chip_of_rank[0] : 0);
-    int32_t engine_ranks = generation_engine_ranks(grpo, workload->rank_count, chip);
+    const struct chip *chip = system_chip(context->system, context_chip(context, 0));
+    int32_t engine_ranks = rollout_engine_ranks(grpo, workload->rank_count, chip);
     if (workload->rank_count % engine_ranks != 0)
         return FAIL(error, "workload.generation_tp: %d does not divide the %d ranks", engine_ranks,
                     workload->rank_count);
@@ -260,7 +254,7 @@ static void report_balance(const struct grpo_build *build, struct value *report)
     }
     value_put_number(report, "sequences", build->grpo->lengths.count);
     value_put_number(report, "longest", build->grpo->training.seq_len);
-    value_put_number(report, "generation_tp", layout->axes[AXIS_GENERATION].size);
+    value_put_number(report, "generation_tp", layout->axes[AXIS_ROLLOUT].size);
     value_put_number(report, "padding_waste", 1 - build->assembly->tokens / total);
     value_put_number(report, "imbalance", most * layout->dp / total);
     double mean_engine_s = build->engine_sum_s / (double)build->engines.count;

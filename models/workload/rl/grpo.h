@@ -1,4 +1,4 @@
-/* The `grpo` workload: generation, the reference and policy passes, the update and the weight sync, all on the same
+/* The `grpo` workload: the rollout, the reference and policy passes, the update and the weight sync, all on the same
  * ranks, over sequences of different lengths. Its settings are a `struct grpo`. */
 #pragma once
 

@@ -17,12 +17,10 @@ struct assembly *assembly_start(struct arena *arena, const struct training *trai
                                   .layout = layout_create(training, rank_count, generation_tp),
                                   .writer = {.arena = arena, .layout = &assembly->layout},
                                   .job = job_create(arena, rank_count),
-                                  .shares = {.even = true},
+                                  .shares = routing_draw(arena, training, context),
                                   .fullest_rank = -1};
     layout_add_groups(&assembly->layout, assembly->job);
     assembly->job->jitter = training->jitter;
-    if (training->model.experts > 0)
-        assembly->shares = routing_draw(arena, training, context);
     if (training->optimizer.kind == OPTIMIZER_MUON) {
         assembly->muon = muon_create(arena, &assembly->layout, context, error);
         if (!assembly->muon)
@@ -31,14 +29,9 @@ struct assembly *assembly_start(struct arena *arena, const struct training *trai
     return assembly;
 }
 
-int32_t assembly_chip(const struct assembly *assembly, int32_t rank)
-{
-    return assembly->context->chip_of_rank ? assembly->context->chip_of_rank[rank] : rank;
-}
-
 static struct cost_model costs_of_rank(const struct assembly *assembly, int32_t rank)
 {
-    return cost_model_of(assembly->layout.training, assembly->context->system, assembly_chip(assembly, rank));
+    return cost_model_of(assembly->layout.training, assembly->context->system, context_chip(assembly->context, rank));
 }
 
 uint64_t assembly_role(const struct assembly *assembly, int32_t rank)

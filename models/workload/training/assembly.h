@@ -12,8 +12,8 @@ struct assembly {
     struct layout layout;
     struct writer writer;
     struct job *job;
-    struct expert_shares shares; /* if the model has experts */
-    struct muon *muon;           /* null with Adam */
+    struct expert_shares shares;
+    struct muon *muon; /* null with Adam */
 
     /* Of one step, for the kind to fill in. */
     double tokens, flops;
@@ -28,8 +28,6 @@ struct assembly {
 /* Null on error. */
 struct assembly *assembly_start(struct arena *arena, const struct training *training, int32_t rank_count,
                                 int32_t generation_tp, const struct build_context *context, struct error *error);
-
-int32_t assembly_chip(const struct assembly *assembly, int32_t rank);
 
 /* Equal for ranks of the same stage and kind of chip whose experts are equally popular, and whose neighbours in ring
  * attention have the same numbers. */

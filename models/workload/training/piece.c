@@ -51,7 +51,7 @@ static void write_ring_attention(const struct pass_writer *pass, const char *nam
     };
     for (size_t index = 0; index < COUNT_OF(runs); index++) {
         struct emitter step = emitter_start(pass->out->writer, name);
-        emit_ring_shift(&step, AXIS_CP, pass->batch->cp_rank, runs[index].blocks * bytes / cp, runs[index].name);
+        emit_ring_shift(&step, pass->batch->cp_rank, runs[index].blocks * bytes / cp, runs[index].name);
         emit_compute(&step, ACCOUNT_COMPUTE, name, core_s / cp);
         emit_wait(&step, AXIS_CP, 0);
         emit_block(pass->out, step.block, runs[index].steps);

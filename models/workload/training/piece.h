@@ -1,14 +1,7 @@
 /* One pass through one piece of the model, as operations: its compute, and its tensor, context and expert traffic. */
 #pragma once
 
-#include "models/workload/training/cost.h"
 #include "models/workload/training/parallel/routing.h"
-
-struct micro_batch {
-    struct batch_shape shape;
-    struct expert_traffic experts;
-    int32_t cp_rank; /* its place in the ring of ring attention */
-};
 
 extern const char *const pass_names[PASS_COUNT];
 

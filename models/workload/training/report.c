@@ -58,7 +58,7 @@ static void report_muon(const struct assembly *assembly, struct value *summary)
     const struct muon *muon = assembly->muon;
     double *ranks = NEW_ARRAY(summary->arena, double, muon->node_count);
     for (int32_t rank = 0; rank < assembly->layout.rank_count; rank++)
-        ranks[assembly_chip(assembly, rank) / assembly->context->system->chips_per_node]++;
+        ranks[context_chip(assembly->context, rank) / assembly->context->system->chips_per_node]++;
     double rest_bytes = memory_of_checkpoint(assembly->layout.training);
     for (int32_t node = 0; node < muon->node_count; node++)
         rest_bytes -= muon->owned_by_node[node] * (VALUE_BYTES + MUON_STATE_BYTES);

@@ -20,26 +20,16 @@ static struct role *role_create(struct assembly *assembly, int32_t rank, const s
     role->stage = assembly_stage(assembly, rank, error);
     if (!role->stage)
         return NULL;
-    role->batch =
-        (struct micro_batch){batch_shape_uniform(training), *traffic, layout_member(&assembly->layout, AXIS_CP, rank)};
-    if (training->model.experts > 0)
-        role->batch.shape.expert_rows =
-            routing_rows(training, &assembly->shares, traffic, layout_member(&assembly->layout, AXIS_EP, rank));
+    role->batch = routing_batch(&assembly->layout, &assembly->shares, *traffic, batch_shape_uniform(training), rank);
     role->stage->batches = &role->batch;
     role->memory = memory_of_stage(role->stage);
     return role;
 }
 
-/* Under zero1 a step starts by gathering the weights that the step before it has updated, as in a long run. */
 static const struct block *run_block(struct stage *stage, bool synced)
 {
     struct emitter out = emitter_start(stage->writer, NULL);
-    struct pipeline_run run = {.sync = {.reduces_gradients = synced}};
-    if (synced && stage_emit_weight_gathers(stage, &out)) {
-        run.sync.awaits_weights = stage->costs.training->dp_overlap;
-        if (!run.sync.awaits_weights)
-            emit_wait(&out, AXIS_DP, 0);
-    }
+    struct pipeline_run run = {.sync = stage_emit_step_start(stage, &out, synced)};
     emit_block(&out, pipeline_block(stage, &run), 1);
     return out.block;
 }
@@ -57,17 +47,6 @@ static const struct block *step_block(struct assembly *assembly, struct role *ro
     return out.block;
 }
 
-static struct expert_traffic uniform_traffic(struct assembly *assembly)
-{
-    const struct training *training = assembly->layout.training;
-    if (training->model.experts == 0)
-        return (struct expert_traffic){0};
-    double *tokens = NEW_ARRAY(assembly->arena, double, training->parallel.ep);
-    for (int32_t member = 0; member < training->parallel.ep; member++)
-        tokens[member] = batch_shape_uniform(training).tokens / training->parallel.cp / training->parallel.tp;
-    return routing_traffic(&assembly->writer, &assembly->shares, tokens);
-}
-
 static bool build(struct arena *arena, const struct workload *workload, const struct build_context *context,
                   struct built_workload *built, struct error *error)
 {
@@ -79,7 +58,7 @@ static bool build(struct arena *arena, const struct workload *workload, const st
     assembly->flops =
         3 * transformer_forward_flops(&training->model, assembly->tokens, assembly->tokens * training->seq_len);
 
-    struct expert_traffic traffic = uniform_traffic(assembly);
+    struct expert_traffic traffic = routing_traffic(&assembly->writer, &assembly->shares, NULL);
     struct map roles = {0};
     for (int32_t rank = 0; rank < workload->rank_count; rank++) {
         void **slot = map_slot(arena, &roles, assembly_role(assembly, rank));
@@ -104,7 +83,7 @@ static double host_wait_share(const struct assembly *assembly)
 {
     const struct system *system = assembly->context->system;
     struct training training = *assembly->layout.training;
-    int32_t rank_count = assembly->layout.rank_count, chip = assembly_chip(assembly, 0);
+    int32_t rank_count = assembly->layout.rank_count, chip = context_chip(assembly->context, 0);
     double with_host_s = training_step_bound_s(&training, rank_count, system, chip);
 
     struct efficiency *hostless =

@@ -2,18 +2,6 @@
 
 #include <math.h>
 
-static const struct {
-    enum stream stream;
-    enum account account;
-} axis_use[AXIS_COUNT] = {
-    [AXIS_TP] = {STREAM_TP, ACCOUNT_TP},           [AXIS_CP] = {STREAM_CP, ACCOUNT_CP},
-    [AXIS_DP] = {STREAM_DP, ACCOUNT_DP},           [AXIS_DP_REPLICAS] = {STREAM_DP_REPLICAS, ACCOUNT_DP},
-    [AXIS_ETP] = {STREAM_EP, ACCOUNT_EP},          [AXIS_EP] = {STREAM_EP, ACCOUNT_EP},
-    [AXIS_EXPERT_DP] = {STREAM_DP, ACCOUNT_DP},    [AXIS_EXPERT_DP_REPLICAS] = {STREAM_DP_REPLICAS, ACCOUNT_DP},
-    [AXIS_PP] = {STREAM_SEND_FORWARD, ACCOUNT_PP}, [AXIS_PP_BACKWARD] = {STREAM_SEND_BACKWARD, ACCOUNT_PP},
-    [AXIS_GENERATION] = {STREAM_TP, ACCOUNT_TP},   [AXIS_TIED] = {STREAM_SEND_FORWARD, ACCOUNT_PP},
-};
-
 struct shared_call {
     struct call call;
     struct shared_call *next;
@@ -107,10 +95,10 @@ bool emit_call(struct emitter *out, enum axis axis, const struct call *call, con
     if (groups->size == 1)
         return false;
     emit(out, (struct op){.kind = OP_COLLECTIVE,
-                          .account = axis_use[axis].account,
+                          .account = axis_uses[axis].account,
                           .async = async,
                           .contends = async,
-                          .stream = (int32_t)axis_use[axis].stream,
+                          .stream = (int32_t)axis_uses[axis].stream,
                           .name = name,
                           .call = call,
                           .slot = groups->slot});
@@ -127,34 +115,35 @@ bool emit_collective(struct emitter *out, enum axis axis, enum call_op op, doubl
                      async);
 }
 
-void emit_ring_shift(struct emitter *out, enum axis axis, int32_t member, double bytes, const char *name)
+void emit_batch(struct emitter *out, const struct op *ops, int32_t count, enum stream stream, bool async)
 {
-    const struct axis_groups *groups = &out->writer->layout->axes[axis];
     struct emitter batch = emitter_start(out->writer, NULL);
-    struct op op = {.kind = OP_SEND,
-                    .contends = true,
-                    .account = axis_use[axis].account,
-                    .stream = (int32_t)axis_use[axis].stream,
-                    .name = name,
-                    .call = writer_call(out->writer, CALL_SEND_RECV, writer_dtype(out->writer), bytes, 0),
-                    .slot = groups->slot,
-                    .peer = (member + 1) % groups->size};
-    emit(&batch, op);
-    op.kind = OP_RECV;
-    op.peer = (member + groups->size - 1) % groups->size;
-    emit(&batch, op);
-    emit(out, (struct op){.kind = OP_BATCH,
-                          .account = op.account,
-                          .async = true,
-                          .stream = op.stream,
-                          .slot = op.slot,
+    for (int32_t index = 0; index < count; index++) {
+        struct op op = ops[index];
+        op.async = false;
+        op.stream = (int32_t)stream;
+        emit(&batch, op);
+    }
+    emit(out, (struct op){OP_BATCH, ops->account, async, .stream = (int32_t)stream, .slot = ops->slot,
                           .block = batch.block});
+}
+
+void emit_ring_shift(struct emitter *out, int32_t cp_rank, double bytes, const char *name)
+{
+    const struct axis_groups *ring = &out->writer->layout->axes[AXIS_CP];
+    const struct call *call = writer_call(out->writer, CALL_SEND_RECV, writer_dtype(out->writer), bytes, 0);
+    struct op send = {OP_SEND, ACCOUNT_CP, .contends = true, .name = name, .call = call, .slot = ring->slot},
+              receive = send;
+    send.peer = (cp_rank + 1) % ring->size;
+    receive.kind = OP_RECV;
+    receive.peer = (cp_rank + ring->size - 1) % ring->size;
+    emit_batch(out, (struct op[]){send, receive}, 2, STREAM_CP, true);
 }
 
 void emit_wait(struct emitter *out, enum axis axis, int32_t keep)
 {
     emit(out, (struct op){.kind = OP_WAIT,
-                          .account = axis_use[axis].account,
-                          .awaited = (int32_t)axis_use[axis].stream,
+                          .account = axis_uses[axis].account,
+                          .awaited = (int32_t)axis_uses[axis].stream,
                           .keep = keep});
 }

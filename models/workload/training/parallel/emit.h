@@ -4,21 +4,6 @@
 #include "base/map.h"
 #include "models/workload/training/parallel/layout.h"
 
-enum stream {
-    STREAM_TP,
-    STREAM_CP,
-    STREAM_EP,
-    STREAM_DP,
-    STREAM_DP_REPLICAS,
-    STREAM_SEND_FORWARD,
-    STREAM_SEND_BACKWARD,
-    STREAM_RECEIVE_FORWARD,
-    STREAM_RECEIVE_BACKWARD,
-    STREAM_SEND_FORWARD_REVERSED, /* a send waits for its receiver, so each neighbour has streams of its own */
-    STREAM_SEND_BACKWARD_REVERSED,
-    STREAM_COUNT,
-};
-
 /* What all the programs of one job share. */
 struct writer {
     struct arena *arena;
@@ -49,8 +34,10 @@ void emit_periodic(struct emitter *out, const struct block *const *blocks, int32
 bool emit_call(struct emitter *out, enum axis axis, const struct call *call, const char *name, bool async);
 bool emit_collective(struct emitter *out, enum axis axis, enum call_op op, double bytes, const char *name, bool async);
 
-/* The axis's member of that number sends to the next and receives from the one before, in one async batch. */
-void emit_ring_shift(struct emitter *out, enum axis axis, int32_t member, double bytes, const char *name);
+/* Sends and receives that start together, and are one operation on that stream. */
+void emit_batch(struct emitter *out, const struct op *ops, int32_t count, enum stream stream, bool async);
+/* Sends to the next context-parallel rank and receives from the one before, beside the compute. */
+void emit_ring_shift(struct emitter *out, int32_t cp_rank, double bytes, const char *name);
 
 /* Until all but the last `keep` operations on the axis's stream have ended. */
 void emit_wait(struct emitter *out, enum axis axis, int32_t keep);

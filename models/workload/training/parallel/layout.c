@@ -3,19 +3,19 @@
 /* Bounds the memory that a schedule takes. */
 static const double chunk_passes_max = 2e7;
 
-static const char *const axis_names[AXIS_COUNT] = {
-    [AXIS_TP] = "tp",
-    [AXIS_CP] = "cp",
-    [AXIS_DP] = "dp",
-    [AXIS_DP_REPLICAS] = "dp-replicas",
-    [AXIS_ETP] = "etp",
-    [AXIS_EP] = "ep",
-    [AXIS_EXPERT_DP] = "edp",
-    [AXIS_EXPERT_DP_REPLICAS] = "dp-replicas",
-    [AXIS_PP] = "pp",
-    [AXIS_PP_BACKWARD] = "pp",
-    [AXIS_GENERATION] = "generation",
-    [AXIS_TIED] = "pp",
+const struct axis_use axis_uses[AXIS_COUNT] = {
+    [AXIS_TP] = {"tp", STREAM_TP, ACCOUNT_TP},
+    [AXIS_CP] = {"cp", STREAM_CP, ACCOUNT_CP},
+    [AXIS_DP] = {"dp", STREAM_DP, ACCOUNT_DP},
+    [AXIS_DP_REPLICAS] = {"dp-replicas", STREAM_DP_REPLICAS, ACCOUNT_DP},
+    [AXIS_ETP] = {"etp", STREAM_EP, ACCOUNT_EP},
+    [AXIS_EP] = {"ep", STREAM_EP, ACCOUNT_EP},
+    [AXIS_EXPERT_DP] = {"edp", STREAM_DP, ACCOUNT_DP},
+    [AXIS_EXPERT_DP_REPLICAS] = {"dp-replicas", STREAM_DP_REPLICAS, ACCOUNT_DP},
+    [AXIS_PP] = {"pp", STREAM_SEND_FORWARD, ACCOUNT_PP},
+    [AXIS_PP_BACKWARD] = {"pp", STREAM_SEND_BACKWARD, ACCOUNT_PP},
+    [AXIS_ROLLOUT] = {"generation", STREAM_TP, ACCOUNT_TP},
+    [AXIS_TIED] = {"pp", STREAM_SEND_FORWARD, ACCOUNT_PP},
 };
 
 static int64_t common_divisor(int64_t a, int64_t b)
@@ -148,7 +148,7 @@ struct layout layout_create(const struct training *training, int32_t rank_count,
     set_axis(&layout, AXIS_PP, parallel->pp, layout.stage_ranks);
     struct chunk_place first = layout_chunk(&layout, 0, 0), last = layout_chunk(&layout, 0, parallel->vpp - 1);
     set_axis(&layout, AXIS_PP_BACKWARD, first.to_stage == last.from_stage ? parallel->pp : 1, layout.stage_ranks);
-    set_axis(&layout, AXIS_GENERATION, generation_tp, 1);
+    set_axis(&layout, AXIS_ROLLOUT, generation_tp, 1);
     bool tied = training->model.tied_embeddings && last.to_stage >= 0;
     set_axis(&layout, AXIS_TIED, tied ? 2 : 1, MAX(rank_count - layout.stage_ranks, 1));
 
@@ -169,7 +169,7 @@ void layout_add_groups(const struct layout *layout, struct job *job)
                 continue;
             for (int32_t member = 0; member < groups->size; member++)
                 ranks[member] = first + member * groups->stride;
-            job_add_group(job, axis_names[axis], ranks, groups->size);
+            job_add_group(job, axis_uses[axis].name, ranks, groups->size);
         }
     }
     arena_free(ranks);

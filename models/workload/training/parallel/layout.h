@@ -17,10 +17,32 @@ enum axis {
     AXIS_PP,
     /* Where a stage sends another both activations and gradients, a second group keeps those apart. */
     AXIS_PP_BACKWARD,
-    AXIS_GENERATION,
+    AXIS_ROLLOUT,
     AXIS_TIED, /* the first and last stages, if they share the embedding; no other rank is a member */
     AXIS_COUNT,
 };
+
+enum stream {
+    STREAM_TP,
+    STREAM_CP,
+    STREAM_EP,
+    STREAM_DP,
+    STREAM_DP_REPLICAS,
+    STREAM_SEND_FORWARD,
+    STREAM_SEND_BACKWARD,
+    STREAM_RECEIVE_FORWARD,
+    STREAM_RECEIVE_BACKWARD,
+    STREAM_SEND_FORWARD_REVERSED, /* a send waits for its receiver, so each neighbour has streams of its own */
+    STREAM_SEND_BACKWARD_REVERSED,
+    STREAM_COUNT,
+};
+
+/* The name of an axis's communicators, and where their calls run and count. */
+extern const struct axis_use {
+    const char *name;
+    enum stream stream;
+    enum account account;
+} axis_uses[AXIS_COUNT];
 
 /* An axis of size 1 has no groups. */
 struct axis_groups {

@@ -8,13 +8,13 @@ static const double matrices_max = 4e6, comparisons_max = 4e9;
 /* Paddle's `comm_buffer_size_MB` where none is set. It counts four bytes for a weight. */
 static const double default_buffer_bytes = 256 << 20, buffered_weight_bytes = 4;
 
-struct unowned {
+struct held_matrix {
     struct matrix matrix;
     int32_t first_rank; /* of the group that holds it */
     int32_t order;
 };
 
-typedef VEC(struct unowned) unowned_vec;
+typedef VEC(struct held_matrix) held_matrix_vec;
 
 struct chooser {
     struct muon *muon;
@@ -24,20 +24,20 @@ struct chooser {
     double *held[WEIGHT_CLASS_COUNT]; /* the parameters of a group's matrices, by its first rank */
 };
 
-static double size_of(const struct unowned *item)
+static double size_of(const struct held_matrix *item)
 {
     return item->matrix.inputs * item->matrix.outputs;
 }
 
 static int largest_first(const void *left, const void *right)
 {
-    const struct unowned *a = left, *b = right;
+    const struct held_matrix *a = left, *b = right;
     if (size_of(a) != size_of(b))
         return size_of(a) > size_of(b) ? -1 : 1;
     return a->order - b->order;
 }
 
-static void list_layer(struct arena *arena, unowned_vec *list, const struct layout *layout, int32_t stage,
+static void list_layer(struct arena *arena, held_matrix_vec *list, const struct layout *layout, int32_t stage,
                        enum piece_kind kind)
 {
     const struct training *training = layout->training;
@@ -47,7 +47,7 @@ static void list_layer(struct arena *arena, unowned_vec *list, const struct layo
             continue;
         int32_t groups = layout->axes[layout_shard_axis(matrix_class(matrix))].stride;
         for (int32_t index = 0; index < groups * matrix->copies; index++) {
-            struct unowned item = {*matrix, stage * layout->stage_ranks + index % groups, list->count};
+            struct held_matrix item = {*matrix, stage * layout->stage_ranks + index % groups, list->count};
             VEC_PUSH(arena, list, item);
         }
     }
@@ -55,7 +55,7 @@ static void list_layer(struct arena *arena, unowned_vec *list, const struct layo
 
 static int32_t node_of(const struct build_context *context, int32_t rank)
 {
-    return (context->chip_of_rank ? context->chip_of_rank[rank] : rank) / context->system->chips_per_node;
+    return context_chip(context, rank) / context->system->chips_per_node;
 }
 
 /* First-fit looks only at the loads within the group. The other rule takes the least loaded machine, of those the one
@@ -83,7 +83,7 @@ static int32_t candidate_count(const struct chooser *chooser, enum weight_class 
     return training->optimizer.owners == OWNERS_FIRST_FIT ? (int32_t)MIN(buffers + 1, members) : members;
 }
 
-static void choose_owner(struct chooser *chooser, const struct unowned *item)
+static void choose_owner(struct chooser *chooser, const struct held_matrix *item)
 {
     struct muon *muon = chooser->muon;
     const struct build_context *context = chooser->context;
@@ -94,8 +94,7 @@ static void choose_owner(struct chooser *chooser, const struct unowned *item)
         if (is_better(chooser, weights, item->first_rank + member * group->stride, owner))
             owner = item->first_rank + member * group->stride;
 
-    struct cost_model costs = cost_model_of(chooser->layout->training, context->system,
-                                            context->chip_of_rank ? context->chip_of_rank[owner] : owner);
+    struct cost_model costs = cost_model_of(chooser->layout->training, context->system, context_chip(context, owner));
     int32_t node = node_of(context, owner);
     muon->owned[weights][owner] += size_of(item);
     muon->update_s[owner] += cost_of_muon(&costs, item->matrix.inputs, item->matrix.outputs);
@@ -124,7 +123,7 @@ struct muon *muon_create(struct arena *arena, const struct layout *layout, const
     muon->owned_by_node = NEW_ARRAY(arena, double, muon->node_count);
 
     struct arena *scratch = arena_create(arena);
-    unowned_vec list = {0};
+    held_matrix_vec list = {0};
     for (int32_t stage = 0; stage < training->parallel.pp; stage++) {
         piece_vec pieces = layout_pieces(scratch, layout, stage);
         VEC_EACH(piece, &pieces)

@@ -126,18 +126,7 @@ static void emit_exchange(struct stage *stage, struct emitter *out, const struct
 {
     bool meet = senders_wait(stage->costs.training);
     if (batched && meet) {
-        struct emitter batch = emitter_start(stage->writer, NULL);
-        for (int32_t index = 0; index < count; index++) {
-            struct op op = ops[index];
-            op.async = false;
-            op.stream = STREAM_SEND_FORWARD;
-            emit(&batch, op);
-        }
-        emit(out, (struct op){.kind = OP_BATCH,
-                              .account = ACCOUNT_PP,
-                              .stream = STREAM_SEND_FORWARD,
-                              .slot = ops[0].slot,
-                              .block = batch.block});
+        emit_batch(out, ops, count, STREAM_SEND_FORWARD, false);
         return;
     }
     for (int32_t index = 0; index < count; index++)

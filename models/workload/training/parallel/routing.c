@@ -67,56 +67,50 @@ struct expert_shares routing_draw(struct arena *arena, const struct training *tr
     bool ideal = !context->library || context->library->kind == LIBRARY_IDEAL;
     struct dispatch dispatch = {model->experts,    model->top_k,       model->expert_groups,
                                 model->top_groups, 1 - shares.dropped, .may_go_direct = automatic};
-    if (training->routing.dispatch == DISPATCH_PER_DOMAIN || (automatic && !ideal))
+    if (training->routing.dispatch == DISPATCH_PER_DOMAIN || (automatic && !ideal && model->experts > 0))
         shares.dispatch = arena_copy(arena, &dispatch, 1, sizeof dispatch);
     return shares;
-}
-
-static void set_matrices(struct writer *writer, const struct expert_shares *shares, const double *tokens,
-                         struct call *dispatch, struct call *combine)
-{
-    const struct training *training = writer->layout->training;
-    int32_t members = training->parallel.ep;
-    double row_bytes = (double)training->model.hidden * VALUE_BYTES;
-    int64_t *there = NEW_ARRAY(writer->arena, int64_t, (int64_t)members * members);
-    int64_t *back = NEW_ARRAY(writer->arena, int64_t, (int64_t)members * members);
-    for (int32_t from = 0; from < members; from++) {
-        for (int32_t to = 0; to < members; to++) {
-            double rows = round(tokens[from] * training->model.top_k * shares->by_member[to]);
-            there[from * members + to] = back[to * members + from] = (int64_t)MIN(rows * row_bytes, 1e18);
-        }
-    }
-    dispatch->matrix = there;
-    combine->matrix = back;
 }
 
 struct expert_traffic routing_traffic(struct writer *writer, const struct expert_shares *shares, const double *tokens)
 {
     const struct training *training = writer->layout->training;
     int32_t members = training->parallel.ep, top_k = training->model.top_k;
-    double row_bytes = (double)training->model.hidden * VALUE_BYTES, most_tokens = 0;
-    struct expert_traffic traffic = {0};
+    double uniform = batch_shape_uniform(training).tokens / training->parallel.cp / training->parallel.tp;
+    double row_bytes = (double)training->model.hidden * VALUE_BYTES, most_tokens = 0, routed_rows = 0;
     bool even = shares->even;
     for (int32_t member = 0; member < members; member++) {
-        traffic.routed_rows += tokens[member] * top_k;
-        most_tokens = MAX(most_tokens, tokens[member]);
-        even = even && tokens[member] == tokens[0];
+        routed_rows += (tokens ? tokens[member] : uniform) * top_k;
+        most_tokens = MAX(most_tokens, tokens ? tokens[member] : uniform);
+        even = even && (!tokens || tokens[member] == tokens[0]);
     }
-
-    double piece_bytes =
+    double block_bytes =
         ceil(most_tokens * top_k * row_bytes * (1 - shares->dropped) / members / VALUE_BYTES) * VALUE_BYTES;
-    const struct call *plain = writer_call(writer, CALL_ALL_TO_ALL, writer_dtype(writer), piece_bytes * members, 0);
-    traffic.dispatch = traffic.combine = plain;
+    const struct call *plain = writer_call(writer, CALL_ALL_TO_ALL, writer_dtype(writer), block_bytes * members, 0);
     if (even && !shares->dispatch)
-        return traffic;
+        return (struct expert_traffic){plain, plain, routed_rows};
 
+    int64_t *there = even ? NULL : NEW_ARRAY(writer->arena, int64_t, (int64_t)members * members);
+    int64_t *back = even ? NULL : NEW_ARRAY(writer->arena, int64_t, (int64_t)members * members);
+    for (int32_t from = 0; from < members && !even; from++) {
+        for (int32_t to = 0; to < members; to++) {
+            double rows = round((tokens ? tokens[from] : uniform) * top_k * shares->by_member[to]);
+            there[from * members + to] = back[to * members + from] = (int64_t)MIN(rows * row_bytes, 1e18);
+        }
+    }
     struct call *calls = NEW_ARRAY(writer->arena, struct call, 2);
     calls[0] = calls[1] = *plain;
     calls[0].dispatch = calls[1].dispatch = shares->dispatch;
+    calls[0].matrix = there;
+    calls[1].matrix = back;
     calls[1].combine = true;
-    if (!even)
-        set_matrices(writer, shares, tokens, &calls[0], &calls[1]);
-    traffic.dispatch = &calls[0];
-    traffic.combine = &calls[1];
-    return traffic;
+    return (struct expert_traffic){&calls[0], &calls[1], routed_rows};
+}
+
+struct micro_batch routing_batch(const struct layout *layout, const struct expert_shares *shares,
+                                 struct expert_traffic traffic, struct batch_shape shape, int32_t rank)
+{
+    double share = shares->by_member[layout_member(layout, AXIS_EP, rank)];
+    shape.expert_rows = traffic.routed_rows * share * layout->training->parallel.etp;
+    return (struct micro_batch){shape, traffic, layout_member(layout, AXIS_CP, rank)};
 }

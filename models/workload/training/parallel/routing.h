@@ -1,6 +1,8 @@
-/* Where tokens go in an expert layer. The experts' popularity is drawn once, for every layer and micro-batch. */
+/* Where tokens go in an expert layer. The experts' popularity is drawn once, for every layer and micro-batch.
+ * A dense model routes no tokens. */
 #pragma once
 
+#include "models/workload/training/cost.h"
 #include "models/workload/training/parallel/emit.h"
 #include "models/workload/workload.h"
 
@@ -18,15 +20,19 @@ struct expert_traffic {
     double routed_rows; /* of a whole expert-parallel group, before any are dropped */
 };
 
+/* A micro-batch as one rank works on it. */
+struct micro_batch {
+    struct batch_shape shape;
+    struct expert_traffic experts;
+    int32_t cp_rank; /* its place in the ring of ring attention */
+};
+
 struct expert_shares routing_draw(struct arena *arena, const struct training *training,
                                   const struct build_context *context);
 
-/* `tokens` gives what each member of an expert-parallel group has to route. */
+/* `tokens` gives what each member of an expert-parallel group has to route; null is a uniform micro-batch's share. */
 struct expert_traffic routing_traffic(struct writer *writer, const struct expert_shares *shares, const double *tokens);
 
-/* The tokens that the experts of this member work on, with those of its expert-tensor-parallel peers. */
-static inline double routing_rows(const struct training *training, const struct expert_shares *shares,
-                                  const struct expert_traffic *traffic, int32_t member)
-{
-    return traffic->routed_rows * shares->by_member[member] * training->parallel.etp;
-}
+/* The rank's experts work on their own tokens and on those of its expert-tensor-parallel peers. */
+struct micro_batch routing_batch(const struct layout *layout, const struct expert_shares *shares,
+                                 struct expert_traffic traffic, struct batch_shape shape, int32_t rank);

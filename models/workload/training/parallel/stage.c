@@ -224,6 +224,14 @@ bool stage_emit_weight_gathers(struct stage *stage, struct emitter *out)
     return issued > 0;
 }
 
+struct dp_sync stage_emit_step_start(struct stage *stage, struct emitter *out, bool synced)
+{
+    bool gathers = synced && stage_emit_weight_gathers(stage, out), overlaps = stage->costs.training->dp_overlap;
+    if (gathers && !overlaps)
+        emit_wait(out, AXIS_DP, 0);
+    return (struct dp_sync){.awaits_weights = gathers && overlaps, .reduces_gradients = synced};
+}
+
 void stage_emit_gradient_finish(struct stage *stage, struct emitter *out, struct dp_sync sync)
 {
     const struct layout *layout = stage->writer->layout;

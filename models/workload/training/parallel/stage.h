@@ -44,8 +44,11 @@ static inline const struct micro_batch *stage_batch(const struct stage *stage, i
 /* Equal actions give the same block. */
 const struct block *stage_action_block(struct stage *stage, struct action action, struct dp_sync sync);
 
-/* Under zero1, starts to gather the weights that the last update left in shards. False if there is nothing to do. */
+/* Under ZeRO-1, starts to gather the weights that the last update left in shards. False if there is nothing to do. */
 bool stage_emit_weight_gathers(struct stage *stage, struct emitter *out);
+
+/* A training step that syncs starts with those gathers, as it does in a long run. Returns what its passes must do. */
+struct dp_sync stage_emit_step_start(struct stage *stage, struct emitter *out, bool synced);
 
 /* After the pipeline: what is left of reducing the gradients. */
 void stage_emit_gradient_finish(struct stage *stage, struct emitter *out, struct dp_sync sync);
