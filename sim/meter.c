@@ -19,6 +19,22 @@ struct meter *meter_create(struct arena *arena, int32_t link_count, int32_t wind
     return meter;
 }
 
+void meter_copy(struct meter *to, const struct meter *from, const int32_t *source)
+{
+    const int32_t link_count = to->link_count;
+    to->window_ps = from->window_ps;
+    for (int32_t link = 0; link < link_count; link++) {
+        int32_t old = source ? source[link] : link;
+        to->total_bytes[link] = from->total_bytes[old];
+        if (to->window_count)
+            to->held[link] = from->held[old];
+        for (int64_t window = 0; window < to->window_count; window++) {
+            to->window_bytes[window * link_count + link] = from->window_bytes[window * from->link_count + old];
+            to->window_busy_ps[window * link_count + link] = from->window_busy_ps[window * from->link_count + old];
+        }
+    }
+}
+
 static int64_t *row(const struct meter *meter, int64_t window)
 {
     return meter->window_bytes + window * meter->link_count;

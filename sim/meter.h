@@ -20,6 +20,8 @@ struct meter {
 
 /* `window_count` is even. */
 struct meter *meter_create(struct arena *arena, int32_t link_count, int32_t window_count);
+/* Into a meter with as many windows. Each link gets the record of its `source`, or its own if that is null. */
+void meter_copy(struct meter *to, const struct meter *from, const int32_t *source);
 
 /* Widens the windows until they reach `time_ps`. */
 void meter_cover(struct meter *meter, int64_t time_ps);

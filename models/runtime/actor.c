@@ -1,8 +1,7 @@
 #include "models/runtime/actor.h"
 
-#include "models/runtime/lazy.h"
+#include "models/runtime/hooks.h"
 #include "models/runtime/match.h"
-#include "models/runtime/reuse.h"
 #include "sim/prefetch.h"
 #include "sim/random.h"
 
@@ -38,12 +37,13 @@ static void on_task_due(void *object, int64_t ticket)
     task_end(task);
 }
 
-void drop_cancelled_timers(struct queue *queue)
+void drop_cancelled_timers(struct run *run)
 {
+    struct queue *queue = &run->engine->queue;
     while (queue_next_ps(queue) != TIME_NEVER) {
         const struct event *event = queue_peek(queue);
         bool cancelled = event->handle == on_task_due ? ((const struct task *)event->object)->ticket != event->argument
-                                                      : reuse_event_lapsed(event);
+                                                      : run->shortcuts && run->shortcuts->event_lapsed(event);
         if (!cancelled)
             return;
         queue_pop(queue);

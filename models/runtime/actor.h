@@ -15,7 +15,7 @@ void task_end(struct task *task);
 void task_end_soon(struct task *task);
 
 /* Takes the timers of interrupted computes off the front of the queue, where they would pass for work to come. */
-void drop_cancelled_timers(struct queue *queue);
+void drop_cancelled_timers(struct run *run);
 
 /* Visits the actor's tasks that have not ended, in no set order; a batch as its parts. */
 void actor_each_task(const struct actor *actor, void (*visit)(void *context, struct task *task), void *context);

@@ -1,5 +1,4 @@
-#include "models/runtime/companion.h"
-
+/* What a companion may see of a run and ask of it. Its requests are granted together, after the instant. */
 #include "models/runtime/actor.h"
 #include "models/runtime/conditions.h"
 
@@ -25,29 +24,9 @@ void run_set_chip_down(struct run *run, int32_t chip)
     VEC_PUSH(run->parent, &run->requests, (struct request){.chip = chip, .down = true});
 }
 
-bool requests_keep_fold(const struct run *run, const request_vec *requests)
+void requests_grant(struct run *run)
 {
-    if (!run->fold || !requests->count)
-        return true;
-    int32_t rank_count = run->job->ranks.count;
-    double *clocks = NEW_ARRAY(run->arena, double, rank_count);
-    for (int32_t rank = 0; rank < rank_count; rank++)
-        clocks[rank] = run->actor_of_rank[rank]->clock;
-    bool alike = true;
-    VEC_EACH(request, requests) {
-        alike &= !request->down;
-        if (!request->down)
-            clocks[run->rank_of_chip[request->chip]] = request->clock;
-    }
-    for (int32_t rank = 0; rank < rank_count; rank++)
-        alike &= clocks[rank] == clocks[run->actor_of_rank[rank]->rank];
-    arena_free(clocks);
-    return alike;
-}
-
-void requests_grant(struct run *run, const request_vec *requests)
-{
-    VEC_EACH(request, requests) {
+    VEC_EACH(request, &run->requests) {
         struct actor *actor = actor_standing_for(run, request->chip);
         if (request->down) {
             conditions_kill_chip(run->conditions, request->chip);
@@ -56,16 +35,17 @@ void requests_grant(struct run *run, const request_vec *requests)
             actor_condition_changed(actor);
         }
     }
+    run->requests.count = 0;
 }
 
 int32_t run_link_flows(const struct run *run, int32_t link)
 {
-    return network_flow_count(&run->engine->network, run->view.class_of[link]);
+    return engine_flow_count(run->engine, run->view.class_of[link]);
 }
 
 double run_link_load(const struct run *run, int32_t link)
 {
-    return network_load(&run->engine->network, run->view.class_of[link]);
+    return run->engine->network->model->load(run->engine->network, run->view.class_of[link]);
 }
 
 void run_abort(struct run *run)

@@ -1,8 +1,7 @@
 #include "models/runtime/conditions.h"
 
 #include "models/runtime/actor.h"
-#include "models/runtime/fold.h"
-#include "models/runtime/reuse.h"
+#include "models/runtime/hooks.h"
 
 #include <float.h>
 #include <math.h>
@@ -80,12 +79,15 @@ effect_vec conditions_effects(struct arena *arena, const struct fabric *fabric, 
     return effects;
 }
 
+static double bandwidth_at(const struct run *run, int32_t link, double factor)
+{
+    double bytes_per_s = (double)run->view.fabric->links.items[run->view.first_link[link]].bytes_per_s * factor;
+    return factor > 0 ? MAX(bytes_per_s, 1) : 0;
+}
+
 double conditions_bandwidth(const struct conditions *conditions, int32_t link)
 {
-    const struct run *run = conditions->run;
-    double factor = conditions->links[link].factor;
-    double bytes_per_s = (double)run->view.fabric->links.items[fold_first_link(run->fold, link)].bytes_per_s * factor;
-    return factor > 0 ? MAX(bytes_per_s, 1) : 0;
+    return bandwidth_at(conditions->run, link, conditions->links[link].factor);
 }
 
 static struct actor *actor_on(const struct run *run, int32_t chip)
@@ -97,8 +99,7 @@ static struct actor *actor_on(const struct run *run, int32_t chip)
 static bool is_simulated(const struct run *run, const struct effect *effect)
 {
     int32_t target = effect->disturbance.target;
-    return effect->on_link ? fold_first_link(run->fold, run->view.class_of[target]) == target
-                           : actor_on(run, target) != NULL;
+    return effect->on_link ? run->view.first_link[run->view.class_of[target]] == target : actor_on(run, target) != NULL;
 }
 
 static int by_time(const void *a, const void *b)
@@ -118,7 +119,7 @@ struct conditions *conditions_create(struct run *run, effect_vec effects)
     conditions->on_actor = NEW_ARRAY(run->arena, struct in_force, run->actors.count);
     for (int32_t link = 0; link < run->view.count; link++) {
         conditions->links[link] = (struct link_condition){.factor = 1, .down_ps = TIME_NEVER, .waiting_ps = TIME_NEVER};
-        network_set_bandwidth(&run->engine->network, link, conditions_bandwidth(conditions, link));
+        engine_set_bandwidth(run->engine, link, conditions_bandwidth(conditions, link));
     }
     VEC_EACH(effect, &effects) {
         if (!is_simulated(run, effect))
@@ -179,7 +180,7 @@ static void on_retries_spent(void *object, int64_t link)
     if (run->standing.stopped || !state->faulty ||
         time_add(state->waiting_ps, run->options.retry_budget_ps) != run_now(run))
         return;
-    run->standing.stop_link = fold_first_link(run->fold, (int32_t)link);
+    run->standing.stop_link = run->view.first_link[link];
     run_stop(run, STOP_GAVE_UP);
 }
 
@@ -209,9 +210,9 @@ void conditions_note_flow(struct conditions *conditions, const struct path *path
 
 static bool is_blocked(const struct conditions *conditions, int32_t link)
 {
-    const struct network *network = &conditions->run->engine->network;
-    for (int32_t i = 0; conditions->links[link].factor == 0 && i < network_flow_count(network, link); i++)
-        if (!network_flow_is_due(network_flow_on(network, link, i), run_now(conditions->run)))
+    const struct engine *engine = conditions->run->engine;
+    for (int32_t i = 0; conditions->links[link].factor == 0 && i < engine_flow_count(engine, link); i++)
+        if (!engine->network->model->is_due(engine_flow(engine, link, i), run_now(conditions->run)))
             return true;
     return false;
 }
@@ -223,21 +224,21 @@ static void set_avoided(struct conditions *conditions, int32_t link, bool avoide
         run->view.avoid = conditions->avoid = NEW_ARRAY(run->arena, bool, run->view.count);
     if (conditions->avoid[link] == avoided)
         return;
-    if (run->reuse)
-        reuse_forget(run->reuse);
+    if (run->shortcuts)
+        run->shortcuts->link_changing(run, link, conditions_bandwidth(conditions, link));
     conditions->avoid[link] = avoided;
     run->view.route_epoch++;
 }
 
 static void move_flows(struct conditions *conditions, int32_t link)
 {
-    struct network *network = &conditions->run->engine->network;
-    int32_t count = network_flow_count(network, link);
+    const struct engine *engine = conditions->run->engine;
+    int32_t count = engine_flow_count(engine, link);
     struct flow **flows = NEW_ARRAY(conditions->run->arena, struct flow *, count);
     for (int32_t i = 0; i < count; i++)
-        flows[i] = network_flow_on(network, link, i);
+        flows[i] = engine_flow(engine, link, i);
     for (int32_t i = 0; i < count; i++)
-        if (!network_flow_is_due(flows[i], run_now(conditions->run)))
+        if (!engine->network->model->is_due(flows[i], run_now(conditions->run)))
             exchange_reroute_flow(flows[i]);
     arena_free(flows);
 }
@@ -305,16 +306,14 @@ static void update_link(struct conditions *conditions, int32_t link)
     double factor = state->faulty || state->effects.stops[DISTURB_CHIP_DOWN] ? 0 : speed_left(&state->effects);
     if (factor == state->factor)
         return;
-    if (run->reuse)
-        reuse_forget(run->reuse);
-    network_meter_link(&run->engine->network, run_now(run), link);
+    if (run->shortcuts)
+        run->shortcuts->link_changing(run, link, bandwidth_at(run, link, factor));
+    engine_meter(run->engine, run_now(run), link);
     conditions->links_down += (factor == 0) - (state->factor == 0);
     state->factor = factor;
     state->down_ps = factor == 0 ? run_now(run) : TIME_NEVER;
     state->waiting_ps = TIME_NEVER;
-    network_set_bandwidth(&run->engine->network, link, conditions_bandwidth(conditions, link));
-    if (run->reuse)
-        reuse_set_bandwidth(run->reuse, link, conditions_bandwidth(conditions, link));
+    engine_set_bandwidth(run->engine, link, conditions_bandwidth(conditions, link));
     if (is_blocked(conditions, link))
         start_waiting(conditions, link);
     int64_t noticed_ps = time_add(state->down_ps, run->options.reroute_after_ps);
@@ -364,7 +363,14 @@ static void apply_change(struct conditions *conditions, const struct effect *eff
 void conditions_carry_over(struct conditions *conditions, const struct conditions *old)
 {
     struct run *run = conditions->run;
-    conditions->last_change_ps = old->last_change_ps;
+    const struct conditions fresh = *conditions;
+    *conditions = *old;
+    conditions->run = run;
+    conditions->links = fresh.links;
+    conditions->on_actor = fresh.on_actor;
+    conditions->changes = fresh.changes;
+    conditions->next_change = conditions->links_down = conditions->ends_to_come = 0; /* counted again below */
+    ASSERT(!old->avoid && !old->notices.count);                                      /* no fold allows for a detour */
     while (next_change_ps(conditions) <= run_now(run)) {
         const struct change *change = &conditions->changes.items[conditions->next_change++];
         count_end(conditions, change->effect, change->starts);
@@ -374,10 +380,10 @@ void conditions_carry_over(struct conditions *conditions, const struct condition
             old->on_actor[old->run->actor_of_rank[actor->rank] - old->run->actors.items];
     for (int32_t link = 0; link < run->view.count; link++) {
         struct link_condition *state = &conditions->links[link];
-        *state = old->links[old->run->view.class_of[fold_first_link(run->fold, link)]];
+        *state = old->links[old->run->view.class_of[run->view.first_link[link]]];
         conditions->links_down += state->factor == 0;
         if (state->factor != 1)
-            network_set_bandwidth(&run->engine->network, link, conditions_bandwidth(conditions, link));
+            engine_set_bandwidth(run->engine, link, conditions_bandwidth(conditions, link));
         set_retry_alarm(conditions, link);
     }
 }

@@ -1,7 +1,7 @@
 /* The state of a run, shared by the files of the runtime and by no one else. */
 #pragma once
 
-#include "models/runtime/exchange.h"
+#include "models/runtime/messages/exchange.h"
 #include "models/runtime/state.h"
 
 /* What is left of a compute, in time at full speed. */
@@ -87,11 +87,11 @@ struct team {
     struct run *run;
     struct team_id id;
     int32_t member_count, seat_count;
-    const int32_t *chips; /* by member; null until it has a plan */
-    int64_t timeout_ps;   /* TIME_NEVER for none */
-    const struct fold_team *folded;
-    int64_t *calls_made;         /* by seat */
-    VEC(struct match *) matches; /* those from `first_open` on have not all finished */
+    const int32_t *chips;          /* by member; null until it has a plan */
+    int64_t timeout_ps;            /* TIME_NEVER for none */
+    const int32_t *seat_of_member; /* null if each member is a seat */
+    int64_t *calls_made;           /* by seat */
+    VEC(struct match *) matches;   /* those from `first_open` on have not all finished */
     int32_t first_open;
     int64_t first_sequence; /* of matches[0] */
     int64_t buffered_bytes;
@@ -112,8 +112,8 @@ struct match {
     int64_t last_start_ps, buffered_bytes;
     bool disagrees, finished;
     struct wiring *wiring;
-    struct exchange *exchange; /* null while it is deferred */
-    struct deferral *deferral;
+    struct exchange *exchange; /* null while a shortcut has taken it over */
+    struct deferral *deferral; /* that shortcut's own */
     void *observed;
 };
 
@@ -126,7 +126,7 @@ struct request {
 
 typedef VEC(struct request) request_vec;
 
-/* How far a run has come, in terms that hold however it is folded. */
+/* How far a run has come. */
 struct standing {
     int64_t tickets;
     int64_t watchdog_ps; /* no watchdog fires before this */
@@ -146,12 +146,14 @@ struct run {
     const struct job *job;
     struct run_options options;
     struct error *error;
-    const struct fold *fold; /* null if nothing is folded */
-    int64_t fold_ends_ps;    /* when a fault strikes that the fold does not allow for */
     struct link_view view;
     struct engine *engine;
     struct conditions *conditions;
-    struct reuse *reuse; /* null without shortcuts */
+
+    const struct shortcut_hooks *shortcuts; /* null if every message of every rank is simulated */
+    struct shortcuts *shortcut_state;
+    int64_t review_ps;              /* the shortcuts hold until then */
+    const int32_t *first_rank_like; /* by rank: the one that is simulated for it; null if that is each itself */
 
     VEC(struct actor) actors;
     struct actor **actor_of_rank;
@@ -165,7 +167,7 @@ struct run {
     request_vec requests; /* in the parent arena, as they may outlive the run */
 
     struct standing standing;
-    bool failed, must_start_over;
+    bool failed;
     VEC(struct crossing) crossings;
     struct run_result result; /* as it was at the first stop */
 };
@@ -201,3 +203,34 @@ static inline int32_t actor_group(const struct actor *actor, const struct op *op
 {
     return actor->spec->memberships.items[op->slot].group;
 }
+
+/* setup.c */
+/* A run at time 0 that owns a child of `parent`, with its ranks and traffic set going. Null on error. */
+struct run *run_start(struct arena *parent, const struct system *system, const struct job *job,
+                      const struct run_options *options, struct shortcuts *shortcut_state, struct error *error);
+/* A copy of `model` in a new arena, with idle ranks, an empty engine and no fault in force. Null on error. */
+struct run *run_build(const struct run *model);
+
+/* companion.c */
+void requests_grant(struct run *run);
+
+/* lazy.c */
+/* True if the operation can be issued. Otherwise the actor is left `creating`, and is woken when it can. */
+bool lazy_connect(struct actor *actor, const struct op *op);
+/* Whether a send or receive uses a communicator of its own pair, rather than its group's. */
+bool lazy_pair_is_apart(const struct actor *actor, const struct op *op, bool batched);
+
+/* progress.c */
+/* Counts the operations that the run's actors have to issue. */
+void run_count_ops(struct run *run);
+/* Calls the run's on_progress, which may cancel it. `aside` is the share done of a collective in a sandbox, or 0. */
+void run_report_progress(struct run *run, double aside);
+
+/* traffic.c */
+void traffic_start(struct run *run);
+/* The record of the latest message of any lane that is under way, whether traffic or a call's. */
+struct message_record message_of_lane(const struct lane_run *lane);
+
+/* result.c */
+/* Fills `run->result`, which shares nothing that run_resume would change, and ends the recording. */
+void result_collect(struct run *run);

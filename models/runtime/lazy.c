@@ -1,5 +1,4 @@
-#include "models/runtime/lazy.h"
-
+/* Lazy communicators: the first call on one holds the host, unwatched, until every member has reached such a call. */
 #include "models/runtime/actor.h"
 
 struct communicator {

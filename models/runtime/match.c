@@ -1,7 +1,7 @@
 #include "models/runtime/match.h"
 
 #include "models/runtime/actor.h"
-#include "models/runtime/reuse.h"
+#include "models/runtime/hooks.h"
 #include "models/runtime/team.h"
 #include "sim/prefetch.h"
 
@@ -172,7 +172,7 @@ static void join(struct match *match, int32_t seat)
 {
     struct run *run = match->team->run;
     match->start_ps[seat] = run_now(run);
-    if (!match->exchange && run->reuse && reuse_defer(run->reuse, match, seat))
+    if (!match->exchange && run->shortcuts && run->shortcuts->take_over(match, seat))
         return;
     if (!match->exchange)
         match->exchange = exchange_begin(match->wiring, match_site(match));

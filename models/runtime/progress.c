@@ -1,4 +1,5 @@
-#include "models/runtime/progress.h"
+/* How far a run has come, for whoever is watching. */
+#include "models/runtime/internal.h"
 
 /* As a double, since repeats multiply. `known` holds the blocks counted so far. */
 static double count_ops(struct arena *arena, struct map *known, const struct block *block)
@@ -25,10 +26,9 @@ void run_count_ops(struct run *run)
 /* Where a few long collectives are the whole job, any one of their lanes shows how far they are. */
 static double share_of_open_ops(const struct run *run)
 {
-    const struct network *network = &run->engine->network;
-    if (!network->finishes.count)
+    if (!engine_flow_count(run->engine, ALL_LINKS))
         return 0;
-    const struct lane_run *lane = network_flow(network, 0)->owner;
+    const struct lane_run *lane = engine_flow(run->engine, ALL_LINKS, 0)->owner;
     return (double)lane->left / lane->wire->count;
 }
 

@@ -1,14 +1,11 @@
-#include "models/runtime/result.h"
-
+/* The result of a run at its first stop. */
 #include "models/runtime/actor.h"
-#include "models/runtime/traffic.h"
 
 static void report_unfinished_messages(struct run *run)
 {
-    const struct network *network = &run->engine->network;
     struct map reported = {0};
-    for (int32_t i = 0; i < network->finishes.count; i++) {
-        void *lane = network_flow(network, i)->owner;
+    for (int32_t i = 0; i < engine_flow_count(run->engine, ALL_LINKS); i++) {
+        void *lane = engine_flow(run->engine, ALL_LINKS, i)->owner;
         void **slot = map_slot(run->arena, &reported, (uintptr_t)lane);
         if (*slot)
             continue;
@@ -16,17 +13,6 @@ static void report_unfinished_messages(struct run *run)
         struct message_record record = message_of_lane(lane);
         run->options.on_message(run->options.context, &record);
     }
-}
-
-static struct meter *copy_meter(struct arena *arena, const struct meter *meter)
-{
-    struct meter *copy = arena_copy(arena, meter, 1, sizeof *meter);
-    size_t links = (size_t)meter->link_count;
-    copy->total_bytes = arena_copy(arena, meter->total_bytes, links, sizeof(int64_t));
-    copy->window_bytes = arena_copy(arena, meter->window_bytes, links * (size_t)meter->window_count, sizeof(int64_t));
-    copy->window_busy_ps =
-        arena_copy(arena, meter->window_busy_ps, links * (size_t)meter->window_count, sizeof(double));
-    return copy;
 }
 
 /* Takes a copy of the rank's marks, too, which the run could move if it goes on. */
@@ -58,8 +44,8 @@ static void collect_ranks(struct run *run)
 
 void result_collect(struct run *run)
 {
-    struct network *network = &run->engine->network;
-    network_meter_progress(network, run_now(run));
+    const struct meter *meter = run->engine->network->meter;
+    engine_meter(run->engine, run_now(run), ALL_LINKS);
     if (run->options.on_message)
         report_unfinished_messages(run);
 
@@ -74,8 +60,13 @@ void result_collect(struct run *run)
     result->simulated_messages = MIN(result->simulated_messages, result->messages);
     result->simulated_ranks = run->actors.count;
     collect_ranks(run);
-    result->meter = run->standing.stop == STOP_TIMEOUT ? copy_meter(run->arena, network->meter) : network->meter;
-    result->spread_evenly = run->reuse != NULL;
+    result->meter = meter;
+    if (result->stop == STOP_TIMEOUT) { /* the run may be resumed */
+        struct meter *copy = meter_create(run->arena, meter->link_count, meter->window_count);
+        meter_copy(copy, meter, NULL);
+        result->meter = copy;
+    }
+    result->spread_evenly = run->shortcuts != NULL;
     result->meter_link = run->view.class_of;
     run->recording = false;
     run->options.on_message = NULL;

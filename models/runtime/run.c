@@ -1,11 +1,7 @@
 /* The main loop. Within an instant, faults act first, then the job, then the watchdogs, and then the companion. */
 #include "models/runtime/actor.h"
-#include "models/runtime/companion.h"
 #include "models/runtime/conditions.h"
-#include "models/runtime/progress.h"
-#include "models/runtime/result.h"
-#include "models/runtime/reuse.h"
-#include "models/runtime/unfold.h"
+#include "models/runtime/hooks.h"
 
 /* Progress is reported after about this many operations; an instant counts as 64. */
 enum { PROGRESS_EVERY = 50000 };
@@ -15,8 +11,8 @@ enum { RESUMED_WORK_MIN = 2000000 };
 
 void run_make_way(struct run *run, const struct path *path)
 {
-    if (run->reuse)
-        reuse_clear_path(run->reuse, path);
+    if (run->shortcuts)
+        run->shortcuts->give_way(run, path);
     conditions_note_flow(run->conditions, path);
 }
 
@@ -58,10 +54,10 @@ static bool may_be_freed(const struct run *run)
 /* TIME_NEVER if the job is stuck. */
 static int64_t next_instant_ps(struct run *run)
 {
-    drop_cancelled_timers(&run->engine->queue);
+    drop_cancelled_timers(run);
     int64_t next_ps = engine_next_ps(run->engine);
-    if (next_ps == TIME_NEVER && run->reuse) {
-        reuse_replay_all(run->reuse);
+    if (next_ps == TIME_NEVER && run->shortcuts) {
+        run->shortcuts->give_way(run, NULL);
         next_ps = engine_next_ps(run->engine);
     }
     if (run->watching && run->standing.watchdog_ps < next_ps) {
@@ -72,7 +68,7 @@ static int64_t next_instant_ps(struct run *run)
     if (next_ps == TIME_NEVER && !may_be_freed(run))
         return TIME_NEVER;
     int64_t outside_ps = MIN(conditions_next_ps(run->conditions), run->standing.companion_ps);
-    outside_ps = MIN(outside_ps, run->fold_ends_ps);
+    outside_ps = MIN(outside_ps, run->review_ps);
     return MIN(next_ps, outside_ps);
 }
 
@@ -108,20 +104,14 @@ static struct run *step(struct run *run)
     int64_t next_ps = next_instant_ps(run);
     if (next_ps == TIME_NEVER)
         run_stop(run, STOP_STUCK);
-    else if (next_ps >= run->fold_ends_ps)
-        return run_unfold(run, FOLD_AROUND_FAULTS);
+    else if (next_ps >= run->review_ps)
+        return run->shortcuts->review(run, true);
     else
         run_instant(run, next_ps);
-
-    run->must_start_over |= run->fold && run_crossed(run);
-    if (run->must_start_over)
-        run->standing.stopped = true;
-    else if (!requests_keep_fold(run, &run->requests))
-        run = run_unfold(run, FOLD_NOTHING);
-    if (run && !run->must_start_over)
-        requests_grant(run, &run->requests);
+    if (run->shortcuts)
+        run = run->shortcuts->review(run, false);
     if (run)
-        run->requests.count = 0;
+        requests_grant(run);
     return run;
 }
 
@@ -146,15 +136,12 @@ static struct run *run_until_stopped(struct run *run, int64_t work_max)
             run = step(run);
         }
     }
+    if (run && !run->failed && run->shortcuts)
+        run = run->shortcuts->finish(run);
     if (!run || run->failed)
         return NULL;
-    /* The state and the totals are those of messages, down to the ones that start in this last instant. */
-    if (run->reuse && !run->must_start_over) {
-        reuse_replay_all(run->reuse);
-        engine_run_instant(run->engine);
-    }
     bool stuck = run->standing.stop == STOP_STUCK;
-    if (stuck && (run->engine->out_of_range || run->engine->network.out_of_range)) {
+    if (stuck && (run->engine->out_of_range || run->engine->network->out_of_range)) {
         error_set(run->error, STATUS_BAD_INPUT, "the run would outlast the range of simulated time, 106 days");
         return NULL;
     }
@@ -165,23 +152,10 @@ static struct run *run_until_stopped(struct run *run, int64_t work_max)
 struct run *run_job(struct arena *arena, const struct system *system, const struct job *job,
                     const struct run_options *options, struct error *error)
 {
-    for (enum folding folding = FOLD_UNTIL_FAULT;; folding = FOLD_NOTHING) {
-        struct run *run = run_create(arena, system, job, options, folding, error);
-        if (!run)
-            return NULL;
-        run_launch(run);
-        run = run_until_stopped(run, 0);
-        if (run && run->must_start_over) {
-            arena_destroy(run->arena);
-            continue;
-        }
-        /* Diagnosis looks at every rank. */
-        if (run && run->fold && run->standing.stop != STOP_COMPLETED)
-            run = run_unfold(run, FOLD_NOTHING);
-        if (run)
-            result_collect(run);
-        return run;
-    }
+    struct run *run = run_until_stopped(run_start(arena, system, job, options, NULL, error), 0);
+    if (run)
+        result_collect(run);
+    return run;
 }
 
 const struct run_result *run_result(const struct run *run)

@@ -1,11 +1,7 @@
-#include "models/runtime/setup.h"
-
+/* Builds a run. */
 #include "models/runtime/actor.h"
 #include "models/runtime/conditions.h"
-#include "models/runtime/fold.h"
-#include "models/runtime/progress.h"
-#include "models/runtime/reuse.h"
-#include "models/runtime/traffic.h"
+#include "models/runtime/hooks.h"
 
 /* A timeline has up to this many windows of link use, and fewer where that would pass the number of cells. */
 enum { WINDOWS_MAX = 128, WINDOWS_MIN = 8, WINDOW_CELLS_MAX = 1 << 21 };
@@ -30,15 +26,11 @@ static void view_links(struct run *run, const effect_vec *effects, bool all_cont
 {
     const struct fabric *fabric = run->system->fabric;
     struct link_view *view = &run->view;
-    if (run->fold) {
-        view->count = run->fold->link_count;
-        view->class_of = run->fold->class_of_link;
-        view->class_size = run->fold->link_class_size;
-    } else {
+    if (!view->class_of) {
         int32_t *itself = NEW_ARRAY(run->arena, int32_t, view->count);
         for (int32_t link = 0; link < view->count; link++)
             itself[link] = link;
-        view->class_of = itself;
+        view->class_of = view->first_link = itself;
     }
     view->marks = NEW_ARRAY(run->arena, int32_t, view->count);
     bool *contended = NEW_ARRAY(run->arena, bool, view->count);
@@ -57,10 +49,12 @@ static void create_actors(struct run *run)
 {
     const struct job *job = run->job;
     run->actor_of_rank = NEW_ARRAY(run->arena, struct actor *, job->ranks.count);
-    run->actors.capacity = run->fold ? run->fold->rank_class_count : job->ranks.count;
+    run->actors.count = run->actors.capacity = 0;
+    for (int32_t rank = 0; rank < job->ranks.count; rank++)
+        run->actors.capacity += !run->first_rank_like || run->first_rank_like[rank] == rank;
     run->actors.items = NEW_ARRAY(run->arena, struct actor, run->actors.capacity);
     for (int32_t rank = 0; rank < job->ranks.count; rank++) {
-        int32_t first = run->fold ? run->fold->first_rank_like[rank] : rank;
+        int32_t first = run->first_rank_like ? run->first_rank_like[rank] : rank;
         if (first != rank) {
             run->actor_of_rank[rank] = run->actor_of_rank[first];
             continue;
@@ -79,19 +73,6 @@ static void create_actors(struct run *run)
     run->unfinished = run->actors.count;
 }
 
-static void choose_fold(struct run *run, effect_vec effects, enum folding folding)
-{
-    effect_vec allowed_for = {0};
-    int64_t ends_ps = TIME_NEVER;
-    VEC_EACH(effect, &effects)
-        if (folding == FOLD_AROUND_FAULTS || effect->disturbance.from_ps == 0)
-            VEC_PUSH(run->arena, &allowed_for, *effect);
-        else
-            ends_ps = MIN(ends_ps, effect->disturbance.from_ps);
-    run->fold = fold_job(run, &allowed_for);
-    run->fold_ends_ps = run->fold ? ends_ps : TIME_NEVER;
-}
-
 static int32_t window_count(const struct run *run)
 {
     int32_t count = WINDOWS_MAX;
@@ -100,53 +81,63 @@ static int32_t window_count(const struct run *run)
     return run->options.record_timeline ? count : 0;
 }
 
-struct run *run_create(struct arena *parent, const struct system *system, const struct job *job,
-                       const struct run_options *options, enum folding folding, struct error *error)
+static bool reads_links(const struct run_options *options)
 {
-    struct arena *arena = arena_create(parent);
-    struct run *run = NEW(arena, struct run);
-    *run = (struct run){.arena = arena,
-                        .system = system,
-                        .job = job,
-                        .options = *options,
-                        .error = error,
-                        .parent = parent,
-                        .fold_ends_ps = TIME_NEVER,
-                        .watching = true,
-                        .recording = options->record_timeline,
-                        .standing = {.watchdog_ps = TIME_NEVER,
-                                     .companion_ps = options->companion ? 0 : TIME_NEVER,
-                                     .stop_rank = -1,
-                                     .stop_link = -1}};
+    return options->companion && options->companion->reads_links;
+}
+
+struct run *run_build(const struct run *model)
+{
+    struct arena *arena = arena_create(model->parent);
+    struct run *run = arena_copy(arena, model, 1, sizeof *model);
+    const struct fabric *fabric = run->system->fabric;
+    run->arena = arena;
+    run->teams = (struct map){0};
+    run->spare_tasks = NULL;
+    run->open_tasks = run->match_seats = run->issued = 0;
+    run->total_ops = 0;
+    run->first_rank_like = NULL;
+    run->review_ps = TIME_NEVER;
     if (!map_chips(run))
         return NULL;
-    run->view = (struct link_view){.fabric = system->fabric,
-                                   .rank_of_chip = run->rank_of_chip,
-                                   .count = system->fabric->links.count,
-                                   .route = {.arena = arena}};
-
-    bool reads_links = options->companion && options->companion->reads_links;
-    /* Whether a send finds room in a buffer may depend on the order within an instant, which shortcuts do not keep. */
-    bool shortcuts = !options->no_shortcuts && !options->send_buffer_bytes && !options->observer &&
-                     !options->on_message && !reads_links;
-    effect_vec effects = conditions_effects(arena, system->fabric, options);
-    run->options.reroute &= effects.count > 0 || options->companion;
-    if (shortcuts && folding != FOLD_NOTHING)
-        choose_fold(run, effects, folding);
-    view_links(run, &effects, reads_links || run->options.reroute);
-    run->engine = engine_create(arena, meter_create(arena, run->view.count, window_count(run)));
+    run->view = (struct link_view){
+        .fabric = fabric, .rank_of_chip = run->rank_of_chip, .count = fabric->links.count, .route = {.arena = arena}};
+    effect_vec effects = conditions_effects(arena, fabric, &run->options);
+    run->options.reroute &= effects.count > 0 || run->options.companion;
+    if (run->shortcuts)
+        run->shortcuts->begin(run, &effects);
+    view_links(run, &effects, reads_links(&run->options) || run->options.reroute);
+    run->engine = engine_create(arena, &fair_network, meter_create(arena, run->view.count, window_count(run)));
     create_actors(run);
-    if (options->on_progress)
+    if (run->options.on_progress)
         run_count_ops(run);
     run->conditions = conditions_create(run, effects);
-    if (shortcuts)
-        run->reuse = reuse_create(run);
     return run;
 }
 
-void run_launch(struct run *run)
+struct run *run_start(struct arena *parent, const struct system *system, const struct job *job,
+                      const struct run_options *options, struct shortcuts *shortcut_state, struct error *error)
 {
+    /* Whether a send finds room in a buffer may depend on the order within an instant, which shortcuts do not keep. */
+    bool shortcuts = !options->no_shortcuts && !options->send_buffer_bytes && !options->observer &&
+                     !options->on_message && !reads_links(options);
+    struct run *run = run_build(&(struct run){.parent = parent,
+                                              .system = system,
+                                              .job = job,
+                                              .options = *options,
+                                              .error = error,
+                                              .shortcuts = shortcuts ? &exact_shortcuts : NULL,
+                                              .shortcut_state = shortcut_state,
+                                              .watching = true,
+                                              .recording = options->record_timeline,
+                                              .standing = {.watchdog_ps = TIME_NEVER,
+                                                           .companion_ps = options->companion ? 0 : TIME_NEVER,
+                                                           .stop_rank = -1,
+                                                           .stop_link = -1}});
+    if (!run)
+        return NULL;
     VEC_EACH(actor, &run->actors)
         actor_advance_soon(actor);
     traffic_start(run);
+    return run;
 }

@@ -1,6 +1,5 @@
 #include "models/runtime/actor.h"
 #include "models/runtime/conditions.h"
-#include "models/runtime/traffic.h"
 
 #include <stdlib.h>
 
@@ -91,7 +90,7 @@ struct run_state *run_state(struct arena *arena, const struct run *run)
         struct blocked_link blocked;
         if (!conditions_blocked_link(run->conditions, link, &blocked))
             continue;
-        struct message_record message = message_of_lane(network_flow_on(&run->engine->network, link, 0)->owner);
+        struct message_record message = message_of_lane(engine_flow(run->engine, link, 0)->owner);
         blocked.from_rank = MAX(message.from, -1);
         blocked.to_rank = MAX(message.to, -1);
         VEC_PUSH(arena, &state->blocked_links, blocked);

@@ -1,7 +1,6 @@
 #include "models/runtime/team.h"
 
-#include "models/runtime/fold.h"
-#include "models/runtime/lazy.h"
+#include "models/runtime/hooks.h"
 
 #include <string.h>
 
@@ -85,17 +84,16 @@ bool team_plan(struct arena *arena, const struct system *system, const struct jo
 
 struct place team_find_place(struct run *run, struct team_id id, int32_t member)
 {
-    const struct fold_team *folded = run->fold ? fold_find_team(run->fold, id, &member) : NULL;
-    if (folded)
-        id = folded->id;
-    void **slot = map_slot(run->arena, &run->teams, team_key(id));
+    struct team found = {
+        .run = run, .id = id, .member_count = team_size(run->job, id), .seat_count = team_size(run->job, id)};
+    if (run->shortcuts)
+        run->shortcuts->fold_team(run, &found, &member);
+    void **slot = map_slot(run->arena, &run->teams, team_key(found.id));
     if (!*slot) {
-        struct team *team = *slot = NEW(run->arena, struct team);
-        *team = (struct team){.run = run, .id = id, .member_count = team_size(run->job, id), .folded = folded};
-        int64_t timeout_ps = run->job->groups.items[id.group].timeout_ps;
-        team->timeout_ps = timeout_ps > 0 ? timeout_ps : TIME_NEVER;
-        team->seat_count = folded ? folded->seat_count : team->member_count;
-        team->calls_made = NEW_ARRAY(run->arena, int64_t, team->seat_count);
+        int64_t timeout_ps = run->job->groups.items[found.id.group].timeout_ps;
+        found.timeout_ps = timeout_ps > 0 ? timeout_ps : TIME_NEVER;
+        found.calls_made = NEW_ARRAY(run->arena, int64_t, found.seat_count);
+        *slot = arena_copy(run->arena, &found, 1, sizeof found);
     }
     return (struct place){*slot, member};
 }
@@ -127,17 +125,12 @@ static struct wiring *wire_call(struct team *team, const struct op *op, uint64_t
 {
     struct run *run = team->run;
     struct plan *plan = NEW(run->arena, struct plan);
-    struct wiring_request request = {
-        .plan = plan, .flow_key = team_flow_key(run->options.seed, team->id), .seat_count = team->seat_count};
-    if (team->folded) {
-        request.seat_of_member = team->folded->seat_of_member;
-        request.class_of_lane = fold_lane_classes(run->fold, team->id, hash);
-        request.class_size = run->fold->partition.size;
-        if (!request.class_of_lane) {
-            run->standing.stopped = run->must_start_over = true;
-            return NULL;
-        }
-    }
+    struct wiring_request request = {.plan = plan,
+                                     .flow_key = team_flow_key(run->options.seed, team->id),
+                                     .seat_count = team->seat_count,
+                                     .seat_of_member = team->seat_of_member};
+    if (team->seat_of_member && !run->shortcuts->fold_lanes(team, hash, &request))
+        return NULL;
     struct wiring *wiring = NULL;
     if (team_plan(run->arena, run->system, run->job, run->options.library, team->id, op->call, plan, &team->chips,
                   run->error)) {

@@ -1,5 +1,4 @@
-#include "models/runtime/traffic.h"
-
+/* Feeds a job's timed messages to the engine, each as an exchange of one lane. */
 #include "models/runtime/conditions.h"
 #include "models/runtime/match.h"
 

@@ -86,7 +86,7 @@ static void send_next(void *object, int64_t unused)
         hops[i] = (struct hop){rehearsal->route.links.items[i], 1};
     struct path *path = NEW(rehearsal->route.arena, struct path);
     *path = (struct path){.hops = hops, .hop_count = count, .contended_count = count};
-    network_start(&rehearsal->engine->network, now_ps, path, bytes, bytes, pause_sender, rehearsal);
+    engine_start_flow(rehearsal->engine, (struct flow){path, pause_sender, rehearsal, bytes, bytes});
 }
 
 static const char *write_flows(struct bench *bench, const struct tier_spec *tier)
@@ -100,9 +100,9 @@ static const char *write_flows(struct bench *bench, const struct tier_spec *tier
     if (!rehearsal.fabric)
         bench_die("%s", error.message);
     struct engine *engine = rehearsal.engine =
-        engine_create(arena, meter_create(arena, rehearsal.fabric->links.count, 0));
+        engine_create(arena, &fair_network, meter_create(arena, rehearsal.fabric->links.count, 0));
     for (int32_t link = 0; link < rehearsal.fabric->links.count; link++)
-        network_set_bandwidth(&engine->network, link, (double)rehearsal.fabric->links.items[link].bytes_per_s);
+        engine_set_bandwidth(engine, link, (double)rehearsal.fabric->links.items[link].bytes_per_s);
     text_printf(&rehearsal.csv, "src,dst,size,start\n");
     for (int sender = 0; sender < SENDERS; sender++)
         pause_sender(&rehearsal, NULL);

@@ -20,8 +20,7 @@ static void on_start(void *object, int64_t unused)
 {
     (void)unused;
     struct parcel *parcel = object;
-    network_start(&parcel->engine->network, parcel->engine->now_ps, &parcel->path, parcel->bytes, parcel->bytes,
-                  on_left, parcel);
+    engine_start_flow(parcel->engine, (struct flow){&parcel->path, on_left, parcel, parcel->bytes, parcel->bytes});
 }
 
 static struct parcel *send_at(struct engine *engine, double start_s, int64_t bytes, int32_t link, int32_t second_link)
@@ -35,9 +34,9 @@ static struct parcel *send_at(struct engine *engine, double start_s, int64_t byt
 
 static struct engine *engine_with_links(int32_t count, double bytes_per_s)
 {
-    struct engine *engine = engine_create(test_arena(), meter_create(test_arena(), count, 16));
+    struct engine *engine = engine_create(test_arena(), &fair_network, meter_create(test_arena(), count, 16));
     for (int32_t link = 0; link < count; link++)
-        network_set_bandwidth(&engine->network, link, bytes_per_s);
+        engine_set_bandwidth(engine, link, bytes_per_s);
     return engine;
 }
 
@@ -85,7 +84,7 @@ Test(engine, bytes_are_conserved_and_no_window_exceeds_its_link)
             sent[b] += a == b ? 0 : bytes;
         }
         run_out(engine);
-        const struct meter *meter = engine->network.meter;
+        const struct meter *meter = engine->network->meter;
         for (int32_t link = 0; link < LINKS; link++) {
             int64_t sum = 0, most = 0;
             for (int32_t window = 0; window < meter->window_count; window++) {

@@ -1,5 +1,5 @@
+#include "sim/network/fair/waterfill.h"
 #include "sim/random.h"
-#include "sim/waterfill.h"
 #include "tests/support/support.h"
 
 enum { LINKS = 12, FLOWS = 40, HOPS_MAX = 4 };

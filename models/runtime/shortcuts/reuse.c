@@ -1,9 +1,9 @@
-#include "models/runtime/reuse.h"
+#include "models/runtime/shortcuts/reuse.h"
 
-#include "models/runtime/conditions.h"
 #include "models/runtime/match.h"
-#include "models/runtime/progress.h"
-#include "models/runtime/sandbox.h"
+#include "models/runtime/shortcuts/sandbox.h"
+#include "models/runtime/shortcuts/shortcuts.h"
+#include "sim/network/fair/fair.h"
 
 /* Fewer messages are quicker to send than to look up. */
 enum { FEWEST_MESSAGES = 3, OUTCOMES_KEPT = 16 };
@@ -75,15 +75,9 @@ static struct sandbox *sandbox_of(struct reuse *reuse)
         reuse->sandbox->on_progress = run->options.on_progress ? on_sandbox_progress : NULL;
         reuse->sandbox->context = run;
         for (int32_t link = 0; link < run->view.count; link++)
-            sandbox_set_bandwidth(reuse->sandbox, link, conditions_bandwidth(run->conditions, link));
+            engine_set_bandwidth(reuse->sandbox->engine, link, conditions_bandwidth(run->conditions, link));
     }
     return reuse->sandbox;
-}
-
-void reuse_set_bandwidth(struct reuse *reuse, int32_t link, double bytes_per_s)
-{
-    if (reuse->sandbox)
-        sandbox_set_bandwidth(reuse->sandbox, link, bytes_per_s);
 }
 
 static struct deferral *holder_of(const struct reuse *reuse, int32_t link)
@@ -125,34 +119,36 @@ static void replay(struct reuse *reuse, struct deferral *deferral)
     VEC_EACH(link, wiring_links(match->wiring)) {
         struct meter_span span = sandbox->meter->spans[*link];
         if (sandbox->meter->total_bytes[*link])
-            meter_add(run->engine->network.meter, *link, span.from_ps, span.to_ps, sandbox->meter->total_bytes[*link]);
+            meter_add(run->engine->network->meter, *link, span.from_ps, span.to_ps, sandbox->meter->total_bytes[*link]);
     }
     match->exchange = sandbox->exchange;
     match->exchange->site = match_site(match);
     add_tally(match->exchange->site.tally, &sandbox->tally, 0);
     match->exchange->site.tally->simulated += sandbox->tally.simulated;
-    engine_move(sandbox->engine, run->engine);
+    queue_move(&sandbox->engine->queue, &run->engine->queue);
+    fair_move(sandbox->engine->network, run->engine->network);
+    run->engine->out_of_range |= sandbox->engine->out_of_range || sandbox->engine->network->out_of_range;
 }
 
-void reuse_clear_path(struct reuse *reuse, const struct path *path)
+void reuse_give_way(struct run *run, const struct path *path)
 {
-    for (int32_t i = 0; reuse->deferrals.count && i < path->contended_count; i++) {
+    struct reuse *reuse = run->shortcut_state->reuse;
+    while (!path && reuse->deferrals.count)
+        replay(reuse, reuse->deferrals.items[reuse->deferrals.count - 1]);
+    for (int32_t i = 0; reuse->deferrals.count && path && i < path->contended_count; i++) {
         struct deferral *holder = holder_of(reuse, path->hops[i].link);
         if (holder)
             replay(reuse, holder);
     }
 }
 
-void reuse_replay_all(struct reuse *reuse)
+void reuse_link_changing(struct run *run, int32_t link, double bytes_per_s)
 {
-    while (reuse->deferrals.count)
-        replay(reuse, reuse->deferrals.items[reuse->deferrals.count - 1]);
-}
-
-void reuse_forget(struct reuse *reuse)
-{
-    reuse_replay_all(reuse);
+    struct reuse *reuse = run->shortcut_state->reuse;
+    reuse_give_way(run, NULL);
     reuse->epoch++;
+    if (reuse->sandbox)
+        engine_set_bandwidth(reuse->sandbox->engine, link, bytes_per_s);
 }
 
 static bool claim(struct reuse *reuse, struct deferral *deferral, int32_t link)
@@ -163,7 +159,7 @@ static bool claim(struct reuse *reuse, struct deferral *deferral, int32_t link)
     const struct deferral *holder = holder_of(reuse, link);
     if (holder)
         return holder == deferral;
-    if (network_flow_count(&run->engine->network, link) ||
+    if (engine_flow_count(run->engine, link) ||
         (conditions_any_link_down(run->conditions) && conditions_bandwidth(run->conditions, link) == 0))
         return false;
     reuse->claims[link] = (struct claim){deferral, deferral->ticket, TIME_NEVER};
@@ -281,13 +277,13 @@ static void on_end_due(void *object, int64_t ticket)
     int64_t first_ps = deferral->first_start_ps;
     for (int32_t i = 0; i < match->wiring->links.count; i++) {
         const struct link_outcome *link = &outcome->links[i];
-        meter_add(run->engine->network.meter, match->wiring->links.items[i], first_ps + link->from_ps,
+        meter_add(run->engine->network->meter, match->wiring->links.items[i], first_ps + link->from_ps,
                   first_ps + link->to_ps, link->bytes);
     }
     add_tally(&run->standing.tallies[match->op->account], &outcome->tally, first_ps);
     if (!deferral->learned && match->wiring->memo->wasted)
         match->wiring->memo->wasted--;
-    release(run->reuse, deferral);
+    release(run->shortcut_state->reuse, deferral);
     match_fetch_ahead(match);
     for (int32_t seat = 0; seat < match->team->seat_count; seat++)
         match_seat_done(match, seat);
@@ -335,7 +331,7 @@ static void on_review(void *object, int64_t ticket)
     if (deferral->ticket != ticket)
         return;
     const struct match *match = deferral->match;
-    struct reuse *reuse = match->team->run->reuse;
+    struct reuse *reuse = match->team->run->shortcut_state->reuse;
     deferral->review_due = false;
     bool holds = deferral->seats_started == match->team->seat_count
                      ? claim_all(reuse, deferral) && schedule_outcome(reuse, deferral)
@@ -380,8 +376,9 @@ static bool begin_deferral(struct reuse *reuse, struct match *match)
     return true;
 }
 
-bool reuse_defer(struct reuse *reuse, struct match *match, int32_t seat)
+bool reuse_take_over(struct match *match, int32_t seat)
 {
+    struct reuse *reuse = match->team->run->shortcut_state->reuse;
     if (!(match->deferral && match->deferral->place) && !begin_deferral(reuse, match))
         return false;
     struct deferral *deferral = match->deferral;

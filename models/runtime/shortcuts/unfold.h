@@ -2,7 +2,7 @@
  * the new run takes the state of the class that it was in, so folding lasts until something breaks it. */
 #pragma once
 
-#include "models/runtime/setup.h"
+#include "models/runtime/shortcuts/shortcuts.h"
 
 /* The old run is destroyed. Null, with its error set, if the new one fails. */
 struct run *run_unfold(struct run *old, enum folding folding);

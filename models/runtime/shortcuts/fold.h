@@ -37,9 +37,3 @@ const struct fold_team *fold_find_team(const struct fold *fold, struct team_id i
 
 /* By lane of the call's plan. Null if the fold did not foresee that call, as when members' programs disagree. */
 const int32_t *fold_lane_classes(const struct fold *fold, struct team_id id, uint64_t call_hash);
-
-/* The fabric link that stands for a simulated one. `fold` may be null. */
-static inline int32_t fold_first_link(const struct fold *fold, int32_t link)
-{
-    return fold ? fold->first_link[link] : link;
-}

@@ -1,7 +1,7 @@
-#include "models/runtime/sandbox.h"
+#include "models/runtime/shortcuts/sandbox.h"
 
-#include "models/runtime/lockstep.h"
-#include "models/runtime/rounds.h"
+#include "models/runtime/shortcuts/lockstep.h"
+#include "models/runtime/shortcuts/rounds.h"
 
 enum { MESSAGES_BETWEEN_REPORTS = 1 << 18 };
 
@@ -10,15 +10,10 @@ struct sandbox *sandbox_create(struct arena *arena, int32_t link_count)
     struct sandbox *sandbox = NEW(arena, struct sandbox);
     sandbox->meter = meter_create(arena, link_count, 0);
     sandbox->meter->spans = NEW_ARRAY(arena, struct meter_span, link_count);
-    sandbox->engine = engine_create(arena, sandbox->meter);
+    sandbox->engine = engine_create(arena, &fair_network, sandbox->meter);
     sandbox->rounds = rounds_create(arena);
     sandbox->lockstep = lockstep_create(arena, link_count);
     return sandbox;
-}
-
-void sandbox_set_bandwidth(struct sandbox *sandbox, int32_t link, double bytes_per_s)
-{
-    network_set_bandwidth(&sandbox->engine->network, link, bytes_per_s);
 }
 
 static void on_seat_done(void *object, int32_t seat)
@@ -81,5 +76,5 @@ void sandbox_run(struct sandbox *sandbox, struct wiring *wiring, const int64_t *
         }
     }
     if (until_ps != TIME_NEVER)
-        network_meter_progress(&sandbox->engine->network, until_ps);
+        engine_meter(sandbox->engine, until_ps, ALL_LINKS);
 }

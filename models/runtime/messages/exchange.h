@@ -1,7 +1,7 @@
 /* One execution of a wiring: the messages of a collective, a send or a piece of traffic, moving through an engine. */
 #pragma once
 
-#include "models/runtime/wiring.h"
+#include "models/runtime/messages/wiring.h"
 #include "sim/engine.h"
 
 struct tally {

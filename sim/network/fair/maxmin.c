@@ -1,7 +1,7 @@
 /* Each flow remembers its bottleneck. A solve replays water-filling from the bottom up on disturbed links only: it
  * finds the level at which a link fills if flows held elsewhere keep their rates, moves its flows to that level, and
  * disturbs the other links of those that moved. Levels below the one in hand are final, so the sweep ends. */
-#include "sim/maxmin.h"
+#include "sim/network/fair/maxmin.h"
 
 void maxmin_init(struct maxmin *solver, struct arena *arena, int32_t link_count)
 {

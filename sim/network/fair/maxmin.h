@@ -6,14 +6,10 @@
 #pragma once
 
 #include "sim/heap.h"
+#include "sim/network/network.h"
 #include "sim/prefetch.h"
 
 #define RATE_UNBOUNDED ((uint64_t)1 << 62)
-
-/* A flow of rate r takes weight * r of the link. Weights above 1 stand for folded flows. */
-struct hop {
-    int32_t link, weight;
-};
 
 /* One flow's demand. The owner zeroes it once, and sets the first three fields before each maxmin_add. */
 struct demand {

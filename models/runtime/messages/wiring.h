@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "models/collective/plan.h"
-#include "sim/network.h"
+#include "sim/network/network.h"
 
 /* How the fabric's links appear to the engine. */
 struct link_view {
@@ -12,6 +12,7 @@ struct link_view {
     const int32_t *rank_of_chip; /* -1 for a chip outside the job */
     int32_t count;               /* simulated links */
     const int32_t *class_of;     /* by fabric link */
+    const int32_t *first_link;   /* by simulated link: the fabric link that stands for it */
     const int32_t *class_size;   /* by simulated link; null if nothing is folded */
     const bool *contended;       /* by simulated link: the solver must see it */
     const bool *avoid;           /* by fabric link, or null */

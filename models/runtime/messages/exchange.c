@@ -1,4 +1,4 @@
-#include "models/runtime/exchange.h"
+#include "models/runtime/messages/exchange.h"
 
 #include "sim/prefetch.h"
 
@@ -93,8 +93,7 @@ static void start_flows(struct lane_run *lane, int64_t bytes)
         if (site->hooks->flow_starting)
             site->hooks->flow_starting(site->owner, path);
         lane->flows++;
-        network_start(&site->engine->network, site->engine->now_ps, path, part, wire_padded(wire, part), on_flow_left,
-                      lane);
+        engine_start_flow(site->engine, (struct flow){path, on_flow_left, lane, part, wire_padded(wire, part)});
     }
 }
 
@@ -104,7 +103,6 @@ static void start_message(void *object, int64_t unused)
     struct lane_run *lane = object;
     const struct exchange_site *site = &lane->exchange->site;
     const struct wire *wire = lane->wire;
-    network_fetch_ahead(&site->engine->network, &wire->paths->path);
     lane->bytes = wire->even_bytes;
     if (lane->bytes < 0)
         lane->bytes = lane_span(wire->lane, lane->started).length * lane->exchange->wiring->request.plan->element_bytes;
@@ -196,6 +194,9 @@ struct exchange *exchange_create(struct wiring *wiring, struct exchange_site sit
 
 void exchange_recount(struct exchange *exchange)
 {
+    exchange->open = exchange->wiring->request.seat_count + exchange->wiring->wires.count;
+    for (int32_t seat = 0; seat < exchange->wiring->request.seat_count; seat++)
+        exchange->seats[seat].owed = exchange->wiring->seat_wires[seat].count + 1;
     for (int32_t i = 0; i < exchange->wiring->wires.count; i++) {
         const struct lane_run *lane = &exchange->lanes[i];
         exchange->open -= lane->complete;
@@ -224,5 +225,5 @@ void exchange_reroute_flow(struct flow *flow)
     struct lane_run *lane = flow->owner;
     struct engine *engine = lane->exchange->site.engine;
     lane->flows--;
-    start_flows(lane, network_cancel(&engine->network, engine->now_ps, flow));
+    start_flows(lane, engine->network->model->cancel(engine->network, engine->now_ps, flow));
 }

@@ -1,4 +1,4 @@
-#include "models/runtime/fold.h"
+#include "models/runtime/shortcuts/fold.h"
 
 #include "models/runtime/team.h"
 

@@ -1,5 +1,7 @@
 /* The state is sampled whenever one lane, the pacer, starts a message, and repeats are found by Brent's method. */
-#include "models/runtime/rounds.h"
+#include "models/runtime/shortcuts/rounds.h"
+
+#include "sim/network/fair/fair.h"
 
 enum { SHORTEST_LANE = 12 };
 
@@ -61,8 +63,8 @@ static void find_pacer(struct rounds *rounds)
 static uint64_t fingerprint(const struct exchange *exchange)
 {
     const struct engine *engine = exchange->site.engine;
-    uint64_t hash = hash_mix(queue_fingerprint(&engine->queue, engine->now_ps),
-                             network_fingerprint(&engine->network, engine->now_ps));
+    uint64_t hash =
+        hash_mix(queue_fingerprint(&engine->queue, engine->now_ps), fair_fingerprint(engine->network, engine->now_ps));
     for (int32_t i = 0; i < exchange->wiring->wires.count; i++) {
         const struct lane_run *lane = &exchange->lanes[i];
         hash = hash_mix(hash,
@@ -110,7 +112,7 @@ static void skip_lane(struct lane_run *lane, int32_t messages, int64_t later_ps)
     lane->arrival_ps += later_ps;
     site->tally->messages += messages * wire->stands_for;
     site->tally->bytes = count_add_product(site->tally->bytes, messages * wire->stands_for, wire->even_bytes);
-    struct meter *meter = site->engine->network.meter;
+    struct meter *meter = site->engine->network->meter;
     for (int32_t p = 0; p < wire->path_count; p++) {
         const struct path *path = &wire->paths[p].path;
         int64_t bytes = messages * wire_path_bytes(wire, p, wire->even_bytes);
@@ -136,7 +138,9 @@ static void skip_periods(struct rounds *rounds, int64_t until_ps)
     for (int32_t i = 0; i < exchange->wiring->wires.count; i++)
         if (advance_of(rounds, i))
             skip_lane(&exchange->lanes[i], (int32_t)periods * stride, periods * period_ps);
-    engine_shift(engine, periods * period_ps);
+    engine->now_ps += periods * period_ps;
+    queue_shift(&engine->queue, periods * period_ps);
+    fair_shift(engine->network, periods * period_ps);
     rounds->pacer = -1;
 }
 

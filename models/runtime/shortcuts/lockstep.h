@@ -3,7 +3,7 @@
  * array, with no event and no flow. */
 #pragma once
 
-#include "models/runtime/sandbox.h"
+#include "models/runtime/shortcuts/sandbox.h"
 
 struct lockstep;
 

@@ -1,7 +1,7 @@
 /* A private engine in which one exchange at a time runs alone, to learn its result or to catch up with the present. */
 #pragma once
 
-#include "models/runtime/exchange.h"
+#include "models/runtime/messages/exchange.h"
 
 struct sandbox {
     struct engine *engine;
@@ -17,7 +17,6 @@ struct sandbox {
 };
 
 struct sandbox *sandbox_create(struct arena *arena, int32_t link_count);
-void sandbox_set_bandwidth(struct sandbox *sandbox, int32_t link, double bytes_per_s);
 
 /* Runs the wiring, with each seat starting at its time (or never), through every instant before `until_ps`. If the
  * exchange is still under way then, the caller moves it and the engine's contents elsewhere. */

@@ -1,4 +1,4 @@
-#include "models/runtime/wiring.h"
+#include "models/runtime/messages/wiring.h"
 
 int64_t lane_even_bytes(const struct plan *plan, const struct lane *lane)
 {

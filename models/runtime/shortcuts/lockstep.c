@@ -1,4 +1,6 @@
-#include "models/runtime/lockstep.h"
+#include "models/runtime/shortcuts/lockstep.h"
+
+#include "sim/network/fair/fair.h"
 
 enum { MESSAGES_BETWEEN_REPORTS = 1 << 24 };
 
@@ -47,7 +49,7 @@ static bool has_room(struct lockstep *lockstep, const struct network *network, s
 {
     VEC_EACH(wire, &wiring->wires) {
         const struct path *path = &wire->paths->path;
-        uint64_t rate = network_rate_alone(network, path);
+        uint64_t rate = fair_rate_alone(network, path);
         for (const struct hop *hop = path->hops; hop < path->hops + path->contended_count; hop++) {
             lockstep->uses[hop->link].load += (uint128)(rate + 1) * (uint32_t)hop->weight;
             lockstep->uses[hop->link].flows++;
@@ -57,7 +59,7 @@ static bool has_room(struct lockstep *lockstep, const struct network *network, s
     const int32_vec *links = wiring_links(wiring);
     VEC_EACH(link, links) {
         struct link_use *use = &lockstep->uses[*link];
-        room &= use->flows <= 1 || use->load <= network->solver.links[*link].capacity;
+        room &= use->flows <= 1 || use->load <= fair_capacity(network, *link);
         *use = (struct link_use){0};
     }
     return room;
@@ -92,9 +94,9 @@ static bool line_up(struct lockstep *lockstep, const struct network *network, co
                                 .step = wrap(lane->piece_step, lane->pieces),
                                 .pieces = lane->pieces,
                                 .longer = (int32_t)(lane->length % lane->pieces)};
-        uint64_t rate = network_rate_alone(network, &wire->paths->path);
+        uint64_t rate = fair_rate_alone(network, &wire->paths->path);
         for (int longer = 0; longer <= (runner.longer > 0); longer++) {
-            int64_t sending_ps = network_sending_ps(wire_padded(wire, piece_bytes(wiring, wire, longer)), rate);
+            int64_t sending_ps = fair_sending_ps(wire_padded(wire, piece_bytes(wiring, wire, longer)), rate);
             runner.busy_ps[longer] = time_add(wire->before_ps, sending_ps);
         }
         int64_t hop_ps = time_add(MAX(runner.busy_ps[0], runner.busy_ps[1]), runner.latency_ps);
@@ -192,7 +194,7 @@ static void record_wire(struct sandbox *sandbox, const struct wiring *wiring, co
 
 bool lockstep_run(struct lockstep *lockstep, struct sandbox *sandbox, struct wiring *wiring, const int64_t *start_ps)
 {
-    const struct network *network = &sandbox->engine->network;
+    const struct network *network = sandbox->engine->network;
     if (!has_shape(wiring) || !has_room(lockstep, network, wiring) || !line_up(lockstep, network, wiring, start_ps))
         return false;
     int32_t rounds = run_rounds(lockstep, sandbox, wiring->wires.items[0].count);

@@ -1,4 +1,4 @@
-#include "sim/waterfill.h"
+#include "sim/network/fair/waterfill.h"
 
 struct basin {
     uint64_t left, rising; /* capacity not taken by stopped flows, and the weight of the others */

@@ -1,61 +1,63 @@
-#include "models/runtime/unfold.h"
+/* Every object is copied whole, and only then are its pointers and its counts of other objects set. So a new field is
+ * carried over with no change here; and one that points into the old run is left dangling, which ASan's run of the
+ * tests reports. */
+#include "models/runtime/shortcuts/unfold.h"
 
-#include "models/runtime/fold.h"
 #include "models/runtime/match.h"
-#include "models/runtime/reuse.h"
+#include "models/runtime/shortcuts/reuse.h"
 #include "models/runtime/team.h"
+#include "sim/network/fair/fair.h"
 
 #include <string.h>
 
 /* An event or a flow of the old run, listed under the object that it belongs to. */
-struct belonging {
-    struct belonging *next;
+struct pending_item {
+    struct pending_item *next;
     int64_t time_ps;
     struct event event;
-    const struct flow *flow; /* or null */
+    int32_t flow; /* its index in the old network; -1 for an event */
 };
 
 struct unfolding {
     struct arena *scratch;
     struct run *old, *run;
-    struct map belongings;
+    const struct fold *fold; /* the old one */
+    struct map pending;
     int32_t *old_wire_of_class;
 };
 
-static void note(struct unfolding *unfolding, const void *object, struct belonging belonging)
+static void note(struct unfolding *unfolding, const void *object, struct pending_item pending_item)
 {
-    void **slot = map_slot(unfolding->scratch, &unfolding->belongings, (uintptr_t)object);
-    belonging.next = *slot;
-    *slot = arena_copy(unfolding->scratch, &belonging, 1, sizeof belonging);
+    void **slot = map_slot(unfolding->scratch, &unfolding->pending, (uintptr_t)object);
+    pending_item.next = *slot;
+    *slot = arena_copy(unfolding->scratch, &pending_item, 1, sizeof pending_item);
 }
 
-static void list_belongings(struct unfolding *unfolding)
+static void list_pending(struct unfolding *unfolding)
 {
     struct engine *engine = unfolding->old->engine;
     for (int64_t time_ps; (time_ps = queue_next_ps(&engine->queue)) != TIME_NEVER;) {
         struct event event = queue_pop(&engine->queue);
-        note(unfolding, event.object, (struct belonging){.time_ps = time_ps, .event = event});
+        note(unfolding, event.object, (struct pending_item){.time_ps = time_ps, .event = event, .flow = -1});
     }
-    for (int32_t i = 0; i < engine->network.finishes.count; i++) {
-        const struct flow *flow = network_flow(&engine->network, i);
-        note(unfolding, flow->owner,
-             (struct belonging){.time_ps = (int64_t)engine->network.finishes.items[i].key, .flow = flow});
-    }
+    for (int32_t i = 0; i < engine_flow_count(engine, ALL_LINKS); i++)
+        note(unfolding, engine_flow(engine, ALL_LINKS, i)->owner, (struct pending_item){.flow = i});
 }
 
 /* Gives the copy of an object the events and flows of the original. Only lanes have flows. */
 static void inherit(struct unfolding *unfolding, const void *original, void *copy)
 {
     struct engine *engine = unfolding->run->engine;
-    const struct belonging *item = map_get(&unfolding->belongings, (uintptr_t)original);
+    const struct pending_item *item = map_get(&unfolding->pending, (uintptr_t)original);
     for (; item; item = item->next) {
-        if (!item->flow) {
+        if (item->flow < 0) {
             engine_at(engine, item->time_ps, (struct event){item->event.handle, copy, item->event.argument});
             continue;
         }
-        ptrdiff_t path = (const struct wire_path *)item->flow->path - ((const struct lane_run *)original)->wire->paths;
-        network_adopt(&engine->network, item->flow, &((struct lane_run *)copy)->wire->paths[path].path, copy,
-                      item->time_ps);
+        const struct flow *flow = engine_flow(unfolding->old->engine, ALL_LINKS, item->flow);
+        ptrdiff_t path = (const struct wire_path *)flow->path - ((const struct lane_run *)original)->wire->paths;
+        fair_adopt(engine->network, unfolding->old->engine->network, item->flow,
+                   &((struct lane_run *)copy)->wire->paths[path].path, copy);
     }
 }
 
@@ -72,9 +74,15 @@ static void copy_exchange(struct unfolding *unfolding, const struct match *old, 
         unfolding->old_wire_of_class[old->wiring->request.class_of_lane[lane_number(old->wiring, wire)]] =
             (int32_t)(wire - old->wiring->wires.items);
     const int32_t *old_classes =
-        fold_lane_classes(unfolding->old->fold, team->id, call_hash(match->op->call, team->member_count));
+        fold_lane_classes(unfolding->fold, team->id, call_hash(match->op->call, team->member_count));
 
     struct exchange *exchange = match->exchange = exchange_create(match->wiring, match_site(match));
+    const struct exchange fresh = *exchange;
+    *exchange = *old->exchange;
+    exchange->site = fresh.site;
+    exchange->wiring = fresh.wiring;
+    exchange->lanes = fresh.lanes;
+    exchange->seats = fresh.seats;
     for (int32_t i = 0; i < match->wiring->wires.count; i++) {
         struct lane_run *lane = &exchange->lanes[i];
         const struct wire *wire = lane->wire;
@@ -86,7 +94,8 @@ static void copy_exchange(struct unfolding *unfolding, const struct match *old, 
         inherit(unfolding, original, lane);
     }
     for (int32_t seat = 0; seat < team->seat_count; seat++) {
-        exchange->seats[seat].joined = old->exchange->seats[old_seats[seat]].joined;
+        exchange->seats[seat] = old->exchange->seats[old_seats[seat]];
+        exchange->seats[seat].exchange = exchange;
         inherit(unfolding, &old->exchange->seats[old_seats[seat]], &exchange->seats[seat]);
     }
     exchange_recount(exchange);
@@ -96,11 +105,15 @@ static void copy_match(struct unfolding *unfolding, const struct match *old, str
                        const int32_t *old_seats)
 {
     struct match *match = match_add(team, old->op);
-    match->send = old->send;
-    match->recv = old->recv;
-    match->last_start_ps = old->last_start_ps;
-    match->disagrees = old->disagrees;
-    match->finished = old->finished;
+    const struct match fresh = *match;
+    *match = *old;
+    match->team = team;
+    match->tasks = fresh.tasks;
+    match->start_ps = fresh.start_ps;
+    match->wiring = NULL;
+    match->exchange = NULL;
+    match->deferral = NULL;
+    match->started = 0;
     for (int32_t seat = 0; seat < team->seat_count; seat++) {
         match->start_ps[seat] = old->start_ps[old_seats[seat]];
         match->started += match->start_ps[seat] != TIME_NEVER;
@@ -115,20 +128,32 @@ static void copy_team(struct unfolding *unfolding, struct team_id id)
 {
     struct run *run = unfolding->run;
     int32_t seat = 0;
-    const struct team *old =
-        map_get(&unfolding->old->teams, team_key(fold_find_team(unfolding->old->fold, id, &seat)->id));
+    const struct team *old = map_get(&unfolding->old->teams, team_key(fold_find_team(unfolding->fold, id, &seat)->id));
     struct team *team = old ? team_find_place(run, id, 0).team : NULL;
     if (!team || team_key(team->id) != team_key(id))
         return;
 
+    const struct team fresh = *team;
+    *team = *old;
+    team->run = run;
+    team->id = id;
+    team->seat_count = fresh.seat_count;
+    team->seat_of_member = fresh.seat_of_member;
+    team->calls_made = fresh.calls_made;
+    team->matches = fresh.matches;
+    team->wirings = fresh.wirings;
+    team->chips = NULL;
+    team->spare_matches = NULL;
+    team->first_sequence += old->first_open;
+    team->first_open = 0;
+
     int32_t *old_seats = NEW_ARRAY(unfolding->scratch, int32_t, team->seat_count);
     for (int32_t member = 0; member < team->member_count; member++) {
-        seat = team->folded ? team->folded->seat_of_member[member] : member;
+        seat = team->seat_of_member ? team->seat_of_member[member] : member;
         old_seats[seat] = member;
-        fold_find_team(unfolding->old->fold, id, &old_seats[seat]);
+        fold_find_team(unfolding->fold, id, &old_seats[seat]);
         team->calls_made[seat] = old->calls_made[old_seats[seat]];
     }
-    team->first_sequence = old->first_sequence + old->first_open;
     for (int32_t i = old->first_open; i < old->matches.count; i++)
         copy_match(unfolding, old->matches.items[i], team, old_seats);
     arena_free(old_seats);
@@ -185,41 +210,32 @@ static void copy_actor(struct unfolding *unfolding, struct actor *actor)
     run->issued += actor->issued;
 }
 
-static void copy_clock_and_meter(const struct run *old, struct run *run)
+static void copy_engine(const struct run *old, struct run *run)
 {
-    run->engine->now_ps = old->engine->now_ps;
-    run->engine->window_end_ps = old->engine->window_end_ps;
-    run->engine->out_of_range = old->engine->out_of_range || old->engine->network.out_of_range;
-    const struct meter *from = old->engine->network.meter;
-    struct meter *to = run->engine->network.meter;
-    to->window_ps = from->window_ps;
-    for (int32_t link = 0; link < to->link_count; link++) {
-        int32_t old_link = old->view.class_of[fold_first_link(run->fold, link)];
-        to->total_bytes[link] = from->total_bytes[old_link];
-        if (to->window_count)
-            to->held[link] = from->held[old_link];
-        for (int64_t window = 0; window < to->window_count; window++) {
-            int64_t cell = window * to->link_count + link, old_cell = window * from->link_count + old_link;
-            to->window_bytes[cell] = from->window_bytes[old_cell];
-            to->window_busy_ps[cell] = from->window_busy_ps[old_cell];
-        }
-    }
+    int32_t *old_links = NEW_ARRAY(old->arena, int32_t, run->view.count);
+    for (int32_t link = 0; link < run->view.count; link++)
+        old_links[link] = old->view.class_of[run->view.first_link[link]];
+    const struct engine fresh = *run->engine;
+    *run->engine = *old->engine;
+    run->engine->queue = fresh.queue;
+    run->engine->network = fresh.network;
+    run->engine->network->out_of_range = old->engine->network->out_of_range;
+    meter_copy(fresh.network->meter, old->engine->network->meter, old_links);
 }
 
 struct run *run_unfold(struct run *old, enum folding folding)
 {
-    reuse_replay_all(old->reuse);
-    struct run *run = run_create(old->parent, old->system, old->job, &old->options, folding, old->error);
+    reuse_give_way(old, NULL);
+    old->shortcut_state->next_folding = folding;
+    struct run *run = run_build(old);
     ASSERT(run);
-    run->standing = old->standing;
     if (run->standing.first_algorithm)
         run->standing.first_algorithm = arena_text(run->arena, run->standing.first_algorithm);
-    run->requests = old->requests;
-    struct unfolding unfolding = {.scratch = old->arena, .old = old, .run = run};
-    unfolding.old_wire_of_class = NEW_ARRAY(old->arena, int32_t, old->fold->partition.class_count);
-    copy_clock_and_meter(old, run);
-    list_belongings(&unfolding);
-    VEC_EACH(id, &old->fold->team_ids)
+    struct unfolding unfolding = {.scratch = old->arena, .old = old, .run = run, .fold = old->shortcut_state->fold};
+    unfolding.old_wire_of_class = NEW_ARRAY(old->arena, int32_t, unfolding.fold->partition.class_count);
+    copy_engine(old, run);
+    list_pending(&unfolding);
+    VEC_EACH(id, &unfolding.fold->team_ids)
         copy_team(&unfolding, *id);
     VEC_EACH(actor, &run->actors)
         copy_actor(&unfolding, actor);

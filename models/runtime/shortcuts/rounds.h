@@ -2,7 +2,7 @@
  * lanes' counts, is what it was some rounds ago, the same stretch must follow again until a lane nears its end. */
 #pragma once
 
-#include "models/runtime/exchange.h"
+#include "models/runtime/messages/exchange.h"
 
 struct rounds;
 

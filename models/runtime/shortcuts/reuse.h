@@ -1,0 +1,14 @@
+/* Reuse of a collective's result. A collective whose links are free is deferred: it claims them, and once its last
+ * member has started, its result is looked up by the members' start times, or found in a sandbox. If a flow or a fault
+ * touches a claimed link, the collective is replayed up to the present and goes on as messages. */
+#pragma once
+
+#include "models/runtime/internal.h"
+
+struct reuse *reuse_create(struct run *run);
+
+/* As in hooks.h. Once a seat of a match is not taken over, none is. */
+bool reuse_take_over(struct match *match, int32_t seat);
+void reuse_give_way(struct run *run, const struct path *path);
+void reuse_link_changing(struct run *run, int32_t link, double bytes_per_s);
+bool reuse_event_lapsed(const struct event *event);

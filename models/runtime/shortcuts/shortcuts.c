@@ -1,0 +1,108 @@
+/* When a run is folded, unfolded or started over. */
+#include "models/runtime/shortcuts/shortcuts.h"
+
+#include "models/runtime/hooks.h"
+#include "models/runtime/shortcuts/reuse.h"
+#include "models/runtime/shortcuts/unfold.h"
+#include "models/runtime/team.h"
+
+static const struct fold *choose_fold(struct run *run, const effect_vec *effects, enum folding folding)
+{
+    effect_vec allowed_for = {0};
+    int64_t ends_ps = TIME_NEVER;
+    VEC_EACH(effect, effects)
+        if (folding == FOLD_AROUND_FAULTS || effect->disturbance.from_ps == 0)
+            VEC_PUSH(run->arena, &allowed_for, *effect);
+        else
+            ends_ps = MIN(ends_ps, effect->disturbance.from_ps);
+    const struct fold *fold = fold_job(run, &allowed_for);
+    if (fold) {
+        run->review_ps = ends_ps;
+        run->first_rank_like = fold->first_rank_like;
+        run->view.count = fold->link_count;
+        run->view.class_of = fold->class_of_link;
+        run->view.first_link = fold->first_link;
+        run->view.class_size = fold->link_class_size;
+    }
+    return fold;
+}
+
+static void begin(struct run *run, const effect_vec *effects)
+{
+    enum folding folding = run->shortcut_state ? run->shortcut_state->next_folding : FOLD_UNTIL_FAULT;
+    struct shortcuts *state = run->shortcut_state = NEW(run->arena, struct shortcuts);
+    state->fold = folding == FOLD_NOTHING ? NULL : choose_fold(run, effects, folding);
+    state->reuse = reuse_create(run);
+}
+
+static void fold_team(const struct run *run, struct team *team, int32_t *member)
+{
+    if (!run->shortcut_state->fold)
+        return;
+    const struct fold_team *folded = fold_find_team(run->shortcut_state->fold, team->id, member);
+    team->id = folded->id;
+    team->seat_count = folded->seat_count;
+    team->seat_of_member = folded->seat_of_member;
+}
+
+static bool fold_lanes(const struct team *team, uint64_t hash, struct wiring_request *request)
+{
+    struct shortcuts *state = team->run->shortcut_state;
+    request->class_of_lane = fold_lane_classes(state->fold, team->id, hash);
+    request->class_size = state->fold->partition.size;
+    if (!request->class_of_lane)
+        team->run->standing.stopped = state->must_start_over = true;
+    return request->class_of_lane;
+}
+
+/* Acting on only some ranks of a class breaks a fold. */
+static bool requests_keep_fold(const struct run *run)
+{
+    if (!run->requests.count)
+        return true;
+    int32_t rank_count = run->job->ranks.count;
+    double *clocks = NEW_ARRAY(run->arena, double, rank_count);
+    for (int32_t rank = 0; rank < rank_count; rank++)
+        clocks[rank] = run->actor_of_rank[rank]->clock;
+    bool alike = true;
+    VEC_EACH(request, &run->requests) {
+        alike &= !request->down;
+        if (!request->down)
+            clocks[run->rank_of_chip[request->chip]] = request->clock;
+    }
+    for (int32_t rank = 0; rank < rank_count; rank++)
+        alike &= clocks[rank] == clocks[run->actor_of_rank[rank]->rank];
+    arena_free(clocks);
+    return alike;
+}
+
+static struct run *start_over(struct run *old)
+{
+    old->shortcut_state->next_folding = FOLD_NOTHING;
+    struct run *run = run_start(old->parent, old->system, old->job, &old->options, old->shortcut_state, old->error);
+    arena_destroy(old->arena);
+    return run;
+}
+
+static struct run *review(struct run *run, bool due)
+{
+    if (!run->shortcut_state->fold || run->failed)
+        return run;
+    if (run->shortcut_state->must_start_over || run_crossed(run))
+        return start_over(run);
+    if (due)
+        return run_unfold(run, FOLD_AROUND_FAULTS);
+    return requests_keep_fold(run) ? run : run_unfold(run, FOLD_NOTHING);
+}
+
+/* The state and the totals are those of messages, down to the ones that start in this last instant. */
+static struct run *finish(struct run *run)
+{
+    reuse_give_way(run, NULL);
+    engine_run_instant(run->engine);
+    return run->shortcut_state->fold && run->standing.stop != STOP_COMPLETED ? run_unfold(run, FOLD_NOTHING) : run;
+}
+
+const struct shortcut_hooks exact_shortcuts = {
+    begin,          fold_team,           fold_lanes,        review, finish, reuse_take_over,
+    reuse_give_way, reuse_link_changing, reuse_event_lapsed};

@@ -1,0 +1,17 @@
+/* What the shortcuts keep of a run. They use the runtime, which knows them only through hooks.h. */
+#pragma once
+
+#include "models/runtime/shortcuts/fold.h"
+
+enum folding {
+    FOLD_UNTIL_FAULT, /* as if there were no faults but those at time 0 */
+    FOLD_AROUND_FAULTS,
+    FOLD_NOTHING,
+};
+
+struct shortcuts {
+    const struct fold *fold; /* null if nothing is folded */
+    struct reuse *reuse;
+    enum folding next_folding; /* of a run that is built from this one */
+    bool must_start_over;
+};

@@ -1,0 +1,20 @@
+/* The model `fair_network`: each flow holds its max-min share of its links until its last byte has left. Rates depend
+ * on the present flows alone, and these functions let the shortcuts use that. They take no other model's network. */
+#pragma once
+
+#include "sim/network/network.h"
+
+/* A link's bandwidth, and the rate of a flow that has the path to itself, in the solver's units. */
+uint64_t fair_capacity(const struct network *network, int32_t link);
+uint64_t fair_rate_alone(const struct network *network, const struct path *path);
+int64_t fair_sending_ps(int64_t wire_bytes, uint64_t rate);
+
+/* Starts a copy of one of another network's flows, as far along as that is. */
+void fair_adopt(struct network *network, const struct network *from, int32_t index, const struct path *path,
+                void *owner);
+/* Moves every flow into a network with the same links. */
+void fair_move(struct network *from, struct network *to);
+void fair_shift(struct network *network, int64_t later_ps);
+
+/* Equal for two networks whose flows are equally far along at their `now_ps`. */
+uint64_t fair_fingerprint(const struct network *network, int64_t now_ps);
