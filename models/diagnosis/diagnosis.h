@@ -16,7 +16,7 @@ struct diagnosis_request {
     const struct job *job;
     const struct run_options *options; /* as given to run_job */
     const struct verifier *verifier;   /* may be null */
-    struct run *run;                   /* stopped. After a timeout it is resumed, so read its companion first */
+    struct run *run;                   /* stopped. After a timeout it is resumed, so read its cosimulator first */
 };
 
 /* Call after every run. Puts `outcome` in the summary and, unless that is "completed", `diagnoses` and `diagnosis`.

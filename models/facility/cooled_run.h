@@ -26,7 +26,7 @@ struct cooled_run *cooled_run_create(struct arena *arena, const struct cooled_ru
 /* Whether, up to and including that time, no fault begins and no chip could reach a limit. */
 bool cooled_run_is_calm(const struct cooled_run *cooled, int64_t until_ps);
 
-/* As a companion's `wake`. `compute_ps` is how long each chip has computed so far; null leaves the loads as they are.
+/* As a cosimulator's `wake`. `compute_ps` is how long each chip has computed so far; null leaves the loads as they are.
  * While it is calm, `run` may be null. */
 int64_t cooled_run_wake(struct cooled_run *cooled, struct run *run, int64_t now_ps, const int64_t *compute_ps);
 

@@ -1,4 +1,4 @@
-/* Joins cooling and the control plane into one companion. */
+/* Joins cooling and the control plane into one cosimulator. */
 #include "models/facility/facility.h"
 
 #include "models/diagnosis/diagnosis.h"
@@ -9,7 +9,7 @@
 
 struct facility_run {
     struct arena *arena;
-    struct companion companion;
+    struct cosimulator cosimulator;
     const struct control_plane *control;
     struct cooled_run_setup setup;
     struct run_options options;
@@ -91,10 +91,10 @@ struct facility_run *facility_start(struct arena *arena, const struct facility *
     struct facility_run *started = NEW(arena, struct facility_run);
     *started = (struct facility_run){
         .arena = arena,
-        .companion = {.context = started,
-                      .wake = wake,
-                      .will_act = will_act,
-                      .reads_links = settings.control && settings.control->network == CONTROL_SHARED},
+        .cosimulator = {.context = started,
+                        .wake = wake,
+                        .will_act = will_act,
+                        .reads_links = settings.control && settings.control->network == CONTROL_SHARED},
         .control = settings.control,
         .setup = {settings.cooling, system, job, faults, options->seed, options->record_timeline, &started->events,
                   &started->verdicts},
@@ -102,7 +102,7 @@ struct facility_run *facility_start(struct arena *arena, const struct facility *
     };
     if (is_cooled)
         started->cooled = warm_start_create(arena, &started->setup, &started->options);
-    options->companion = &started->companion;
+    options->cosimulator = &started->cosimulator;
     return started;
 }
 

@@ -8,7 +8,7 @@
 
 struct facility_run;
 
-/* Sets `options->companion`. The job's chips and the other options must be final. `faults` may be null. So may
+/* Sets `options->cosimulator`. The job's chips and the other options must be final. `faults` may be null. So may
  * `facility`, since limits on power need none. The result is null if there is nothing to model; the functions below
  * accept that. */
 struct facility_run *facility_start(struct arena *arena, const struct facility *facility, const struct system *system,

@@ -19,7 +19,7 @@ struct heartbeats *heartbeats_create(struct arena *arena, const struct control_p
 /* For a chip that the options' disturbances do not kill. Call it before any wake at that time. */
 void heartbeats_chip_died(struct heartbeats *heartbeats, int32_t chip);
 
-/* As a companion's `wake`, but it may be called at any other times too. */
+/* As a cosimulator's `wake`, but it may be called at any other times too. */
 int64_t heartbeats_wake(struct heartbeats *heartbeats, const struct run *run, int64_t now_ps);
 
 /* Whether a rank is dead, so that the controller will end the job if nothing else does. */

@@ -75,7 +75,7 @@ static void run_pilot(struct warm_start *start)
         .seed = start->options->seed,
         .lazy = start->options->lazy,
         .send_buffer_bytes = start->options->send_buffer_bytes,
-        .companion = &(struct companion){.context = start, .wake = wake_pilot},
+        .cosimulator = &(struct cosimulator){.context = start, .wake = wake_pilot},
         .context = start,
         .on_progress = pilot_goes_on,
     };

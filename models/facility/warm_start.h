@@ -15,7 +15,7 @@ struct warm_start *warm_start_create(struct arena *arena, const struct cooled_ru
 /* Begins an attempt, whose memory comes from `arena`. */
 void warm_start_reset(struct warm_start *start, struct arena *arena);
 
-/* As a companion's `wake`. */
+/* As a cosimulator's `wake`. */
 int64_t warm_start_wake(struct warm_start *start, struct run *run, int64_t now_ps);
 
 /* As cooled_run_finish. */

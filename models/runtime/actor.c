@@ -9,7 +9,7 @@
 #include <math.h>
 
 /* The second bounds the room kept in matches for calls yet to be made, as when one rank runs far ahead of many. */
-enum { OPEN_TASKS_MAX = 50000000, MATCH_SEATS_MAX = 200000000 };
+enum { OPEN_TASKS_MAX = 50000000, MATCH_ENDPOINTS_MAX = 200000000 };
 
 static void task_start(struct task *task);
 
@@ -53,7 +53,7 @@ void drop_cancelled_timers(struct run *run)
 static void end_at(struct task *task, int64_t time_ps)
 {
     struct run *run = task->actor->run;
-    task->ticket = ++run->standing.tickets;
+    task->ticket = ++run->status.tickets;
     engine_at(run->engine, time_ps, (struct event){on_task_due, task, task->ticket});
 }
 
@@ -276,7 +276,7 @@ int64_t task_deadline_ps(const struct task *task)
 {
     if (!op_communicates(task->op) || task->op->unwatched || (task->batch && task->batch->op->unwatched))
         return TIME_NEVER;
-    return time_add(task->issued_ps, task->match->team->timeout_ps);
+    return time_add(task->issued_ps, task->match->comm->timeout_ps);
 }
 
 static struct task *create_task(struct actor *actor, const struct op *op, struct task *batch)
@@ -302,7 +302,7 @@ static struct task *create_task(struct actor *actor, const struct op *op, struct
     if (op_communicates(op)) {
         match_issue(task);
         int64_t deadline_ps = task_deadline_ps(task);
-        run->standing.watchdog_ps = MIN(run->standing.watchdog_ps, deadline_ps);
+        run->status.watchdog_ps = MIN(run->status.watchdog_ps, deadline_ps);
     }
     return task;
 }
@@ -331,7 +331,7 @@ static void issue(struct actor *actor, const struct op *op)
         task->awaited_count = stream_of(actor, op->awaited)->issued - op->keep;
     }
     actor->open_tasks++;
-    if (++actor->run->open_tasks > OPEN_TASKS_MAX || actor->run->match_seats > MATCH_SEATS_MAX) {
+    if (++actor->run->open_tasks > OPEN_TASKS_MAX || actor->run->match_endpoints > MATCH_ENDPOINTS_MAX) {
         error_set(actor->run->error, STATUS_BAD_INPUT,
                   "rank %d has %s operations pending, and the ranks together have too many; add a wait", actor->rank,
                   format_count(actor->open_tasks).text);
@@ -354,9 +354,9 @@ static void crash(struct actor *actor, const struct op *op)
 {
     struct run *run = actor->run;
     run_stop(run, STOP_CRASH);
-    if (run->standing.stop == STOP_CRASH && (!run->standing.stop_op || actor->rank < run->standing.stop_rank)) {
-        run->standing.stop_rank = actor->rank;
-        run->standing.stop_op = op;
+    if (run->status.stop == STOP_CRASH && (!run->status.stop_op || actor->rank < run->status.stop_rank)) {
+        run->status.stop_rank = actor->rank;
+        run->status.stop_op = op;
     }
 }
 

@@ -177,10 +177,10 @@ static void on_retries_spent(void *object, int64_t link)
     struct conditions *conditions = object;
     struct run *run = conditions->run;
     const struct link_condition *state = &conditions->links[link];
-    if (run->standing.stopped || !state->faulty ||
+    if (run->status.stopped || !state->faulty ||
         time_add(state->waiting_ps, run->options.retry_budget_ps) != run_now(run))
         return;
-    run->standing.stop_link = run->view.first_link[link];
+    run->status.stop_link = run->view.first_link[link];
     run_stop(run, STOP_GAVE_UP);
 }
 
@@ -332,7 +332,7 @@ static void update_actor(struct actor *actor, const struct in_force *effects)
     if (actor->down && !was_down)
         actor->down_ps = run_now(actor->run);
     if (was_down && !actor->down) /* its watchdog is back */
-        actor->run->standing.watchdog_ps = run_now(actor->run);
+        actor->run->status.watchdog_ps = run_now(actor->run);
     actor_condition_changed(actor);
 }
 

@@ -8,18 +8,18 @@ struct shortcut_hooks {
     /* One rank, link or lane may be simulated for all that behave as it does. `begin` may set `first_rank_like`, the
      * classes of `view`, and `review_ps`, before the run's ranks are made. */
     void (*begin)(struct run *run, const effect_vec *effects);
-    /* May change a new team into the one that stands for it, and a member into its seat. */
-    void (*fold_team)(const struct run *run, struct team *team, int32_t *member);
-    /* For a team with `seat_of_member`: sets the classes of a call's lanes, or stops the run. */
-    bool (*fold_lanes)(const struct team *team, uint64_t call_hash, struct wiring_request *request);
+    /* May change a new communicator into the one that stands for it, and a member into its endpoint. */
+    void (*fold_comm)(const struct run *run, struct comm *comm, int32_t *member);
+    /* For a communicator with `endpoint_of_member`: sets the classes of a call's lanes, or stops the run. */
+    bool (*fold_lanes)(const struct comm *comm, uint64_t call_hash, struct wiring_request *request);
     /* After each instant; or, if `due`, in place of one at `review_ps` or later. Returns the run to go on with, which
      * may be another; null on error. */
     struct run *(*review)(struct run *run, bool due);
     /* Once it has stopped: puts every message where it would be, and every rank too unless the job completed. */
     struct run *(*finish)(struct run *run);
 
-    /* A match may end with no message sent. True if the shortcut has taken over this seat, which has started. */
-    bool (*take_over)(struct match *match, int32_t seat);
+    /* A match may end with no message sent. True if the shortcut has taken over this endpoint, which has started. */
+    bool (*take_over)(struct match *match, int32_t endpoint);
     /* Whatever was taken over goes on as messages, if it uses the path, or in any case if that is null. */
     void (*give_way)(struct run *run, const struct path *path);
     /* Before a link's bandwidth, or the routes across it, change. */

@@ -27,7 +27,7 @@ struct task {
         };
         struct {
             struct match *match;
-            int32_t seat;
+            int32_t endpoint;
         };
         struct {
             struct task *parts;
@@ -42,10 +42,10 @@ struct stream {
     int64_t issued, ended;
 };
 
-/* Where a rank sits in a team. */
+/* Where a rank sits in a communicator. */
 struct place {
-    struct team *team;
-    int32_t seat;
+    struct comm *comm;
+    int32_t endpoint;
 };
 
 /* The pair that a send or receive last used, among those that hash alike. */
@@ -77,21 +77,21 @@ struct actor {
 };
 
 /* Those whose calls match: a group, or one sender and one receiver in it. */
-struct team_id {
+struct comm_id {
     int32_t group;
     int32_t from, to; /* members; -1 for the whole group */
     bool apart;       /* the pair has a communicator of its own */
 };
 
-struct team {
+struct comm {
     struct run *run;
-    struct team_id id;
-    int32_t member_count, seat_count;
-    const int32_t *chips;          /* by member; null until it has a plan */
-    int64_t timeout_ps;            /* TIME_NEVER for none */
-    const int32_t *seat_of_member; /* null if each member is a seat */
-    int64_t *calls_made;           /* by seat */
-    VEC(struct match *) matches;   /* those from `first_open` on have not all finished */
+    struct comm_id id;
+    int32_t member_count, endpoint_count;
+    const int32_t *chips;              /* by member; null until it has a plan */
+    int64_t timeout_ps;                /* TIME_NEVER for none */
+    const int32_t *endpoint_of_member; /* null if each member is an endpoint */
+    int64_t *calls_made;               /* by endpoint */
+    VEC(struct match *) matches;       /* those from `first_open` on have not all finished */
     int32_t first_open;
     int64_t first_sequence; /* of matches[0] */
     int64_t buffered_bytes;
@@ -99,15 +99,15 @@ struct team {
     struct match *spare_matches;
 };
 
-/* The calls, one from each seat of a team, that share a sequence number. */
+/* The calls, one from each endpoint of a communicator, that share a sequence number. */
 struct match {
-    struct team *team;
+    struct comm *comm;
     struct match *next_spare;
     const struct op *op; /* the first to be issued */
     const struct op *send, *recv;
     int64_t sequence;
-    struct task **tasks; /* by seat: null before it is issued and after it has ended */
-    int64_t *start_ps;   /* by seat: TIME_NEVER until it starts */
+    struct task **tasks; /* by endpoint: null before it is issued and after it has ended */
+    int64_t *start_ps;   /* by endpoint: TIME_NEVER until it starts */
     int32_t started;
     int64_t last_start_ps, buffered_bytes;
     bool disagrees, finished;
@@ -117,7 +117,7 @@ struct match {
     void *observed;
 };
 
-/* What a companion asks of a chip. */
+/* What a cosimulator asks of a chip. */
 struct request {
     int32_t chip;
     double clock;
@@ -127,10 +127,10 @@ struct request {
 typedef VEC(struct request) request_vec;
 
 /* How far a run has come. */
-struct standing {
+struct run_status {
     int64_t tickets;
     int64_t watchdog_ps; /* no watchdog fires before this */
-    int64_t companion_ps;
+    int64_t cosimulator_ps;
     struct tally tallies[ACCOUNT_COUNT];
     const char *first_algorithm;
     bool stopped;
@@ -158,15 +158,15 @@ struct run {
     VEC(struct actor) actors;
     struct actor **actor_of_rank;
     int32_t *rank_of_chip; /* -1 for a spare */
-    struct map teams, communicators;
+    struct map comms, rendezvous;
     struct task *spare_tasks;
-    int64_t open_tasks, match_seats, issued, next_message_id;
+    int64_t open_tasks, match_endpoints, issued, next_message_id;
     double total_ops;
     int64_t unfinished; /* actors and pieces of traffic */
     bool watching, recording;
     request_vec requests; /* in the parent arena, as they may outlive the run */
 
-    struct standing standing;
+    struct run_status status;
     bool failed;
     VEC(struct crossing) crossings;
     struct run_result result; /* as it was at the first stop */
@@ -180,15 +180,15 @@ static inline int64_t run_now(const struct run *run)
 /* The run ends when the instant does. The first reason stands. */
 static inline void run_stop(struct run *run, enum stop stop)
 {
-    if (!run->standing.stopped)
-        run->standing.stop = stop;
-    run->standing.stopped = true;
+    if (!run->status.stopped)
+        run->status.stop = stop;
+    run->status.stopped = true;
 }
 
 /* Ends the run with the error that was just set. */
 static inline void run_fail(struct run *run)
 {
-    run->standing.stopped = run->failed = true;
+    run->status.stopped = run->failed = true;
 }
 
 /* Before a flow starts on the run's own engine: whatever shortcut holds its links gives them up. */
@@ -211,7 +211,7 @@ struct run *run_start(struct arena *parent, const struct system *system, const s
 /* A copy of `model` in a new arena, with idle ranks, an empty engine and no fault in force. Null on error. */
 struct run *run_build(const struct run *model);
 
-/* companion.c */
+/* cosimulator.c */
 void requests_grant(struct run *run);
 
 /* lazy.c */

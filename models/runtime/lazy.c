@@ -1,7 +1,7 @@
 /* Lazy communicators: the first call on one holds the host, unwatched, until every member has reached such a call. */
 #include "models/runtime/actor.h"
 
-struct communicator {
+struct rendezvous {
     bool ready;
     VEC(struct actor *) waiting;
 };
@@ -27,21 +27,21 @@ static bool connect(struct actor *actor, const struct op *op, bool batched)
                        (uint64_t)MIN(membership.member, op->peer) << 32 | (uint64_t)MAX(membership.member, op->peer));
         size = membership.member == op->peer ? 1 : 2;
     }
-    void **slot = map_slot(run->arena, &run->communicators, key);
+    void **slot = map_slot(run->arena, &run->rendezvous, key);
     if (!*slot)
-        *slot = NEW(run->arena, struct communicator);
-    struct communicator *communicator = *slot;
-    if (communicator->ready)
+        *slot = NEW(run->arena, struct rendezvous);
+    struct rendezvous *rendezvous = *slot;
+    if (rendezvous->ready)
         return true;
 
-    if (communicator->waiting.count + 1 < size) {
-        VEC_PUSH(run->arena, &communicator->waiting, actor);
+    if (rendezvous->waiting.count + 1 < size) {
+        VEC_PUSH(run->arena, &rendezvous->waiting, actor);
         actor->creating = op;
         actor->last_ps = run_now(run);
         return false;
     }
-    communicator->ready = true;
-    VEC_EACH(waiting, &communicator->waiting) {
+    rendezvous->ready = true;
+    VEC_EACH(waiting, &rendezvous->waiting) {
         (*waiting)->creating = NULL;
         actor_advance_soon(*waiting);
     }

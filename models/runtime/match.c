@@ -1,124 +1,124 @@
 #include "models/runtime/match.h"
 
 #include "models/runtime/actor.h"
+#include "models/runtime/comm.h"
 #include "models/runtime/hooks.h"
-#include "models/runtime/team.h"
 #include "sim/prefetch.h"
 
 #include <string.h>
 
-enum { CROSSINGS_KEPT = 1000, SEATS_FETCHED = 16, SENDER = 0, RECEIVER = 1 };
+enum { CROSSINGS_KEPT = 1000, ENDPOINTS_FETCHED = 16, SENDER = 0, RECEIVER = 1 };
 
-struct match *match_add(struct team *team, const struct op *op)
+struct match *match_add(struct comm *comm, const struct op *op)
 {
-    struct arena *arena = team->run->arena;
-    struct match *match = team->spare_matches;
+    struct arena *arena = comm->run->arena;
+    struct match *match = comm->spare_matches;
     if (match) {
-        team->spare_matches = match->next_spare;
+        comm->spare_matches = match->next_spare;
     } else {
-        team->run->match_seats += team->seat_count;
+        comm->run->match_endpoints += comm->endpoint_count;
         match = NEW(arena, struct match);
-        match->tasks = NEW_ARRAY(arena, struct task *, team->seat_count);
-        match->start_ps = NEW_ARRAY(arena, int64_t, team->seat_count);
+        match->tasks = NEW_ARRAY(arena, struct task *, comm->endpoint_count);
+        match->start_ps = NEW_ARRAY(arena, int64_t, comm->endpoint_count);
     }
-    *match = (struct match){.team = team,
+    *match = (struct match){.comm = comm,
                             .op = op,
-                            .sequence = team->first_sequence + team->matches.count,
+                            .sequence = comm->first_sequence + comm->matches.count,
                             .tasks = match->tasks,
                             .start_ps = match->start_ps,
                             .deferral = match->deferral};
-    for (int32_t seat = 0; seat < team->seat_count; seat++)
-        match->start_ps[seat] = TIME_NEVER;
-    VEC_PUSH(arena, &team->matches, match);
+    for (int32_t endpoint = 0; endpoint < comm->endpoint_count; endpoint++)
+        match->start_ps[endpoint] = TIME_NEVER;
+    VEC_PUSH(arena, &comm->matches, match);
     return match;
 }
 
 void match_issue(struct task *task)
 {
     const struct op *op = task->op;
-    struct place place = team_place(task->actor, op, task->batch);
-    struct team *team = place.team;
-    int64_t index = team->calls_made[place.seat]++ - team->first_sequence;
-    struct match *match = index < team->matches.count ? team->matches.items[index] : match_add(team, op);
-    if (op->call != match->op->call && !calls_agree(op->call, match->op->call, team->member_count))
+    struct place place = comm_place(task->actor, op, task->batch);
+    struct comm *comm = place.comm;
+    int64_t index = comm->calls_made[place.endpoint]++ - comm->first_sequence;
+    struct match *match = index < comm->matches.count ? comm->matches.items[index] : match_add(comm, op);
+    if (op->call != match->op->call && !calls_agree(op->call, match->op->call, comm->member_count))
         match->disagrees = true;
     if (op->kind != OP_COLLECTIVE)
         *(op->kind == OP_SEND ? &match->send : &match->recv) = op;
-    match->tasks[place.seat] = task;
+    match->tasks[place.endpoint] = task;
     task->match = match;
-    task->seat = place.seat;
+    task->endpoint = place.endpoint;
 }
 
 static void note_crossing(const struct match *match)
 {
-    struct run *run = match->team->run;
+    struct run *run = match->comm->run;
     if (!match->send->label || !match->recv->label || strcmp(match->send->label, match->recv->label) == 0 ||
         run->crossings.count == CROSSINGS_KEPT)
         return;
-    struct team_id id = match->team->id;
+    struct comm_id id = match->comm->id;
     VEC_PUSH(run->arena, &run->crossings,
-             (struct crossing){id.group, team_rank(run->job, id, SENDER), team_rank(run->job, id, RECEIVER),
+             (struct crossing){id.group, comm_rank(run->job, id, SENDER), comm_rank(run->job, id, RECEIVER),
                                match->send, match->recv, run_now(run)});
 }
 
-void match_seat_done(void *object, int32_t seat)
+void match_endpoint_done(void *object, int32_t endpoint)
 {
     struct match *match = object;
-    struct task *task = match->tasks[seat];
+    struct task *task = match->tasks[endpoint];
     if (!task || match->disagrees)
         return;
-    struct run *run = match->team->run;
-    match->tasks[seat] = NULL;
-    if (match->started == match->team->seat_count)
+    struct run *run = match->comm->run;
+    match->tasks[endpoint] = NULL;
+    if (match->started == match->comm->endpoint_count)
         task->matched_ps = match->last_start_ps;
     if (run->options.observer)
-        run->options.observer->done(match->observed, seat, task->actor->rank, run_now(run));
+        run->options.observer->done(match->observed, endpoint, task->actor->rank, run_now(run));
     task_end(task);
 }
 
 void match_fetch_ahead(const struct match *match)
 {
-    int32_t count = MIN(match->team->seat_count, SEATS_FETCHED);
-    for (int32_t seat = 0; seat < count; seat++)
-        prefetch(match->tasks[seat], sizeof(struct task));
-    for (int32_t seat = 0; seat < count; seat++)
-        if (match->tasks[seat])
-            prefetch(match->tasks[seat]->actor, offsetof(struct actor, recent_pairs));
-    for (int32_t seat = 0; seat < count; seat++)
-        if (match->tasks[seat])
-            actor_fetch_ahead(match->tasks[seat]->actor);
+    int32_t count = MIN(match->comm->endpoint_count, ENDPOINTS_FETCHED);
+    for (int32_t endpoint = 0; endpoint < count; endpoint++)
+        prefetch(match->tasks[endpoint], sizeof(struct task));
+    for (int32_t endpoint = 0; endpoint < count; endpoint++)
+        if (match->tasks[endpoint])
+            prefetch(match->tasks[endpoint]->actor, offsetof(struct actor, recent_pairs));
+    for (int32_t endpoint = 0; endpoint < count; endpoint++)
+        if (match->tasks[endpoint])
+            actor_fetch_ahead(match->tasks[endpoint]->actor);
 }
 
 void match_finished(void *object)
 {
     struct match *match = object;
-    struct team *team = match->team;
+    struct comm *comm = match->comm;
     match->finished = true;
-    team->buffered_bytes -= match->buffered_bytes;
-    struct match **matches = team->matches.items;
-    for (; team->first_open < team->matches.count && matches[team->first_open]->finished; team->first_open++) {
-        matches[team->first_open]->next_spare = team->spare_matches;
-        team->spare_matches = matches[team->first_open];
+    comm->buffered_bytes -= match->buffered_bytes;
+    struct match **matches = comm->matches.items;
+    for (; comm->first_open < comm->matches.count && matches[comm->first_open]->finished; comm->first_open++) {
+        matches[comm->first_open]->next_spare = comm->spare_matches;
+        comm->spare_matches = matches[comm->first_open];
     }
-    if (2 * team->first_open >= team->matches.count) {
-        team->matches.count -= team->first_open;
-        memmove(matches, matches + team->first_open, (size_t)team->matches.count * sizeof *matches);
-        team->first_sequence += team->first_open;
-        team->first_open = 0;
+    if (2 * comm->first_open >= comm->matches.count) {
+        comm->matches.count -= comm->first_open;
+        memmove(matches, matches + comm->first_open, (size_t)comm->matches.count * sizeof *matches);
+        comm->first_sequence += comm->first_open;
+        comm->first_open = 0;
     }
 }
 
 static void on_flow_starting(void *object, const struct path *path)
 {
-    run_make_way(((struct match *)object)->team->run, path);
+    run_make_way(((struct match *)object)->comm->run, path);
 }
 
 static int32_t record_end(const struct match *match, int32_t end)
 {
-    const struct team *team = match->team;
-    if (end < team->member_count)
-        return team_rank(team->run->job, team->id, end);
-    return -1 - lane_node(match->wiring->request.plan, team->chips, end);
+    const struct comm *comm = match->comm;
+    if (end < comm->member_count)
+        return comm_rank(comm->run->job, comm->id, end);
+    return -1 - lane_node(match->wiring->request.plan, comm->chips, end);
 }
 
 struct message_record match_message(const struct match *match, const struct lane_run *lane)
@@ -134,7 +134,7 @@ struct message_record match_message(const struct match *match, const struct lane
 static void on_message_started(void *object, struct lane_run *lane)
 {
     struct match *match = object;
-    struct run *run = match->team->run;
+    struct run *run = match->comm->run;
     lane->message_id = run->next_message_id++;
     if (run->options.observer)
         run->options.observer->sent(match->observed, (int32_t)(lane - lane->exchange->lanes), lane->started - 1);
@@ -142,7 +142,7 @@ static void on_message_started(void *object, struct lane_run *lane)
 
 static void on_message_left(void *object, const struct lane_run *lane)
 {
-    const struct run *run = ((struct match *)object)->team->run;
+    const struct run *run = ((struct match *)object)->comm->run;
     if (run->options.on_message) {
         struct message_record record = match_message(object, lane);
         run->options.on_message(run->options.context, &record);
@@ -152,7 +152,7 @@ static void on_message_left(void *object, const struct lane_run *lane)
 static void on_message_arrived(void *object, const struct lane_run *lane)
 {
     struct match *match = object;
-    const struct data_observer *observer = match->team->run->options.observer;
+    const struct data_observer *observer = match->comm->run->options.observer;
     if (observer)
         observer->arrived(match->observed, (int32_t)(lane - lane->exchange->lanes), lane->arrived - 1);
 }
@@ -160,34 +160,34 @@ static void on_message_arrived(void *object, const struct lane_run *lane)
 struct exchange_site match_site(struct match *match)
 {
     static const struct exchange_hooks quiet = {
-        .seat_done = match_seat_done, .finished = match_finished, .flow_starting = on_flow_starting};
-    static const struct exchange_hooks observed = {match_seat_done,    match_finished,  on_flow_starting,
-                                                   on_message_started, on_message_left, on_message_arrived};
-    struct run *run = match->team->run;
+        .endpoint_done = match_endpoint_done, .finished = match_finished, .flow_starting = on_flow_starting};
+    static const struct exchange_hooks observed = {match_endpoint_done, match_finished,  on_flow_starting,
+                                                   on_message_started,  on_message_left, on_message_arrived};
+    struct run *run = match->comm->run;
     return (struct exchange_site){run->engine, run->options.observer || run->options.on_message ? &observed : &quiet,
-                                  match, &run->standing.tallies[match->op->account]};
+                                  match, &run->status.tallies[match->op->account]};
 }
 
-static void join(struct match *match, int32_t seat)
+static void join(struct match *match, int32_t endpoint)
 {
-    struct run *run = match->team->run;
-    match->start_ps[seat] = run_now(run);
-    if (!match->exchange && run->shortcuts && run->shortcuts->take_over(match, seat))
+    struct run *run = match->comm->run;
+    match->start_ps[endpoint] = run_now(run);
+    if (!match->exchange && run->shortcuts && run->shortcuts->take_over(match, endpoint))
         return;
     if (!match->exchange)
         match->exchange = exchange_begin(match->wiring, match_site(match));
-    exchange_join(match->exchange, seat);
+    exchange_join(match->exchange, endpoint);
 }
 
 /* A send that fits in the buffer ends at once; its bytes move when the receive starts. */
 static void buffer_send(struct match *match, struct task *task)
 {
-    struct team *team = match->team;
-    const struct run *run = team->run;
+    struct comm *comm = match->comm;
+    const struct run *run = comm->run;
     int64_t bytes = MAX(task->op->call->bytes, 1);
-    if (team->buffered_bytes + bytes > run->options.send_buffer_bytes || run->job->groups.items[team->id.group].on_host)
+    if (comm->buffered_bytes + bytes > run->options.send_buffer_bytes || run->job->groups.items[comm->id.group].on_host)
         return;
-    team->buffered_bytes += match->buffered_bytes = bytes;
+    comm->buffered_bytes += match->buffered_bytes = bytes;
     match->tasks[SENDER] = NULL;
     task->matched_ps = task->started_ps;
     task_end_soon(task);
@@ -196,16 +196,16 @@ static void buffer_send(struct match *match, struct task *task)
 /* A CPU group's transport checks each message against its buffer, where a device's library does not. */
 static void crash_if_sizes_differ(const struct match *match, const struct task *task)
 {
-    struct run *run = match->team->run;
-    if (run->standing.stopped || !run->job->groups.items[match->team->id.group].on_host)
+    struct run *run = match->comm->run;
+    if (run->status.stopped || !run->job->groups.items[match->comm->id.group].on_host)
         return;
-    for (int32_t seat = 0; seat < match->team->seat_count; seat++) {
-        const struct task *other = match->tasks[seat];
+    for (int32_t endpoint = 0; endpoint < match->comm->endpoint_count; endpoint++) {
+        const struct task *other = match->tasks[endpoint];
         if (other && other->started_ps != TIME_NEVER && other->op->call->op == task->op->call->op &&
             other->op->call->bytes != task->op->call->bytes && !task->op->unwatched) {
             run_stop(run, STOP_CRASH);
-            run->standing.stop_rank = task->actor->rank;
-            run->standing.stop_op = task->op;
+            run->status.stop_rank = task->actor->rank;
+            run->status.stop_op = task->op;
             return;
         }
     }
@@ -214,34 +214,34 @@ static void crash_if_sizes_differ(const struct match *match, const struct task *
 void match_start(struct task *task)
 {
     struct match *match = task->match;
-    struct team *team = match->team;
-    struct run *run = team->run;
+    struct comm *comm = match->comm;
+    struct run *run = comm->run;
     if (match->disagrees) {
         crash_if_sizes_differ(match, task);
         return;
     }
     if (!match->wiring)
-        match->wiring = team_wiring(team, match->op);
+        match->wiring = comm_wiring(comm, match->op);
     if (!match->wiring)
         return;
     const struct plan *plan = match->wiring->request.plan;
     bool is_pair = task->op->kind != OP_COLLECTIVE;
-    if (!run->standing.first_algorithm && !is_pair)
-        run->standing.first_algorithm = plan->name;
+    if (!run->status.first_algorithm && !is_pair)
+        run->status.first_algorithm = plan->name;
     if (run->options.observer)
-        run->options.observer->joined(run->options.observer->context, &match->observed, plan, team->id.group,
-                                      task->seat, task->op);
+        run->options.observer->joined(run->options.observer->context, &match->observed, plan, comm->id.group,
+                                      task->endpoint, task->op);
 
-    match->start_ps[task->seat] = match->last_start_ps = run_now(run);
-    bool is_last = ++match->started == team->seat_count;
+    match->start_ps[task->endpoint] = match->last_start_ps = run_now(run);
+    bool is_last = ++match->started == comm->endpoint_count;
     if (task->op->kind == OP_SEND)
         buffer_send(match, task);
     if (!is_pair && !plan->together) {
-        join(match, task->seat);
+        join(match, task->endpoint);
     } else if (is_last) {
         if (is_pair)
             note_crossing(match);
-        for (int32_t seat = 0; seat < team->seat_count; seat++)
-            join(match, seat);
+        for (int32_t endpoint = 0; endpoint < comm->endpoint_count; endpoint++)
+            join(match, endpoint);
     }
 }

@@ -1,10 +1,10 @@
-/* Call matching: the n-th calls of a team's members belong together, and become one exchange. */
+/* Call matching: the n-th calls of a communicator's members belong together, and become one exchange. */
 #pragma once
 
 #include "models/runtime/internal.h"
 
-/* The team's next match, in which no call has been made. */
-struct match *match_add(struct team *team, const struct op *op);
+/* The communicator's next match, in which no call has been made. */
+struct match *match_add(struct comm *comm, const struct op *op);
 
 /* Gives a collective, send or receive its sequence number. */
 void match_issue(struct task *task);
@@ -15,12 +15,12 @@ void match_start(struct task *task);
 /* Where its exchange runs when it is not deferred. */
 struct exchange_site match_site(struct match *match);
 
-/* These end a seat's task, if that has not ended, and then the match. */
-void match_seat_done(void *object, int32_t seat);
+/* These end an endpoint's task, if that has not ended, and then the match. */
+void match_endpoint_done(void *object, int32_t endpoint);
 void match_finished(void *object);
 
 /* The record of a lane's latest message. */
 struct message_record match_message(const struct match *match, const struct lane_run *lane);
 
-/* A hint that its seats are about to be done. */
+/* A hint that its endpoints are about to be done. */
 void match_fetch_ahead(const struct match *match);

@@ -36,7 +36,7 @@ void run_report_progress(struct run *run, double aside)
 {
     double share = aside > 0 ? aside : share_of_open_ops(run), traffic = run->job->traffic.count;
     double done = (double)run->issued - (double)run->open_tasks * (1 - share);
-    done += MIN(traffic, (double)run->standing.tallies[ACCOUNT_OTHER].messages);
+    done += MIN(traffic, (double)run->status.tallies[ACCOUNT_OTHER].messages);
     if (!run->options.on_progress(run->options.context, run_now(run), done / MAX(1, run->total_ops + traffic))) {
         error_set(run->error, STATUS_JOB_FAILED, "the run was cancelled");
         run_fail(run);

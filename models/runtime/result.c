@@ -34,7 +34,7 @@ static void collect_ranks(struct run *run)
         results[i] = actor->result;
         results[i].compute_ps = actor_compute_ps(actor);
         if (!actor->finished)
-            results[i].end_ps = run->standing.stop_ps;
+            results[i].end_ps = run->status.stop_ps;
         note_marks(run->arena, &run->result.marks_ps, &results[i].marks_ps);
     }
     run->result.ranks = NEW_ARRAY(run->arena, struct rank_result *, run->job->ranks.count);
@@ -51,11 +51,11 @@ void result_collect(struct run *run)
 
     struct run_result *result = &run->result;
     *result = (struct run_result){
-        .stop = run->standing.stop, .time_ps = run->standing.stop_ps, .first_algorithm = run->standing.first_algorithm};
+        .stop = run->status.stop, .time_ps = run->status.stop_ps, .first_algorithm = run->status.first_algorithm};
     for (int account = 0; account < ACCOUNT_COUNT; account++) {
-        result->messages += run->standing.tallies[account].messages;
-        result->simulated_messages += run->standing.tallies[account].simulated;
-        result->bytes_by_account[account] = run->standing.tallies[account].bytes;
+        result->messages += run->status.tallies[account].messages;
+        result->simulated_messages += run->status.tallies[account].simulated;
+        result->bytes_by_account[account] = run->status.tallies[account].bytes;
     }
     result->simulated_messages = MIN(result->simulated_messages, result->messages);
     result->simulated_ranks = run->actors.count;

@@ -1,4 +1,4 @@
-/* The main loop. Within an instant, faults act first, then the job, then the watchdogs, and then the companion. */
+/* The main loop. Within an instant, faults act first, then the job, then the watchdogs, and then the cosimulator. */
 #include "models/runtime/actor.h"
 #include "models/runtime/conditions.h"
 #include "models/runtime/hooks.h"
@@ -36,19 +36,19 @@ static void check_watchdogs(struct run *run)
     VEC_EACH(actor, &run->actors)
         if (!actor->down)
             actor_each_task(actor, find_earliest, &watch);
-    run->standing.watchdog_ps = watch.deadline_ps;
+    run->status.watchdog_ps = watch.deadline_ps;
     if (watch.task && watch.deadline_ps <= run_now(run)) {
         run_stop(run, STOP_TIMEOUT);
-        run->standing.stop_rank = watch.task->actor->rank;
-        run->standing.stop_op = watch.task->op;
+        run->status.stop_rank = watch.task->actor->rank;
+        run->status.stop_op = watch.task->op;
     }
 }
 
 static bool may_be_freed(const struct run *run)
 {
-    const struct companion *companion = run->options.companion;
+    const struct cosimulator *cosimulator = run->options.cosimulator;
     return conditions_will_ease(run->conditions) ||
-           (companion && companion->will_act && companion->will_act(companion->context));
+           (cosimulator && cosimulator->will_act && cosimulator->will_act(cosimulator->context));
 }
 
 /* TIME_NEVER if the job is stuck. */
@@ -60,14 +60,14 @@ static int64_t next_instant_ps(struct run *run)
         run->shortcuts->give_way(run, NULL);
         next_ps = engine_next_ps(run->engine);
     }
-    if (run->watching && run->standing.watchdog_ps < next_ps) {
+    if (run->watching && run->status.watchdog_ps < next_ps) {
         if (next_ps == TIME_NEVER)
             check_watchdogs(run);
-        next_ps = run->standing.watchdog_ps;
+        next_ps = run->status.watchdog_ps;
     }
     if (next_ps == TIME_NEVER && !may_be_freed(run))
         return TIME_NEVER;
-    int64_t outside_ps = MIN(conditions_next_ps(run->conditions), run->standing.companion_ps);
+    int64_t outside_ps = MIN(conditions_next_ps(run->conditions), run->status.cosimulator_ps);
     outside_ps = MIN(outside_ps, run->review_ps);
     return MIN(next_ps, outside_ps);
 }
@@ -79,12 +79,12 @@ static void run_instant(struct run *run, int64_t time_ps)
     engine_run_instant(run->engine);
     if (!run->unfinished)
         run_stop(run, STOP_COMPLETED);
-    if (!run->standing.stopped && run->watching && run->standing.watchdog_ps <= time_ps)
+    if (!run->status.stopped && run->watching && run->status.watchdog_ps <= time_ps)
         check_watchdogs(run);
-    if (!run->standing.stopped && run->standing.companion_ps <= time_ps) {
-        const struct companion *companion = run->options.companion;
-        run->standing.companion_ps = companion->wake(companion->context, run, time_ps);
-        ASSERT(run->standing.companion_ps > time_ps);
+    if (!run->status.stopped && run->status.cosimulator_ps <= time_ps) {
+        const struct cosimulator *cosimulator = run->options.cosimulator;
+        run->status.cosimulator_ps = cosimulator->wake(cosimulator->context, run, time_ps);
+        ASSERT(run->status.cosimulator_ps > time_ps);
     }
 }
 
@@ -94,7 +94,7 @@ static int64_t last_activity_ps(const struct run *run)
     VEC_EACH(actor, &run->actors)
         last_ps = MAX(last_ps, actor->last_ps);
     for (int account = 0; account < ACCOUNT_COUNT; account++)
-        last_ps = MAX(last_ps, run->standing.tallies[account].last_arrival_ps);
+        last_ps = MAX(last_ps, run->status.tallies[account].last_arrival_ps);
     return last_ps;
 }
 
@@ -119,13 +119,13 @@ static int64_t work_done(const struct run *run)
 {
     int64_t work = run->issued;
     for (int account = 0; account < ACCOUNT_COUNT; account++)
-        work += run->standing.tallies[account].simulated;
+        work += run->status.tallies[account].simulated;
     return work;
 }
 
 static struct run *run_until_stopped(struct run *run, int64_t work_max)
 {
-    for (int64_t instants = 0, reported = 0; run && !run->standing.stopped; instants++) {
+    for (int64_t instants = 0, reported = 0; run && !run->status.stopped; instants++) {
         int64_t effort = 64 * instants + run->issued;
         if (run->options.on_progress && effort - reported > PROGRESS_EVERY) {
             reported = effort;
@@ -140,12 +140,12 @@ static struct run *run_until_stopped(struct run *run, int64_t work_max)
         run = run->shortcuts->finish(run);
     if (!run || run->failed)
         return NULL;
-    bool stuck = run->standing.stop == STOP_STUCK;
+    bool stuck = run->status.stop == STOP_STUCK;
     if (stuck && (run->engine->out_of_range || run->engine->network->out_of_range)) {
         error_set(run->error, STATUS_BAD_INPUT, "the run would outlast the range of simulated time, 106 days");
         return NULL;
     }
-    run->standing.stop_ps = stuck ? last_activity_ps(run) : run_now(run);
+    run->status.stop_ps = stuck ? last_activity_ps(run) : run_now(run);
     return run;
 }
 
@@ -165,13 +165,13 @@ const struct run_result *run_result(const struct run *run)
 
 bool run_resume(struct run *run, enum stop *stop, struct error *error)
 {
-    ASSERT(run->standing.stop == STOP_TIMEOUT);
+    ASSERT(run->status.stop == STOP_TIMEOUT);
     run->error = error;
-    run->watching = run->standing.stopped = false;
-    run->standing.stop_rank = -1;
-    run->standing.stop_op = NULL;
+    run->watching = run->status.stopped = false;
+    run->status.stop_rank = -1;
+    run->status.stop_op = NULL;
     if (!run_until_stopped(run, work_done(run) + MAX(work_done(run), RESUMED_WORK_MIN)))
         return false;
-    *stop = run->standing.stop;
+    *stop = run->status.stop;
     return true;
 }

@@ -24,10 +24,10 @@ struct disturbance {
 };
 
 /* A model that runs beside the job and may act on it, such as cooling. It never keeps a finished job alive. */
-struct companion {
+struct cosimulator {
     void *context;
     /* Called at time 0, and then at each time that it returns (later than now, or TIME_NEVER). A run may start over,
-     * so time 0 resets the companion. */
+     * so time 0 resets the cosimulator. */
     int64_t (*wake)(void *context, struct run *run, int64_t now_ps);
     /* Whether it is about to act on a job that is stuck, so that time must go on. May be null. */
     bool (*will_act)(void *context);
@@ -64,7 +64,7 @@ struct run_options {
     int64_t reroute_after_ps;  /* ...once it has been down this long */
     const struct disturbance *disturbances;
     int32_t disturbance_count;
-    const struct companion *companion;
+    const struct cosimulator *cosimulator;
     const struct data_observer *observer; /* turns shortcuts off */
 
     bool record_timeline; /* operations, and link use by window */
@@ -123,7 +123,7 @@ const struct run_result *run_result(const struct run *run);
  * work again. */
 bool run_resume(struct run *run, enum stop *stop, struct error *error);
 
-/* For companions. */
+/* For cosimulators. */
 int64_t run_chip_compute_ps(const struct run *run, int32_t chip); /* how long it has computed so far */
 void run_set_chip_clock(struct run *run, int32_t chip, double factor);
 void run_set_chip_down(struct run *run, int32_t chip); /* for good */

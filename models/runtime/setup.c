@@ -83,7 +83,7 @@ static int32_t window_count(const struct run *run)
 
 static bool reads_links(const struct run_options *options)
 {
-    return options->companion && options->companion->reads_links;
+    return options->cosimulator && options->cosimulator->reads_links;
 }
 
 struct run *run_build(const struct run *model)
@@ -92,9 +92,9 @@ struct run *run_build(const struct run *model)
     struct run *run = arena_copy(arena, model, 1, sizeof *model);
     const struct fabric *fabric = run->system->fabric;
     run->arena = arena;
-    run->teams = (struct map){0};
+    run->comms = (struct map){0};
     run->spare_tasks = NULL;
-    run->open_tasks = run->match_seats = run->issued = 0;
+    run->open_tasks = run->match_endpoints = run->issued = 0;
     run->total_ops = 0;
     run->first_rank_like = NULL;
     run->review_ps = TIME_NEVER;
@@ -103,7 +103,7 @@ struct run *run_build(const struct run *model)
     run->view = (struct link_view){
         .fabric = fabric, .rank_of_chip = run->rank_of_chip, .count = fabric->links.count, .route = {.arena = arena}};
     effect_vec effects = conditions_effects(arena, fabric, &run->options);
-    run->options.reroute &= effects.count > 0 || run->options.companion;
+    run->options.reroute &= effects.count > 0 || run->options.cosimulator;
     if (run->shortcuts)
         run->shortcuts->begin(run, &effects);
     view_links(run, &effects, reads_links(&run->options) || run->options.reroute);
@@ -130,10 +130,10 @@ struct run *run_start(struct arena *parent, const struct system *system, const s
                                               .shortcut_state = shortcut_state,
                                               .watching = true,
                                               .recording = options->record_timeline,
-                                              .standing = {.watchdog_ps = TIME_NEVER,
-                                                           .companion_ps = options->companion ? 0 : TIME_NEVER,
-                                                           .stop_rank = -1,
-                                                           .stop_link = -1}});
+                                              .status = {.watchdog_ps = TIME_NEVER,
+                                                         .cosimulator_ps = options->cosimulator ? 0 : TIME_NEVER,
+                                                         .stop_rank = -1,
+                                                         .stop_link = -1}});
     if (!run)
         return NULL;
     VEC_EACH(actor, &run->actors)

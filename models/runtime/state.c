@@ -75,12 +75,12 @@ static struct rank_state describe_actor(struct arena *arena, const struct actor 
 struct run_state *run_state(struct arena *arena, const struct run *run)
 {
     struct run_state *state = NEW(arena, struct run_state);
-    *state = (struct run_state){.stop = run->standing.stop,
-                                .now_ps = run->standing.stop_ps,
+    *state = (struct run_state){.stop = run->status.stop,
+                                .now_ps = run->status.stop_ps,
                                 .ranks = NEW_ARRAY(arena, struct rank_state, run->job->ranks.count),
-                                .stop_rank = run->standing.stop_rank,
-                                .stop_op = run->standing.stop_op,
-                                .stop_link = run->standing.stop_link,
+                                .stop_rank = run->status.stop_rank,
+                                .stop_op = run->status.stop_op,
+                                .stop_link = run->status.stop_link,
                                 .undelivered_traffic = run->unfinished};
     for (int32_t rank = 0; rank < run->job->ranks.count; rank++)
         state->ranks[rank] = describe_actor(arena, run->actor_of_rank[rank]);

@@ -11,7 +11,7 @@ struct traffic_feed {
 };
 
 /* One message under way, with all that it needs in an arena of its own. */
-struct parcel {
+struct transfer {
     struct arena *arena;
     struct run *run;
     const struct traffic *traffic;
@@ -20,43 +20,43 @@ struct parcel {
     struct plan plan;
 };
 
-static struct message_record parcel_message(const struct parcel *parcel, const struct lane_run *lane)
+static struct message_record transfer_message(const struct transfer *transfer, const struct lane_run *lane)
 {
-    const struct traffic *traffic = parcel->traffic;
+    const struct traffic *traffic = transfer->traffic;
     return (struct message_record){
-        traffic - parcel->run->job->traffic.items,  traffic->from, traffic->to, traffic->bytes, lane->start_ps,
+        traffic - transfer->run->job->traffic.items, traffic->from, traffic->to, traffic->bytes, lane->start_ps,
         lane->flows ? TIME_NEVER : lane->arrival_ps};
 }
 
-static void on_seat_done(void *object, int32_t seat)
+static void on_endpoint_done(void *object, int32_t endpoint)
 {
     (void)object;
-    (void)seat;
+    (void)endpoint;
 }
 
 static void on_delivered(void *object)
 {
-    struct parcel *parcel = object;
-    parcel->run->actor_of_rank[parcel->traffic->from]->result.end_ps = run_now(parcel->run);
-    parcel->run->unfinished--;
-    arena_destroy(parcel->arena);
+    struct transfer *transfer = object;
+    transfer->run->actor_of_rank[transfer->traffic->from]->result.end_ps = run_now(transfer->run);
+    transfer->run->unfinished--;
+    arena_destroy(transfer->arena);
 }
 
 static void on_flow_starting(void *object, const struct path *path)
 {
-    run_make_way(((struct parcel *)object)->run, path);
+    run_make_way(((struct transfer *)object)->run, path);
 }
 
 static void on_message_left(void *object, const struct lane_run *lane)
 {
-    const struct run_options *options = &((struct parcel *)object)->run->options;
+    const struct run_options *options = &((struct transfer *)object)->run->options;
     if (options->on_message) {
-        struct message_record record = parcel_message(object, lane);
+        struct message_record record = transfer_message(object, lane);
         options->on_message(options->context, &record);
     }
 }
 
-static const struct exchange_hooks hooks = {.seat_done = on_seat_done,
+static const struct exchange_hooks hooks = {.endpoint_done = on_endpoint_done,
                                             .finished = on_delivered,
                                             .flow_starting = on_flow_starting,
                                             .message_left = on_message_left};
@@ -64,32 +64,32 @@ static const struct exchange_hooks hooks = {.seat_done = on_seat_done,
 struct message_record message_of_lane(const struct lane_run *lane)
 {
     const struct exchange_site *site = &lane->exchange->site;
-    return site->hooks == &hooks ? parcel_message(site->owner, lane) : match_message(site->owner, lane);
+    return site->hooks == &hooks ? transfer_message(site->owner, lane) : match_message(site->owner, lane);
 }
 
-static void send_parcel(struct run *run, const struct traffic *traffic)
+static void send_transfer(struct run *run, const struct traffic *traffic)
 {
     struct arena *arena = arena_create(run->arena);
-    struct parcel *parcel = NEW(arena, struct parcel);
+    struct transfer *transfer = NEW(arena, struct transfer);
     const struct rank *ranks = run->job->ranks.items;
-    *parcel =
-        (struct parcel){.arena = arena,
-                        .run = run,
-                        .traffic = traffic,
-                        .chips = {ranks[traffic->from].chip, ranks[traffic->to].chip},
-                        .lane = {.from = 0, .to = 1, .count = 1, .pieces = 1, .slices = 1, .length = traffic->bytes},
-                        .plan = {.member_count = 2, .element_bytes = 1, .lanes = {&parcel->lane, 1, 1}}};
+    *transfer =
+        (struct transfer){.arena = arena,
+                          .run = run,
+                          .traffic = traffic,
+                          .chips = {ranks[traffic->from].chip, ranks[traffic->to].chip},
+                          .lane = {.from = 0, .to = 1, .count = 1, .pieces = 1, .slices = 1, .length = traffic->bytes},
+                          .plan = {.member_count = 2, .element_bytes = 1, .lanes = {&transfer->lane, 1, 1}}};
     uint64_t flow_key =
         hash_mix(hash_text(run->options.seed, "traffic"), (uint64_t)(traffic - run->job->traffic.items));
     struct wiring_request request = {
-        .plan = &parcel->plan, .chips = parcel->chips, .flow_key = flow_key, .seat_count = 2};
+        .plan = &transfer->plan, .chips = transfer->chips, .flow_key = flow_key, .endpoint_count = 2};
     struct wiring *wiring = wiring_create(arena, &run->view, &request, run->error);
     if (!wiring) {
         run_fail(run);
         return;
     }
     struct exchange *exchange = exchange_begin(
-        wiring, (struct exchange_site){run->engine, &hooks, parcel, &run->standing.tallies[ACCOUNT_OTHER]});
+        wiring, (struct exchange_site){run->engine, &hooks, transfer, &run->status.tallies[ACCOUNT_OTHER]});
     exchange_join(exchange, 0);
     exchange_join(exchange, 1);
 }
@@ -100,7 +100,7 @@ static void send_unless_stalled(void *object, int64_t index)
     const struct traffic *traffic = &run->job->traffic.items[index];
     int64_t free_ps = MAX(run_now(run), conditions_stall_ends_ps(run->conditions, run->actor_of_rank[traffic->from]));
     if (free_ps == run_now(run))
-        send_parcel(run, traffic);
+        send_transfer(run, traffic);
     else if (free_ps != TIME_NEVER)
         engine_at(run->engine, free_ps, (struct event){send_unless_stalled, run, index});
 }

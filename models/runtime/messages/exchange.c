@@ -13,11 +13,11 @@ static void close_one(struct exchange *exchange)
     exchange->site.hooks->finished(exchange->site.owner);
 }
 
-static void settle_seat(struct exchange *exchange, int32_t seat)
+static void settle_endpoint(struct exchange *exchange, int32_t endpoint)
 {
-    if (seat < 0 || --exchange->seats[seat].owed)
+    if (endpoint < 0 || --exchange->endpoints[endpoint].owed)
         return;
-    exchange->site.hooks->seat_done(exchange->site.owner, seat);
+    exchange->site.hooks->endpoint_done(exchange->site.owner, endpoint);
     close_one(exchange);
 }
 
@@ -56,7 +56,7 @@ static void on_arrival(void *object, int64_t unused)
         return;
     lane->complete = true;
     unblock(exchange, wire->after_arrived);
-    settle_seat(exchange, wire->to_seat);
+    settle_endpoint(exchange, wire->to_endpoint);
     close_one(exchange);
 }
 
@@ -78,7 +78,7 @@ static void on_flow_left(void *owner, const struct path *path)
         try_next_message(lane);
     } else {
         unblock(exchange, lane->wire->after_left);
-        settle_seat(exchange, lane->wire->from_seat);
+        settle_endpoint(exchange, lane->wire->from_endpoint);
     }
 }
 
@@ -147,31 +147,31 @@ static void try_next_message(struct lane_run *lane)
 static void on_join(void *object, int64_t unused)
 {
     (void)unused;
-    struct seat_run *joining = object;
+    struct endpoint_run *joining = object;
     struct exchange *exchange = joining->exchange;
-    ptrdiff_t seat = joining - exchange->seats;
+    ptrdiff_t endpoint = joining - exchange->endpoints;
     joining->joined = true;
-    unblock(exchange, exchange->wiring->seat_wires[seat]);
-    settle_seat(exchange, (int32_t)seat);
+    unblock(exchange, exchange->wiring->endpoint_wires[endpoint]);
+    settle_endpoint(exchange, (int32_t)endpoint);
 }
 
-void exchange_join_at(struct exchange *exchange, int32_t seat, int64_t start_ps)
+void exchange_join_at(struct exchange *exchange, int32_t endpoint, int64_t start_ps)
 {
     engine_at(exchange->site.engine, time_add(start_ps, exchange->wiring->request.plan->launch_ps),
-              (struct event){on_join, &exchange->seats[seat], 0});
+              (struct event){on_join, &exchange->endpoints[endpoint], 0});
 }
 
-void exchange_join(struct exchange *exchange, int32_t seat)
+void exchange_join(struct exchange *exchange, int32_t endpoint)
 {
-    if (!exchange->wiring->request.plan->launch_ps && exchange->wiring->seat_wires[seat].count)
-        on_join(&exchange->seats[seat], 0);
+    if (!exchange->wiring->request.plan->launch_ps && exchange->wiring->endpoint_wires[endpoint].count)
+        on_join(&exchange->endpoints[endpoint], 0);
     else
-        exchange_join_at(exchange, seat, exchange->site.engine->now_ps);
+        exchange_join_at(exchange, endpoint, exchange->site.engine->now_ps);
 }
 
 struct exchange *exchange_create(struct wiring *wiring, struct exchange_site site)
 {
-    int32_t seat_count = wiring->request.seat_count;
+    int32_t endpoint_count = wiring->request.endpoint_count;
     struct exchange *exchange = wiring->spare_exchanges;
     if (exchange) {
         wiring->spare_exchanges = exchange->next_spare;
@@ -179,12 +179,13 @@ struct exchange *exchange_create(struct wiring *wiring, struct exchange_site sit
         exchange = NEW(wiring->arena, struct exchange);
         exchange->wiring = wiring;
         exchange->lanes = NEW_ARRAY(wiring->arena, struct lane_run, wiring->wires.count);
-        exchange->seats = NEW_ARRAY(wiring->arena, struct seat_run, seat_count);
+        exchange->endpoints = NEW_ARRAY(wiring->arena, struct endpoint_run, endpoint_count);
     }
     exchange->site = site;
-    exchange->open = seat_count + wiring->wires.count;
-    for (int32_t seat = 0; seat < seat_count; seat++)
-        exchange->seats[seat] = (struct seat_run){exchange, false, wiring->seat_wires[seat].count + 1};
+    exchange->open = endpoint_count + wiring->wires.count;
+    for (int32_t endpoint = 0; endpoint < endpoint_count; endpoint++)
+        exchange->endpoints[endpoint] =
+            (struct endpoint_run){exchange, false, wiring->endpoint_wires[endpoint].count + 1};
     for (int32_t i = 0; i < wiring->wires.count; i++) {
         const struct wire *wire = &wiring->wires.items[i];
         exchange->lanes[i] = (struct lane_run){.exchange = exchange, .wire = wire, .blockers = wire->blockers};
@@ -194,20 +195,20 @@ struct exchange *exchange_create(struct wiring *wiring, struct exchange_site sit
 
 void exchange_recount(struct exchange *exchange)
 {
-    exchange->open = exchange->wiring->request.seat_count + exchange->wiring->wires.count;
-    for (int32_t seat = 0; seat < exchange->wiring->request.seat_count; seat++)
-        exchange->seats[seat].owed = exchange->wiring->seat_wires[seat].count + 1;
+    exchange->open = exchange->wiring->request.endpoint_count + exchange->wiring->wires.count;
+    for (int32_t endpoint = 0; endpoint < exchange->wiring->request.endpoint_count; endpoint++)
+        exchange->endpoints[endpoint].owed = exchange->wiring->endpoint_wires[endpoint].count + 1;
     for (int32_t i = 0; i < exchange->wiring->wires.count; i++) {
         const struct lane_run *lane = &exchange->lanes[i];
         exchange->open -= lane->complete;
-        if (lane->wire->from_seat >= 0)
-            exchange->seats[lane->wire->from_seat].owed -= lane->left == lane->wire->count;
-        if (lane->wire->to_seat >= 0)
-            exchange->seats[lane->wire->to_seat].owed -= lane->complete;
+        if (lane->wire->from_endpoint >= 0)
+            exchange->endpoints[lane->wire->from_endpoint].owed -= lane->left == lane->wire->count;
+        if (lane->wire->to_endpoint >= 0)
+            exchange->endpoints[lane->wire->to_endpoint].owed -= lane->complete;
     }
-    for (int32_t seat = 0; seat < exchange->wiring->request.seat_count; seat++) {
-        exchange->seats[seat].owed -= exchange->seats[seat].joined;
-        exchange->open -= !exchange->seats[seat].owed;
+    for (int32_t endpoint = 0; endpoint < exchange->wiring->request.endpoint_count; endpoint++) {
+        exchange->endpoints[endpoint].owed -= exchange->endpoints[endpoint].joined;
+        exchange->open -= !exchange->endpoints[endpoint].owed;
     }
 }
 

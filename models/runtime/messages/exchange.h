@@ -30,14 +30,14 @@ struct lane_run {
     int64_t message_id;                  /* the owner's to use */
 };
 
-struct seat_run {
+struct endpoint_run {
     struct exchange *exchange;
     bool joined;
     int32_t owed; /* its own joining, and its wires that are not done with it */
 };
 
 struct exchange_hooks {
-    void (*seat_done)(void *owner, int32_t seat);
+    void (*endpoint_done)(void *owner, int32_t endpoint);
     void (*finished)(void *owner); /* the exchange has been given back by then */
     /* The rest may be null. */
     void (*flow_starting)(void *owner, const struct path *path);
@@ -58,8 +58,8 @@ struct exchange {
     struct exchange_site site;
     struct wiring *wiring;
     struct lane_run *lanes; /* by wire */
-    struct seat_run *seats;
-    int32_t open; /* seats and lanes that are not done */
+    struct endpoint_run *endpoints;
+    int32_t open; /* endpoints and lanes that are not done */
     struct exchange *next_spare;
 };
 
@@ -69,10 +69,10 @@ struct exchange *exchange_begin(struct wiring *wiring, struct exchange_site site
 struct exchange *exchange_create(struct wiring *wiring, struct exchange_site site);
 void exchange_recount(struct exchange *exchange);
 
-/* The seat's member starts its call, now or at a time to come, and joins after the plan's launch time. No hook that
+/* The endpoint's member starts its call, now or at a time to come, and joins after the plan's launch time. No hook that
  * reports an end is called from within. */
-void exchange_join(struct exchange *exchange, int32_t seat);
-void exchange_join_at(struct exchange *exchange, int32_t seat, int64_t start_ps);
+void exchange_join(struct exchange *exchange, int32_t endpoint);
+void exchange_join_at(struct exchange *exchange, int32_t endpoint, int64_t start_ps);
 
 /* Sends what is left of one of its flows by the lane's present route. */
 void exchange_reroute_flow(struct flow *flow);

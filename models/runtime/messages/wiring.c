@@ -123,11 +123,11 @@ void wiring_reroute(struct wiring *wiring)
     ASSERT(routed);
 }
 
-static int32_t seat_of(const struct wiring_request *request, const struct lane *lane, int32_t end)
+static int32_t endpoint_of(const struct wiring_request *request, const struct lane *lane, int32_t end)
 {
     if (!lane->count || end >= request->plan->member_count)
         return -1;
-    return request->seat_of_member ? request->seat_of_member[end] : end;
+    return request->endpoint_of_member ? request->endpoint_of_member[end] : end;
 }
 
 /* One wire for each class of lanes. Returns each lane's wire. */
@@ -153,8 +153,8 @@ static int32_t *choose_wires(struct wiring *wiring, struct arena *scratch)
         VEC_PUSH(wiring->arena, &wiring->wires,
                  (struct wire){.lane = lane,
                                .count = lane->count,
-                               .from_seat = seat_of(request, lane, lane->from),
-                               .to_seat = seat_of(request, lane, lane->to),
+                               .from_endpoint = endpoint_of(request, lane, lane->from),
+                               .to_endpoint = endpoint_of(request, lane, lane->to),
                                .even_bytes = lane_even_bytes(plan, lane),
                                .stands_for = stands_for,
                                .before_ps = lane->cost.before_ps,
@@ -176,11 +176,11 @@ static void list_dependents(struct wiring *wiring, const int32_t *wire_of_lane)
 {
     for (int32_t index = 0; index < wiring->wires.count; index++) {
         struct wire *wire = &wiring->wires.items[index];
-        wire->blockers = (wire->from_seat >= 0) + (wire->to_seat >= 0);
-        if (wire->from_seat >= 0)
-            list(wiring, &wiring->seat_wires[wire->from_seat], index);
-        if (wire->to_seat >= 0)
-            list(wiring, &wiring->seat_wires[wire->to_seat], index);
+        wire->blockers = (wire->from_endpoint >= 0) + (wire->to_endpoint >= 0);
+        if (wire->from_endpoint >= 0)
+            list(wiring, &wiring->endpoint_wires[wire->from_endpoint], index);
+        if (wire->to_endpoint >= 0)
+            list(wiring, &wiring->endpoint_wires[wire->to_endpoint], index);
         for (int32_t i = 0; i < wire->lane->need_count; i++) {
             const struct need *need = &wiring->request.plan->needs.items[wire->lane->first_need + i];
             struct wire *needed = &wiring->wires.items[wire_of_lane[need->lane]];
@@ -205,11 +205,11 @@ static void reserve(struct index_range *range, int32_t *used)
 
 static void index_dependents(struct wiring *wiring, const int32_t *wire_of_lane)
 {
-    wiring->seat_wires = NEW_ARRAY(wiring->arena, struct index_range, wiring->request.seat_count);
+    wiring->endpoint_wires = NEW_ARRAY(wiring->arena, struct index_range, wiring->request.endpoint_count);
     list_dependents(wiring, wire_of_lane);
     int32_t used = 0;
-    for (int32_t seat = 0; seat < wiring->request.seat_count; seat++)
-        reserve(&wiring->seat_wires[seat], &used);
+    for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++)
+        reserve(&wiring->endpoint_wires[endpoint], &used);
     VEC_EACH(wire, &wiring->wires) {
         reserve(&wire->leaders, &used);
         reserve(&wire->followers, &used);

@@ -1,5 +1,6 @@
 /* A plan laid on the fabric: each lane with its routes, and with the lanes that wait for it. When ranks are folded, it
- * has one lane for each class of lanes and one seat for each class of members; otherwise a seat is a member. */
+ * has one lane for each class of lanes and one endpoint for each class of members; otherwise an endpoint is a member.
+ */
 #pragma once
 
 #include "base/map.h"
@@ -34,11 +35,11 @@ struct index_range {
 struct wire {
     const struct lane *lane;
     int32_t count;
-    int32_t from_seat, to_seat; /* -1 for a relay, and at both ends of a gate */
-    int32_t blockers;           /* ends to join and whole lanes to wait for */
-    int64_t even_bytes;         /* of every message, or -1 if they differ */
-    int64_t stands_for;         /* real lanes */
-    int64_t before_ps;          /* as in the lane's cost, kept at hand */
+    int32_t from_endpoint, to_endpoint; /* -1 for a relay, and at both ends of a gate */
+    int32_t blockers;                   /* ends to join and whole lanes to wait for */
+    int64_t even_bytes;                 /* of every message, or -1 if they differ */
+    int64_t stands_for;                 /* real lanes */
+    int64_t before_ps;                  /* as in the lane's cost, kept at hand */
     double padding;
     const struct wire_path *paths;
     int32_t path_count;
@@ -50,9 +51,9 @@ struct wiring_request {
     const struct plan *plan;
     const int32_t *chips; /* by member */
     uint64_t flow_key;
-    int32_t seat_count;
+    int32_t endpoint_count;
     /* For folding; all null otherwise. */
-    const int32_t *seat_of_member, *class_of_lane, *class_size;
+    const int32_t *endpoint_of_member, *class_of_lane, *class_size;
 };
 
 struct wiring {
@@ -60,7 +61,7 @@ struct wiring {
     struct link_view *view;
     struct wiring_request request;
     VEC(struct wire) wires;
-    struct index_range *seat_wires; /* by seat: a wire appears once for each end that is there */
+    struct index_range *endpoint_wires; /* by endpoint: a wire appears once for each end that is there */
     int32_t *indexes;
     int64_t message_count;
     uint32_t route_epoch;

@@ -1,29 +1,29 @@
 #include "models/runtime/shortcuts/fold.h"
 
-#include "models/runtime/team.h"
+#include "models/runtime/comm.h"
 
 #include <string.h>
 
 /* A larger graph would take more memory than folding is likely to be worth. */
 enum { EDGES_MAX = 80000000 };
 
-enum label { LABEL_TEAM, LABEL_SENDER, LABEL_RECEIVER, LABEL_FIRST_FREE };
-enum node_kind { NODE_RANK = 1, NODE_LINK, NODE_TEAM, NODE_SEAT, NODE_LANE };
+enum label { LABEL_COMM, LABEL_SENDER, LABEL_RECEIVER, LABEL_FIRST_FREE };
+enum node_kind { NODE_RANK = 1, NODE_LINK, NODE_COMM, NODE_ENDPOINT, NODE_LANE };
 
 /* One of the distinct calls of a program. */
 struct use {
     const struct op *op;
-    bool first_in_team;
+    bool first_in_comm;
 };
 
 struct program_uses {
     VEC(struct use) uses;
-    struct map seen; /* blocks, teams and calls */
+    struct map seen; /* blocks, communicators and calls */
 };
 
-/* A team's node, which its members' seats follow. */
-struct team_node {
-    struct team_id id;
+/* A communicator's node, which its members' endpoints follow. */
+struct comm_node {
+    struct comm_id id;
     int32_t node;
 };
 
@@ -71,9 +71,9 @@ static void collect_uses(struct arena *arena, struct program_uses *program, cons
             collect_uses(arena, program, op->block);
         if (!op_communicates(op))
             continue;
-        uint64_t team = HASH_OF(op->kind, (uint64_t)op->slot, op->kind == OP_COLLECTIVE ? 0 : (uint64_t)op->peer);
-        if (is_new(arena, &program->seen, hash_mix(team, (uintptr_t)op->call)))
-            VEC_PUSH(arena, &program->uses, (struct use){op, is_new(arena, &program->seen, team)});
+        uint64_t comm = HASH_OF(op->kind, (uint64_t)op->slot, op->kind == OP_COLLECTIVE ? 0 : (uint64_t)op->peer);
+        if (is_new(arena, &program->seen, hash_mix(comm, (uintptr_t)op->call)))
+            VEC_PUSH(arena, &program->uses, (struct use){op, is_new(arena, &program->seen, comm)});
     }
 }
 
@@ -110,22 +110,23 @@ static void add_ranks_and_links(struct survey *survey, const effect_vec *effects
     }
 }
 
-static const struct team_node *add_team(struct survey *survey, struct team_id id)
+static const struct comm_node *add_comm(struct survey *survey, struct comm_id id)
 {
     struct arena *arena = survey->run->arena;
-    void **slot = map_slot(arena, &survey->fold->teams, team_key(id));
+    void **slot = map_slot(arena, &survey->fold->comms, comm_key(id));
     if (*slot)
         return *slot;
     const struct job *job = survey->run->job;
     const struct group *group = &job->groups.items[id.group];
-    struct team_node *team = *slot = NEW(arena, struct team_node);
-    *team = (struct team_node){id, graph_add_node(&survey->graph, HASH_OF(NODE_TEAM, (uint64_t)group->timeout_ps))};
-    VEC_PUSH(arena, &survey->fold->team_ids, id);
-    for (int32_t member = 0; member < team_size(job, id); member++) {
-        int32_t seat = graph_add_node(&survey->graph, HASH_OF(NODE_SEAT, id.from < 0 ? 0 : 1 + (uint64_t)member));
-        graph_add_edge(&survey->graph, seat, team->node, LABEL_TEAM);
+    struct comm_node *comm = *slot = NEW(arena, struct comm_node);
+    *comm = (struct comm_node){id, graph_add_node(&survey->graph, HASH_OF(NODE_COMM, (uint64_t)group->timeout_ps))};
+    VEC_PUSH(arena, &survey->fold->comm_ids, id);
+    for (int32_t member = 0; member < comm_size(job, id); member++) {
+        int32_t endpoint =
+            graph_add_node(&survey->graph, HASH_OF(NODE_ENDPOINT, id.from < 0 ? 0 : 1 + (uint64_t)member));
+        graph_add_edge(&survey->graph, endpoint, comm->node, LABEL_COMM);
     }
-    return team;
+    return comm;
 }
 
 static uint64_t lane_colour(const struct plan *plan, const struct lane *lane, uint64_t call)
@@ -160,23 +161,23 @@ static bool add_route(struct survey *survey, int32_t node, const struct route_re
     return true;
 }
 
-static bool add_lanes(struct survey *survey, const struct team_node *team, const struct plan *plan,
+static bool add_lanes(struct survey *survey, const struct comm_node *comm, const struct plan *plan,
                       const int32_t *chips, uint64_t call)
 {
     struct graph *graph = &survey->graph;
     int32_t first = graph->colours.count;
     const struct wiring_request request = {
-        .plan = plan, .chips = chips, .flow_key = team_flow_key(survey->run->options.seed, team->id)};
+        .plan = plan, .chips = chips, .flow_key = comm_flow_key(survey->run->options.seed, comm->id)};
     VEC_EACH(lane, &plan->lanes) {
         int32_t node = graph_add_node(graph, lane_colour(plan, lane, call));
         bool sender = lane->count && lane->from < plan->member_count;
         bool receiver = lane->count && lane->to < plan->member_count;
         if (sender)
-            graph_add_edge(graph, node, team->node + 1 + lane->from, LABEL_SENDER);
+            graph_add_edge(graph, node, comm->node + 1 + lane->from, LABEL_SENDER);
         if (receiver)
-            graph_add_edge(graph, node, team->node + 1 + lane->to, LABEL_RECEIVER);
+            graph_add_edge(graph, node, comm->node + 1 + lane->to, LABEL_RECEIVER);
         if (!sender && !receiver)
-            graph_add_edge(graph, node, team->node, LABEL_TEAM);
+            graph_add_edge(graph, node, comm->node, LABEL_COMM);
         for (int32_t i = 0; i < lane->need_count; i++) {
             const struct need *need = &plan->needs.items[lane->first_need + i];
             graph_add_edge(graph, node, first + need->lane, ((uint32_t)need->lead << 2 | need->kind) & INT32_MAX);
@@ -191,11 +192,11 @@ static bool add_lanes(struct survey *survey, const struct team_node *team, const
 }
 
 /* A call that cannot be planned or routed ends the folding; the run itself then reports it. */
-static bool add_call(struct survey *survey, const struct team_node *team, const struct call *call)
+static bool add_call(struct survey *survey, const struct comm_node *comm, const struct call *call)
 {
     const struct run *run = survey->run;
-    uint64_t hash = call_hash(call, team_size(run->job, team->id));
-    void **slot = map_slot(run->arena, &survey->fold->first_lanes, hash_mix(team_key(team->id), hash));
+    uint64_t hash = call_hash(call, comm_size(run->job, comm->id));
+    void **slot = map_slot(run->arena, &survey->fold->first_lanes, hash_mix(comm_key(comm->id), hash));
     if (*slot)
         return true;
     *slot = arena_copy(run->arena, &survey->graph.colours.count, 1, sizeof(int32_t));
@@ -204,10 +205,10 @@ static bool add_call(struct survey *survey, const struct team_node *team, const 
     struct plan plan = {0};
     struct error ignored;
     const int32_t *chips = NULL;
-    bool added = team_plan(arena, run->system, run->job, run->options.library, team->id, call, &plan, &chips, &ignored);
+    bool added = comm_plan(arena, run->system, run->job, run->options.library, comm->id, call, &plan, &chips, &ignored);
     if (added) {
-        survey->graph.colours.items[team->node] += HASH_OF(hash, (uint64_t)plan.launch_ps, plan.together);
-        added = add_lanes(survey, team, &plan, chips, hash);
+        survey->graph.colours.items[comm->node] += HASH_OF(hash, (uint64_t)plan.launch_ps, plan.together);
+        added = add_lanes(survey, comm, &plan, chips, hash);
     }
     arena_destroy(arena);
     return added;
@@ -221,14 +222,14 @@ static bool add_calls(struct survey *survey)
         for (int32_t i = 0; i < program->uses.count; i++) {
             const struct use *use = &program->uses.items[i];
             int32_t member;
-            struct team_id id = team_of_call(job, &job->ranks.items[rank], use->op, &member);
+            struct comm_id id = comm_of_call(job, &job->ranks.items[rank], use->op, &member);
             bool plans = member == 0 || id.from >= 0;
-            if (!plans && !use->first_in_team)
+            if (!plans && !use->first_in_comm)
                 continue;
-            const struct team_node *team = add_team(survey, id);
-            if (use->first_in_team)
-                graph_add_edge(&survey->graph, rank, team->node + 1 + member, (uint32_t)i);
-            if (plans && !add_call(survey, team, use->op->call))
+            const struct comm_node *comm = add_comm(survey, id);
+            if (use->first_in_comm)
+                graph_add_edge(&survey->graph, rank, comm->node + 1 + member, (uint32_t)i);
+            if (plans && !add_call(survey, comm, use->op->call))
                 return false;
         }
     }
@@ -258,25 +259,25 @@ static void read_ranks_and_links(const struct survey *survey)
     }
 }
 
-static void read_teams(const struct survey *survey)
+static void read_comms(const struct survey *survey)
 {
     struct arena *arena = survey->run->arena;
     struct fold *fold = survey->fold;
     const struct partition *partition = &fold->partition;
-    fold->team_of_class = NEW_ARRAY(arena, struct fold_team *, partition->class_count);
-    fold->seat_of_class = NEW_ARRAY(arena, int32_t, partition->class_count);
-    VEC_EACH(id, &fold->team_ids) {
-        int32_t node = ((const struct team_node *)map_get(&fold->teams, team_key(*id)))->node;
-        int32_t size = team_size(survey->run->job, *id);
+    fold->comm_of_class = NEW_ARRAY(arena, struct fold_comm *, partition->class_count);
+    fold->endpoint_of_class = NEW_ARRAY(arena, int32_t, partition->class_count);
+    VEC_EACH(id, &fold->comm_ids) {
+        int32_t node = ((const struct comm_node *)map_get(&fold->comms, comm_key(*id)))->node;
+        int32_t size = comm_size(survey->run->job, *id);
         if (partition->first[partition->class_of[node]] != node)
             continue;
-        struct fold_team *team = fold->team_of_class[partition->class_of[node]] = NEW(arena, struct fold_team);
-        *team = (struct fold_team){.id = *id, .seat_of_member = NEW_ARRAY(arena, int32_t, size)};
+        struct fold_comm *comm = fold->comm_of_class[partition->class_of[node]] = NEW(arena, struct fold_comm);
+        *comm = (struct fold_comm){.id = *id, .endpoint_of_member = NEW_ARRAY(arena, int32_t, size)};
         for (int32_t member = 0; member < size; member++) {
-            int32_t seat_class = partition->class_of[node + 1 + member];
-            if (partition->first[seat_class] == node + 1 + member)
-                fold->seat_of_class[seat_class] = team->seat_count++;
-            team->seat_of_member[member] = fold->seat_of_class[seat_class];
+            int32_t endpoint_class = partition->class_of[node + 1 + member];
+            if (partition->first[endpoint_class] == node + 1 + member)
+                fold->endpoint_of_class[endpoint_class] = comm->endpoint_count++;
+            comm->endpoint_of_member[member] = fold->endpoint_of_class[endpoint_class];
         }
     }
 }
@@ -316,20 +317,20 @@ const struct fold *fold_job(struct run *run, const effect_vec *effects)
         folds = survey.fold->rank_class_count < run->job->ranks.count;
     }
     if (folds)
-        read_teams(&survey);
+        read_comms(&survey);
     arena_destroy(scratch);
     return folds ? survey.fold : NULL;
 }
 
-const struct fold_team *fold_find_team(const struct fold *fold, struct team_id id, int32_t *member)
+const struct fold_comm *fold_find_comm(const struct fold *fold, struct comm_id id, int32_t *member)
 {
-    const struct team_node *team = map_get(&fold->teams, team_key(id));
-    *member = fold->seat_of_class[fold->partition.class_of[team->node + 1 + *member]];
-    return fold->team_of_class[fold->partition.class_of[team->node]];
+    const struct comm_node *comm = map_get(&fold->comms, comm_key(id));
+    *member = fold->endpoint_of_class[fold->partition.class_of[comm->node + 1 + *member]];
+    return fold->comm_of_class[fold->partition.class_of[comm->node]];
 }
 
-const int32_t *fold_lane_classes(const struct fold *fold, struct team_id id, uint64_t call_hash)
+const int32_t *fold_lane_classes(const struct fold *fold, struct comm_id id, uint64_t call_hash)
 {
-    const int32_t *first_lane = map_get(&fold->first_lanes, hash_mix(team_key(id), call_hash));
+    const int32_t *first_lane = map_get(&fold->first_lanes, hash_mix(comm_key(id), call_hash));
     return first_lane ? fold->partition.class_of + *first_lane : NULL;
 }

@@ -1,18 +1,19 @@
 /* Folding: finds ranks, lanes and links that must behave alike, so that one of each class is simulated for all.
  *
- * The job and the fabric become one graph of ranks, seats, teams, lanes and links, coloured by program, size, bandwidth
- * and fault. Nodes that partition.h cannot tell apart see the same events at the same times, by induction over time,
- * since max-min rates depend on nothing but which flows share which links. No symmetry is assumed or declared. */
+ * The job and the fabric become one graph of ranks, endpoints, communicators, lanes and links, coloured by program,
+ * size, bandwidth and fault. Nodes that partition.h cannot tell apart see the same events at the same times, by
+ * induction over time, since max-min rates depend on nothing but which flows share which links. No symmetry is assumed
+ * or declared. */
 #pragma once
 
 #include "models/runtime/conditions.h"
 #include "sim/partition.h"
 
-/* The team that stands for a class of teams. */
-struct fold_team {
-    struct team_id id;
-    int32_t seat_count;
-    int32_t *seat_of_member;
+/* The communicator that stands for a class of communicators. */
+struct fold_comm {
+    struct comm_id id;
+    int32_t endpoint_count;
+    int32_t *endpoint_of_member;
 };
 
 struct fold {
@@ -22,18 +23,18 @@ struct fold {
     int32_t *class_of_link, *first_link, *link_class_size;
 
     struct partition partition;
-    VEC(struct team_id) team_ids; /* of every real team */
-    struct map teams;             /* by team_key */
-    struct map first_lanes;       /* by team and call */
-    struct fold_team **team_of_class;
-    int32_t *seat_of_class;
+    VEC(struct comm_id) comm_ids; /* of every real communicator */
+    struct map comms;             /* by comm_key */
+    struct map first_lanes;       /* by communicator and call */
+    struct fold_comm **comm_of_class;
+    int32_t *endpoint_of_class;
 };
 
 /* Reads only the run's system, job and options. Null if folding would be unsound, or would save little. */
 const struct fold *fold_job(struct run *run, const effect_vec *effects);
 
-/* The team that stands for this one; `*member` becomes a seat in it. */
-const struct fold_team *fold_find_team(const struct fold *fold, struct team_id id, int32_t *member);
+/* The communicator that stands for this one; `*member` becomes an endpoint in it. */
+const struct fold_comm *fold_find_comm(const struct fold *fold, struct comm_id id, int32_t *member);
 
 /* By lane of the call's plan. Null if the fold did not foresee that call, as when members' programs disagree. */
-const int32_t *fold_lane_classes(const struct fold *fold, struct team_id id, uint64_t call_hash);
+const int32_t *fold_lane_classes(const struct fold *fold, struct comm_id id, uint64_t call_hash);

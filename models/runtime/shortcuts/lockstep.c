@@ -38,7 +38,8 @@ static bool has_shape(const struct wiring *wiring)
     VEC_EACH(wire, &wiring->wires) {
         bool follows = wire->leaders.count == 2 && wiring->indexes[wire->leaders.first + 1] == 0;
         if (wire->count != wiring->wires.items[0].count || wire->path_count != 1 || wire->lane->slices != 1 ||
-            wire->from_seat < 0 || wire->to_seat < 0 || wire->blockers != 2 || (wire->leaders.count && !follows))
+            wire->from_endpoint < 0 || wire->to_endpoint < 0 || wire->blockers != 2 ||
+            (wire->leaders.count && !follows))
             return false;
     }
     return wiring->wires.count > 0;
@@ -77,7 +78,7 @@ static int32_t wrap(int32_t index, int32_t count)
 
 static int64_t joined_ps(const struct wiring *wiring, const struct wire *wire, const int64_t *start_ps)
 {
-    return time_add(MAX(start_ps[wire->from_seat], start_ps[wire->to_seat]), wiring->request.plan->launch_ps);
+    return time_add(MAX(start_ps[wire->from_endpoint], start_ps[wire->to_endpoint]), wiring->request.plan->launch_ps);
 }
 
 /* False if the end might lie beyond the range of time. */
@@ -188,8 +189,8 @@ static void record_wire(struct sandbox *sandbox, const struct wiring *wiring, co
     tally->messages += wire->count * wire->stands_for;
     tally->bytes = count_add_product(tally->bytes, wire->stands_for, bytes);
     tally->last_arrival_ps = MAX(tally->last_arrival_ps, arrival_ps);
-    sandbox->done_ps[wire->from_seat] = MAX(sandbox->done_ps[wire->from_seat], runner->left_ps);
-    sandbox->done_ps[wire->to_seat] = MAX(sandbox->done_ps[wire->to_seat], arrival_ps);
+    sandbox->done_ps[wire->from_endpoint] = MAX(sandbox->done_ps[wire->from_endpoint], runner->left_ps);
+    sandbox->done_ps[wire->to_endpoint] = MAX(sandbox->done_ps[wire->to_endpoint], arrival_ps);
 }
 
 bool lockstep_run(struct lockstep *lockstep, struct sandbox *sandbox, struct wiring *wiring, const int64_t *start_ps)
@@ -201,15 +202,15 @@ bool lockstep_run(struct lockstep *lockstep, struct sandbox *sandbox, struct wir
     if (rounds < 0)
         return false;
 
-    for (int32_t seat = 0; seat < wiring->request.seat_count; seat++)
-        sandbox->done_ps[seat] = time_add(start_ps[seat], wiring->request.plan->launch_ps);
+    for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++)
+        sandbox->done_ps[endpoint] = time_add(start_ps[endpoint], wiring->request.plan->launch_ps);
     for (int32_t i = 0; i < wiring->wires.count; i++) {
         const struct wire *wire = &wiring->wires.items[i];
         record_wire(sandbox, wiring, wire, &lockstep->runners.items[i],
                     joined_ps(wiring, wire, start_ps) + wire->before_ps);
     }
     sandbox->tally.simulated = (int64_t)rounds * wiring->wires.count;
-    for (int32_t seat = 0; seat < wiring->request.seat_count; seat++)
-        sandbox->engine->now_ps = MAX(sandbox->engine->now_ps, sandbox->done_ps[seat]);
+    for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++)
+        sandbox->engine->now_ps = MAX(sandbox->engine->now_ps, sandbox->done_ps[endpoint]);
     return true;
 }

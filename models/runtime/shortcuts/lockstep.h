@@ -10,5 +10,5 @@ struct lockstep;
 struct lockstep *lockstep_create(struct arena *arena, int32_t link_count);
 
 /* Leaves in a cleared sandbox what running the wiring to its end would. False, having changed nothing, if it cannot, or
- * if it is told to stop. Every seat must have a start. */
+ * if it is told to stop. Every endpoint must have a start. */
 bool lockstep_run(struct lockstep *lockstep, struct sandbox *sandbox, struct wiring *wiring, const int64_t *start_ps);

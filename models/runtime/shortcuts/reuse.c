@@ -34,9 +34,9 @@ struct deferral {
     int32_t place; /* among those in force, plus one */
     int64_t ticket, first_start_ps;
     bool review_due, learned;
-    int32_vec newcomers; /* seats that started since the last review */
-    int32_t seats_started;
-    struct outcome *outcome; /* null until every seat has started */
+    int32_vec newcomers; /* endpoints that started since the last review */
+    int32_t endpoints_started;
+    struct outcome *outcome; /* null until every endpoint has started */
 };
 
 struct claim {
@@ -180,11 +180,11 @@ static bool claim_newcomers(struct reuse *reuse, struct deferral *deferral)
 {
     const struct match *match = deferral->match;
     const struct wiring *wiring = match->wiring;
-    VEC_EACH(seat, &deferral->newcomers) {
-        struct index_range range = wiring->seat_wires[*seat];
+    VEC_EACH(endpoint, &deferral->newcomers) {
+        struct index_range range = wiring->endpoint_wires[*endpoint];
         for (int32_t i = 0; i < range.count; i++) {
             const struct wire *wire = &wiring->wires.items[wiring->indexes[range.first + i]];
-            int32_t other = wire->from_seat == *seat ? wire->to_seat : wire->from_seat;
+            int32_t other = wire->from_endpoint == *endpoint ? wire->to_endpoint : wire->from_endpoint;
             if (other >= 0 && match->start_ps[other] == TIME_NEVER)
                 continue;
             for (int32_t p = 0; p < wire->path_count; p++)
@@ -205,7 +205,7 @@ static struct outcome *vacant_outcome(struct wiring *wiring)
     struct outcome *outcome = memo->outcomes[index];
     outcome->key = 0;
     outcome->done_ps =
-        arena_resize(wiring->arena, outcome->done_ps, (size_t)wiring->request.seat_count, sizeof(int64_t));
+        arena_resize(wiring->arena, outcome->done_ps, (size_t)wiring->request.endpoint_count, sizeof(int64_t));
     outcome->links = arena_resize(wiring->arena, outcome->links, (size_t)wiring->links.count, sizeof *outcome->links);
     return outcome;
 }
@@ -223,8 +223,8 @@ static struct outcome *learn(struct reuse *reuse, struct deferral *deferral, uin
         return NULL;
     }
     int64_t first_ps = deferral->first_start_ps;
-    for (int32_t seat = 0; seat < wiring->request.seat_count; seat++)
-        outcome->done_ps[seat] -= first_ps;
+    for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++)
+        outcome->done_ps[endpoint] -= first_ps;
     for (int32_t i = 0; i < wiring->links.count; i++) {
         int32_t link = wiring->links.items[i];
         struct meter_span span = sandbox->meter->spans[link];
@@ -235,7 +235,7 @@ static struct outcome *learn(struct reuse *reuse, struct deferral *deferral, uin
     outcome->end_ps = sandbox->engine->now_ps - first_ps;
     outcome->tally = sandbox->tally;
     outcome->tally.last_arrival_ps -= first_ps;
-    reuse->run->standing.tallies[match->op->account].simulated += sandbox->tally.simulated;
+    reuse->run->status.tallies[match->op->account].simulated += sandbox->tally.simulated;
     deferral->learned = true;
     return outcome;
 }
@@ -244,8 +244,8 @@ static struct outcome *find_outcome(struct reuse *reuse, struct deferral *deferr
 {
     const struct match *match = deferral->match;
     uint64_t key = hash_mix(0, reuse->epoch);
-    for (int32_t seat = 0; seat < match->team->seat_count; seat++)
-        key = hash_mix(key, (uint64_t)(match->start_ps[seat] - deferral->first_start_ps));
+    for (int32_t endpoint = 0; endpoint < match->comm->endpoint_count; endpoint++)
+        key = hash_mix(key, (uint64_t)(match->start_ps[endpoint] - deferral->first_start_ps));
     const struct memo *memo = match->wiring->memo;
     for (int32_t i = 0; i < memo->count; i++)
         if (memo->outcomes[i]->key == key)
@@ -253,17 +253,17 @@ static struct outcome *find_outcome(struct reuse *reuse, struct deferral *deferr
     return learn(reuse, deferral, key);
 }
 
-/* The argument of a seat's timer holds the low half of the ticket, and then the seat. */
-static bool seat_timer_holds(const struct deferral *deferral, int64_t argument)
+/* The argument of an endpoint's timer holds the low half of the ticket, and then the endpoint. */
+static bool endpoint_timer_holds(const struct deferral *deferral, int64_t argument)
 {
     return deferral->place && (uint32_t)deferral->ticket == (uint32_t)(argument >> 31);
 }
 
-static void on_seat_due(void *object, int64_t argument)
+static void on_endpoint_due(void *object, int64_t argument)
 {
     struct deferral *deferral = object;
-    if (seat_timer_holds(deferral, argument))
-        match_seat_done(deferral->match, (int32_t)(argument & INT32_MAX));
+    if (endpoint_timer_holds(deferral, argument))
+        match_endpoint_done(deferral->match, (int32_t)(argument & INT32_MAX));
 }
 
 static void on_end_due(void *object, int64_t ticket)
@@ -272,7 +272,7 @@ static void on_end_due(void *object, int64_t ticket)
     if (deferral->ticket != ticket)
         return;
     struct match *match = deferral->match;
-    struct run *run = match->team->run;
+    struct run *run = match->comm->run;
     const struct outcome *outcome = deferral->outcome;
     int64_t first_ps = deferral->first_start_ps;
     for (int32_t i = 0; i < match->wiring->links.count; i++) {
@@ -280,21 +280,21 @@ static void on_end_due(void *object, int64_t ticket)
         meter_add(run->engine->network->meter, match->wiring->links.items[i], first_ps + link->from_ps,
                   first_ps + link->to_ps, link->bytes);
     }
-    add_tally(&run->standing.tallies[match->op->account], &outcome->tally, first_ps);
+    add_tally(&run->status.tallies[match->op->account], &outcome->tally, first_ps);
     if (!deferral->learned && match->wiring->memo->wasted)
         match->wiring->memo->wasted--;
     release(run->shortcut_state->reuse, deferral);
     match_fetch_ahead(match);
-    for (int32_t seat = 0; seat < match->team->seat_count; seat++)
-        match_seat_done(match, seat);
+    for (int32_t endpoint = 0; endpoint < match->comm->endpoint_count; endpoint++)
+        match_endpoint_done(match, endpoint);
     match_finished(match);
 }
 
 bool reuse_event_lapsed(const struct event *event)
 {
     const struct deferral *deferral = event->object;
-    if (event->handle == on_seat_due)
-        return !seat_timer_holds(deferral, event->argument);
+    if (event->handle == on_endpoint_due)
+        return !endpoint_timer_holds(deferral, event->argument);
     return event->handle == on_end_due && deferral->ticket != event->argument;
 }
 
@@ -313,27 +313,27 @@ static bool schedule_outcome(struct reuse *reuse, struct deferral *deferral)
         if (held->holder == deferral)
             held->until_ps = time_add(first_ps, outcome->links[i].to_ps);
     }
-    for (int32_t seat = 0; seat < wiring->request.seat_count; seat++) {
-        int64_t done_ps = time_add(first_ps, outcome->done_ps[seat]);
+    for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++) {
+        int64_t done_ps = time_add(first_ps, outcome->done_ps[endpoint]);
         ASSERT(done_ps >= engine->now_ps);
-        if (outcome->done_ps[seat] < outcome->end_ps)
+        if (outcome->done_ps[endpoint] < outcome->end_ps)
             engine_at(engine, done_ps,
-                      (struct event){on_seat_due, deferral, (int64_t)(uint32_t)deferral->ticket << 31 | seat});
+                      (struct event){on_endpoint_due, deferral, (int64_t)(uint32_t)deferral->ticket << 31 | endpoint});
     }
     engine_at(engine, time_add(first_ps, outcome->end_ps), (struct event){on_end_due, deferral, deferral->ticket});
     return true;
 }
 
-/* At the end of an instant in which seats have started. */
+/* At the end of an instant in which endpoints have started. */
 static void on_review(void *object, int64_t ticket)
 {
     struct deferral *deferral = object;
     if (deferral->ticket != ticket)
         return;
     const struct match *match = deferral->match;
-    struct reuse *reuse = match->team->run->shortcut_state->reuse;
+    struct reuse *reuse = match->comm->run->shortcut_state->reuse;
     deferral->review_due = false;
-    bool holds = deferral->seats_started == match->team->seat_count
+    bool holds = deferral->endpoints_started == match->comm->endpoint_count
                      ? claim_all(reuse, deferral) && schedule_outcome(reuse, deferral)
                      : match->wiring->memo->may_wait && claim_newcomers(reuse, deferral);
     deferral->newcomers.count = 0;
@@ -341,13 +341,14 @@ static void on_review(void *object, int64_t ticket)
         replay(reuse, deferral);
 }
 
-/* Waiting for late members is sound if no seat can be done without them, and every lane has a seat to claim it. */
+/* Waiting for late members is sound if no endpoint can be done without them, and every lane has an endpoint to claim
+ * it. */
 static struct memo *create_memo(const struct wiring *wiring)
 {
     struct memo *memo = NEW(wiring->arena, struct memo);
     memo->may_wait = wiring->request.plan->all_needed;
     VEC_EACH(wire, &wiring->wires)
-        memo->may_wait &= !wire->count || wire->from_seat >= 0 || wire->to_seat >= 0;
+        memo->may_wait &= !wire->count || wire->from_endpoint >= 0 || wire->to_endpoint >= 0;
     return memo;
 }
 
@@ -370,21 +371,21 @@ static bool begin_deferral(struct reuse *reuse, struct match *match)
     VEC_PUSH(run->arena, &reuse->deferrals, deferral);
     *deferral = (struct deferral){.match = match,
                                   .place = reuse->deferrals.count,
-                                  .ticket = ++run->standing.tickets,
+                                  .ticket = ++run->status.tickets,
                                   .first_start_ps = run_now(run),
                                   .newcomers = {deferral->newcomers.items, 0, deferral->newcomers.capacity}};
     return true;
 }
 
-bool reuse_take_over(struct match *match, int32_t seat)
+bool reuse_take_over(struct match *match, int32_t endpoint)
 {
-    struct reuse *reuse = match->team->run->shortcut_state->reuse;
+    struct reuse *reuse = match->comm->run->shortcut_state->reuse;
     if (!(match->deferral && match->deferral->place) && !begin_deferral(reuse, match))
         return false;
     struct deferral *deferral = match->deferral;
     struct run *run = reuse->run;
-    deferral->seats_started++;
-    VEC_PUSH(run->arena, &deferral->newcomers, seat);
+    deferral->endpoints_started++;
+    VEC_PUSH(run->arena, &deferral->newcomers, endpoint);
     if (!deferral->review_due)
         queue_push(&run->engine->queue, run_now(run), PHASE_LATE,
                    (struct event){on_review, deferral, deferral->ticket});

@@ -16,11 +16,11 @@ struct sandbox *sandbox_create(struct arena *arena, int32_t link_count)
     return sandbox;
 }
 
-static void on_seat_done(void *object, int32_t seat)
+static void on_endpoint_done(void *object, int32_t endpoint)
 {
     struct sandbox *sandbox = object;
     if (sandbox->done_ps)
-        sandbox->done_ps[seat] = sandbox->engine->now_ps;
+        sandbox->done_ps[endpoint] = sandbox->engine->now_ps;
 }
 
 static void on_finished(void *object)
@@ -39,18 +39,18 @@ static void clear(struct sandbox *sandbox, struct wiring *wiring, const int64_t 
     sandbox->tally = (struct tally){0};
     struct engine *engine = sandbox->engine;
     engine->now_ps = TIME_NEVER;
-    for (int32_t seat = 0; seat < wiring->request.seat_count; seat++)
-        engine->now_ps = MIN(engine->now_ps, start_ps[seat]);
+    for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++)
+        engine->now_ps = MIN(engine->now_ps, start_ps[endpoint]);
 }
 
 static void begin(struct sandbox *sandbox, struct wiring *wiring, const int64_t *start_ps)
 {
-    static const struct exchange_hooks hooks = {.seat_done = on_seat_done, .finished = on_finished};
+    static const struct exchange_hooks hooks = {.endpoint_done = on_endpoint_done, .finished = on_finished};
     sandbox->exchange =
         exchange_begin(wiring, (struct exchange_site){sandbox->engine, &hooks, sandbox, &sandbox->tally});
-    for (int32_t seat = 0; seat < wiring->request.seat_count; seat++)
-        if (start_ps[seat] != TIME_NEVER)
-            exchange_join_at(sandbox->exchange, seat, start_ps[seat]);
+    for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++)
+        if (start_ps[endpoint] != TIME_NEVER)
+            exchange_join_at(sandbox->exchange, endpoint, start_ps[endpoint]);
 }
 
 void sandbox_run(struct sandbox *sandbox, struct wiring *wiring, const int64_t *start_ps, int64_t until_ps,

@@ -8,7 +8,7 @@ struct sandbox {
     struct meter *meter;       /* totals and spans of the present exchange */
     struct exchange *exchange; /* null once it has finished */
     struct tally tally;
-    int64_t *done_ps; /* by seat; the caller's, and null unless it runs to the end */
+    int64_t *done_ps; /* by endpoint; the caller's, and null unless it runs to the end */
     struct rounds *rounds;
     struct lockstep *lockstep;
     /* If set, it is told now and then what share of a long exchange is done. False abandons the exchange. */
@@ -18,7 +18,7 @@ struct sandbox {
 
 struct sandbox *sandbox_create(struct arena *arena, int32_t link_count);
 
-/* Runs the wiring, with each seat starting at its time (or never), through every instant before `until_ps`. If the
+/* Runs the wiring, with each endpoint starting at its time (or never), through every instant before `until_ps`. If the
  * exchange is still under way then, the caller moves it and the engine's contents elsewhere. */
 void sandbox_run(struct sandbox *sandbox, struct wiring *wiring, const int64_t *start_ps, int64_t until_ps,
                  int64_t *done_ps);

@@ -1,10 +1,10 @@
 /* When a run is folded, unfolded or started over. */
 #include "models/runtime/shortcuts/shortcuts.h"
 
+#include "models/runtime/comm.h"
 #include "models/runtime/hooks.h"
 #include "models/runtime/shortcuts/reuse.h"
 #include "models/runtime/shortcuts/unfold.h"
-#include "models/runtime/team.h"
 
 static const struct fold *choose_fold(struct run *run, const effect_vec *effects, enum folding folding)
 {
@@ -35,23 +35,23 @@ static void begin(struct run *run, const effect_vec *effects)
     state->reuse = reuse_create(run);
 }
 
-static void fold_team(const struct run *run, struct team *team, int32_t *member)
+static void fold_comm(const struct run *run, struct comm *comm, int32_t *member)
 {
     if (!run->shortcut_state->fold)
         return;
-    const struct fold_team *folded = fold_find_team(run->shortcut_state->fold, team->id, member);
-    team->id = folded->id;
-    team->seat_count = folded->seat_count;
-    team->seat_of_member = folded->seat_of_member;
+    const struct fold_comm *folded = fold_find_comm(run->shortcut_state->fold, comm->id, member);
+    comm->id = folded->id;
+    comm->endpoint_count = folded->endpoint_count;
+    comm->endpoint_of_member = folded->endpoint_of_member;
 }
 
-static bool fold_lanes(const struct team *team, uint64_t hash, struct wiring_request *request)
+static bool fold_lanes(const struct comm *comm, uint64_t hash, struct wiring_request *request)
 {
-    struct shortcuts *state = team->run->shortcut_state;
-    request->class_of_lane = fold_lane_classes(state->fold, team->id, hash);
+    struct shortcuts *state = comm->run->shortcut_state;
+    request->class_of_lane = fold_lane_classes(state->fold, comm->id, hash);
     request->class_size = state->fold->partition.size;
     if (!request->class_of_lane)
-        team->run->standing.stopped = state->must_start_over = true;
+        comm->run->status.stopped = state->must_start_over = true;
     return request->class_of_lane;
 }
 
@@ -100,9 +100,9 @@ static struct run *finish(struct run *run)
 {
     reuse_give_way(run, NULL);
     engine_run_instant(run->engine);
-    return run->shortcut_state->fold && run->standing.stop != STOP_COMPLETED ? run_unfold(run, FOLD_NOTHING) : run;
+    return run->shortcut_state->fold && run->status.stop != STOP_COMPLETED ? run_unfold(run, FOLD_NOTHING) : run;
 }
 
 const struct shortcut_hooks exact_shortcuts = {
-    begin,          fold_team,           fold_lanes,        review, finish, reuse_take_over,
+    begin,          fold_comm,           fold_lanes,        review, finish, reuse_take_over,
     reuse_give_way, reuse_link_changing, reuse_event_lapsed};

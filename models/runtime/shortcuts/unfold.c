@@ -3,9 +3,9 @@
  * tests reports. */
 #include "models/runtime/shortcuts/unfold.h"
 
+#include "models/runtime/comm.h"
 #include "models/runtime/match.h"
 #include "models/runtime/shortcuts/reuse.h"
-#include "models/runtime/team.h"
 #include "sim/network/fair/fair.h"
 
 #include <string.h>
@@ -67,14 +67,14 @@ static int32_t lane_number(const struct wiring *wiring, const struct wire *wire)
 }
 
 static void copy_exchange(struct unfolding *unfolding, const struct match *old, struct match *match,
-                          const int32_t *old_seats)
+                          const int32_t *old_endpoints)
 {
-    const struct team *team = match->team;
+    const struct comm *comm = match->comm;
     VEC_EACH(wire, &old->wiring->wires)
         unfolding->old_wire_of_class[old->wiring->request.class_of_lane[lane_number(old->wiring, wire)]] =
             (int32_t)(wire - old->wiring->wires.items);
     const int32_t *old_classes =
-        fold_lane_classes(unfolding->fold, team->id, call_hash(match->op->call, team->member_count));
+        fold_lane_classes(unfolding->fold, comm->id, call_hash(match->op->call, comm->member_count));
 
     struct exchange *exchange = match->exchange = exchange_create(match->wiring, match_site(match));
     const struct exchange fresh = *exchange;
@@ -82,7 +82,7 @@ static void copy_exchange(struct unfolding *unfolding, const struct match *old, 
     exchange->site = fresh.site;
     exchange->wiring = fresh.wiring;
     exchange->lanes = fresh.lanes;
-    exchange->seats = fresh.seats;
+    exchange->endpoints = fresh.endpoints;
     for (int32_t i = 0; i < match->wiring->wires.count; i++) {
         struct lane_run *lane = &exchange->lanes[i];
         const struct wire *wire = lane->wire;
@@ -93,70 +93,71 @@ static void copy_exchange(struct unfolding *unfolding, const struct match *old, 
         lane->wire = wire;
         inherit(unfolding, original, lane);
     }
-    for (int32_t seat = 0; seat < team->seat_count; seat++) {
-        exchange->seats[seat] = old->exchange->seats[old_seats[seat]];
-        exchange->seats[seat].exchange = exchange;
-        inherit(unfolding, &old->exchange->seats[old_seats[seat]], &exchange->seats[seat]);
+    for (int32_t endpoint = 0; endpoint < comm->endpoint_count; endpoint++) {
+        exchange->endpoints[endpoint] = old->exchange->endpoints[old_endpoints[endpoint]];
+        exchange->endpoints[endpoint].exchange = exchange;
+        inherit(unfolding, &old->exchange->endpoints[old_endpoints[endpoint]], &exchange->endpoints[endpoint]);
     }
     exchange_recount(exchange);
 }
 
-static void copy_match(struct unfolding *unfolding, const struct match *old, struct team *team,
-                       const int32_t *old_seats)
+static void copy_match(struct unfolding *unfolding, const struct match *old, struct comm *comm,
+                       const int32_t *old_endpoints)
 {
-    struct match *match = match_add(team, old->op);
+    struct match *match = match_add(comm, old->op);
     const struct match fresh = *match;
     *match = *old;
-    match->team = team;
+    match->comm = comm;
     match->tasks = fresh.tasks;
     match->start_ps = fresh.start_ps;
     match->wiring = NULL;
     match->exchange = NULL;
     match->deferral = NULL;
     match->started = 0;
-    for (int32_t seat = 0; seat < team->seat_count; seat++) {
-        match->start_ps[seat] = old->start_ps[old_seats[seat]];
-        match->started += match->start_ps[seat] != TIME_NEVER;
+    for (int32_t endpoint = 0; endpoint < comm->endpoint_count; endpoint++) {
+        match->start_ps[endpoint] = old->start_ps[old_endpoints[endpoint]];
+        match->started += match->start_ps[endpoint] != TIME_NEVER;
     }
     if (old->wiring && !old->finished)
-        match->wiring = team_wiring(team, match->op);
+        match->wiring = comm_wiring(comm, match->op);
     if (old->exchange && old->wiring && match->wiring)
-        copy_exchange(unfolding, old, match, old_seats);
+        copy_exchange(unfolding, old, match, old_endpoints);
 }
 
-static void copy_team(struct unfolding *unfolding, struct team_id id)
+static void copy_comm(struct unfolding *unfolding, struct comm_id id)
 {
     struct run *run = unfolding->run;
-    int32_t seat = 0;
-    const struct team *old = map_get(&unfolding->old->teams, team_key(fold_find_team(unfolding->fold, id, &seat)->id));
-    struct team *team = old ? team_find_place(run, id, 0).team : NULL;
-    if (!team || team_key(team->id) != team_key(id))
+    int32_t endpoint = 0;
+    const struct comm *old =
+        map_get(&unfolding->old->comms, comm_key(fold_find_comm(unfolding->fold, id, &endpoint)->id));
+    struct comm *comm = old ? comm_find_place(run, id, 0).comm : NULL;
+    if (!comm || comm_key(comm->id) != comm_key(id))
         return;
 
-    const struct team fresh = *team;
-    *team = *old;
-    team->run = run;
-    team->id = id;
-    team->seat_count = fresh.seat_count;
-    team->seat_of_member = fresh.seat_of_member;
-    team->calls_made = fresh.calls_made;
-    team->matches = fresh.matches;
-    team->wirings = fresh.wirings;
-    team->chips = NULL;
-    team->spare_matches = NULL;
-    team->first_sequence += old->first_open;
-    team->first_open = 0;
+    const struct comm fresh = *comm;
+    *comm = *old;
+    comm->run = run;
+    comm->id = id;
+    comm->endpoint_count = fresh.endpoint_count;
+    comm->endpoint_of_member = fresh.endpoint_of_member;
+    comm->calls_made = fresh.calls_made;
+    comm->matches = fresh.matches;
+    comm->wirings = fresh.wirings;
+    comm->chips = NULL;
+    comm->spare_matches = NULL;
+    comm->first_sequence += old->first_open;
+    comm->first_open = 0;
 
-    int32_t *old_seats = NEW_ARRAY(unfolding->scratch, int32_t, team->seat_count);
-    for (int32_t member = 0; member < team->member_count; member++) {
-        seat = team->seat_of_member ? team->seat_of_member[member] : member;
-        old_seats[seat] = member;
-        fold_find_team(unfolding->fold, id, &old_seats[seat]);
-        team->calls_made[seat] = old->calls_made[old_seats[seat]];
+    int32_t *old_endpoints = NEW_ARRAY(unfolding->scratch, int32_t, comm->endpoint_count);
+    for (int32_t member = 0; member < comm->member_count; member++) {
+        endpoint = comm->endpoint_of_member ? comm->endpoint_of_member[member] : member;
+        old_endpoints[endpoint] = member;
+        fold_find_comm(unfolding->fold, id, &old_endpoints[endpoint]);
+        comm->calls_made[endpoint] = old->calls_made[old_endpoints[endpoint]];
     }
     for (int32_t i = old->first_open; i < old->matches.count; i++)
-        copy_match(unfolding, old->matches.items[i], team, old_seats);
-    arena_free(old_seats);
+        copy_match(unfolding, old->matches.items[i], comm, old_endpoints);
+    arena_free(old_endpoints);
 }
 
 static struct task *copy_task(struct unfolding *unfolding, const struct task *old, struct actor *actor,
@@ -174,10 +175,10 @@ static struct task *copy_task(struct unfolding *unfolding, const struct task *ol
         for (const struct task *part = old->parts; part; part = part->next, last = &(*last)->next)
             *last = copy_task(unfolding, part, actor, task);
     } else if (op_communicates(old->op) && !old->ended) {
-        struct place place = team_place(actor, old->op, batch);
-        task->match = place.team->matches.items[old->match->sequence - place.team->first_sequence];
-        task->seat = place.seat;
-        task->match->tasks[place.seat] = task;
+        struct place place = comm_place(actor, old->op, batch);
+        task->match = place.comm->matches.items[old->match->sequence - place.comm->first_sequence];
+        task->endpoint = place.endpoint;
+        task->match->tasks[place.endpoint] = task;
     }
     return task;
 }
@@ -229,14 +230,14 @@ struct run *run_unfold(struct run *old, enum folding folding)
     old->shortcut_state->next_folding = folding;
     struct run *run = run_build(old);
     ASSERT(run);
-    if (run->standing.first_algorithm)
-        run->standing.first_algorithm = arena_text(run->arena, run->standing.first_algorithm);
+    if (run->status.first_algorithm)
+        run->status.first_algorithm = arena_text(run->arena, run->status.first_algorithm);
     struct unfolding unfolding = {.scratch = old->arena, .old = old, .run = run, .fold = old->shortcut_state->fold};
     unfolding.old_wire_of_class = NEW_ARRAY(old->arena, int32_t, unfolding.fold->partition.class_count);
     copy_engine(old, run);
     list_pending(&unfolding);
-    VEC_EACH(id, &unfolding.fold->team_ids)
-        copy_team(&unfolding, *id);
+    VEC_EACH(id, &unfolding.fold->comm_ids)
+        copy_comm(&unfolding, *id);
     VEC_EACH(actor, &run->actors)
         copy_actor(&unfolding, actor);
     conditions_carry_over(run->conditions, old->conditions);

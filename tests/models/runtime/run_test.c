@@ -184,7 +184,7 @@ Test(runtime, time_stops_when_the_last_busy_chip_dies)
 {
     struct rig *rig = ring_of_four();
     int64_t woken_ps = 0;
-    rig->options.companion = &(struct companion){.context = &woken_ps, .wake = note_waking};
+    rig->options.cosimulator = &(struct cosimulator){.context = &woken_ps, .wake = note_waking};
     add(rig, 2, compute(600));
     disturb(rig, DISTURB_CHIP_DOWN, 2, 0, 3, INFINITY);
     expect(rig, STOP_STUCK, 3);

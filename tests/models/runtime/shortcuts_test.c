@@ -175,13 +175,13 @@ static int64_t wake_throttle(void *context, struct run *run, int64_t now_ps)
     return TIME_NEVER;
 }
 
-static const struct companion *draw_throttle(struct draw *draw, int64_t span_ps)
+static const struct cosimulator *draw_throttle(struct draw *draw, int64_t span_ps)
 {
     struct throttle *throttle = NEW(draw->arena, struct throttle);
     *throttle = (struct throttle){span_ps / (1 + below(draw, 5)), below(draw, 2), draw->job->ranks.count};
-    struct companion *companion = NEW(draw->arena, struct companion);
-    *companion = (struct companion){.context = throttle, .wake = wake_throttle};
-    return companion;
+    struct cosimulator *cosimulator = NEW(draw->arena, struct cosimulator);
+    *cosimulator = (struct cosimulator){.context = throttle, .wake = wake_throttle};
+    return cosimulator;
 }
 
 /* Faults, throttling and stray traffic, at times within the healthy run. */
@@ -205,7 +205,7 @@ static void draw_trouble(struct draw *draw, int64_t span_ps)
     draw->options.disturbance_count = count;
     draw->options.reroute = !below(draw, 3);
     draw->options.retry_budget_ps = below(draw, 2) * span_ps / 3;
-    draw->options.companion = below(draw, 4) ? NULL : draw_throttle(draw, span_ps);
+    draw->options.cosimulator = below(draw, 4) ? NULL : draw_throttle(draw, span_ps);
 }
 
 static const struct run_result *simulate(struct draw *draw, bool no_shortcuts)

@@ -1,21 +1,21 @@
-/* What a companion may see of a run and ask of it. Its requests are granted together, after the instant. */
+/* What a cosimulator may see of a run and ask of it. Its requests are granted together, after the instant. */
 #include "models/runtime/actor.h"
 #include "models/runtime/conditions.h"
 
-static struct actor *actor_standing_for(const struct run *run, int32_t chip)
+static struct actor *actor_of_chip(const struct run *run, int32_t chip)
 {
     return run->rank_of_chip[chip] < 0 ? NULL : run->actor_of_rank[run->rank_of_chip[chip]];
 }
 
 int64_t run_chip_compute_ps(const struct run *run, int32_t chip)
 {
-    const struct actor *actor = actor_standing_for(run, chip);
+    const struct actor *actor = actor_of_chip(run, chip);
     return actor ? actor_compute_ps(actor) : 0;
 }
 
 void run_set_chip_clock(struct run *run, int32_t chip, double factor)
 {
-    if (actor_standing_for(run, chip))
+    if (actor_of_chip(run, chip))
         VEC_PUSH(run->parent, &run->requests, (struct request){.chip = chip, .clock = factor});
 }
 
@@ -27,7 +27,7 @@ void run_set_chip_down(struct run *run, int32_t chip)
 void requests_grant(struct run *run)
 {
     VEC_EACH(request, &run->requests) {
-        struct actor *actor = actor_standing_for(run, request->chip);
+        struct actor *actor = actor_of_chip(run, request->chip);
         if (request->down) {
             conditions_kill_chip(run->conditions, request->chip);
         } else if (actor->spec->chip == request->chip && actor->clock != request->clock) {

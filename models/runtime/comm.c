@@ -1,38 +1,38 @@
-#include "models/runtime/team.h"
+#include "models/runtime/comm.h"
 
 #include "models/runtime/hooks.h"
 
 #include <string.h>
 
-struct team_id team_of_call(const struct job *job, const struct rank *rank, const struct op *op, int32_t *member)
+struct comm_id comm_of_call(const struct job *job, const struct rank *rank, const struct op *op, int32_t *member)
 {
     ASSERT(op->slot >= 0 && op->slot < rank->memberships.count);
     struct membership own = rank->memberships.items[op->slot];
     if (op->kind == OP_COLLECTIVE) {
         *member = own.member;
-        return (struct team_id){own.group, -1, -1, false};
+        return (struct comm_id){own.group, -1, -1, false};
     }
     ASSERT(op->peer >= 0 && op->peer < job->groups.items[own.group].ranks.count);
     *member = op->kind == OP_RECV;
-    return (struct team_id){own.group, *member ? op->peer : own.member, *member ? own.member : op->peer, false};
+    return (struct comm_id){own.group, *member ? op->peer : own.member, *member ? own.member : op->peer, false};
 }
 
-uint64_t team_key(struct team_id id)
+uint64_t comm_key(struct comm_id id)
 {
     return hash_mix(hash_mix(id.apart, (uint64_t)id.group << 1), (uint64_t)(uint32_t)id.from << 32 | (uint32_t)id.to);
 }
 
-int32_t team_size(const struct job *job, struct team_id id)
+int32_t comm_size(const struct job *job, struct comm_id id)
 {
     return id.from < 0 ? job->groups.items[id.group].ranks.count : 2;
 }
 
-int32_t team_rank(const struct job *job, struct team_id id, int32_t member)
+int32_t comm_rank(const struct job *job, struct comm_id id, int32_t member)
 {
     return job->groups.items[id.group].ranks.items[id.from < 0 ? member : member ? id.to : id.from];
 }
 
-uint64_t team_flow_key(uint64_t seed, struct team_id id)
+uint64_t comm_flow_key(uint64_t seed, struct comm_id id)
 {
     return hash_mix(hash_text(seed, "route"), (uint64_t)id.group);
 }
@@ -62,15 +62,15 @@ bool calls_agree(const struct call *a, const struct call *b, int32_t member_coun
            memcmp(a->matrix, b->matrix, (size_t)member_count * (size_t)member_count * sizeof *a->matrix) == 0;
 }
 
-bool team_plan(struct arena *arena, const struct system *system, const struct job *job, const struct library *library,
-               struct team_id id, const struct call *call, struct plan *plan, const int32_t **chips,
+bool comm_plan(struct arena *arena, const struct system *system, const struct job *job, const struct library *library,
+               struct comm_id id, const struct call *call, struct plan *plan, const int32_t **chips,
                struct error *error)
 {
-    int32_t size = team_size(job, id);
+    int32_t size = comm_size(job, id);
     if (!*chips) {
         int32_t *found = NEW_ARRAY(arena, int32_t, size);
         for (int32_t member = 0; member < size; member++)
-            found[member] = job->ranks.items[team_rank(job, id, member)].chip;
+            found[member] = job->ranks.items[comm_rank(job, id, member)].chip;
         *chips = found;
     }
     struct plan_request request = {.system = system,
@@ -82,17 +82,17 @@ bool team_plan(struct arena *arena, const struct system *system, const struct jo
     return plan_build(arena, &request, plan, error);
 }
 
-struct place team_find_place(struct run *run, struct team_id id, int32_t member)
+struct place comm_find_place(struct run *run, struct comm_id id, int32_t member)
 {
-    struct team found = {
-        .run = run, .id = id, .member_count = team_size(run->job, id), .seat_count = team_size(run->job, id)};
+    struct comm found = {
+        .run = run, .id = id, .member_count = comm_size(run->job, id), .endpoint_count = comm_size(run->job, id)};
     if (run->shortcuts)
-        run->shortcuts->fold_team(run, &found, &member);
-    void **slot = map_slot(run->arena, &run->teams, team_key(found.id));
+        run->shortcuts->fold_comm(run, &found, &member);
+    void **slot = map_slot(run->arena, &run->comms, comm_key(found.id));
     if (!*slot) {
         int64_t timeout_ps = run->job->groups.items[found.id.group].timeout_ps;
         found.timeout_ps = timeout_ps > 0 ? timeout_ps : TIME_NEVER;
-        found.calls_made = NEW_ARRAY(run->arena, int64_t, found.seat_count);
+        found.calls_made = NEW_ARRAY(run->arena, int64_t, found.endpoint_count);
         *slot = arena_copy(run->arena, &found, 1, sizeof found);
     }
     return (struct place){*slot, member};
@@ -109,37 +109,37 @@ static struct place *remembered_place(struct actor *actor, const struct op *op, 
     return &recent->place;
 }
 
-struct place team_place(struct actor *actor, const struct op *op, bool batched)
+struct place comm_place(struct actor *actor, const struct op *op, bool batched)
 {
     struct place *place = remembered_place(actor, op, batched);
-    if (!place->team) {
+    if (!place->comm) {
         int32_t member;
-        struct team_id id = team_of_call(actor->run->job, actor->spec, op, &member);
+        struct comm_id id = comm_of_call(actor->run->job, actor->spec, op, &member);
         id.apart = lazy_pair_is_apart(actor, op, batched);
-        *place = team_find_place(actor->run, id, member);
+        *place = comm_find_place(actor->run, id, member);
     }
     return *place;
 }
 
-static struct wiring *wire_call(struct team *team, const struct op *op, uint64_t hash)
+static struct wiring *wire_call(struct comm *comm, const struct op *op, uint64_t hash)
 {
-    struct run *run = team->run;
+    struct run *run = comm->run;
     struct plan *plan = NEW(run->arena, struct plan);
     struct wiring_request request = {.plan = plan,
-                                     .flow_key = team_flow_key(run->options.seed, team->id),
-                                     .seat_count = team->seat_count,
-                                     .seat_of_member = team->seat_of_member};
-    if (team->seat_of_member && !run->shortcuts->fold_lanes(team, hash, &request))
+                                     .flow_key = comm_flow_key(run->options.seed, comm->id),
+                                     .endpoint_count = comm->endpoint_count,
+                                     .endpoint_of_member = comm->endpoint_of_member};
+    if (comm->endpoint_of_member && !run->shortcuts->fold_lanes(comm, hash, &request))
         return NULL;
     struct wiring *wiring = NULL;
-    if (team_plan(run->arena, run->system, run->job, run->options.library, team->id, op->call, plan, &team->chips,
+    if (comm_plan(run->arena, run->system, run->job, run->options.library, comm->id, op->call, plan, &comm->chips,
                   run->error)) {
-        request.chips = team->chips;
+        request.chips = comm->chips;
         wiring = wiring_create(run->arena, &run->view, &request, run->error);
     }
     if (!wiring) {
         error_prefix(run->error, "%s on group %s: ", call_op_names[op->call->op],
-                     run->job->groups.items[team->id.group].name);
+                     run->job->groups.items[comm->id.group].name);
         if (op->line)
             error_prefix(run->error, "line %d: ", op->line);
         run_fail(run);
@@ -147,16 +147,16 @@ static struct wiring *wire_call(struct team *team, const struct op *op, uint64_t
     return wiring;
 }
 
-struct wiring *team_wiring(struct team *team, const struct op *op)
+struct wiring *comm_wiring(struct comm *comm, const struct op *op)
 {
-    struct wiring *wiring = map_get(&team->wirings, (uintptr_t)op->call);
-    if (wiring || team->run->failed)
+    struct wiring *wiring = map_get(&comm->wirings, (uintptr_t)op->call);
+    if (wiring || comm->run->failed)
         return wiring;
-    uint64_t hash = call_hash(op->call, team->member_count);
-    wiring = map_get(&team->wirings, hash);
+    uint64_t hash = call_hash(op->call, comm->member_count);
+    wiring = map_get(&comm->wirings, hash);
     if (!wiring)
-        wiring = wire_call(team, op, hash);
-    *map_slot(team->run->arena, &team->wirings, hash) = wiring;
-    *map_slot(team->run->arena, &team->wirings, (uintptr_t)op->call) = wiring;
+        wiring = wire_call(comm, op, hash);
+    *map_slot(comm->run->arena, &comm->wirings, hash) = wiring;
+    *map_slot(comm->run->arena, &comm->wirings, (uintptr_t)op->call) = wiring;
     return wiring;
 }

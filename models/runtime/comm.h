@@ -1,0 +1,26 @@
+/* Communicators: who a call matches with, and the wirings that their calls take. */
+#pragma once
+
+#include "models/runtime/internal.h"
+
+/* The communicator of a rank's call, and the rank's member number in it. */
+struct comm_id comm_of_call(const struct job *job, const struct rank *rank, const struct op *op, int32_t *member);
+uint64_t comm_key(struct comm_id id);
+int32_t comm_size(const struct job *job, struct comm_id id);
+int32_t comm_rank(const struct job *job, struct comm_id id, int32_t member);
+uint64_t comm_flow_key(uint64_t seed, struct comm_id id);
+
+/* Equal for calls that have the same plan. */
+uint64_t call_hash(const struct call *call, int32_t member_count);
+
+/* `*chips` is the members' chips, which it finds if that is null. */
+bool comm_plan(struct arena *arena, const struct system *system, const struct job *job, const struct library *library,
+               struct comm_id id, const struct call *call, struct plan *plan, const int32_t **chips,
+               struct error *error);
+
+/* Both make the communicator on first use. */
+struct place comm_find_place(struct run *run, struct comm_id id, int32_t member);
+struct place comm_place(struct actor *actor, const struct op *op, bool batched);
+
+/* Null if the run has been stopped for want of one. */
+struct wiring *comm_wiring(struct comm *comm, const struct op *op);
