@@ -1,8 +1,7 @@
 /* How far each logged fault reached: the ranks that it struck, those that share a group with them, and the finding that
  * it shows up as. */
 #include "analysis/findings/inquiry.h"
-#include "base/names.h"
-#include "models/fault/fault.h"
+#include "models/fault/kinds/kind.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -68,16 +67,16 @@ static int32_vec struck_ranks(const struct inquiry *inquiry, const char *target)
     return ranks;
 }
 
-static bool shows(const struct stored_machine *machine, const struct finding *finding, const char *kind,
+static bool shows(const struct stored_machine *machine, const struct finding *finding, const struct fault_kind *kind,
                   const char *target)
 {
-    bool on_links = after(kind, "link-") || after(kind, "switch-");
+    bool on_links = fault_is_on_links(kind);
     if (finding->nodes[0] >= 0)
         return on_links && strcmp(finding->cause, "degraded") == 0 &&
                (strikes_link(machine, target, finding->nodes[0], finding->nodes[1]) ||
                 strikes_link(machine, target, finding->nodes[1], finding->nodes[0]));
     bool is_stall = finding->cause && strcmp(finding->cause, "stall") == 0;
-    if (!finding->stops_job && (on_links || is_stall != (strcmp(kind, "stall") == 0)))
+    if (!finding->stops_job && (on_links || is_stall != (kind->effect == EFFECT_CHIPS_STALLED)))
         return false;
     VEC_EACH(chip, &finding->chips)
         if (strikes_chip(machine, target, *chip))
@@ -85,7 +84,8 @@ static bool shows(const struct stored_machine *machine, const struct finding *fi
     return false;
 }
 
-static void describe_reach(const struct inquiry *inquiry, const char *kind, const char *target, struct value *fault)
+static void describe_reach(const struct inquiry *inquiry, const struct fault_kind *kind, const char *target,
+                           struct value *fault)
 {
     struct arena *arena = inquiry->arena;
     text_vec names = {0};
@@ -119,7 +119,7 @@ void describe_faults(const struct inquiry *inquiry, struct store *store, int64_t
         const char *kind = store_text(store, row, 0), *target = store_text(store, row, 1);
         bool repaired = strcmp(kind, "repaired") == 0;
         kind = repaired ? store_text(store, row, 2) : kind;
-        if (name_find(kind, fault_kind_names) < 0)
+        if (!fault_kind_named(kind))
             continue;
         void **slot = map_slot(inquiry->arena, &known, hash_text(hash_text(0, kind), target));
         if (!*slot && !repaired && out->children.count < FAULTS_LISTED) {
@@ -127,7 +127,7 @@ void describe_faults(const struct inquiry *inquiry, struct store *store, int64_t
             value_put_text(*slot, "kind", kind);
             value_put_text(*slot, "target", target);
             value_put_number(*slot, "start_s", sqlite3_column_double(row, 3));
-            describe_reach(inquiry, kind, target, *slot);
+            describe_reach(inquiry, fault_kind_named(kind), target, *slot);
         }
         if (*slot && repaired) {
             value_put_number(*slot, "end_s", sqlite3_column_double(row, 3));

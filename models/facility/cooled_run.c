@@ -53,8 +53,7 @@ static void list_edges(struct cooled_run *cooled)
 {
     VEC_EACH(fault, &cooled->setup.faults->faults) {
         int64_t from_ps = time_from_s(fault->at_s), until_ps = time_add(from_ps, time_from_s(fault->for_s));
-        bool kills = fault->kind == FAULT_CHIP_DOWN || fault->kind == FAULT_NODE_DOWN || fault->kind == FAULT_RACK_DOWN;
-        if (from_ps == until_ps || !(kills || fault_is_facility(fault->kind)))
+        if (from_ps == until_ps || !(fault->kind->effect == EFFECT_CHIPS_DOWN || fault_is_facility(fault->kind)))
             continue;
         VEC_PUSH(cooled->arena, &cooled->edges, (struct fault_edge){from_ps, fault, true});
         VEC_PUSH(cooled->arena, &cooled->edges, (struct fault_edge){until_ps, fault, false});
@@ -70,7 +69,7 @@ static void apply_edges(struct cooled_run *cooled)
         if (edge->time_ps > cooled->now_ps)
             return;
         (edge->starts ? thermal_start_fault : thermal_end_fault)(cooled->thermal, edge->fault);
-        if (edge->fault->kind >= FAULT_COLD_PLATE_CLOG && edge->fault->kind <= FAULT_LEAK)
+        if (fault_needs_coolant(edge->fault->kind))
             cooled->dangers += edge->starts ? 1 : -1;
     }
 }

@@ -4,6 +4,7 @@
 #include "models/diagnosis/diagnosis.h"
 #include "models/facility/heartbeat.h"
 #include "models/facility/warm_start.h"
+#include "models/fault/kinds/kind.h"
 
 #include <string.h>
 
@@ -76,7 +77,7 @@ static bool limits_power(const struct fault_list *faults)
 {
     if (faults)
         VEC_EACH(fault, &faults->faults)
-            if (fault->kind == FAULT_POWER_CAP || fault->kind == FAULT_POWER_SUPPLY_LOST)
+            if (fault->kind->plant.caps_power)
                 return true;
     return false;
 }

@@ -10,13 +10,8 @@
 
 static bool is_open_leak(const struct active_fault *active, const struct rack *rack)
 {
-    return active->fault->kind == FAULT_LEAK && !active->isolated && active->first_chip >= rack->first_chip &&
+    return active->fault->kind->plant.leaks && !active->isolated && active->first_chip >= rack->first_chip &&
            active->first_chip < rack->end_chip;
-}
-
-static double rate_l_per_s(const struct active_fault *leak)
-{
-    return leak->fault->rate_m3_per_s * 1000;
 }
 
 /* The open leaks of one rack. */
@@ -33,7 +28,7 @@ static struct spill rack_spill(const struct loop *loop, const struct rack *rack)
         if (!is_open_leak(leak, rack))
             continue;
         spill.lost_l += leak->lost_l;
-        spill.rate_l_per_s += rate_l_per_s(leak);
+        spill.rate_l_per_s += leak->fault->rate_l_per_s;
         spill.several_trays |= tray >= 0 && tray != leak->first_chip;
         tray = leak->first_chip;
     }
@@ -59,8 +54,8 @@ static const struct rack *rack_of(const struct thermal *thermal, const struct ac
 void leaks_integrate(struct loop *loop, double seconds)
 {
     VEC_EACH(leak, &loop->faults)
-        if (leak->fault->kind == FAULT_LEAK && !leak->isolated)
-            leak->lost_l += rate_l_per_s(leak) * seconds;
+        if (leak->fault->kind->plant.leaks && !leak->isolated)
+            leak->lost_l += leak->fault->rate_l_per_s * seconds;
 }
 
 double leaks_flow_share(const struct thermal *thermal, const struct loop *loop, const struct rack *rack)
@@ -106,7 +101,7 @@ static void raise_alarm(struct thermal *thermal, struct loop *loop, const struct
 static void isolate(struct thermal *thermal, struct loop *loop, int32_t first_chip, int32_t end_chip)
 {
     VEC_EACH(leak, &loop->faults)
-        if (leak->fault->kind == FAULT_LEAK && leak->first_chip >= first_chip && leak->first_chip < end_chip)
+        if (leak->fault->kind->plant.leaks && leak->first_chip >= first_chip && leak->first_chip < end_chip)
             leak->isolated = true;
     for (int32_t chip = first_chip; chip < end_chip; chip++) {
         thermal->plates[chip].off = true;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "models/facility/thermal.h"
+#include "models/fault/kinds/kind.h"
 
 /* How close a time or a temperature must come to count as reached. */
 #define NEAR_S 1e-6

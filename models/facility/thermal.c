@@ -78,26 +78,26 @@ static void limit_power(const struct thermal *thermal, struct plate *plate, cons
     double share = fault->power_w > 0 ? fault->power_w / plate->design->rated_w : fault->factor;
     while (plate->cap_level + 1 < thermal->level_count && thermal->power_of_level[plate->cap_level] > share + 1e-9)
         plate->cap_level++;
-    plate->unsupplied |=
-        fault->kind == FAULT_POWER_SUPPLY_LOST && thermal->power_of_level[plate->cap_level] > share + 1e-9;
+    plate->unsupplied |= fault->kind->plant.cuts_power && thermal->power_of_level[plate->cap_level] > share + 1e-9;
 }
 
 static void apply_fault(const struct thermal *thermal, struct loop *loop, const struct active_fault *active)
 {
     const struct fault *fault = active->fault;
-    if (fault->kind == FAULT_PUMP_SLOW || fault->kind == FAULT_PUMP_STOP)
-        loop->speed *= fault->kind == FAULT_PUMP_SLOW ? fault->factor : 0;
-    if (fault->kind == FAULT_WARM_SUPPLY)
+    const struct plant_damage *damage = &fault->kind->plant;
+    if (damage->slows_pumps)
+        loop->speed *= fault->factor;
+    if (damage->warms_supply)
         loop->held_c = fmax(loop->held_c, fault->celsius);
     for (struct plate *plate = thermal->plates + active->first_chip; plate < thermal->plates + active->end_chip;
          plate++) {
-        if (fault->kind == FAULT_COLD_PLATE_CLOG)
+        if (damage->clogs)
             plate->opening *= fault->factor;
         else if (active->isolated)
             plate->opening = 0;
-        else if (fault->kind == FAULT_POWER_CAP || fault->kind == FAULT_POWER_SUPPLY_LOST)
+        else if (damage->caps_power)
             limit_power(thermal, plate, fault);
-        else if (fault->kind == FAULT_CHIP_DOWN || fault->kind == FAULT_NODE_DOWN || fault->kind == FAULT_RACK_DOWN)
+        else if (fault->kind->effect == EFFECT_CHIPS_DOWN)
             plate->down = true;
     }
 }

@@ -25,7 +25,7 @@ static void add_causes(struct replica *replica, const incident_refs *incidents)
         duties_add_cause(replica, *incident);
 }
 
-static void add_causes_on_ranks(struct replica *replica, enum incident_effect effect)
+static void add_causes_on_ranks(struct replica *replica, enum fault_effect effect)
 {
     VEC_EACH(incident, &replica->health->active)
         if ((*incident)->effect == effect && incident_hits(*incident, replica->seating))

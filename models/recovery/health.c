@@ -170,7 +170,7 @@ bool health_examine(struct health *health, const struct speeds *speeds, const st
     verdict->silent = verdict->warned = verdict->runs = false;
     verdict->obstacles.count = verdict->drags.count = 0;
     VEC_EACH(item, &health->active) {
-        enum incident_effect effect = (*item)->effect;
+        enum fault_effect effect = (*item)->effect;
         if (effect == EFFECT_CHIPS_DOWN || effect == EFFECT_CHIPS_STALLED)
             verdict->silent = verdict->silent || incident_hits(*item, seating);
         if (effect == EFFECT_CHIPS_WARNED)
@@ -206,7 +206,7 @@ bool health_examine(struct health *health, const struct speeds *speeds, const st
 static bool takes_host(const struct incident *incident)
 {
     bool one_chip =
-        incident->fault ? incident->fault->kind == FAULT_CHIP_DOWN : incident->name == change_names[THERMAL_SHUTDOWN];
+        incident->fault ? incident->fault->target == DOMAIN_CHIP : incident->name == change_names[THERMAL_SHUTDOWN];
     return incident->effect == EFFECT_CHIPS_DOWN && !one_chip;
 }
 

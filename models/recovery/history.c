@@ -16,7 +16,7 @@ struct draw {
 
 static uint64_t class_key(const struct campaign *campaign, const struct failure_class *class)
 {
-    uint64_t name = hash_text(hash_text(0, fault_kind_names[class->fault.kind]), class->name ? class->name : "");
+    uint64_t name = hash_text(hash_text(0, class->fault.kind->kind.name), class->name ? class->name : "");
     uint64_t twins = 0;
     for (const struct failure_class *other = campaign->failures.items; other < class; other++)
         twins += other->fault.kind == class->fault.kind &&
@@ -40,7 +40,7 @@ struct hazards *hazards_create(struct arena *arena, const struct experiment *exp
         if (hazard.parts.count)
             VEC_PUSH(arena, &hazards->list, hazard);
     }
-    struct failure_class links = {.fault.kind = FAULT_LINK_DOWN, .tier = -1, .links = LINKS_OF_CHIPS};
+    struct failure_class links = {.fault.kind = fault_kind_named("link-down"), .tier = -1, .links = LINKS_OF_CHIPS};
     if (campaign->trace.outages.count)
         hazards->chip_links = parts_list(arena, experiment->system, &links);
     return hazards;
@@ -172,8 +172,7 @@ static void replay_outage(struct draw *draw, const struct outage *outage, int32_
     int32_t first = node * system->chips_per_node,
             end = MIN(first + system->chips_per_node, system->fabric->chip_count);
     struct fault model = {.kind = outage->kind, .factor = outage->factor, .persistent = true};
-    enum domain domain = fault_domain(outage->kind);
-    if (domain == DOMAIN_NONE) {
+    if (fault_is_on_links(outage->kind)) {
         const part_vec *links = &draw->hazards->chip_links;
         first = parts_from_chip(links, first);
         end = parts_from_chip(links, end);
@@ -183,7 +182,7 @@ static void replay_outage(struct draw *draw, const struct outage *outage, int32_
         return;
     }
     int32_t chip = first + (int32_t)(random_at(key) * (end - first));
-    struct part part = {.id = chip / domain_chips(system, domain), .bundle = 1};
+    struct part part = {.id = chip / domain_chips(system, outage->kind->component), .bundle = 1};
     add_fault(draw, &model, &part, at_s, outage->end_s - outage->start_s, outage->cause);
 }
 

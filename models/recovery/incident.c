@@ -4,22 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-static enum incident_effect effect_of(const struct fault *fault)
-{
-    if (fault_is_facility(fault->kind))
-        return EFFECT_HIDDEN;
-    if (fault->links.count)
-        return fault->factor > 0 ? EFFECT_LINKS_SLOW : EFFECT_LINKS_DOWN;
-    if (fault->kind == FAULT_STALL || (fault->kind == FAULT_CHIP_SLOW && fault->factor == 0))
-        return EFFECT_CHIPS_STALLED;
-    return fault->kind == FAULT_CHIP_SLOW ? EFFECT_CHIPS_SLOW : EFFECT_CHIPS_DOWN;
-}
-
 void incidents_add(struct arena *arena, incident_vec *incidents, const struct system *system, const struct fault *fault,
                    const char *name)
 {
     struct incident incident = {.start_ns = ns_from_s(fault->at_s),
-                                .effect = effect_of(fault),
+                                .effect = fault_effect(fault),
                                 .factor = fault->factor,
                                 .fault = fault,
                                 .name = name};

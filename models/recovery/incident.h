@@ -4,19 +4,9 @@
 #include "models/recovery/clock.h"
 #include "models/recovery/settings.h"
 
-enum incident_effect {
-    EFFECT_HIDDEN, /* a cooling or power fault, which acts only through the incidents that it leads to */
-    EFFECT_CHIPS_DOWN,
-    EFFECT_CHIPS_STALLED,
-    EFFECT_CHIPS_SLOW,
-    EFFECT_CHIPS_WARNED, /* an alarm: the chips still run, but should be given up */
-    EFFECT_LINKS_DOWN,
-    EFFECT_LINKS_SLOW,
-};
-
 struct incident {
     int64_t start_ns, end_ns; /* may be equal; NS_NEVER if it stays */
-    enum incident_effect effect;
+    enum fault_effect effect;
     int32_t order;                /* among those that start together */
     int32_t first_chip, end_chip; /* equal where it acts on links */
     double factor;                /* of speed or bandwidth */

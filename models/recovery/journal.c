@@ -27,11 +27,10 @@ void journal_note(struct replica *replica, const char *kind, const char *target,
 
 void journal_begin(struct replica *replica, const struct incident *incident)
 {
-    const struct system *system = replica->health->system;
     if (!has_room(replica))
         return;
+    struct phrase target = incident_target(incident, replica->health->system);
     if (!incident->fault) {
-        struct phrase target = incident_target(incident, system);
         if (incident->effect == EFFECT_CHIPS_SLOW)
             journal_note(replica, incident->name, target.text, "clock at %.3g%%", incident->factor * 100);
         else
@@ -39,11 +38,8 @@ void journal_begin(struct replica *replica, const struct incident *incident)
         return;
     }
     struct arena *scratch = arena_create(replica->arena);
-    struct fault fault = *incident->fault;
-    event_vec logged = {0};
-    faults_log(scratch, &(struct fault_list){{&fault, 1, 1}}, system, fault.at_s, &logged);
-    journal_note(replica, logged.items->kind, logged.items->target, "%s%s%s", incident->name ? incident->name : "",
-                 incident->name ? ", " : "", logged.items->detail);
+    journal_note(replica, incident->fault->kind->kind.name, target.text, "%s%s%s", incident->name ? incident->name : "",
+                 incident->name ? ", " : "", fault_describe(scratch, incident->fault));
     arena_destroy(scratch);
 }
 
@@ -51,7 +47,7 @@ void journal_end(struct replica *replica, const struct incident *incident)
 {
     if (incident->fault && has_room(replica))
         journal_note(replica, "repaired", incident_target(incident, replica->health->system).text, "%s",
-                     fault_kind_names[incident->fault->kind]);
+                     incident->fault->kind->kind.name);
 }
 
 const char *symptom_kind(const struct replica *replica)

@@ -4,49 +4,6 @@
 
 #include <stdlib.h>
 
-int32_t domain_chips(const struct system *system, enum domain domain)
-{
-    int64_t chips = domain == DOMAIN_NODE   ? system->chips_per_node
-                    : domain == DOMAIN_RACK ? system->chips_per_rack
-                    : domain == DOMAIN_CDU  ? (int64_t)system->chips_per_rack * system->racks_per_cdu
-                                            : 1;
-    return (int32_t)MIN(chips, system->fabric->chip_count);
-}
-
-int32_t domain_count(const struct system *system, enum domain domain)
-{
-    return (int32_t)divide_up(system->fabric->chip_count, domain_chips(system, domain));
-}
-
-enum domain fault_domain(enum fault_kind kind)
-{
-    switch (kind) {
-    case FAULT_SWITCH_DOWN:
-    case FAULT_LINK_SLOW:
-    case FAULT_LINK_DOWN:
-        return DOMAIN_NONE;
-    case FAULT_NODE_DOWN:
-        return DOMAIN_NODE;
-    case FAULT_RACK_DOWN:
-    case FAULT_LEAK:
-    case FAULT_POWER_CAP:
-    case FAULT_POWER_SUPPLY_LOST:
-        return DOMAIN_RACK;
-    case FAULT_PUMP_SLOW:
-    case FAULT_PUMP_STOP:
-    case FAULT_WARM_SUPPLY:
-        return DOMAIN_CDU;
-    default:
-        return DOMAIN_CHIP;
-    }
-}
-
-bool fault_stops(enum fault_kind kind)
-{
-    return kind == FAULT_CHIP_DOWN || kind == FAULT_NODE_DOWN || kind == FAULT_RACK_DOWN || kind == FAULT_SWITCH_DOWN ||
-           kind == FAULT_LINK_DOWN || kind == FAULT_STALL;
-}
-
 /* A chip's link fails whole. Between switches, each cable of a bundle fails alone. */
 static void list_links(struct arena *arena, const struct fabric *fabric, const struct failure_class *class,
                        part_vec *parts)
@@ -93,14 +50,14 @@ static int compare_parts(const void *left, const void *right)
 part_vec parts_list(struct arena *arena, const struct system *system, const struct failure_class *class)
 {
     part_vec parts = {0};
-    enum domain domain = fault_domain(class->fault.kind);
-    if (domain != DOMAIN_NONE) {
+    enum domain domain = class->fault.kind->component;
+    if (!fault_is_on_links(class->fault.kind)) {
         int32_t count = domain_count(system, domain), chips = domain_chips(system, domain);
         for (int32_t id = 0; id < count; id++)
             VEC_PUSH(arena, &parts, (struct part){id, id * chips, 0, 1});
         return parts;
     }
-    if (class->fault.kind == FAULT_SWITCH_DOWN)
+    if (domain == DOMAIN_SWITCH)
         list_switches(arena, system->fabric, class->tier, &parts);
     else
         list_links(arena, system->fabric, class, &parts);
@@ -129,17 +86,13 @@ struct fault part_fault(const struct system *system, const struct fault *model, 
 {
     const struct fabric *fabric = system->fabric;
     struct fault fault = *model;
-    enum domain domain = fault_domain(fault.kind);
-    fault.chip = domain == DOMAIN_CHIP ? part->id : -1;
-    fault.node = domain == DOMAIN_NODE ? part->id : -1;
-    fault.rack = domain == DOMAIN_RACK ? part->id : -1;
-    fault.cdu = domain == DOMAIN_CDU ? part->id : -1;
-    fault.switch_node = fault.kind == FAULT_SWITCH_DOWN ? part->id : -1;
-    if (domain != DOMAIN_NONE)
+    fault.target = fault.kind->component;
+    fault.index = part->id;
+    if (!fault_is_on_links(fault.kind))
         return fault;
 
     fault.factor = part->bundle == 1 ? model->factor : 1 - (1 - model->factor) / part->bundle;
-    if (fault.kind == FAULT_SWITCH_DOWN) {
+    if (fault.target == DOMAIN_SWITCH) {
         fault.links.items = &fabric->out_links[fabric->first_out[part->id]];
         fault.links.count = fabric->first_out[part->id + 1] - fabric->first_out[part->id];
     } else {

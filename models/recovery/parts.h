@@ -13,15 +13,6 @@ struct part {
 /* By chip, then ordinal. */
 typedef VEC(struct part) part_vec;
 
-int32_t domain_chips(const struct system *system, enum domain domain);
-int32_t domain_count(const struct system *system, enum domain domain);
-
-/* What a fault of that kind strikes; DOMAIN_NONE for links and switches. */
-enum domain fault_domain(enum fault_kind kind);
-
-/* Whether it can stop a job at once. */
-bool fault_stops(enum fault_kind kind);
-
 part_vec parts_list(struct arena *arena, const struct system *system, const struct failure_class *class);
 
 /* The index of the first part whose chip is at least `chip`. */

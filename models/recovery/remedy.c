@@ -57,7 +57,7 @@ static void find_suspects(struct remedy *remedy, const struct health *health)
     bool too_slow = remedy->evict_slow || (!verdict->runs && !verdict->silent && !verdict->obstacles.count);
     remedy->suspects.count = 0;
     VEC_EACH(item, &health->active) {
-        enum incident_effect effect = (*item)->effect;
+        enum fault_effect effect = (*item)->effect;
         if (effect == EFFECT_CHIPS_DOWN || effect == EFFECT_CHIPS_STALLED || effect == EFFECT_CHIPS_WARNED ||
             incidents_include(&verdict->obstacles, *item) || (too_slow && incidents_include(&verdict->drags, *item)))
             incident_suspects(health->arena, *item, remedy->seating, &remedy->suspects);

@@ -1,7 +1,7 @@
 /* What a scenario says under `recovery` and `campaign`. Read-only once built. A negative time was not given. */
 #pragma once
 
-#include "models/fault/fault.h"
+#include "models/fault/kinds/kind.h"
 
 enum policy_kind { POLICY_NONE, POLICY_RESTART, POLICY_SPARES, POLICY_SHRINK, POLICY_REROUTE, POLICY_SCRIPT };
 
@@ -67,8 +67,6 @@ bool recovery_may_shrink(const struct recovery *recovery);
 /* Whether there is any policy but `none`. */
 bool recovery_acts(const struct recovery *recovery);
 
-/* What holds chips. DOMAIN_NONE stands for the failing part itself. */
-enum domain { DOMAIN_NONE = -1, DOMAIN_CHIP, DOMAIN_NODE, DOMAIN_RACK, DOMAIN_CDU };
 enum link_choice { LINKS_ALL, LINKS_OF_CHIPS, LINKS_BETWEEN_SWITCHES };
 enum part_age { AGE_MIXED, AGE_NEW };
 
@@ -89,7 +87,7 @@ struct failure_class {
     struct fault fault; /* its kind and severity */
     const char *name;   /* may be null */
     double mtbf_s;
-    enum domain per; /* what the MTBF is of */
+    enum domain per; /* what the MTBF is of; DOMAIN_NONE for the component itself */
     double shape;    /* of the Weibull lifetimes; 1 is exponential */
     enum part_age age;
     double repair_s;     /* INFINITY if never */
@@ -102,7 +100,7 @@ struct failure_class {
 
 struct outage {
     int32_t node; /* the trace's own numbering */
-    enum fault_kind kind;
+    const struct fault_kind *kind;
     double start_s, end_s, factor;
     const char *cause; /* may be null */
 };

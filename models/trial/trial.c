@@ -4,6 +4,7 @@
 #include "models/fabric/prices.h"
 #include "models/fabric/topology.h"
 #include "models/facility/facility.h"
+#include "models/fault/kinds/kind.h"
 #include "models/workload/placement.h"
 #include "models/workload/runtime_settings.h"
 
@@ -65,7 +66,7 @@ static void warn_of_late_fault(struct arena *arena, const struct experiment *exp
                  arena_printf(arena,
                               "faults: the %s of %s at %s has no effect, since the run ends at %s; make it earlier, "
                               "or the workload longer",
-                              fault_kind_names[fault->kind], fault_target(fault, experiment->system).text,
+                              fault->kind->kind.name, fault_target(fault, experiment->system).text,
                               format_seconds(fault->at_s).text, format_seconds(end_s).text));
         return;
     }

@@ -86,7 +86,7 @@ static bool check_row(struct arena *arena, const struct row *row)
     }
     struct bench bench = {
         .thermal = thermal_create(arena, scenario.experiment.facility->cooling, scenario.experiment.system, 1, 1),
-        .pumps = {.kind = FAULT_PUMP_SLOW, .chip = -1, .node = -1, .rack = -1, .cdu = 0},
+        .pumps = {.kind = fault_kind_named("pump-slow"), .target = DOMAIN_CDU},
         .wanted_l_per_min = row->flow_l_per_min,
     };
     double flow = solve(&bench, return_excess_k)->flow_l_per_s * 60, flow_error = flow / row->flow_l_per_min - 1;

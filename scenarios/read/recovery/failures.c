@@ -2,16 +2,17 @@
 
 #include "models/facility/settings.h"
 #include "models/recovery/parts.h"
+#include "scenarios/read/recovery/faults.h"
 
 #include <math.h>
 
 enum { CLASSES_MAX = 1000 };
 
-static const char *const domain_names[] = {"chip", "node", "rack", "cdu", NULL};
+static const char *const holder_names[] = {"chip", "node", "rack", "cdu", NULL};
 
 static const struct key spread_keys[] = {
     {"domain", KEY_CHOICE, FIELD(struct spread_settings, domain), "What it spreads within.", .required = true,
-     .choices = domain_names},
+     .choices = holder_names},
     {"probability", KEY_FRACTION, FIELD(struct spread_settings, probability),
      "That each other such part there fails with it.", .required = true},
     {0},
@@ -25,20 +26,15 @@ static const struct key hot_keys[] = {
     {0},
 };
 
-struct written_class {
-    struct failure_class class;
-    double rate_l_per_s;
-};
-
-#define CLASS(member) FIELD(struct written_class, class.member)
+#define CLASS(member) FIELD(struct failure_class, member)
 #define SHAPE_RANGE .min = 0.1, .max = 100
 
 static const struct key class_keys[] = {
-    {"kind", KEY_CHOICE, CLASS(fault.kind), "What fails.", .choices = fault_kind_names},
+    {"kind", KEY_KIND, CLASS(fault.kind), "What fails.", .kinds = fault_kinds},
     {"name", KEY_TEXT, CLASS(name), "The cause, for `events`."},
     {"mtbf", KEY_TIME, CLASS(mtbf_s), "The mean time that one part works before it fails.", .positive = true},
     {"per", KEY_CHOICE, CLASS(per), "Makes `mtbf` that of all such parts in a chip, node, rack or CDU.",
-     .choices = domain_names},
+     .choices = holder_names},
     {"distribution", KEY_CHOICE, NO_FIELD, "Of lifetimes; weibull if there is a `shape`.",
      .choices = (const char *const[]){"exponential", "weibull", NULL}},
     {"shape", KEY_NUMBER, CLASS(shape),
@@ -52,30 +48,17 @@ static const struct key class_keys[] = {
     {"spread", KEY_SECTION, CLASS(spread), "Correlates failures within a fault domain.",
      .section = &(const struct section){.keys = spread_keys}},
     {"hot", KEY_SECTION, CLASS(hot), "Makes hot chips fail sooner.",
-     .section = &(const struct section){.keys = hot_keys}, .only = "chip-down chip-slow stall"},
-    {"tier", KEY_INTEGER, CLASS(tier), "Only the parts in this tier; default all.",
-     .only = "link-down link-slow switch-down"},
+     .section = &(const struct section){.keys = hot_keys}},
+    {"tier", KEY_INTEGER, CLASS(tier), "Only the parts in this tier; default all."},
     {"links", KEY_CHOICE, CLASS(links), "Which links fail; default all.",
-     .choices = (const char *const[]){"all", "of-chips", "between-switches", NULL}, .only = "link-down link-slow"},
-    {"factor", KEY_FRACTION, CLASS(fault.factor), "The share that remains.", .required = true, .positive = true,
-     .only = "chip-slow link-slow power-cap"},
-    {"factor", KEY_FRACTION, CLASS(fault.factor), "The share that remains.", .required = true,
-     .only = "cold-plate-clog pump-slow"},
-    {"factor", KEY_FRACTION, CLASS(fault.factor), "The share of the power that remains; default 0.5.", .positive = true,
-     .only = "power-supply-lost"},
-    {"persistent", KEY_BOOL, CLASS(fault.persistent),
-     "The hardware is at fault, so a restart does not end it; default false.", .only = "stall"},
-    {"rate", KEY_FLOW, FIELD(struct written_class, rate_l_per_s), "How fast coolant is lost.", .required = true,
-     .positive = true, .only = "leak"},
-    {"celsius", KEY_TEMPERATURE, CLASS(fault.celsius), "The new supply temperature.", .required = true, .max = 100,
-     .only = "warm-supply"},
+     .choices = (const char *const[]){"all", "of-chips", "between-switches", NULL}},
     {"preset", KEY_TEXT, NO_FIELD,
      "In place of `kind` and `mtbf`: a mix of failures, such as llama3, or a file of one."},
     {"scale", KEY_NUMBER, NO_FIELD, "Multiplies the rates of a preset's failures; default 1.", .positive = true},
     {0},
 };
 
-const struct section failure_section = {.keys = class_keys, .selector = "kind"};
+const struct section failure_section = {.keys = class_keys};
 
 struct mix {
     const struct value *failures;
@@ -92,7 +75,7 @@ static const struct key mix_keys[] = {
 
 static bool check_lifetimes(struct reader *reader, const struct value *node, const struct failure_class *class)
 {
-    enum fault_kind kind = class->fault.kind;
+    const struct fault_kind *kind = class->fault.kind;
     const char *distribution = value_get_text(node, "distribution", NULL);
     if (!value_get(node, "mtbf"))
         return FAIL_AT(reader, node, "missing key 'mtbf' (the mean time that one part works before it fails)");
@@ -101,11 +84,11 @@ static bool check_lifetimes(struct reader *reader, const struct value *node, con
                        "applies only to a preset; a Weibull distribution is given by `mtbf` and `shape`");
     if (distribution && name_matches(distribution, "weibull") != (value_get(node, "shape") != NULL))
         return FAIL_AT(reader, value_at(node, "distribution"), "weibull needs a `shape`, and exponential takes none");
-    bool deadly = kind == FAULT_CHIP_DOWN || kind == FAULT_NODE_DOWN || kind == FAULT_RACK_DOWN;
+    bool deadly = kind->effect == EFFECT_CHIPS_DOWN;
     if (!deadly && !value_get(node, "repair"))
-        return FAIL_AT(reader, node, "missing key 'repair' (how long a %s lasts, or never)", fault_kind_names[kind]);
+        return FAIL_AT(reader, node, "missing key 'repair' (how long a %s lasts, or never)", kind->kind.name);
     if (!deadly && class->repair_s == 0)
-        reader_warn(reader, value_at(node, "repair"), "a %s that lasts no time has no effect", fault_kind_names[kind]);
+        reader_warn(reader, value_at(node, "repair"), "a %s that lasts no time has no effect", kind->kind.name);
     return true;
 }
 
@@ -113,25 +96,28 @@ static bool check_parts(struct reader *reader, const struct value *node, const s
                         const struct experiment *experiment)
 {
     const struct system *system = experiment->system;
-    enum domain own = fault_domain(class->fault.kind);
+    const struct fault *fault = &class->fault;
+    enum domain own = fault->kind->component;
+    bool on_links = fault_is_on_links(fault->kind);
+    if (!check_fault_key(reader, node, fault, "hot", own == DOMAIN_CHIP && !fault_is_facility(fault->kind)) ||
+        !check_fault_key(reader, node, fault, "tier", on_links) ||
+        !check_fault_key(reader, node, fault, "links", own == DOMAIN_LINK))
+        return false;
+    if (fault->power_w > 0)
+        return FAIL_AT(reader, value_at(node, "power"), "is only for `faults`; give `factor`");
     if (class->tier >= system->fabric->tiers.count)
         return FAIL_AT(reader, value_at(node, "tier"), "the system's tiers are numbered 0 to %d",
                        system->fabric->tiers.count - 1);
-    if (value_get(node, "spread") && class->spread.domain <= own)
+    if (value_get(node, "spread") && !on_links && class->spread.domain <= own)
         return FAIL_AT(reader, value_at(node, "spread"), "its `domain` must be larger than the %s that fails",
                        domain_names[own]);
-    bool cooled = experiment->facility && experiment->facility->cooling;
-    if (!cooled && fault_is_facility(class->fault.kind) && class->fault.kind < FAULT_POWER_CAP)
-        return FAIL_AT(reader, value_at(node, "kind"),
-                       "%s is a cooling fault, but this system has no liquid cooling; add `cooling: true` under system",
-                       fault_kind_names[class->fault.kind]);
-    if (!cooled && class->hot.doubles_every_k > 0)
+    if (!(experiment->facility && experiment->facility->cooling) && class->hot.doubles_every_k > 0)
         return FAIL_AT(reader, value_at(node, "hot"),
                        "chips have no temperature in this system; add `cooling: true` under system");
     struct arena *scratch = arena_create(reader->arena);
-    if (own == DOMAIN_NONE && !parts_list(scratch, system, class).count)
+    if (on_links && !parts_list(scratch, system, class).count)
         reader_warn(reader, node, "has no effect: the fabric has no such %s",
-                    class->fault.kind == FAULT_SWITCH_DOWN ? "switches" : "links");
+                    own == DOMAIN_SWITCH ? "switches" : "links");
     arena_destroy(scratch);
     return true;
 }
@@ -139,20 +125,18 @@ static bool check_parts(struct reader *reader, const struct value *node, const s
 static bool read_class(struct reader *reader, const struct value *node, const struct experiment *experiment,
                        struct campaign *campaign)
 {
-    struct written_class written = {.class = {.per = DOMAIN_NONE, .shape = 1, .tier = -1, .hot.reference_c = NAN}};
-    struct failure_class *class = &written.class;
-    class->fault.kind = FAULT_CHIP_DOWN;
-    if (!read_section(reader, node, &failure_section, &written))
+    struct failure_class class = {.per = DOMAIN_NONE, .shape = 1, .tier = -1, .hot.reference_c = NAN};
+    if (!read_section(reader, node, &failure_section, &class))
         return false;
-    if (!value_get(node, "kind"))
-        return FAIL_AT(reader, node, "missing key 'kind' (%s)", name_advice(reader->arena, "", fault_kind_names));
+    if (!class.fault.kind)
+        return FAIL_AT(reader, node, "missing key 'kind' (%s)",
+                       name_advice(reader->arena, "", kind_names(reader->arena, fault_kinds)));
     if (campaign->failures.count == CLASSES_MAX)
         return FAIL_AT(reader, node, "there are more than %d classes of failure", CLASSES_MAX);
-    class->fault.rate_m3_per_s = written.rate_l_per_s / 1000;
-    if (class->fault.kind == FAULT_POWER_SUPPLY_LOST && class->fault.factor == 0)
-        class->fault.factor = 0.5;
-    VEC_PUSH(reader->arena, &campaign->failures, *class);
-    return check_lifetimes(reader, node, class) && check_parts(reader, node, class, experiment);
+    if (!finish_fault(reader, node, experiment, &class.fault))
+        return false;
+    VEC_PUSH(reader->arena, &campaign->failures, class);
+    return check_lifetimes(reader, node, &class) && check_parts(reader, node, &class, experiment);
 }
 
 static bool read_mix(struct reader *reader, const struct value *at, const struct experiment *experiment,

@@ -1,7 +1,6 @@
 #include "scenarios/read/recovery/faults.h"
 
 #include "models/facility/settings.h"
-#include "models/fault/fault.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -11,49 +10,36 @@ enum { OUTAGES_MAX = 1000000 };
 struct written_fault {
     struct fault fault;
     const struct value *link, *switch_name;
-    int32_t tier, times;
-    double every_s, rate_l_per_s;
+    int32_t indices[DOMAIN_COUNT], tier, times;
+    double every_s;
 };
 
 #define WRITTEN(member) FIELD(struct written_fault, member)
-#define ON_LINKS "link-slow link-down"
 
 static const struct key fault_keys[] = {
-    {"kind", KEY_CHOICE, WRITTEN(fault.kind), "What fails.", .required = true, .choices = fault_kind_names},
+    {"kind", KEY_KIND, WRITTEN(fault.kind), "What fails.", .required = true, .kinds = fault_kinds},
     {"at", KEY_TIME, WRITTEN(fault.at_s), "When it begins; default 0."},
     {"for", KEY_TIME, WRITTEN(fault.for_s), "How long it lasts; by default it stays.", .positive = true},
     {"every", KEY_TIME, WRITTEN(every_s), "Makes it flap: the time from one start to the next.", .positive = true},
     {"times", KEY_INTEGER, WRITTEN(times), "How often a flapping fault strikes.", .min = 1, .max = OUTAGES_MAX},
-    {"chip", KEY_INTEGER, WRITTEN(fault.chip), "The chip.", .required = true,
-     .only = "chip-slow stall chip-down cold-plate-clog"},
-    {"chip", KEY_INTEGER, WRITTEN(fault.chip), "The chip whose links fail, or whose power is capped.",
-     .only = ON_LINKS " power-cap"},
-    {"node", KEY_INTEGER, WRITTEN(fault.node), "The node.", .only = "node-down leak power-cap power-supply-lost"},
-    {"rack", KEY_INTEGER, WRITTEN(fault.rack), "The rack.", .only = "rack-down leak power-cap power-supply-lost"},
-    {"cdu", KEY_INTEGER, WRITTEN(fault.cdu), "The coolant distribution unit.",
-     .only = "pump-slow pump-stop warm-supply"},
-    {"switch", KEY_VALUE, WRITTEN(switch_name), "The switch, such as t1.leaf3.", .required = true, .forms = FORM_TEXT,
-     .only = "switch-down"},
-    {"link", KEY_VALUE, WRITTEN(link), "The link's two ends: chips or switches.", .forms = FORM_LIST, .only = ON_LINKS},
-    {"tier", KEY_INTEGER, WRITTEN(tier), "Only the links in this tier; default all.", .only = ON_LINKS},
-    {"factor", KEY_FRACTION, WRITTEN(fault.factor), "The share that remains.", .required = true, .positive = true,
-     .only = "chip-slow link-slow"},
-    {"factor", KEY_FRACTION, WRITTEN(fault.factor), "The share that remains.", .required = true,
-     .only = "cold-plate-clog pump-slow"},
-    {"factor", KEY_FRACTION, WRITTEN(fault.factor), "The share of the power that remains.", .positive = true,
-     .only = "power-cap power-supply-lost"},
-    {"persistent", KEY_BOOL, WRITTEN(fault.persistent),
-     "The hardware is at fault, so a restart does not end it; default false.", .only = "stall"},
-    {"rate", KEY_FLOW, WRITTEN(rate_l_per_s), "How fast coolant is lost.", .required = true, .positive = true,
-     .only = "leak"},
-    {"celsius", KEY_TEMPERATURE, WRITTEN(fault.celsius), "The new supply temperature.", .required = true, .max = 100,
-     .only = "warm-supply"},
-    {"power", KEY_POWER, WRITTEN(fault.power_w), "The cap on all of the target's chips together.", .positive = true,
-     .only = "power-cap"},
+    {"chip", KEY_INTEGER, WRITTEN(indices[DOMAIN_CHIP]), "The chip, or the one whose links fail."},
+    {"node", KEY_INTEGER, WRITTEN(indices[DOMAIN_NODE]), "The node."},
+    {"rack", KEY_INTEGER, WRITTEN(indices[DOMAIN_RACK]), "The rack."},
+    {"cdu", KEY_INTEGER, WRITTEN(indices[DOMAIN_CDU]), "The coolant distribution unit."},
+    {"switch", KEY_VALUE, WRITTEN(switch_name), "The switch, such as t1.leaf3.", .forms = FORM_TEXT},
+    {"link", KEY_VALUE, WRITTEN(link), "The link's two ends: chips or switches.", .forms = FORM_LIST},
+    {"tier", KEY_INTEGER, WRITTEN(tier), "Only the links in this tier; default all."},
     {0},
 };
 
-const struct section fault_section = {.keys = fault_keys, .selector = "kind"};
+const struct section fault_section = {.keys = fault_keys};
+
+bool check_fault_key(struct reader *reader, const struct value *node, const struct fault *fault, const char *key,
+                     bool allowed)
+{
+    return allowed || !value_get(node, key) ||
+           FAIL_AT(reader, value_get(node, key), "does not apply when kind is %s", fault->kind->kind.name);
+}
 
 static bool check_index(struct reader *reader, const struct value *node, const char *key, int32_t index, int64_t count)
 {
@@ -63,45 +49,31 @@ static bool check_index(struct reader *reader, const struct value *node, const c
                    key, (int32_t)count - 1);
 }
 
-/* The keys that can name a kind's target; it needs one of them, unless it strikes everything by default. */
-static const char *target_keys(enum fault_kind kind)
+static bool read_target(struct reader *reader, const struct value *node, struct written_fault *written,
+                        const struct system *system)
 {
-    switch (kind) {
-    case FAULT_NODE_DOWN:
-        return "`node`";
-    case FAULT_RACK_DOWN:
-        return "`rack`";
-    case FAULT_LINK_SLOW:
-    case FAULT_LINK_DOWN:
-        return "`link` or `chip`";
-    case FAULT_PUMP_SLOW:
-    case FAULT_PUMP_STOP:
-        return "`cdu`";
-    case FAULT_LEAK:
-    case FAULT_POWER_SUPPLY_LOST:
-        return "`rack` or `node`";
-    default:
-        return NULL;
+    struct fault *fault = &written->fault;
+    const char *kind = fault->kind->kind.name;
+    unsigned targets = TARGET(fault->kind->component) | fault->kind->other_targets;
+    struct text keys = {.arena = reader->arena};
+    for (enum domain domain = DOMAIN_COUNT - 1; domain > DOMAIN_NONE; domain--) {
+        if (targets & TARGET(domain))
+            text_printf(&keys, "%s`%s`", keys.length ? " or " : "", domain_names[domain]);
+        if (!value_get(node, domain_names[domain]))
+            continue;
+        if (!check_fault_key(reader, node, fault, domain_names[domain], targets & TARGET(domain)))
+            return false;
+        if (fault->target != DOMAIN_NONE)
+            return FAIL_AT(reader, node, "a %s fault has one target; list a fault for each", kind);
+        fault->target = domain;
+        fault->index = written->indices[domain];
+        if (domain <= DOMAIN_CDU &&
+            !check_index(reader, node, domain_names[domain], fault->index, domain_count(system, domain)))
+            return false;
     }
-}
-
-static bool check_target(struct reader *reader, const struct value *node, const struct written_fault *written,
-                         const struct system *system)
-{
-    const struct fault *fault = &written->fault;
-    const char *kind = fault_kind_names[fault->kind];
-    int32_t targets =
-        (fault->chip >= 0) + (fault->node >= 0) + (fault->rack >= 0) + (fault->cdu >= 0) + (written->link != NULL);
-    if (targets > 1)
-        return FAIL_AT(reader, node, "a %s fault has one target; list a fault for each", kind);
-    if (!targets && target_keys(fault->kind))
-        return FAIL_AT(reader, node, "a %s fault needs %s", kind, target_keys(fault->kind));
-
-    int32_t chips = system->fabric->chip_count;
-    return check_index(reader, node, "chip", fault->chip, chips) &&
-           check_index(reader, node, "node", fault->node, divide_up(chips, system->chips_per_node)) &&
-           check_index(reader, node, "rack", fault->rack, divide_up(chips, system->chips_per_rack)) &&
-           check_index(reader, node, "cdu", fault->cdu, facility_cdu_count(system)) &&
+    if (!(targets & TARGET(fault->target)))
+        return FAIL_AT(reader, node, "a %s fault needs %s", kind, keys.data);
+    return check_fault_key(reader, node, fault, "tier", targets & TARGET(DOMAIN_LINK)) &&
            check_index(reader, node, "tier", written->tier, system->fabric->tiers.count);
 }
 
@@ -166,35 +138,30 @@ static bool find_links(struct reader *reader, const struct value *node, struct w
         if (!read_link(reader, written, fabric, &share))
             return false;
     } else if (written->switch_name) {
-        if (!read_node(reader, written->switch_name, fabric, &fault->switch_node, &share))
+        if (!read_node(reader, written->switch_name, fabric, &fault->index, &share))
             return false;
-        if (fault->switch_node < fabric->chip_count)
+        if (fault->index < fabric->chip_count)
             return FAIL_AT(reader, written->switch_name, "that is a chip; use `kind: chip-down`");
-        fabric_node_links(reader->arena, fabric, fault->switch_node, -1, &fault->links);
-    } else if (fault->kind == FAULT_LINK_SLOW || fault->kind == FAULT_LINK_DOWN) {
-        fabric_node_links(reader->arena, fabric, fault->chip, written->tier, &fault->links);
+        fabric_node_links(reader->arena, fabric, fault->index, -1, &fault->links);
+    } else if (fault_is_on_links(fault->kind)) {
+        fabric_node_links(reader->arena, fabric, fault->index, written->tier, &fault->links);
         if (!fault->links.count)
-            return FAIL_AT(reader, node, "chip %d has no links there", fault->chip);
+            return FAIL_AT(reader, node, "chip %d has no links there", fault->index);
     }
     if (share < 1)
         fault->factor = 1 - share * (1 - fault->factor);
     return true;
 }
 
-static bool check_facility(struct reader *reader, const struct value *node, struct fault *fault,
-                           const struct facility *facility)
+bool finish_fault(struct reader *reader, const struct value *node, const struct experiment *experiment,
+                  struct fault *fault)
 {
-    if (fault->kind == FAULT_POWER_CAP)
-        return (fault->power_w > 0) != (fault->factor > 0) ||
-               FAIL_AT(reader, node, "a power-cap fault needs either `power` or `factor`");
-    if (fault->kind == FAULT_POWER_SUPPLY_LOST) {
-        fault->factor = fault->factor > 0 ? fault->factor : 0.5;
-        return true;
-    }
-    if (fault_is_facility(fault->kind) && !(facility && facility->cooling))
+    if (!value_get(node, "factor"))
+        fault->factor = fault->kind->default_factor;
+    if (fault_needs_coolant(fault->kind) && !(experiment->facility && experiment->facility->cooling))
         return FAIL_AT(reader, value_at(node, "kind"),
                        "%s is a cooling fault, but this system has no liquid cooling; add `cooling: true` under system",
-                       fault_kind_names[fault->kind]);
+                       fault->kind->kind.name);
     return true;
 }
 
@@ -236,17 +203,12 @@ static bool add_outages(struct reader *reader, const struct value *node, const s
 static bool read_fault(struct reader *reader, const struct value *node, const struct experiment *experiment,
                        struct fault_list *list)
 {
-    struct written_fault written = {
-        .fault = {.for_s = INFINITY, .chip = -1, .node = -1, .rack = -1, .cdu = -1, .switch_node = -1},
-        .tier = -1,
-        .times = 1,
-    };
+    struct written_fault written = {.fault = {.for_s = INFINITY, .target = DOMAIN_NONE}, .tier = -1, .times = 1};
     if (!read_section(reader, node, &fault_section, &written))
         return false;
     written.fault.line = node->line;
-    written.fault.rate_m3_per_s = written.rate_l_per_s / 1000;
-    return check_facility(reader, node, &written.fault, experiment->facility) &&
-           check_target(reader, node, &written, experiment->system) &&
+    return finish_fault(reader, node, experiment, &written.fault) &&
+           read_target(reader, node, &written, experiment->system) &&
            share_power(reader, node, &written.fault, experiment->system) &&
            find_links(reader, node, &written, experiment->system->fabric) && add_outages(reader, node, &written, list);
 }

@@ -50,7 +50,7 @@ static const struct key columns[] = {
     {"start", KEY_TIME, ROW(outage.start_s), "When it fails.", .required = true},
     {"end", KEY_TIME, ROW(outage.end_s), "When it is repaired.", .or_never = true},
     {"duration", KEY_TIME, ROW(duration_s), "In place of `end`.", .max = TIME_MAX_S, .or_never = true},
-    {"kind", KEY_CHOICE, ROW(outage.kind), "Default node-down.", .choices = fault_kind_names},
+    {"kind", KEY_VALUE, NO_FIELD, "Default node-down.", .kinds = fault_kinds},
     {"factor", KEY_FRACTION, ROW(outage.factor), "The share that remains.", .positive = true},
     {"cause", KEY_TEXT, ROW(outage.cause), "For `events`.", .any_name = true},
     {0},
@@ -65,9 +65,10 @@ struct table_state {
 static bool read_row(struct reader *reader, const struct value *cells, void *context)
 {
     struct table_state *table = context;
-    struct row row = {.outage = {.kind = FAULT_NODE_DOWN, .end_s = INFINITY}};
+    struct row row = {.outage = {.kind = fault_kind_named("node-down"), .end_s = INFINITY}};
     struct outage *outage = &row.outage;
-    if (!read_section(reader, cells, &row_section, &row))
+    if (!read_section(reader, cells, &row_section, &row) ||
+        !read_kind(reader, value_get(cells, "kind"), fault_kinds, (const struct kind **)&outage->kind))
         return false;
     bool has_end = value_get(cells, "end"), has_duration = value_get(cells, "duration");
     table->any_end |= has_end || has_duration;
@@ -78,11 +79,11 @@ static bool read_row(struct reader *reader, const struct value *cells, void *con
                        "times count from the start of the trace, but this looks like a date; subtract the first");
     if (outage->end_s < outage->start_s)
         return FAIL_AT(reader, value_at(cells, "end"), "is before `start`");
-    if (outage->kind == FAULT_SWITCH_DOWN || fault_is_facility(outage->kind))
+    if (outage->kind->component == DOMAIN_SWITCH || fault_is_facility(outage->kind))
         return FAIL_AT(reader, value_at(cells, "kind"),
                        "a trace has faults of nodes and of their chips and links; put %s under `faults`",
-                       fault_kind_names[outage->kind]);
-    if ((outage->kind == FAULT_CHIP_SLOW || outage->kind == FAULT_LINK_SLOW) != (outage->factor > 0))
+                       outage->kind->kind.name);
+    if (!fault_stops(outage->kind) != (outage->factor > 0))
         return FAIL_AT(reader, value_at(cells, "factor"),
                        "chip-slow and link-slow need a `factor`, and other kinds take none");
     outage->node = node_number(table->self, row.node);
@@ -170,8 +171,9 @@ static bool pair_events(struct outage_reader *self, struct arena *scratch, const
         struct open_faults *faults = *slot = *slot ? *slot : NEW(scratch, struct open_faults);
         if (event->starts) {
             VEC_PUSH(scratch, &faults->outages, self->trace->outages.count);
-            if (!add_outage(self, event->at,
-                            (struct outage){node, FAULT_NODE_DOWN, event->time_s, INFINITY, 0, event->cause}))
+            if (!add_outage(
+                    self, event->at,
+                    (struct outage){node, fault_kind_named("node-down"), event->time_s, INFINITY, 0, event->cause}))
                 return false;
         } else if (faults->closed < faults->outages.count) {
             self->trace->outages.items[faults->outages.items[faults->closed++]].end_s = event->time_s;

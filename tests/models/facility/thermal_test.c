@@ -16,11 +16,11 @@ static const char plant_yaml[] = "system:\n"
 
 #define PLANT(load, ...) plant(LOAD(plant_yaml, __VA_ARGS__), load)
 #define STIFF_PUMPS "system.cooling={supply: 35, pump_shutoff_ratio: 1, piping_pressure: 0, manifold_share: 0}"
-#define FAULT(...) (&(struct fault){.switch_node = -1, __VA_ARGS__})
-#define ON_CHIP(n) .chip = (n), .node = -1, .rack = -1, .cdu = -1
-#define ON_NODE(n) .chip = -1, .node = (n), .rack = -1, .cdu = -1
-#define ON_RACK(n) .chip = -1, .node = -1, .rack = (n), .cdu = -1
-#define ON_CDU(n) .chip = -1, .node = -1, .rack = -1, .cdu = (n)
+#define FAULT(...) (&(struct fault){__VA_ARGS__})
+#define ON_CHIP(n) .target = DOMAIN_CHIP, .index = (n)
+#define ON_NODE(n) .target = DOMAIN_NODE, .index = (n)
+#define ON_RACK(n) .target = DOMAIN_RACK, .index = (n)
+#define ON_CDU(n) .target = DOMAIN_CDU, .index = (n)
 
 static const double capacity_j_per_k = 450, coolant_j_per_l_k = 1.014 * 3962;
 
@@ -81,7 +81,7 @@ Test(thermal, a_step_in_load_gives_an_exponential)
 Test(thermal, a_clog_throttles_on_time_and_to_the_fastest_level_that_holds)
 {
     struct thermal *thermal = PLANT(1, STIFF_PUMPS);
-    thermal_start_fault(thermal, FAULT(.kind = FAULT_COLD_PLATE_CLOG, ON_CHIP(2), .factor = 0.2));
+    thermal_start_fault(thermal, FAULT(.kind = fault_kind_named("cold-plate-clog"), ON_CHIP(2), .factor = 0.2));
     double r = resistance(0.3), steady_c = 35 + 1000 * r, start_c = 35 + 1000 * resistance(1.5);
     struct thermal_change change = run_until(thermal, THERMAL_CLOCK);
     cr_assert_eq(change.first_chip, 2);
@@ -95,7 +95,7 @@ Test(thermal, a_clog_throttles_on_time_and_to_the_fastest_level_that_holds)
 
 Test(thermal, settling_jumps_to_where_time_would_lead)
 {
-    const struct fault *slow = FAULT(.kind = FAULT_PUMP_SLOW, ON_CDU(1), .factor = 0.15);
+    const struct fault *slow = FAULT(.kind = fault_kind_named("pump-slow"), ON_CDU(1), .factor = 0.15);
     struct thermal *waited = PLANT(1, NULL), *jumped = PLANT(1, NULL);
     thermal_start_fault(waited, slow);
     thermal_start_fault(jumped, slow);
@@ -112,7 +112,7 @@ Test(thermal, settling_jumps_to_where_time_would_lead)
 Test(thermal, with_no_flow_the_plate_alone_stores_the_heat)
 {
     struct thermal *thermal = PLANT(1, NULL);
-    thermal_start_fault(thermal, FAULT(.kind = FAULT_PUMP_STOP, ON_CDU(0)));
+    thermal_start_fault(thermal, FAULT(.kind = fault_kind_named("pump-stop"), ON_CDU(0)));
     double throttle_s = capacity_j_per_k * (87 - 35 - 1000 * resistance(1.5)) / 1000;
     ASSERT_NEAR(run_until(thermal, THERMAL_CLOCK).time_s, throttle_s, 1e-9);
     ASSERT_NEAR(run_until(thermal, THERMAL_SHUTDOWN).time_s, throttle_s + capacity_j_per_k * 8 / busy_w(0.3), 1e-9);
@@ -122,7 +122,7 @@ Test(thermal, with_no_flow_the_plate_alone_stores_the_heat)
 Test(thermal, pumps_obey_the_affinity_laws)
 {
     struct thermal *thermal = PLANT(1, "system.cooling.flow_exponent=2");
-    thermal_start_fault(thermal, FAULT(.kind = FAULT_PUMP_SLOW, ON_CDU(0), .factor = 0.6));
+    thermal_start_fault(thermal, FAULT(.kind = fault_kind_named("pump-slow"), ON_CDU(0), .factor = 0.6));
     ASSERT_NEAR(thermal->loops[0].flow_l_per_s * 60, 0.6 * 12, 1e-12);
     ASSERT_NEAR(thermal->loops[0].pressure_pa, 0.36 * 150e3, 1e-12);
     ASSERT_NEAR(thermal->loops[1].flow_l_per_s * 60, 12, 1e-12);
@@ -134,11 +134,11 @@ Test(thermal, flows_split_so_that_every_branch_sees_one_pressure)
     for (uint64_t seed = 0; seed < 20; seed++) {
         struct thermal *thermal = PLANT(1, NULL);
         struct fault *clogs = NEW_ARRAY(test_arena(), struct fault, 8);
-        struct fault *slow = FAULT(.kind = FAULT_PUMP_SLOW, ON_CDU(0), .factor = random_at(seed));
+        struct fault *slow = FAULT(.kind = fault_kind_named("pump-slow"), ON_CDU(0), .factor = random_at(seed));
         thermal_start_fault(thermal, slow);
         for (int32_t chip = 0; chip < 8; chip++) {
-            clogs[chip] =
-                *FAULT(.kind = FAULT_COLD_PLATE_CLOG, ON_CHIP(chip), .factor = random_at(hash_mix(seed, chip)));
+            clogs[chip] = *FAULT(.kind = fault_kind_named("cold-plate-clog"), ON_CHIP(chip),
+                                 .factor = random_at(hash_mix(seed, chip)));
             thermal_start_fault(thermal, &clogs[chip]);
         }
         double total = thermal->loops[0].flow_l_per_s * 60, s = slow->factor, sum = 0;
@@ -158,7 +158,7 @@ Test(thermal, energy_balances_through_a_transient)
 {
     struct thermal *thermal = PLANT(0, NULL);
     thermal_set_load(thermal, 0, 3, 1);
-    thermal_start_fault(thermal, FAULT(.kind = FAULT_COLD_PLATE_CLOG, ON_CHIP(1), .factor = 0.1));
+    thermal_start_fault(thermal, FAULT(.kind = fault_kind_named("cold-plate-clog"), ON_CHIP(1), .factor = 0.1));
     double carried_j = 0, stored_j = 0;
     for (int step = 0; step < 6000; step++) {
         run_to(thermal, (step + 0.5) * 0.01);
@@ -208,7 +208,7 @@ Test(thermal, a_weak_exchanger_lets_the_supply_float)
 Test(thermal, a_warm_supply_arrives_with_the_loops_time_constant)
 {
     struct thermal *thermal = PLANT(1, NULL);
-    thermal_start_fault(thermal, FAULT(.kind = FAULT_WARM_SUPPLY, ON_CDU(0), .celsius = 45));
+    thermal_start_fault(thermal, FAULT(.kind = fault_kind_named("warm-supply"), ON_CDU(0), .celsius = 45));
     run_to(thermal, 50);
     plant_update(thermal);
     double time_constant_s = 1.5 / (4.5 / 5.5 * 1.5 / 60);
@@ -220,7 +220,7 @@ Test(thermal, a_leak_starves_its_rack_and_is_isolated_after_a_poll)
 {
     struct thermal *thermal = PLANT(0, STIFF_PUMPS);
     run_to(thermal, 10);
-    thermal_start_fault(thermal, FAULT(.kind = FAULT_LEAK, ON_RACK(1), .rate_m3_per_s = 0.1 / 60e3));
+    thermal_start_fault(thermal, FAULT(.kind = fault_kind_named("leak"), ON_RACK(1), .rate_l_per_s = 0.1 / 60));
     run_to(thermal, 10 + 15 * 60);
     ASSERT_NEAR(thermal->racks[1].flow_l_per_s * 60, 6 * (1 - 1.5 / 3), 1e-9);
     ASSERT_NEAR(thermal->racks[0].flow_l_per_s * 60, 6, 1e-9);
@@ -232,8 +232,8 @@ Test(thermal, a_leak_starves_its_rack_and_is_isolated_after_a_poll)
 
 Test(thermal, one_leaking_tray_goes_alone_and_two_take_the_rack)
 {
-    const struct fault *first = FAULT(.kind = FAULT_LEAK, ON_NODE(2), .rate_m3_per_s = 1e-5);
-    const struct fault *second = FAULT(.kind = FAULT_LEAK, ON_NODE(3), .rate_m3_per_s = 1e-6);
+    const struct fault *first = FAULT(.kind = fault_kind_named("leak"), ON_NODE(2), .rate_l_per_s = 1e-2);
+    const struct fault *second = FAULT(.kind = fault_kind_named("leak"), ON_NODE(3), .rate_l_per_s = 1e-3);
     struct thermal *one = PLANT(0, NULL), *two = PLANT(0, NULL);
     thermal_start_fault(one, first);
     thermal_start_fault(two, first);
@@ -246,9 +246,9 @@ Test(thermal, one_leaking_tray_goes_alone_and_two_take_the_rack)
 Test(thermal, limits_on_power_set_the_clock)
 {
     struct thermal *thermal = PLANT(1, NULL);
-    thermal_start_fault(thermal, FAULT(.kind = FAULT_POWER_CAP, ON_RACK(0), .power_w = busy_w(0.8) + 1));
-    thermal_start_fault(thermal, FAULT(.kind = FAULT_POWER_CAP, ON_RACK(1), .power_w = busy_w(0.8) - 1));
-    thermal_start_fault(thermal, FAULT(.kind = FAULT_POWER_SUPPLY_LOST, ON_RACK(2), .factor = 0.25));
+    thermal_start_fault(thermal, FAULT(.kind = fault_kind_named("power-cap"), ON_RACK(0), .power_w = busy_w(0.8) + 1));
+    thermal_start_fault(thermal, FAULT(.kind = fault_kind_named("power-cap"), ON_RACK(1), .power_w = busy_w(0.8) - 1));
+    thermal_start_fault(thermal, FAULT(.kind = fault_kind_named("power-supply-lost"), ON_RACK(2), .factor = 0.25));
     run_to(thermal, 1);
     ASSERT_NEAR(thermal_clock(thermal, 0), 0.8, 1e-12);
     ASSERT_NEAR(thermal_clock(thermal, 4), 0.75, 1e-12);
@@ -259,7 +259,7 @@ Test(thermal, the_monitor_drains_at_the_poll_after_the_crossing)
 {
     struct thermal *thermal =
         PLANT(1, "system.cooling={sensors: {noise: 0}, health_monitor: {temperature: 80, poll: 3 s}}");
-    thermal_start_fault(thermal, FAULT(.kind = FAULT_COLD_PLATE_CLOG, ON_CHIP(9), .factor = 0));
+    thermal_start_fault(thermal, FAULT(.kind = fault_kind_named("cold-plate-clog"), ON_CHIP(9), .factor = 0));
     double crossing_s = capacity_j_per_k * (80 - 35 - 1000 * resistance(1.5)) / 1000;
     struct thermal_change drain = run_until(thermal, THERMAL_DRAIN_HOT);
     cr_assert(drain.first_chip == 9 && drain.time_s == 3 * ceil(crossing_s / 3));

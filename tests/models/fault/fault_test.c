@@ -74,6 +74,8 @@ Test(fault, mistakes_are_refused)
     static const char *const cases[][2] = {
         {"{kind: chip-down, chip: 4}", "faults.0.chip: the system has no chip 4"},
         {"{kind: link-down, link: [0, 2]}", "0 is linked to 1, 3"},
+        {"{kind: chip-down, node: 0}", "faults.0.node: does not apply when kind is chip-down"},
+        {"{kind: chip-down, chip: 0, factor: 1}", "faults.0.factor: does not apply when kind is chip-down"},
         {"{kind: link-down}", "`link` or `chip`"},
         {"{kind: link-down, chip: 0, link: [0, 1]}", "one target"},
         {"{kind: link-down, chip: 0, tier: 1}", "no tier 1"},
