@@ -96,8 +96,11 @@ static void add_shares(const struct value *summary, const struct value *times, c
 static void add_memory(const struct value *summary, struct text *out)
 {
     const struct value *memory = value_get(summary, "memory"), *fits = value_get(summary, "fits_memory");
-    summary_row(out, "peak memory", "%s of %s%s", bytes_of(summary, "peak_memory_bytes").text,
-                bytes_of(memory, "capacity_bytes").text, fits && fits->number == 0 ? ": DOES NOT FIT" : "");
+    const char *usable = value_get(memory, "usable_bytes")
+                             ? arena_printf(out->arena, " (%s usable)", bytes_of(memory, "usable_bytes").text)
+                             : "";
+    summary_row(out, "peak memory", "%s of %s%s%s", bytes_of(summary, "peak_memory_bytes").text,
+                bytes_of(memory, "capacity_bytes").text, usable, fits && fits->number == 0 ? ": DOES NOT FIT" : "");
     summary_row(out, "", "weights %s, gradients %s, optimizer %s, activations %s",
                 bytes_of(memory, "weights_bytes").text, bytes_of(memory, "gradients_bytes").text,
                 bytes_of(memory, "optimizer_bytes").text, bytes_of(memory, "activations_bytes").text);

@@ -78,7 +78,7 @@ static const struct file *file_by_name(const file_vec *files, const char *name)
 }
 
 /* Null for the scenario itself and for the command line. */
-static const struct file *file_holding(const struct reader *reader, const struct value *at)
+const struct file *reader_file_holding(const struct reader *reader, const struct value *at)
 {
     if (at && at->file)
         VEC_EACH(file, &reader->files)
@@ -95,7 +95,7 @@ static bool is_from_set(const struct value *at)
 /* Beside the file that names it; failing that, as Windows or the command line would mean it. */
 static const char *find_on_disk(struct reader *reader, const struct value *at, const char *name)
 {
-    const struct file *holder = file_holding(reader, at);
+    const struct file *holder = reader_file_holding(reader, at);
     const char *beside = holder ? holder->path : reader->path ? reader->path : "";
     const char *path = path_beside(reader->arena, beside, name);
     if (access(path, F_OK) == 0)
@@ -109,15 +109,20 @@ static const char *find_on_disk(struct reader *reader, const struct value *at, c
     return access(other, F_OK) == 0 ? other : path;
 }
 
+bool reader_file_is_stored(const struct reader *reader, const struct file *file)
+{
+    return reader->stored && file == file_by_name(reader->stored, file->name);
+}
+
 static bool is_on_disk(const struct reader *reader, const struct file *file)
 {
-    return file && file != file_by_name(reader->stored, file->name);
+    return file && !reader_file_is_stored(reader, file);
 }
 
 static const struct file *load_file(struct reader *reader, const struct value *at, const char *written,
                                     const char *name)
 {
-    if (reader->stored && !is_from_set(at) && !is_on_disk(reader, file_holding(reader, at))) {
+    if (reader->stored && !is_from_set(at) && !is_on_disk(reader, reader_file_holding(reader, at))) {
         const struct file *file = file_by_name(reader->stored, name);
         if (!file)
             error_set(reader->error, STATUS_BAD_INPUT, "the file %s was not stored with this run", name);
@@ -132,7 +137,7 @@ static const struct file *load_file(struct reader *reader, const struct value *a
 
 const struct file *reader_file_named(struct reader *reader, const struct value *at, const char *name)
 {
-    const struct file *holder = file_holding(reader, at);
+    const struct file *holder = reader_file_holding(reader, at);
     const char *stored_name = path_beside(reader->arena, holder ? holder->name : "", name);
     const struct file *file = file_by_name(&reader->files, stored_name);
     if (file)

@@ -36,6 +36,10 @@ void reader_warn(struct reader *reader, const struct value *at, const char *form
 const struct file *reader_file(struct reader *reader, const struct value *at);
 /* The same for a name that is not the whole of `at`. */
 const struct file *reader_file_named(struct reader *reader, const struct value *at, const char *name);
+/* The file, of those read so far, in which `at` is written; null if `at` is null or in none. */
+const struct file *reader_file_holding(const struct reader *reader, const struct value *at);
+/* Whether it came from a stored run, and not from the disk. */
+bool reader_file_is_stored(const struct reader *reader, const struct file *file);
 
 /* What the text `at` names: scenarios/presets/KIND/NAME.yaml, or a user's .yaml, .yml or .json file. `kind` is the
  * folder, such as "chips". Null on error, with the nearest name. */

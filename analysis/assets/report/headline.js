@@ -58,7 +58,8 @@ function keyFigures(run) {
         figures.push(['Tokens a second', whole(run.tokens_per_s)]);
     if (run.peak_memory_bytes && run.memory)
         figures.push(['Peak memory', metric(run.peak_memory_bytes, 'B'),
-            `${run.fits_memory ? 'of' : 'DOES NOT FIT in'} ${metric(run.memory.capacity_bytes, 'B')}`]);
+            `${run.fits_memory ? 'of' : 'DOES NOT FIT in'} ` +
+            metric(run.memory.usable_bytes ?? run.memory.capacity_bytes, 'B')]);
     if (collective?.bus_bytes_per_s)
         figures.push(['Bus bandwidth', metric(collective.bus_bytes_per_s, 'B/s'), 'as in nccl-tests']);
     if (traffic?.bytes_per_s)

@@ -5,8 +5,6 @@
 
 /* Simulated time ends after 106 days. */
 static const double run_max_s = 100 * 86400.0;
-/* A chip's nominal gigabytes are binary ones, and frameworks differ in what they keep: jobs this far over have run. */
-static const double doubtful_excess = 0.07;
 
 struct assembly *assembly_start(struct arena *arena, const struct training *training, int32_t rank_count,
                                 int32_t generation_tp, const struct build_context *context, struct error *error)
@@ -126,16 +124,15 @@ bool assembly_finish(struct assembly *assembly, struct error *error)
     const char *remedy = memory->activations > memory_total(memory) / 2
                              ? "recompute, a smaller micro_batch, or more tp or cp"
                              : "more tp or pp, or more sharding";
-    bool narrowly = memory_total(memory) <= (1 + doubtful_excess) * assembly->memory_limit_bytes;
     const char *warning =
         arena_printf(assembly->arena,
-                     "the layout does not fit in memory: rank %d needs %s of %s (weights %s, gradients %s, optimizer "
-                     "%s, activations %s)%s; try %s",
+                     "the layout does not fit in memory: rank %d needs %s of the %s that are usable (weights %s, "
+                     "gradients %s, optimizer "
+                     "%s, activations %s); try %s",
                      assembly->fullest_rank, format_si(memory_total(memory), "B").text,
-                     format_si(assembly->memory_limit_bytes, "B").text, format_si(memory->weights, "B").text,
-                     format_si(memory->gradients, "B").text, format_si(memory->optimizer, "B").text,
-                     format_si(memory->activations, "B").text,
-                     narrowly ? ", though so small an excess is within the estimate's error" : "", remedy);
+                     format_si(memory_usable(training, assembly->memory_limit_bytes), "B").text,
+                     format_si(memory->weights, "B").text, format_si(memory->gradients, "B").text,
+                     format_si(memory->optimizer, "B").text, format_si(memory->activations, "B").text, remedy);
     VEC_PUSH(assembly->arena, assembly->context->warnings, warning);
     return true;
 }

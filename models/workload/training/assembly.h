@@ -51,7 +51,7 @@ bool assembly_finish(struct assembly *assembly, struct error *error);
 
 static inline bool assembly_fits_memory(const struct assembly *assembly)
 {
-    return memory_total(&assembly->memory) <= assembly->memory_limit_bytes;
+    return memory_total(&assembly->memory) <= memory_usable(assembly->layout.training, assembly->memory_limit_bytes);
 }
 
 /* Sets what placement and campaigns need to know. `workload->rank_count` must be set. */

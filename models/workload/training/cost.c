@@ -138,17 +138,19 @@ static void add_attention(struct tally *tally)
     part->outer_s += norm_and_residual_s(tally);
     part->in_s += elementwise_s(tally, rotary_bytes, tally->tokens * qkv_width);
 
-    /* A rank's queries meet the keys of each context-parallel rank in turn. */
-    struct attention attention = {.scores = tally->shape->token_pairs * heads / cp / cp,
-                                  .length = tally->shape->token_pairs / tally->shape->tokens / cp,
+    /* In a ring, a rank's queries meet the keys of each context-parallel rank in turn. */
+    int32_t blocks = training_uses_ring_attention(training) ? cp : 1;
+    struct attention attention = {.scores = tally->shape->token_pairs * heads / cp / blocks,
+                                  .length = tally->shape->token_pairs / tally->shape->tokens / blocks,
                                   .width = model->head_dim + model->value_dim,
                                   .flash = training->flash_attention,
+                                  .legacy = training->legacy_attention,
                                   .dropout = model->dropout};
     if (tally->pass == PASS_FORWARD || (training->recompute == RECOMPUTE_SELECTIVE && !attention.flash))
-        part->core_s += cp * kernel_attention(&tally->kernels, attention);
+        part->core_s += blocks * kernel_attention(&tally->kernels, attention);
     attention.backward = true;
     if (tally->pass == PASS_BACKWARD)
-        part->core_s += cp * kernel_attention(&tally->kernels, attention);
+        part->core_s += blocks * kernel_attention(&tally->kernels, attention);
 }
 
 static void add_experts(struct tally *tally)

@@ -56,6 +56,7 @@ double kernel_attention(struct kernels *kernels, struct attention attention)
     double flops = attention.scores * attention.width * (attention.backward ? 2.5 : 1);
     double share = efficiency->attention * attention.length / (attention.length + efficiency->attention_ramp);
     share *= attention.dropout ? efficiency->dropout_attention : 1;
+    share *= attention.legacy ? efficiency->legacy_attention : 1;
     kernels->operators++;
     return flops / (kernels->chip->flops * share) + efficiency->launch_s;
 }

@@ -12,6 +12,7 @@ struct efficiency {
     double attention_ramp;     /* the sequence length at which flash attention reaches half of its rate */
     double score_traffic;      /* attention without flash: memory traffic, over the least that its kernels need */
     double dropout_attention;  /* flash attention's rate with dropout, over that without */
+    double legacy_attention;   /* the rate of the Triton flash attention of 2023, over that of today's kernels */
     double fsdp_traffic;       /* bytes of copies and casts under FSDP, for each parameter and micro-batch */
     double launch_s;           /* the device's time between two kernels */
     double host_s;             /* the host's time to issue one operator; the device cannot run ahead of it */
@@ -43,7 +44,7 @@ double kernel_memory(struct kernels *kernels, double bytes);
 struct attention {
     double scores, length;
     double width; /* of a query plus a value */
-    bool flash, dropout, backward;
+    bool flash, legacy, dropout, backward;
 };
 
 double kernel_attention(struct kernels *kernels, struct attention attention);

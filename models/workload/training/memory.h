@@ -1,5 +1,5 @@
 /* A rank's peak memory, by part. Activations follow Korthikanti et al. (2022). Buffers of the libraries and
- * fragmentation are left out. */
+ * fragmentation are no part of it: `memory_margin` stands for them. */
 #pragma once
 
 #include "models/workload/training/parallel/stage.h"
@@ -14,6 +14,11 @@ struct memory {
 static inline double memory_total(const struct memory *memory)
 {
     return memory->weights + memory->gradients + memory->optimizer + memory->activations;
+}
+
+static inline double memory_usable(const struct training *training, double capacity_bytes)
+{
+    return capacity_bytes * (1 - training->memory_margin);
 }
 
 /* What one micro-batch leaves in one piece for the backward pass. */

@@ -49,6 +49,8 @@ static void report_memory(const struct assembly *assembly, struct value *summary
     value_put_number(memory, "optimizer_bytes", round(assembly->memory.optimizer));
     value_put_number(memory, "activations_bytes", round(assembly->memory.activations));
     value_put_number(memory, "capacity_bytes", assembly->memory_limit_bytes);
+    value_put_number(memory, "usable_bytes",
+                     round(memory_usable(assembly->layout.training, assembly->memory_limit_bytes)));
     value_put_number(summary, "checkpoint_bytes", round(memory_of_checkpoint(assembly->layout.training)));
 }
 

@@ -18,7 +18,9 @@ const struct training training_defaults = {
     .flash_attention = true,
     .dp_overlap = true,
     .fsdp = {.prefetch = 1},
+    .gradient_precision = GRADIENTS_FP32,
     .gradient_compression = 1,
     .sync_every = 1,
     .steps = 1,
+    .memory_margin = 0.03,
 };

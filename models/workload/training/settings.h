@@ -57,7 +57,7 @@ struct training {
     enum sharding sharding;
     enum recompute recompute;
     enum cp_comm_type cp_comm_type;
-    bool sequence_parallel, flash_attention, tp_overlap, dp_overlap;
+    bool sequence_parallel, flash_attention, legacy_attention, tp_overlap, dp_overlap;
     struct optimizer optimizer;
     struct measured_times times;
     struct routing routing;
@@ -70,6 +70,7 @@ struct training {
 
     int32_t steps;
     double jitter;
+    double memory_margin;                  /* the share of a chip's memory that the job cannot count on */
     const struct efficiency *efficiencies; /* by the system's kind of chip */
 };
 

@@ -4,12 +4,16 @@ static const struct weight_split whole = {1, 1, 1};
 
 enum piece_kind transformer_layer_kind(const struct transformer *model, int32_t layer)
 {
-    return model->experts > 0 && layer >= model->dense_layers ? PIECE_EXPERT_LAYER : PIECE_DENSE_LAYER;
+    const int32_vec *pattern = &model->expert_pattern;
+    bool in_pattern = pattern->count == 0 || pattern->items[layer % pattern->count];
+    return model->experts > 0 && layer >= model->dense_layers && in_pattern ? PIECE_EXPERT_LAYER : PIECE_DENSE_LAYER;
 }
 
 int32_t transformer_layers_of_kind(const struct transformer *model, enum piece_kind kind)
 {
     int32_t dense = model->experts > 0 ? MIN(model->dense_layers, model->layers) : model->layers;
+    for (int32_t layer = dense; model->expert_pattern.count > 0 && layer < model->layers; layer++)
+        dense += transformer_layer_kind(model, layer) == PIECE_DENSE_LAYER;
     return kind == PIECE_DENSE_LAYER ? dense : kind == PIECE_EXPERT_LAYER ? model->layers - dense : 0;
 }
 
@@ -31,15 +35,28 @@ static void add(struct matrices *list, enum matrix_role role, double inputs, dou
 static void add_attention(struct matrices *list, const struct transformer *model, int32_t tp)
 {
     double heads = (double)model->heads / tp, queries = heads * model->head_dim;
+    double extra = (double)model->attention_extra / tp;
     if (model->kv_rank == 0) {
-        add(list, MATRIX_ATTENTION_IN, model->hidden, queries + transformer_kv_width(model, tp), 1);
+        add(list, MATRIX_ATTENTION_IN, model->hidden, queries + transformer_kv_width(model, tp) + extra, 1);
     } else {
         add(list, MATRIX_LATENT, model->hidden, model->q_rank + model->kv_rank + model->rope_dim, 1);
         add(list, MATRIX_ATTENTION_IN, model->q_rank > 0 ? model->q_rank : model->hidden, queries, 1);
         add(list, MATRIX_ATTENTION_IN, model->kv_rank, heads * (model->head_dim - model->rope_dim + model->value_dim),
             1);
+        if (extra > 0)
+            add(list, MATRIX_ATTENTION_IN, model->hidden, extra, 1);
     }
     add(list, MATRIX_ATTENTION_OUT, heads * model->value_dim, model->hidden, 1);
+}
+
+double transformer_attention_weights(const struct transformer *model)
+{
+    struct matrices list = {0};
+    add_attention(&list, model, 1);
+    double weights = 0;
+    for (const struct matrix *matrix = list.items; matrix < list.items + list.count; matrix++)
+        weights += matrix->inputs * matrix->outputs;
+    return weights;
 }
 
 struct matrices transformer_matrices(const struct transformer *model, enum piece_kind kind, struct weight_split split)
@@ -68,8 +85,8 @@ struct parameters transformer_piece_parameters(const struct transformer *model, 
 {
     struct parameters parameters = {0};
     if (!piece_is_layer(kind)) {
-        double final_norm = kind == PIECE_HEAD ? model->hidden : 0;
-        parameters.count[WEIGHTS_DENSE] = (double)model->vocab * model->hidden / split.tp + final_norm;
+        double norm_or_positions = (kind == PIECE_HEAD ? 1.0 : model->positions) * model->hidden;
+        parameters.count[WEIGHTS_DENSE] = (double)model->vocab * model->hidden / split.tp + norm_or_positions;
         return parameters;
     }
     parameters.count[WEIGHTS_DENSE] = 2.0 * model->hidden + model->q_rank + model->kv_rank; /* the norms */

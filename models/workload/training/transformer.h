@@ -1,17 +1,22 @@
-/* A transformer's shape, and the counts that follow from it. Biases and position tables are left out. */
+/* A transformer's shape, and the counts that follow from it. Biases are left out. */
 #pragma once
 
-#include "base/common.h"
+#include "base/vec.h"
 
 struct transformer {
     const char *name; /* the preset's, or null */
     int32_t layers, hidden, ffn_hidden, heads, kv_heads, head_dim, vocab;
+    int32_t positions; /* rows of a learned position table */
+    /* Further outputs of attention's first projection. For a hybrid it makes up the mean layer's weights, and may be
+     * negative. */
+    int32_t attention_extra;
     bool gated_mlp, tied_embeddings;
     bool dropout; /* and biases, as in GPT: more element-wise work, and masks to keep */
 
     int32_t experts, top_k, expert_ffn_hidden; /* 0 experts is a dense model */
     int32_t shared_ffn_hidden;                 /* of all the experts that every token visits, together */
     int32_t dense_layers;                      /* the first layers, which have no experts */
+    int32_vec expert_pattern;                  /* repeated over the layers: 0 for one with no experts; may be empty */
     /* Node-limited routing: the experts form equal runs, and a token's experts lie in `top_groups` of them. Both are 1
      * where there is no limit. */
     int32_t expert_groups, top_groups;
@@ -77,6 +82,9 @@ int32_t transformer_mlp_width(const struct transformer *model, enum piece_kind k
 
 /* Of one token's keys and values on one rank. With more ranks than KV heads, each rank keeps a whole head. */
 double transformer_kv_width(const struct transformer *model, int32_t tp);
+
+/* In the matrices of one layer's attention. */
+double transformer_attention_weights(const struct transformer *model);
 
 /* A layer's matrices on one rank. The query, key and value projections are one matrix, as are gate and up. */
 struct matrices transformer_matrices(const struct transformer *model, enum piece_kind kind, struct weight_split split);

@@ -2,6 +2,6 @@
 # Rates are dense. Data sheet figures are as collected in github.com/stas00/ml-engineering (accelerator chapter).
 flops: 1307 TFLOP/s           # AMD MI300X data sheet
 fp8_flops: 2610 TFLOP/s       # same
-memory: 192 GB                # same
 memory_bandwidth: 5.3 TB/s    # same
 power: 750 W                  # same
+memory: 196592 MiB            # as amd-smi reports it

@@ -1,210 +1,207 @@
 #include "scenarios/read/model/hugging_face.h"
 
+#include "scenarios/read/formats/yaml.h"
+#include "scenarios/read/model/family.h"
 #include "scenarios/read/model/model.h"
 
+#include <math.h>
 #include <string.h>
 
-/* A size, under the names that the model families give it. */
-struct size_key {
-    const char *names[7];
-    size_t offset;
-    int32_t min, max;
-    bool required;
+/* The names under which the families give the model's sizes. */
+static const struct {
+    const char *key, *names[8];
+} sizes[] = {
+    {"layers", {"num_hidden_layers", "n_layer", "n_layers", "num_layers"}},
+    {"hidden", {"hidden_size", "n_embd", "d_model", "n_embed"}},
+    {"heads", {"num_attention_heads", "n_head", "n_heads", "num_heads", "attention_heads"}},
+    {"vocab", {"vocab_size", "padded_vocab_size"}},
+    {"ffn_hidden",
+     {"block_ff_dim", "dense_intermediate_size", "intermediate_size", "n_inner", "ffn_dim", "ffn_hidden_size", "dff"}},
+    {"kv_heads", {"num_key_value_heads", "num_kv_heads"}},
+    {"head_dim", {"head_dim"}},
+    {"value_dim", {"v_head_dim"}},
+    {"tied_embeddings", {"tie_embedding", "tie_word_embeddings"}},
+    {"kv_rank", {"kv_lora_rank"}},
+    {"q_rank", {"q_lora_rank"}},
+    {"rope_dim", {"qk_rope_head_dim"}},
+    {"experts", {"num_local_experts", "num_experts", "n_routed_experts", "moe_num_experts"}},
+    {"top_k",
+     {"num_experts_per_tok", "experts_per_token", "num_experts_per_token", "top_k_experts", "moe_k", "moe_topk"}},
+    {"expert_ffn_hidden", {"moe_intermediate_size"}},
+    {"shared_ffn_hidden", {"shared_expert_intermediate_size", "shared_intermediate_size"}},
+    {"expert_groups", {"n_group", "num_expert_group"}},
+    {"top_groups", {"topk_group"}},
 };
 
-#define AT(member) offsetof(struct transformer, member)
-
-static const struct size_key size_keys[] = {
-    {{"num_hidden_layers", "n_layer", "n_layers", "num_layers"}, AT(layers), 1, MODEL_LAYERS_MAX, true},
-    {{"hidden_size", "n_embd", "d_model", "n_embed"}, AT(hidden), 1, MODEL_WIDTH_MAX, true},
-    {{"num_attention_heads", "n_head", "n_heads"}, AT(heads), 1, MODEL_WIDTH_MAX, true},
-    {{"vocab_size", "padded_vocab_size"}, AT(vocab), 1, 1 << 26, true},
-    {{"intermediate_size_mlp", "dense_intermediate_size", "intermediate_size", "n_inner", "ffn_dim", "ffn_hidden_size"},
-     AT(ffn_hidden),
-     1,
-     MODEL_WIDTH_MAX,
-     false},
-    {{"num_key_value_heads", "num_kv_heads"}, AT(kv_heads), 1, MODEL_WIDTH_MAX, false},
-    {{"head_dim"}, AT(head_dim), 1, MODEL_WIDTH_MAX, false},
-    {{"num_local_experts", "num_experts", "n_routed_experts"}, AT(experts), 0, MODEL_EXPERTS_MAX, false},
-};
-
-static const struct size_key expert_keys[] = {
-    {{"num_experts_per_tok", "experts_per_token", "num_experts_per_token", "top_k_experts"},
-     AT(top_k),
-     1,
-     MODEL_EXPERTS_MAX,
-     true},
-    {{"moe_intermediate_size", "intermediate_size"}, AT(expert_ffn_hidden), 1, MODEL_WIDTH_MAX, true},
-    {{"shared_expert_intermediate_size", "shared_intermediate_size"}, AT(shared_ffn_hidden), 0, MODEL_WIDTH_MAX, false},
-    {{"first_k_dense_replace"}, AT(dense_layers), 0, MODEL_LAYERS_MAX, false},
-    {{"n_group"}, AT(expert_groups), 0, MODEL_EXPERTS_MAX, false},
-    {{"topk_group"}, AT(top_groups), 0, MODEL_EXPERTS_MAX, false},
-};
-
-static const struct size_key latent_keys[] = {
-    {{"kv_lora_rank"}, AT(kv_rank), 1, MODEL_WIDTH_MAX, true},
-    {{"q_lora_rank"}, AT(q_rank), 0, MODEL_WIDTH_MAX, false},
-    {{"qk_nope_head_dim"}, AT(head_dim), 1, MODEL_WIDTH_MAX, true},
-    {{"qk_rope_head_dim"}, AT(rope_dim), 0, MODEL_WIDTH_MAX, true},
-    {{"v_head_dim"}, AT(value_dim), 1, MODEL_WIDTH_MAX, true},
-};
-
-/* The first of the keys that has a value. */
-static const struct value *find(const struct value *map, const char *const *names)
+const struct file *hugging_face_file(const struct reader *reader, const struct value *map)
 {
-    for (; *names; names++) {
-        const struct value *value = value_get(map, *names);
-        if (value && value->kind != VALUE_NULL)
-            return value;
-    }
+    for (const char *const *mark = NAMES("model_type", "architectures", "num_hidden_layers", "n_layer", "text_config");
+         *mark; mark++)
+        if (reader_file_holding(reader, value_get(map, *mark)))
+            return reader_file_holding(reader, value_get(map, *mark));
     return NULL;
 }
 
-#define FIND(map, ...) find(map, (const char *const[]){__VA_ARGS__, NULL})
-
-const char *hugging_face_file(const struct value *map)
+/* A list that has one value for every layer stands for that value. */
+static const struct value *same_in_all_layers(const struct value *value)
 {
-    const struct value *mark = FIND(map, "model_type", "architectures", "num_hidden_layers", "n_layer", "text_config");
-    return mark ? mark->file : NULL;
+    if (!value || value->kind != VALUE_LIST || value->children.count == 0)
+        return value;
+    VEC_EACH(item, &value->children)
+        if ((*item)->number != value->children.items[0]->number)
+            return value;
+    return value->children.items[0];
 }
 
-static bool read_sizes(struct reader *reader, const struct value *map, const struct size_key *keys, size_t count,
+static void read_sizes(struct config *config, struct transformer *model)
+{
+    for (size_t index = 0; index < COUNT_OF(sizes) && !config->failed; index++) {
+        const struct key *key = model_key(sizes[index].key);
+        const struct value *value = same_in_all_layers(config_value(config, key->name, sizes[index].names));
+        void *field = (char *)model + key->offset;
+        if (value && value->kind == VALUE_LIST)
+            config_refuse(config, value, "layers of differing shapes");
+        else if (key->type == KEY_BOOL)
+            config->failed = !read_bool(config->reader, value, field);
+        else
+            *(int32_t *)field = config_integer(config, value, (int32_t)key->min, (int32_t)key->max);
+        if (!value && model_needs(key->name))
+            config->failed = !FAIL_AT(config->reader, config->keys, "the Hugging Face configuration has no '%s'",
+                                      sizes[index].names[0]);
+    }
+}
+
+static void read_attention(struct config *config, struct transformer *model)
+{
+    const struct value *grouped = value_get(config->keys, "multi_query_attention");
+    if (config_flag(config, "multi_query", NULL) && !config_flag(config, "new_decoder_architecture", NULL))
+        model->kv_heads = 1;
+    if (grouped && grouped->number == 0)
+        model->kv_heads = 0;
+    if (model->kv_rank > 0) {
+        model->kv_heads = 0;
+        model->head_dim = config_size(config, "qk_nope_head_dim", NULL) + model->rope_dim;
+        model->value_dim = model->value_dim ? model->value_dim : model->hidden / model->heads;
+    } else if (model->head_dim == 0 && model->hidden % model->heads != 0) {
+        model->head_dim = model->hidden / model->heads;
+    }
+    model->dropout = config_number(config, "attention_dropout",
+                                   NAMES("attention_dropout", "attn_pdrop", "attention_probs_dropout_prob")) > 0;
+    read_other_attention(config, model);
+}
+
+static void read_mlp(struct config *config, struct transformer *model)
+{
+    const struct value *gated = value_get(config->family, "gated_mlp");
+    const char *rule = value_get_text(config->family, "mlp", "");
+    double ratio = config_number(config, "ffn_ratio", NULL);
+    double width = ratio > 0 ? ratio * model->hidden : model->ffn_hidden;
+    if (strcmp(rule, "halved") == 0)
+        width /= 2;
+    if (strcmp(rule, "lfm2") == 0 && config_flag(config, "block_auto_adjust_ff_dim", NULL)) {
+        double factor = config_number(config, "block_ffn_dim_multiplier", NULL);
+        double unit = MAX(config_size(config, "block_multiple_of", NULL), 1);
+        width = floor(2 * width / 3);
+        width = factor > 0 ? unit * ceil(floor(factor * width) / unit) : width;
+    }
+    model->ffn_hidden = (int32_t)MIN(width, MODEL_WIDTH_MAX);
+    model->gated_mlp = !gated || gated->number != 0;
+}
+
+/* The families tell it by a type or a flag for each layer, by a list of those with or without, or by a period. */
+static bool has_experts(struct config *config, int32_t layer)
+{
+    const struct value *type = config_of_layer(config, "mlp_layer_types", layer);
+    const struct value *flag = config_of_layer(config, "moe_layer_freq", layer);
+    const struct value *with = config_value(config, "moe_layers", NULL);
+    if (type)
+        return !type->text || strcmp(type->text, "dense") != 0;
+    if (flag)
+        return config_integer(config, flag, 0, 1) == 1;
+    if (with)
+        return list_has_number(with, layer);
+    int32_t first =
+        config_size(config, "dense_layers",
+                    NAMES("first_k_dense_replace", "num_dense_layers", "moe_layer_start_index", "dense_mlp_idx"));
+    double last = value_get_number(config->keys, "moe_layer_end_index", -1);
+    int32_t ends_period =
+        config_size(config, "period", NAMES("decoder_sparse_step", "interleave_moe_layer_step", "moe_layer_interval"));
+    int32_t starts_period = config_size(config, "moe_layer_freq", NULL);
+    return layer >= first && (last < 0 || layer <= last) && (layer + 1) % MAX(ends_period, 1) == 0 &&
+           layer % MAX(starts_period, 1) == 0 && !list_has_number(value_get(config->keys, "mlp_only_layers"), layer);
+}
+
+static void read_experts(struct config *config, struct transformer *model)
+{
+    int32_t shared = config_integer(
+        config,
+        config_value(config, "shared_experts",
+                     NAMES("n_shared_experts", "num_shared_experts", "moe_num_shared_experts", "num_shared_expert")),
+        0, 256);
+    if (config_flag(config, "shared_mlp", NULL))
+        model->shared_ffn_hidden = model->ffn_hidden;
+    if (model->shared_ffn_hidden == 0)
+        model->shared_ffn_hidden = shared * (model->expert_ffn_hidden ? model->expert_ffn_hidden : model->ffn_hidden);
+    if (strcmp(value_get_text(config->keys, "topk_method", ""), "greedy") == 0)
+        model->expert_groups = model->top_groups = 0;
+
+    int32_vec pattern = {0};
+    for (int32_t layer = 0; layer < model->layers; layer++) {
+        VEC_PUSH(config->reader->arena, &pattern, has_experts(config, layer));
+        if (!pattern.items[layer] && layer == model->dense_layers)
+            model->dense_layers++;
+        else if (!pattern.items[layer])
+            model->expert_pattern.count = model->layers;
+    }
+    model->expert_pattern.items = pattern.items;
+}
+
+/* What only some models of a family have. */
+static void refuse_other_designs(struct config *config, const struct transformer *model)
+{
+    static const char *const designs[][2] = {
+        {"hidden_size_per_layer_input", "embeddings for each layer"},
+        {"num_kv_shared_layers", "layers that share their keys and values"},
+        {"moe_latent_size", "experts that work in a narrower width"},
+        {"routed_expert_hidden_size", "experts that work in a narrower width"},
+    };
+    for (size_t index = 0; index < COUNT_OF(designs); index++)
+        if (config_size(config, designs[index][0], NULL) > 0)
+            config_refuse(config, value_at(config->keys, designs[index][0]), designs[index][1]);
+    for (const char *const *key = NAMES("word_embed_proj_dim", "embedding_size"); *key; key++)
+        if (value_get_number(config->keys, *key, model->hidden) != model->hidden)
+            config_refuse(config, value_get(config->keys, *key), "an embedding of another width than its layers");
+}
+
+bool read_hugging_face(struct reader *reader, const struct value *at, const struct file *file,
                        struct transformer *model)
 {
-    for (const struct size_key *key = keys; key < keys + count; key++) {
-        const struct value *value = find(map, key->names);
-        if (!value && key->required)
-            return FAIL_AT(reader, map, "the Hugging Face configuration has no '%s'", key->names[0]);
-        if (!read_int32(reader, value, key->min, key->max, (int32_t *)((char *)model + key->offset)))
-            return false;
-    }
-    return true;
-}
-
-static bool family_is(const struct value *map, const char *const *prefixes)
-{
-    const char *family = value_get_text(map, "model_type", "");
-    for (; *prefixes; prefixes++)
-        if (strncmp(family, *prefixes, strlen(*prefixes)) == 0)
-            return true;
-    return false;
-}
-
-#define FAMILY_IS(map, ...) family_is(map, (const char *const[]){__VA_ARGS__, NULL})
-
-/* No key says whether the MLP is gated. It is in Gemma, and wherever the activation is not a plain GELU or ReLU. */
-static bool is_gated(const struct value *map)
-{
-    static const char *const plain[] = {"gelu",  "gelu_new",     "gelu_fast", "gelu_pytorch_tanh", "quick_gelu", "relu",
-                                        "relu2", "squared_relu", NULL};
-    const struct value *activation = FIND(map, "hidden_act", "hidden_activation", "activation_function");
-    if (FAMILY_IS(map, "gemma"))
-        return true;
-    if (!activation || activation->kind != VALUE_TEXT)
-        return !FAMILY_IS(map, "gpt2", "gpt_neo", "gptj", "gpt_bigcode", "opt", "bloom", "falcon", "mpt");
-    return name_find(activation->text, plain) < 0;
-}
-
-/* Which layers have experts is told by a period, by a flag for each layer, or by a list of those without. */
-static bool read_dense_layers(struct reader *reader, const struct value *map, struct transformer *model)
-{
-    const struct value *spacing = FIND(map, "decoder_sparse_step", "moe_layer_freq", "interleave_moe_layer_step");
-    const struct value *dense_list = value_get(map, "mlp_only_layers");
-    int32_t every = 1, scattered = dense_list ? dense_list->children.count : 0;
-    if (spacing && spacing->kind == VALUE_LIST) {
-        model->dense_layers = 0;
-        for (int32_t layer = 0; layer < spacing->children.count; layer++) {
-            int32_t has_experts = 0;
-            if (!read_int32(reader, spacing->children.items[layer], 0, 1, &has_experts))
-                return false;
-            *(layer == model->dense_layers ? &model->dense_layers : &scattered) += !has_experts;
-        }
-    } else if (!read_int32(reader, spacing, 1, MODEL_LAYERS_MAX, &every)) {
+    /* Parsed anew, since a null differs from an absent key here: it sets the family's default aside. */
+    struct value *root = value_from_yaml(reader->arena, file, reader->error);
+    bool stored = reader_file_is_stored(reader, file);
+    struct config config;
+    if (!root)
         return false;
-    }
-    scattered += model->layers - model->layers / every;
-    if (scattered > 0)
-        reader_warn(reader, dense_list && dense_list->children.count > 0 ? dense_list : spacing,
-                    "the %d layers without experts are modelled as the first ones", scattered);
-    model->dense_layers = MIN(model->dense_layers + scattered, model->layers);
-    return true;
-}
-
-static bool read_experts(struct reader *reader, const struct value *map, struct transformer *model)
-{
-    int32_t shared = FAMILY_IS(map, "llama4");
-    if (!read_sizes(reader, map, expert_keys, COUNT_OF(expert_keys), model) ||
-        !read_int32(reader, FIND(map, "n_shared_experts", "num_shared_experts"), 0, 256, &shared))
+    value_stand_in(root, at);
+    if (!config_open(reader, root, stored, &config))
         return false;
-    if (model->shared_ffn_hidden == 0)
-        model->shared_ffn_hidden = shared * model->expert_ffn_hidden;
-    /* Gemma keeps its plain MLP beside the experts. */
-    if (model->shared_ffn_hidden == 0 && FAMILY_IS(map, "gemma"))
-        model->shared_ffn_hidden = model->ffn_hidden;
-    return read_dense_layers(reader, map, model);
-}
-
-/* Read as a stack of like layers, these would come out several times too large or too small. */
-static bool refuse_other_designs(struct reader *reader, const struct value *map)
-{
-    static const struct {
-        const char *keys[5], *design;
-    } designs[] = {
-        {{"hybrid_override_pattern", "layers_block_type", "attn_layer_period", "mamba_d_state"}, "state-space layers"},
-        {{"block_configs"}, "layers of differing shapes"},
-        {{"moe_latent_size", "routed_expert_hidden_size"}, "experts that work in a narrower width"},
-        {{"moe_num_experts"}, "experts in a form of its own"},
-        {{"num_decoder_layers", "decoder_layers"}, "an encoder and a decoder"},
-    };
-    const struct value *mlp = FIND(map, "ffn_config");
-    for (size_t index = 0; index < COUNT_OF(designs); index++) {
-        const struct value *mark = find(map, designs[index].keys);
-        mark = mark || !mlp ? mark : find(mlp, designs[index].keys);
-        if (mark)
-            return FAIL_AT(reader, mark,
-                           "this model has %s, which podsim does not read; give the nearest shape as `model: {layers, "
-                           "hidden, ...}`",
-                           designs[index].design);
-    }
-    return true;
-}
-
-static void warn_of_other_attention(struct reader *reader, const struct value *map)
-{
-    const struct value *types = value_get(map, "layer_types"), *window = FIND(map, "sliding_window");
-    const struct value *used = value_get(map, "use_sliding_window"), *other = NULL;
-    if (window && (!used || used->number != 0))
-        other = window;
-    for (int32_t index = 0; types && index < types->children.count; index++)
-        if (types->children.items[index]->text && strcmp(types->children.items[index]->text, "full_attention") != 0)
-            other = types;
-    if (other)
-        reader_warn(reader, other, "every layer is modelled with full causal attention, which may cost more");
-}
-
-bool read_hugging_face(struct reader *reader, const struct value *map, struct transformer *model)
-{
-    const struct value *text = FIND(map, "text_config"), *tied = FIND(map, "tie_word_embeddings");
-    if (text && !FIND(map, "num_hidden_layers")) {
-        reader_warn(reader, text, "only the language model is simulated");
-        map = text;
-        tied = FIND(map, "tie_word_embeddings") ? FIND(map, "tie_word_embeddings") : tied;
-    }
-    model->gated_mlp = is_gated(map);
-    model->tied_embeddings =
-        FAMILY_IS(map, "gpt2", "gpt_bigcode", "gemma", "opt", "bloom", "falcon", "mpt", "starcoder2");
-    bool one_kv_head = false;
-    if (!refuse_other_designs(reader, map) || !read_sizes(reader, map, size_keys, COUNT_OF(size_keys), model) ||
-        !read_bool(reader, tied, &model->tied_embeddings) || !read_bool(reader, FIND(map, "multi_query"), &one_kv_head))
+    read_sizes(&config, model);
+    if (!stored)
+        refuse_other_designs(&config, model);
+    if (config.failed)
         return false;
-    if (one_kv_head && model->kv_heads == 0)
-        model->kv_heads = 1;
-    if (FIND(map, "kv_lora_rank")) {
-        if (!read_sizes(reader, map, latent_keys, COUNT_OF(latent_keys), model))
-            return false;
-        model->head_dim += model->rope_dim;
-    }
-    warn_of_other_attention(reader, map);
-    return model->experts == 0 || read_experts(reader, map, model);
+
+    const struct value *outer_tie = value_get(root, "tie_word_embeddings");
+    if (config.keys != root && !value_get(config.keys, "tie_word_embeddings") && outer_tie &&
+        outer_tie->kind == VALUE_BOOL)
+        model->tied_embeddings = outer_tie->number != 0;
+    if (value_get(config.family, "positions"))
+        model->positions = config_size(&config, "positions", NAMES("max_position_embeddings", "n_positions"));
+    read_mlp(&config, model);
+    read_attention(&config, model);
+    if (model->experts > 0)
+        read_experts(&config, model);
+    else
+        model->top_k = model->expert_ffn_hidden = model->shared_ffn_hidden = 0;
+    return !config.failed;
 }

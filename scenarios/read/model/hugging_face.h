@@ -5,7 +5,8 @@
 #include "scenarios/read/reader.h"
 
 /* The file that the map came from, if it is such a configuration; otherwise null. */
-const char *hugging_face_file(const struct value *map);
+const struct file *hugging_face_file(const struct reader *reader, const struct value *map);
 
-/* Sizes that the file leaves out stay 0. Warns of what the file says that the model cannot express. */
-bool read_hugging_face(struct reader *reader, const struct value *map, struct transformer *model);
+/* `at` names the file. Sizes that follow from others stay 0. Warns of what the model cannot express. */
+bool read_hugging_face(struct reader *reader, const struct value *at, const struct file *file,
+                       struct transformer *model);

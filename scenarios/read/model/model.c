@@ -19,8 +19,11 @@ static const struct key model_keys[] = {
     {"head_dim", KEY_INTEGER, MODEL(head_dim), "The width of a query or key; hidden / heads by default.", WIDTH},
     {"vocab", KEY_INTEGER, MODEL(vocab), "Tokens in the vocabulary.", .min = 1, .max = 1 << 26},
     {"gated_mlp", KEY_BOOL, MODEL(gated_mlp), .help = "Three matrices in an MLP, as with SwiGLU; false by default."},
-    {"dropout", KEY_BOOL, MODEL(dropout),
-     .help = "Layers have dropout, as GPT's do; by default, unless the MLP is gated or heads share their keys."},
+    {"dropout", KEY_BOOL, MODEL(dropout), .help = "Layers have dropout, as GPT-2's do; false by default."},
+    {"positions", KEY_INTEGER, MODEL(positions), "Rows of a learned position table; 0 by default.",
+     .max = MODEL_WIDTH_MAX},
+    {"attention_extra", KEY_INTEGER, MODEL(attention_extra),
+     "Further outputs of attention's first projection, such as a gate's; 0 by default.", .max = MODEL_WIDTH_MAX},
     {"tied_embeddings", KEY_BOOL, MODEL(tied_embeddings),
      .help = "The head uses the embedding's weights; false by default."},
     {"experts", KEY_INTEGER, MODEL(experts), "Routed experts in a layer; 0 for a dense model.",
@@ -32,6 +35,8 @@ static const struct key model_keys[] = {
      "The inner width of all shared experts together; 0 by default.", .max = MODEL_WIDTH_MAX},
     {"dense_layers", KEY_INTEGER, MODEL(dense_layers), "First layers that have an MLP and no experts; 0 by default.",
      .max = MODEL_LAYERS_MAX},
+    {"expert_pattern", KEY_INTEGERS, MODEL(expert_pattern),
+     "1 for a layer with experts and 0 for one without, repeated from the first layer; all 1 by default.", .max = 1},
     {"expert_groups", KEY_INTEGER, MODEL(expert_groups),
      "Node-limited routing: the equal groups that the experts form; 1 by default.", .max = MODEL_EXPERTS_MAX},
     {"top_groups", KEY_INTEGER, MODEL(top_groups),
@@ -48,14 +53,35 @@ static const struct key model_keys[] = {
 
 const struct section model_section = {.keys = model_keys, .size = sizeof(struct transformer)};
 
+static const char *const required[] = {"layers", "hidden", "heads", "vocab", NULL};
+
+const struct key *model_key(const char *name)
+{
+    const struct key *key = model_keys;
+    while (strcmp(key->name, name) != 0)
+        key++;
+    return key;
+}
+
+bool model_needs(const char *name)
+{
+    return name_find(name, required) >= 0;
+}
+
+void model_default_heads(struct transformer *model)
+{
+    model->head_dim = model->head_dim ? model->head_dim : model->hidden / model->heads;
+    model->value_dim = model->value_dim ? model->value_dim : model->head_dim;
+    model->kv_heads = model->kv_heads ? model->kv_heads : model->heads;
+}
+
 static bool complete_attention(struct reader *reader, const struct value *map, struct transformer *model)
 {
     if (model->head_dim == 0 && model->hidden % model->heads != 0)
         return FAIL_AT(reader, value_at(map, "heads"), "%d heads do not divide hidden %d; give head_dim", model->heads,
                        model->hidden);
-    model->head_dim = model->head_dim ? model->head_dim : model->hidden / model->heads;
-    model->value_dim = model->value_dim ? model->value_dim : model->head_dim;
-    model->kv_heads = model->kv_heads ? model->kv_heads : model->heads;
+    model_default_heads(model);
+    model->attention_extra = (int32_t)MAX(model->attention_extra, -(double)model->heads * model->head_dim);
     if (model->heads % model->kv_heads != 0)
         return FAIL_AT(reader, value_at(map, "kv_heads"), "%d KV heads do not divide the %d heads", model->kv_heads,
                        model->heads);
@@ -102,7 +128,7 @@ static bool complete_experts(struct reader *reader, const struct value *map, str
     if (model->top_k < 1 || model->top_k > model->experts)
         return FAIL_AT(reader, value_at(map, "top_k"), "a model with %d experts needs a top_k from 1 to %d",
                        model->experts, model->experts);
-    if (model->dense_layers > model->layers)
+    if (value_get(map, "dense_layers") && model->dense_layers > model->layers)
         return FAIL_AT(reader, value_at(map, "dense_layers"), "is more than the model's %d layers", model->layers);
     model->expert_ffn_hidden = model->expert_ffn_hidden ? model->expert_ffn_hidden : model->ffn_hidden;
     return complete_expert_groups(reader, map, model);
@@ -110,7 +136,6 @@ static bool complete_experts(struct reader *reader, const struct value *map, str
 
 static bool complete(struct reader *reader, const struct value *map, struct transformer *model)
 {
-    static const char *const required[] = {"layers", "hidden", "heads", "vocab"};
     const int32_t values[] = {model->layers, model->hidden, model->heads, model->vocab};
     for (size_t index = 0; index < COUNT_OF(values); index++)
         if (values[index] == 0)
@@ -142,16 +167,12 @@ bool read_model(struct reader *reader, const struct value *at, struct transforme
     const struct value *map = reader_resolve(reader, at, "models", &model->name), *own = map;
     if (!map)
         return false;
-    const char *file = model->name ? hugging_face_file(map) : NULL;
+    const struct file *file = model->name ? hugging_face_file(reader, map) : NULL;
     if (file) {
         reader->warnings.count = warnings; /* of keys with no value, which such files are full of */
-        if (!read_hugging_face(reader, map, model))
+        if (!read_hugging_face(reader, at, file, model))
             return false;
-        own = keys_over(reader, map, file);
+        own = keys_over(reader, map, file->path);
     }
-    if (!read_section(reader, own, &model_section, model))
-        return false;
-    if (!value_get(own, "dropout"))
-        model->dropout = !model->gated_mlp && (model->kv_heads == 0 || model->kv_heads == model->heads);
-    return complete(reader, map, model);
+    return read_section(reader, own, &model_section, model) && complete(reader, map, model);
 }

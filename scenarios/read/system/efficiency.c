@@ -18,6 +18,8 @@ static const struct key efficiency_keys[] = {
      "Attention without flash: its memory traffic, over the least possible.", .max = 100},
     {"dropout_attention", KEY_FRACTION, EFFICIENCY(dropout_attention),
      "The rate of flash attention with dropout, over that without.", .min = 0.001},
+    {"legacy_attention", KEY_FRACTION, EFFICIENCY(legacy_attention),
+     "The rate of flash attention under `legacy_attention`, over that without.", .min = 0.001},
     {"fsdp_traffic", KEY_NUMBER, EFFICIENCY(fsdp_traffic),
      "Bytes of copies and casts under FSDP, for each parameter and micro-batch.", .max = 1000},
     {"launch", KEY_TIME, EFFICIENCY(launch_s), "The device's time between two kernels.", .max = 1},
@@ -53,6 +55,7 @@ const struct efficiency *read_efficiencies(struct reader *reader, const struct v
     for (int32_t kind = 0; kind < system->chip_kinds.count; kind++) {
         const char *chip = system->chip_kinds.items[kind].name;
         int32_t found = chip ? name_find(arena_printf(reader->arena, "training-%s", chip), names) : -1;
+        efficiencies[kind].legacy_attention = 1; /* a stored run's presets may have none */
         if (!read_named(reader, "training-default", &efficiencies[kind]) ||
             (found >= 0 && !read_named(reader, names[found], &efficiencies[kind])) ||
             (own && !read_preset_over(reader, own, &efficiencies[kind])))

@@ -92,6 +92,8 @@ static const struct key common_keys[] = {
      .choices = recompute_names},
     {"flash_attention", KEY_BOOL, TRAINING(flash_attention),
      .help = "Attention scores stay on the chip; true by default."},
+    {"legacy_attention", KEY_BOOL, TRAINING(legacy_attention),
+     .help = "Flash attention is the slower Triton kernel of 2023; false by default."},
     {"tp_overlap", KEY_BOOL, TRAINING(tp_overlap),
      .help = "Tensor-parallel collectives run beside matrix products; false by default."},
     {"dp_overlap", KEY_BOOL, TRAINING(dp_overlap),
@@ -100,7 +102,8 @@ static const struct key common_keys[] = {
      .choices = optimizer_names, .section = &optimizer_section},
     {"routing", KEY_SECTION, TRAINING(routing), "How tokens are spread over the experts.", .section = &routing_section},
     {"gradient_dtype", KEY_CHOICE, TRAINING(gradient_precision),
-     "The precision in which gradients are kept and reduced; 16 bits by default.", .choices = gradient_precision_names},
+     "The precision in which gradients are kept and reduced; fp32 by default, or fp16 with `dtype: fp16`.",
+     .choices = gradient_precision_names},
     {"bucket_size", KEY_BYTES, TRAINING(bucket_bytes),
      "Gradients reduced in one call; by default whole layers, of at least 40 million parameters.", .min = 1024},
     {"gradient_compression", KEY_NUMBER, TRAINING(gradient_compression),
@@ -110,6 +113,8 @@ static const struct key common_keys[] = {
     {"steps", KEY_INTEGER, TRAINING(steps), "Optimizer steps; sync_every by default.", .min = 1, .max = STEPS_MAX},
     {"jitter", KEY_FRACTION, TRAINING(jitter),
      .help = "The sigma of a lognormal factor on each stretch of compute; 0 by default."},
+    {"memory_margin", KEY_FRACTION, TRAINING(memory_margin),
+     "The share of a chip's memory that is left for libraries' buffers and fragmentation; 3% by default.", .max = 0.9},
     {"times", KEY_SECTION, TRAINING(times), "Your own measurements, in place of the chip model; an omitted one is 0.",
      .section = &times_section},
     {"efficiency", KEY_VALUE, NO_FIELD, "Figures of the chip model, over those of the chip's preset.",
@@ -205,17 +210,6 @@ static bool check_layout(struct reader *reader, const struct value *node, const 
     return false;
 }
 
-/* With long sequences the step depends much on this guess. */
-static void warn_of_assumed_dropout(struct reader *reader, const struct value *model, const struct training *training)
-{
-    bool matters =
-        training->flash_attention && !training->times.given && training->seq_len >= MAX(8192, training->model.hidden);
-    if (matters && training->model.dropout && !value_get(model, "dropout"))
-        reader_warn(reader, model,
-                    "a model shaped like GPT is taken to have dropout and older attention kernels, which are up to "
-                    "three times slower; set `dropout` to false or true");
-}
-
 bool finish_training(struct reader *reader, const struct value *node, const struct experiment *experiment,
                      const char *batch_key, struct training *training, struct workload *workload)
 {
@@ -233,7 +227,6 @@ bool finish_training(struct reader *reader, const struct value *node, const stru
     if (!training->efficiencies || !check_combinations(reader, node, experiment->system, training) ||
         !check_layout(reader, node, batch_key, training, workload->rank_count))
         return false;
-    warn_of_assumed_dropout(reader, value_get(node, "model"), training);
     assembly_describe(reader->arena, training, workload);
     return true;
 }

@@ -1,3 +1,4 @@
+#include "scenarios/read/model/model.h"
 #include "tests/models/workload/training/scenarios.h"
 
 #define JOB FAST_SYSTEM(1) SMALL_TRAINING
@@ -48,13 +49,14 @@ Test(training_model, lifts_a_node_limit_that_too_few_experts_cannot_meet)
     ASSERT_CONTAINS(REFUSAL(JOB, "workload.model={preset: deepseek-v3, top_groups: 9}"), "more than the 8");
 }
 
-/* GPT-2 has 124,439,808 parameters, of which 786,432 are positions and about 100,000 are biases. */
+/* GPT-2 has 124,439,808 parameters, of which about 100,000 are biases. */
 Test(training_model, reads_the_older_names_of_gpt2)
 {
     const struct transformer *model =
         from_config("{\"model_type\": \"gpt2\", \"activation_function\": \"gelu_new\", \"n_embd\": 768, \"n_head\": 12,"
                     " \"n_layer\": 12, \"n_inner\": null, \"vocab_size\": 50257}");
-    ASSERT_NEAR(transformer_parameters(model), 124439808.0 - 786432, 1e-3);
+    ASSERT_NEAR(transformer_parameters(model), 124439808.0, 1e-3);
+    cr_assert(model->dropout);
 }
 
 Test(training_model, names_what_is_wrong_with_a_model)
@@ -64,30 +66,113 @@ Test(training_model, names_what_is_wrong_with_a_model)
     ASSERT_CONTAINS(REFUSAL(JOB, "workload.model.heads=7"), "give head_dim");
     ASSERT_CONTAINS(REFUSAL(JOB, "workload.model.kv_heads=3"), "workload.model.kv_heads");
     ASSERT_CONTAINS(REFUSAL(JOB, "workload.model.experts=4"), "top_k from 1 to 4");
-    test_write("config.json", "{\"model_type\": \"llama\", \"num_hidden_layers\": 2}");
+    test_write("config.json", "{\"model_type\": \"baichuan\", \"num_hidden_layers\": 2}");
     ASSERT_CONTAINS(REFUSAL(JOB, "workload.model=config.json"), "no 'hidden_size'");
 }
 
-#define SMALL_CONFIG "{\"num_hidden_layers\": 4, \"hidden_size\": 64, \"num_attention_heads\": 4, \"vocab_size\": 99, "
-
-Test(training_model, reads_a_flag_for_each_layer_that_has_experts)
+Test(training_model, assumes_no_dropout_from_a_shape)
 {
-    const struct transformer *model =
-        from_config(SMALL_CONFIG
-                    "\"num_experts\": 8, \"top_k_experts\": 2, \"intermediate_size\": 32, \"first_k_dense_replace\": 1,"
-                    " \"dense_intermediate_size\": 128, \"moe_layer_freq\": [0, 1, 0, 1]}");
-    cr_assert_eq(model->dense_layers, 2);
-    cr_assert_eq(model->ffn_hidden, 128);
-    cr_assert_eq(model->expert_ffn_hidden, 32);
-    cr_assert_eq(model->top_k, 2);
+    cr_assert_not(training_of(LOAD(JOB))->model.dropout);
+    cr_assert_not(training_of(LOAD(JOB, "workload.model=gpt3-175b"))->model.dropout);
+    cr_assert_not(from_config("{model_type: gpt_neox}")->dropout);
+    cr_assert_not(from_config("{model_type: gpt2, attn_pdrop: 0}")->dropout);
+    cr_assert(from_config("{model_type: llama, attention_dropout: 0.1}")->dropout);
 }
 
-Test(training_model, refuses_a_design_that_is_no_stack_of_like_layers)
+/* The counts are of the models that transformers 5.17.0 builds, or else the published ones. */
+Test(training_model, follows_each_familys_conventions_and_defaults)
 {
-    test_write("config.json", SMALL_CONFIG "\"hybrid_override_pattern\": \"M-M*\"}");
-    ASSERT_CONTAINS(REFUSAL(JOB, "workload.model=config.json"), "state-space layers");
-    test_write("config.json", SMALL_CONFIG "\"block_configs\": [{}]}");
-    ASSERT_CONTAINS(REFUSAL(JOB, "workload.model=config.json"), "differing shapes");
-    test_write("config.json", SMALL_CONFIG "\"ffn_config\": {\"moe_num_experts\": 16}}");
-    ASSERT_CONTAINS(REFUSAL(JOB, "workload.model=config.json"), "ffn_config.moe_num_experts");
+    static const struct {
+        const char *config;
+        double parameters;
+    } cases[] = {
+        {"afmoe", 19232600000},
+        {"apertus", 6979596352},
+        {"axk2", 20314494976},
+        {"bitnet", 2741155840},
+        {"cohere", 34980831232},
+        {"deepseek_v32", 671877929216},
+        {"ernie4_5_moe", 21825437888},
+        {"falcon", 6921720704},
+        {"gemma3", 2628658432},
+        {"gemma4_unified_text", 3010758400},
+        {"glm4_moe", 103481200640},
+        {"hy_v4", 58278193133},
+        {"kimi_linear", 49133074464},
+        {"lfm2", 2705497600},
+        {"llama4", 107769861120},
+        {"mimo_v2_flash", 308778768832},
+        {"minicpm3", 4073875968},
+        {"minimax", 47373946880},
+        {"olmo_hybrid", 7430870688},
+        {"opt", 125239296},
+        {"qwen3_5_text", 8953803264},
+        {"qwen3_next", 79674391296},
+        {"starcoder2", 3030371328},
+        {"falcon, num_kv_heads: 71", 6921720704},
+        {"qwen, hidden_size: 4096, intermediate_size: 22016, num_hidden_layers: 32, num_attention_heads: 32, "
+         "vocab_size: 151936",
+         7720000000},
+        {"chatglm, hidden_size: 4096, ffn_hidden_size: 13696, num_layers: 28, num_attention_heads: 32, "
+         "multi_query_attention: true, multi_query_group_num: 2, padded_vocab_size: 65024",
+         6243584000},
+        {"deepseek_v2, num_hidden_layers: 27, hidden_size: 2048, num_attention_heads: 16, intermediate_size: 10944, "
+         "moe_intermediate_size: 1408, num_experts_per_tok: 6, first_k_dense_replace: 1, q_lora_rank: null",
+         15700000000},
+        {"dbrx, d_model: 6144, n_heads: 48, n_layers: 40, vocab_size: 100352, attn_config: {kv_n_heads: 8}, "
+         "ffn_config: {ffn_hidden_size: 10752, moe_num_experts: 16, moe_top_k: 4}",
+         132000000000},
+        {"lfm2, num_hidden_layers: 16, hidden_size: 2048, full_attn_idxs: [2, 5, 8, 10, 12, 14]", 1170340608},
+        {"llava, text_config: {model_type: llama, vocab_size: 32000}", 6738415616},
+    };
+    for (size_t index = 0; index < COUNT_OF(cases); index++) {
+        double parameters = transformer_parameters(from_config(FORMAT("{model_type: %s}", cases[index].config)));
+        cr_assert_float_eq(parameters / cases[index].parameters, 1, 0.005, "%s: %.0f", cases[index].config, parameters);
+    }
+}
+
+Test(training_model, keeps_dense_layers_where_the_configuration_has_them)
+{
+    const struct transformer *model = from_config("{model_type: llama4_text, interleave_moe_layer_step: 2}");
+    for (int32_t layer = 0; layer < 48; layer++)
+        cr_assert_eq(transformer_layer_kind(model, layer) == PIECE_EXPERT_LAYER, layer % 2 == 1);
+    model = from_config("{model_type: deepseek_v3, num_hidden_layers: 4, moe_layer_freq: [0, 1, 0, 1]}");
+    cr_assert_eq(transformer_layer_kind(model, 1), PIECE_EXPERT_LAYER);
+    cr_assert_eq(transformer_layer_kind(model, 2), PIECE_DENSE_LAYER);
+    model = &training_of(LOAD(JOB, WITH_EXPERTS, "workload.model.expert_pattern=[0, 0, 1]"))->model;
+    cr_assert_eq(transformer_layers_of_kind(model, PIECE_EXPERT_LAYER), LAYERS / 3);
+}
+
+Test(training_model, refuses_what_it_cannot_read_and_says_how_to_give_the_shape)
+{
+    static const char *const cases[][2] = {
+        {"{model_type: llama9, hidden_size: 64}", "conventions of the family 'llama9'"},
+        {"{model_type: llava, text_config: {model_type: other}}", "text_config.model_type"},
+        {"{num_hidden_layers: 4}", "no model_type"},
+        {"{model_type: nemotron_h}", "state-space layers"},
+        {"{model_type: jetmoe}", "experts in its attention"},
+        {"{model_type: gemma4_text}", "embeddings for each layer"},
+        {"{model_type: opt, hidden_size: 1024, word_embed_proj_dim: 512}", "embedding of another width"},
+        {"{model_type: llama, intermediate_size: [64, 128]}", "differing shapes"},
+    };
+    for (size_t index = 0; index < COUNT_OF(cases); index++) {
+        test_write("config.json", cases[index][0]);
+        const char *message = REFUSAL(JOB, "workload.model=config.json");
+        ASSERT_CONTAINS(message, cases[index][1]);
+        ASSERT_CONTAINS(message, "give its shape as `model: {layers,");
+    }
+}
+
+Test(training_model, opens_a_stored_run_of_a_family_that_it_would_refuse)
+{
+    static const char config[] =
+        "{model_type: other, num_hidden_layers: 2, hidden_size: 64, num_attention_heads: 4, vocab_size: 99}";
+    const struct file *file = &(struct file){"config.json", "config.json", config, sizeof config - 1};
+    struct error error = {0};
+    struct reader reader = {.arena = test_arena(), .error = &error, .stored = &(file_vec){&file, 1, 1}};
+    struct transformer model;
+    cr_assert(read_model(&reader, &(struct value){.kind = VALUE_TEXT, .text = "config.json"}, &model), "%s",
+              error.message);
+    cr_assert_eq(model.hidden, 64);
+    ASSERT_CONTAINS(reader.warnings.items[0], "guessed");
 }

@@ -44,6 +44,7 @@ static const struct figure figures[] = {
     {"attention_ramp", AT(attention_ramp), 500, false, 0.5, 0, 1e6},
     {"score_traffic", AT(score_traffic), 1.3, false, 0.3, 0, 100},
     {"dropout_attention", AT(dropout_attention), 0.7, false, 0.2, 0.3, 1},
+    {"legacy_attention", AT(legacy_attention), 0.5, false, 0.3, 0.4, 1},
     {"fsdp_traffic", AT(fsdp_traffic), 12, false, 0.5, 0, 1000},
     {"launch", AT(launch_s), 5e-6, false, 0.5, 0, 1},
     {"host", AT(host_s), 70e-6, false, 0.7, 0.2, 1},

@@ -26,6 +26,28 @@ static const char *system_of(const char *chip)
     return "dgx-h100";
 }
 
+/* What a source is known to have used, beyond the columns, by the start of its runs' ids. The first match holds. */
+static const struct software {
+    const char *id, *model, *workload;
+} software[] = {
+    /* Megatron-LM's GPT has dropout unless it is turned off. */
+    {"seqsel", "dropout: true, ", ""},
+    {"sc21", "dropout: true, ", ""},
+    {"mcore", "dropout: true, ", ""},
+    {"vtrain", "dropout: true, ", ""},
+    /* NVIDIA's benchmark recipes reduce gradients in 16 bits, and keep dropout for GPT-3 alone. */
+    {"dgxc-h100-gpt", "dropout: true, ", "gradient_dtype: bf16, "},
+    {"dgxc", "", "gradient_dtype: bf16, "},
+    {"nemo-gpt", "dropout: true, ", "gradient_dtype: bf16, "},
+    {"nemo", "", "gradient_dtype: bf16, "},
+    {"bridge", "", "gradient_dtype: bf16, "},
+    {"maxtext", "", "gradient_dtype: bf16, "},
+    /* llm-foundry's `mixed_precision: PURE` and `attn_impl: triton`. */
+    {"mpt", "", "gradient_dtype: bf16, legacy_attention: true, "},
+    {"llama3", "", "cp_comm_type: all_gather, "},
+    {"", "", ""},
+};
+
 static const char *cell(const struct value *row, const char *column)
 {
     const struct value *value = value_get(row, column);
@@ -40,12 +62,15 @@ static void add_cells(struct text *yaml, const struct value *row, const char *co
 
 static const char *scenario_of(struct arena *arena, const struct value *row)
 {
+    const struct software *used = software;
+    while (strncmp(cell(row, "id"), used->id, strlen(used->id)) != 0)
+        used++;
     struct text yaml = {.arena = arena};
     text_printf(&yaml, "system: {preset: %s, chip: %s, chips: %s", system_of(cell(row, "gpu")), cell(row, "gpu"),
                 cell(row, "gpus"));
     if (strcmp(cell(row, "nic_gbps_per_gpu"), "0") != 0)
         text_printf(&yaml, ", nic_bandwidth: %s Gb/s", cell(row, "nic_gbps_per_gpu"));
-    text_printf(&yaml, "}\nworkload: {kind: training, model: {");
+    text_printf(&yaml, "}\nworkload: {kind: training, %smodel: {%s", used->workload, used->model);
     add_cells(&yaml, row, model_columns);
     text_printf(&yaml, ", parallel: {");
     add_cells(&yaml, row, parallel_columns);

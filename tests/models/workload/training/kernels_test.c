@@ -8,6 +8,7 @@ static const struct efficiency efficiency = {.matrix = 0.8,
                                              .fp8_matrix = 0.5,
                                              .attention = 0.5,
                                              .dropout_attention = 0.25,
+                                             .legacy_attention = 0.4,
                                              .memory = 0.5,
                                              .wave_outputs = 1e6,
                                              .host_s = 1e-4};
@@ -48,15 +49,13 @@ Test(training_kernels, fsdp_copies_every_parameter_for_every_micro_batch)
     ASSERT_NEAR(with_s - without_s, SEQUENCES / 2.0 * MODEL_PARAMETERS * 10 / 1e12, 1e-3);
 }
 
-Test(training_kernels, dropout_slows_flash_attention_and_a_guess_of_it_is_told)
+Test(training_kernels, dropout_and_a_legacy_kernel_slow_flash_attention)
 {
     struct kernels kernels = {&chip, &efficiency, 0};
     struct attention attention = {.scores = 1e12, .length = 1e4, .width = 256, .flash = true, .dropout = true};
     ASSERT_NEAR(kernel_attention(&kernels, attention), 256e12 / (1e15 * 0.5 * 0.25), 1e-9);
-#define LONG FAST_SYSTEM(1) SMALL_TRAINING, "workload.seq_len=8192"
-    cr_assert_eq(LOAD(LONG)->warnings.count, 1);
-    cr_assert_eq(LOAD(LONG, "workload.model.dropout=true")->warnings.count, 0);
-    cr_assert_not(training_of(LOAD(LONG, "workload.model.kv_heads=2"))->model.dropout);
+    attention.legacy = true;
+    ASSERT_NEAR(kernel_attention(&kernels, attention), 256e12 / (1e15 * 0.5 * 0.25 * 0.4), 1e-9);
 }
 
 Test(training_kernels, each_setting_moves_the_step_the_right_way)

@@ -1,9 +1,12 @@
 #include "models/workload/training/memory.h"
 #include "tests/models/workload/training/scenarios.h"
 
+#define DROPOUT "workload.model.dropout=true"
+
 static double layer_bytes(int tp, bool sequence_parallel, enum recompute recompute)
 {
-    struct training training = *training_of(LOAD(FAST_SYSTEM(1) SMALL_TRAINING, "workload.flash_attention=false"));
+    struct training training =
+        *training_of(LOAD(FAST_SYSTEM(1) SMALL_TRAINING, DROPOUT, "workload.flash_attention=false"));
     training.parallel.tp = tp;
     training.sequence_parallel = sequence_parallel;
     struct batch_shape shape = batch_shape_uniform(&training);
@@ -25,7 +28,7 @@ Test(training_memory, a_layer_keeps_the_published_activations)
 /* Of those 34, the outputs of the two norms are 4, and that of the activation is 8. */
 Test(training_memory, with_flash_attention_selective_recomputation_frees_norms_and_activations)
 {
-    struct training training = *training_of(LOAD(FAST_SYSTEM(1) SMALL_TRAINING));
+    struct training training = *training_of(LOAD(FAST_SYSTEM(1) SMALL_TRAINING, DROPOUT));
     struct batch_shape shape = batch_shape_uniform(&training);
     cr_assert_eq(memory_of_activations(&training, PIECE_DENSE_LAYER, &shape, RECOMPUTE_NONE), 34 * SEQ_LEN * HIDDEN);
     cr_assert_eq(memory_of_activations(&training, PIECE_DENSE_LAYER, &shape, RECOMPUTE_SELECTIVE),
@@ -36,7 +39,7 @@ Test(training_memory, with_flash_attention_selective_recomputation_frees_norms_a
  * the embedding's dropout mask. */
 Test(training_memory, the_first_stage_holds_what_its_schedule_has_in_flight)
 {
-#define PIPELINE FAST_SYSTEM(4) SMALL_TRAINING, "workload.parallel.pp=4"
+#define PIPELINE FAST_SYSTEM(4) SMALL_TRAINING, DROPOUT, "workload.parallel.pp=4"
     double model = 34.0 * SEQ_LEN * HIDDEN * LAYERS;
     ASSERT_NEAR(test_number(SIMULATE(PIPELINE), "memory.activations_bytes"), model, 0.01);
     ASSERT_NEAR(test_number(SIMULATE(PIPELINE, "workload.parallel.vpp=3"), "memory.activations_bytes"),
@@ -46,18 +49,40 @@ Test(training_memory, the_first_stage_holds_what_its_schedule_has_in_flight)
                 model * SEQUENCES / 4, 0.02);
 }
 
-static double state_bytes(const char *sharding)
+static double state_bytes(const char *sharding, const char *setting)
 {
-    const struct value *summary = SIMULATE(FAST_SYSTEM(4) SMALL_TRAINING, sharding);
+    const struct value *summary = SIMULATE(FAST_SYSTEM(4) SMALL_TRAINING, sharding, setting);
     return test_number(summary, "peak_memory_bytes") - test_number(summary, "memory.activations_bytes");
 }
 
 /* Rajbhandari et al. (2020), figure 1. FSDP also holds two gathered layers, and one layer's gradients. */
 Test(training_memory, sharding_divides_the_state_as_zero_does)
 {
-    cr_assert_eq(state_bytes("workload.sharding=none"), 16 * MODEL_PARAMETERS);
-    cr_assert_eq(state_bytes("workload.sharding=zero1"), (4 + 12.0 / 4) * MODEL_PARAMETERS);
-    cr_assert_eq(state_bytes("workload.sharding=fsdp"), 16.0 / 4 * MODEL_PARAMETERS + 3 * 2 * LAYER_PARAMETERS);
+    cr_assert_eq(state_bytes("workload.sharding=none", "workload.gradient_dtype=bf16"), 16 * MODEL_PARAMETERS);
+    cr_assert_eq(state_bytes("workload.sharding=zero1", "workload.gradient_dtype=bf16"),
+                 (4 + 12.0 / 4) * MODEL_PARAMETERS);
+    cr_assert_eq(state_bytes("workload.sharding=fsdp", "workload.gradient_dtype=bf16"),
+                 16.0 / 4 * MODEL_PARAMETERS + 3 * 2 * LAYER_PARAMETERS);
+}
+
+/* The table in Megatron-LM's guide to its distributed optimizer. */
+Test(training_memory, gradients_are_fp32_unless_the_weights_are_fp16)
+{
+    cr_assert_eq(state_bytes("workload.sharding=none", "workload.dtype=bf16"), 18 * MODEL_PARAMETERS);
+    cr_assert_eq(state_bytes("workload.sharding=zero1", "workload.dtype=bf16"), (6 + 12.0 / 4) * MODEL_PARAMETERS);
+    cr_assert_eq(test_number(SIMULATE(FAST_SYSTEM(1) SMALL_TRAINING, "workload.dtype=fp16"), "memory.gradients_bytes"),
+                 2 * MODEL_PARAMETERS);
+}
+
+Test(training_memory, a_job_fits_in_what_the_device_reports_less_the_margin)
+{
+#define ON_H100 "system: {preset: dgx-h100, chips: 1}\n" SMALL_TRAINING
+    const struct value *summary = SIMULATE(ON_H100);
+    cr_assert_eq(test_number(summary, "memory.capacity_bytes"), 81559.0 * (1 << 20));
+    ASSERT_NEAR(test_number(summary, "memory.usable_bytes"), 0.97 * 81559 * (1 << 20), 1e-9);
+    const char *tight = FORMAT("system.chip.memory=%.0f", 1.02 * test_number(summary, "peak_memory_bytes"));
+    cr_assert_eq(value_get(SIMULATE(ON_H100, tight), "fits_memory")->number, 0);
+    cr_assert_eq(value_get(SIMULATE(ON_H100, tight, "workload.memory_margin=1%"), "fits_memory")->number, 1);
 }
 
 Test(training_memory, a_layout_that_does_not_fit_runs_with_a_warning)
@@ -68,9 +93,4 @@ Test(training_memory, a_layout_that_does_not_fit_runs_with_a_warning)
     cr_assert_eq(run.status, 0);
     cr_assert_str_eq(test_json(run.json, "fits_memory"), "false");
     ASSERT_CONTAINS(run.err, "does not fit in memory");
-    cr_assert_null(strstr(run.err, "estimate's error"));
-
-    /* 16 bytes for each of 70.55 billion parameters are 1,129 GB. */
-    run = PODSIM("run", path, "--set", "system.chip={flops: 1e15, memory: 1100 GB, memory_bandwidth: 1e12, power: 1}");
-    ASSERT_CONTAINS(run.err, "estimate's error");
 }

@@ -64,24 +64,25 @@ Test(training_traffic, attention_hides_a_ring_but_not_an_all_gather)
 Test(training_traffic, data_parallelism_moves_the_model_as_its_sharding_says)
 {
     double model = 2 * MODEL_PARAMETERS, padding = 1e-3;
-    ASSERT_NEAR(sent(SIMULATE(JOB, "workload.sharding=none"), "dp"), 6 * model, padding);
-    ASSERT_NEAR(sent(SIMULATE(JOB, "workload.sharding=zero1"), "dp"), 6 * model, padding);
-    ASSERT_NEAR(sent(SIMULATE(JOB, "workload.gradient_dtype=fp32"), "dp"), 9 * model, padding);
-    ASSERT_NEAR(sent(SIMULATE(JOB, "workload.optimizer=muon"), "dp"), 6 * model, padding);
+    ASSERT_NEAR(sent(SIMULATE(JOB, "workload.sharding=none"), "dp"), 12 * model, padding);
+    ASSERT_NEAR(sent(SIMULATE(JOB, "workload.sharding=zero1"), "dp"), 9 * model, padding);
+    ASSERT_NEAR(sent(SIMULATE(JOB, "workload.gradient_dtype=bf16"), "dp"), 6 * model, padding);
+    ASSERT_NEAR(sent(SIMULATE(JOB, "workload.optimizer=muon"), "dp"), 9 * model, padding);
 
-    /* Each of 4 micro-batches gathers twice and scatters once. Hybrid: in two pairs, and two halves are summed. */
-    ASSERT_NEAR(sent(SIMULATE(JOB, "workload.sharding=fsdp"), "dp"), 4 * 3 * 3 * model, padding);
+    /* Each of 4 micro-batches gathers twice and scatters once, in fp32. Hybrid: in two pairs, and two halves are
+     * summed. */
+    ASSERT_NEAR(sent(SIMULATE(JOB, "workload.sharding=fsdp"), "dp"), 4 * 4 * 3 * model, padding);
     ASSERT_NEAR(sent(SIMULATE(JOB, "workload.sharding=fsdp", "workload.fsdp.shard_size=2"), "dp"),
-                (4 * 3 * 2 + 2) * model, padding);
+                (4 * 4 * 2 + 4) * model, padding);
 }
 
 Test(training_traffic, compression_and_rarer_syncs_divide_the_gradient_bytes)
 {
-    double bytes = 6 * 2 * MODEL_PARAMETERS;
+    double bytes = 6 * 4 * MODEL_PARAMETERS;
     ASSERT_NEAR(sent(SIMULATE(JOB, "workload.sharding=none", "workload.gradient_compression=4"), "dp"), bytes / 4,
                 1e-3);
     ASSERT_NEAR(sent(SIMULATE(JOB, "workload.sharding=none", "workload.sync_every=5"), "dp"), bytes / 5, 1e-3);
-    ASSERT_NEAR(sent(SIMULATE(JOB, "workload.sync_every=2", "workload.steps=6"), "dp"), bytes / 2, 1e-3);
+    ASSERT_NEAR(sent(SIMULATE(JOB, "workload.sync_every=2", "workload.steps=6"), "dp"), 0.75 * bytes / 2, 1e-3);
 }
 
 Test(training_traffic, the_bucket_size_sets_the_number_of_calls)
@@ -90,19 +91,19 @@ Test(training_traffic, the_bucket_size_sets_the_number_of_calls)
     cr_assert_eq(test_number(SIMULATE(JOB, "workload.sharding=none", "workload.bucket_size=1 GiB"), "messages"),
                  one_call);
     ASSERT_NEAR(test_number(SIMULATE(JOB, "workload.sharding=none", "workload.bucket_size=128 KiB"), "messages"),
-                one_call * 2 * MODEL_PARAMETERS / (128 << 10), 0.01);
+                one_call * 4 * MODEL_PARAMETERS / (128 << 10), 0.01);
 }
 
 Test(training_traffic, buckets_hide_behind_the_backward_pass)
 {
     const char *job = SLOW_SYSTEM(4) SMALL_TRAINING, *times = "workload.times={layer_backward: 10 ms}";
-    double all_reduce_s = 1.5 * 2 * MODEL_PARAMETERS / 1e9;
+    double all_reduce_s = 1.5 * 4 * MODEL_PARAMETERS / 1e9;
     const struct value *exposed = SIMULATE(job, times, "workload.sharding=none", "workload.dp_overlap=false");
     ASSERT_NEAR(test_number(exposed, "breakdown.dp_s"), all_reduce_s, 1e-3);
 
     /* Only the first layer's bucket and the embedding's come too late. */
-    const struct value *hidden = SIMULATE(job, times, "workload.sharding=none", "workload.bucket_size=512 KiB");
-    ASSERT_NEAR(test_number(hidden, "breakdown.dp_s"), 1.5 * 2 * (LAYER_PARAMETERS + VOCAB * HIDDEN) / 1e9, 1e-3);
+    const struct value *hidden = SIMULATE(job, times, "workload.sharding=none", "workload.bucket_size=1 MiB");
+    ASSERT_NEAR(test_number(hidden, "breakdown.dp_s"), 1.5 * 4 * (LAYER_PARAMETERS + VOCAB * HIDDEN) / 1e9, 1e-3);
 }
 
 Test(training_traffic, prefetch_hides_the_gathers_of_fsdp)

@@ -1,0 +1,146 @@
+/* Attention whose weights are not those of plain GQA or MLA: gates, indexers, and the other layers of hybrids. A width
+ * here is a count of weights, over `hidden`. */
+#include "scenarios/read/model/family.h"
+#include "scenarios/read/model/model.h"
+
+#include <math.h>
+#include <string.h>
+
+struct heads {
+    double count, kv_count, dim, value_dim;
+};
+
+static double size_or(struct config *config, double fallback, const char *const *names)
+{
+    int32_t size = config_size(config, names[0], names);
+    return size > 0 ? size : fallback;
+}
+
+#define SIZE_OR(fallback, ...) size_or(config, fallback, NAMES(__VA_ARGS__))
+
+/* Gated DeltaNet: queries, keys, values, a gate, the output, and two rates for each head. */
+static double gated_delta(struct config *config, const struct transformer *model, struct heads heads)
+{
+    double key_heads = SIZE_OR(heads.count, "linear_num_key_heads");
+    double key_dim = SIZE_OR(0.75 * model->hidden / key_heads, "linear_key_head_dim");
+    return 2 * key_heads * key_dim +
+           SIZE_OR(heads.count, "linear_num_value_heads") * (3 * SIZE_OR(2 * key_dim, "linear_value_head_dim") + 2);
+}
+
+/* Kimi's form of it has two gates of a low rank. */
+static double kimi_delta(struct config *config, const struct transformer *model, struct heads heads)
+{
+    double count = SIZE_OR(heads.count, "linear_num_heads", "linear_attn_config.num_heads");
+    double dim = SIZE_OR(heads.dim, "linear_head_dim", "linear_attn_config.head_dim");
+    return 4 * count * dim + count + 2 * dim * (1 + count * dim / model->hidden);
+}
+
+static double lightning(struct config *config, const struct transformer *model, struct heads heads)
+{
+    (void)config, (void)model;
+    return 5 * heads.count * heads.dim;
+}
+
+static double convolution(struct config *config, const struct transformer *model, struct heads heads)
+{
+    (void)config, (void)heads;
+    return 4.0 * model->hidden;
+}
+
+static double windowed_heads(struct config *config, const struct transformer *model, struct heads heads)
+{
+    double dim = SIZE_OR(heads.dim, "swa_head_dim");
+    return (SIZE_OR(heads.count, "swa_num_attention_heads") + SIZE_OR(2 * heads.kv_count, "swa_num_key_value_heads")) *
+           (dim + SIZE_OR(model->value_dim ? model->value_dim : dim, "swa_v_head_dim"));
+}
+
+/* Gemma 4's full layers have wider heads, whose keys may serve as the values too. */
+static double global_heads(struct config *config, const struct transformer *model, struct heads heads)
+{
+    (void)model;
+    const struct value *layers = value_get(config->keys, "per_layer_config");
+    struct config own = {config->reader, layers && layers->children.count > 0 ? layers->children.items[0] : NULL,
+                         .failed = config->failed};
+    bool shared = config_flag(config, "attention_k_eq_v", NULL);
+    double dim = size_or(&own, SIZE_OR(heads.dim, "global_head_dim"), NAMES("head_dim"));
+    double kv_count = size_or(&own, shared ? SIZE_OR(heads.kv_count, "num_global_key_value_heads") : heads.kv_count,
+                              NAMES("num_key_value_heads"));
+    config->failed = config->failed || own.failed;
+    return (2 * heads.count + (shared ? 1 : 2) * kv_count) * dim;
+}
+
+static const struct rule {
+    const char *name;
+    double (*width)(struct config *config, const struct transformer *model, struct heads heads);
+    bool of_full_layers; /* it is the full layers that differ from the model's shape, and not the others */
+} rules[] = {
+    {"gated-delta", gated_delta, false},       {"kimi-delta", kimi_delta, false},
+    {"lightning", lightning, false},           {"convolution", convolution, false},
+    {"windowed-heads", windowed_heads, false}, {"global-heads", global_heads, true},
+};
+
+static bool is_full(struct config *config, int32_t layer)
+{
+    const struct value *type = config_of_layer(config, "layer_types", layer);
+    const struct value *softmax = config_of_layer(config, "attn_type_list", layer);
+    const struct value *windowed = config_of_layer(config, "hybrid_layer_pattern", layer);
+    const struct value *from_0 = config_value(config, "full_attn_idxs", NULL);
+    const struct value *from_1 = config_value(config, "linear_attn_config.full_attn_layers", NULL);
+    if (type)
+        return type->text && name_find(type->text, NAMES("full_attention", "attention", "hybrid")) >= 0;
+    if (softmax || windowed)
+        return softmax ? softmax->number != 0 : windowed->number == 0;
+    if (from_0 || from_1)
+        return list_has_number(from_0, layer) || list_has_number(from_1, layer + 1);
+    int32_t period = config_size(config, "full_attention_interval", NULL);
+    return period == 0 || (layer + 1) % period == 0;
+}
+
+/* Of MLA's additions in every layer: the indexer of sparse attention, and a gate that is made with the queries. */
+static double mla_extra(struct config *config, const struct transformer *model, struct heads heads)
+{
+    double index_heads = config_size(config, "index_n_heads", NULL), dim = config_size(config, "index_head_dim", NULL);
+    double from_rank = index_heads * dim;
+    double indexer = (model->q_rank * from_rank / model->hidden + dim + index_heads) / SIZE_OR(1, "index_topk_freq");
+    double gate = heads.count * (heads.dim + 2 * heads.value_dim) * model->q_rank / model->hidden;
+    return indexer + (config_flag(config, "query_gate", NULL) ? gate : 0);
+}
+
+void read_other_attention(struct config *config, struct transformer *model)
+{
+    struct transformer plain = *model;
+    model_default_heads(&plain);
+    struct heads heads = {plain.heads, plain.kv_heads, plain.head_dim, plain.value_dim};
+    double plain_width = transformer_attention_weights(&plain) / plain.hidden, extra = 0;
+    const struct rule *rule = NULL;
+    for (size_t index = 0; index < COUNT_OF(rules); index++)
+        if (strcmp(rules[index].name, value_get_text(config->family, "attention", "")) == 0)
+            rule = &rules[index];
+
+    int32_t full_layers = 0;
+    for (int32_t layer = 0; layer < model->layers; layer++) {
+        bool full = is_full(config, layer);
+        int32_t own_heads =
+            config_integer(config, config_of_layer(config, "num_attention_heads_per_layer", layer), 1, MODEL_WIDTH_MAX);
+        full_layers += full;
+        if (rule && full == rule->of_full_layers)
+            extra += rule->width(config, model, heads) - plain_width;
+        else if (own_heads > 0)
+            extra += (own_heads - heads.count) * (heads.dim + heads.value_dim);
+        else if (config_flag(config, "output_gate", NAMES("attn_output_gate")))
+            extra += heads.count * heads.value_dim;
+    }
+    extra = extra / model->layers + (model->kv_rank > 0 ? mla_extra(config, model, heads) : 0);
+    extra += heads.count * config_size(config, "d_rel", NULL); /* a projection to relative positions */
+    model->attention_extra = (int32_t)round(MAX(MIN(extra, MODEL_WIDTH_MAX), -MODEL_WIDTH_MAX));
+
+    const struct value *types = value_get(config->keys, "layer_types");
+    const struct value *used = value_get(config->keys, "use_sliding_window");
+    bool windowed = !types && (!used || used->number != 0) &&
+                    config_value(config, "sliding_window", NAMES("sliding_window", "window_size"));
+    if (value_get(config->family, "encoder") && !config_flag(config, "is_decoder", NULL))
+        reader_warn(config->reader, config->keys, "attention is modelled as causal, with half of an encoder's scores");
+    else if (windowed || full_layers < model->layers || config_size(config, "index_n_heads", NULL) > 0)
+        reader_warn(config->reader, types ? types : value_at(config->keys, "sliding_window"),
+                    "every layer is modelled with full causal attention, which may cost more");
+}
