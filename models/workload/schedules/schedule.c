@@ -1,8 +1,9 @@
 #include "models/workload/schedules/schedule.h"
 
-extern const struct schedule schedule_gpipe, schedule_zb_h1;
+extern const struct schedule schedule_gpipe, schedule_zb_h1, schedule_zb_v;
 
-const struct kind *const schedules[] = {&schedule_1f1b.kind, &schedule_gpipe.kind, &schedule_zb_h1.kind, NULL};
+const struct kind *const schedules[] = {&schedule_1f1b.kind, &schedule_gpipe.kind, &schedule_zb_h1.kind,
+                                        &schedule_zb_v.kind, NULL};
 
 void action_add(struct action_list *list, enum pass pass, int32_t chunk)
 {

@@ -36,6 +36,19 @@ Test(training_schedule, zero_bubble_leaves_only_the_forward_fill)
     assert_bubble(SIMULATE(PIPELINE, "workload.schedule=zero-bubble"), SEQUENCES, 3 * forward_s);
 }
 
+/* Qi et al. (2024): where F, B and W are equal, a stage of ZB-V never idles between its first action and its last. */
+Test(training_schedule, zero_bubble_v_leaves_only_the_fill_of_the_first_chunks)
+{
+    for (int count = 1; count <= 12; count++) {
+        const struct value *summary =
+            SIMULATE(PIPELINE, "workload.schedule=zero-bubble-v", FORMAT("workload.global_batch=%d", count));
+        if (count >= 2 * 4 - 1)
+            assert_bubble(summary, count, 3 * forward_s / 2);
+        else
+            cr_assert_leq(step_s(summary), (count + 3) * (forward_s + backward_s) + 1e-6);
+    }
+}
+
 Test(training_schedule, full_recomputation_repeats_the_forward_pass)
 {
     ASSERT_NEAR(step_s(SIMULATE(PIPELINE, "workload.recompute=full")), (SEQUENCES + 3) * (2 * forward_s + backward_s),
