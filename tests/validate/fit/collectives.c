@@ -1,8 +1,15 @@
-#include "tests/validate/collectives/refit.h"
-
+/* Fits the figures of a library's YAML file to published times of collectives.
+ *
+ *     fit-collectives TABLE.csv LIBRARY.yaml OUT.yaml [SOURCE]
+ *
+ * Each figure that has no remark on its line is fitted, from its present value. The rows whose source has SOURCE in its
+ * name take no part. */
+#include "base/output.h"
+#include "models/workload/runtime_settings.h"
 #include "scenarios/calibrate/fit.h"
 #include "scenarios/read/formats/yaml.h"
 #include "scenarios/read/system/library.h"
+#include "tests/validate/tables/table.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -19,7 +26,8 @@ struct figure {
 
 /* A row, and the costs under which it was last simulated. */
 struct sample {
-    struct row row;
+    struct experiment experiment;
+    double time_s, predicted_s;
     struct library_costs costs;
 };
 
@@ -32,7 +40,8 @@ struct refit {
     bool exhausted;
 };
 
-const struct library *library_from_text(struct arena *arena, const char *path, const char *text, struct error *error)
+static const struct library *library_from_text(struct arena *arena, const char *path, const char *text,
+                                               struct error *error)
 {
     struct reader reader = {.arena = arena, .error = error};
     const struct value *root = value_from_yaml_text(arena, path, text, error);
@@ -70,6 +79,20 @@ static const char *fill_in(struct arena *arena, const struct refit *refit, int d
     return text.data;
 }
 
+static bool predict(struct arena *arena, struct sample *sample, const struct library *library, struct error *error)
+{
+    struct experiment experiment = sample->experiment;
+    struct runtime_settings runtime = *experiment.runtime;
+    runtime.library = library;
+    experiment.runtime = &runtime;
+    struct trial trial = {0};
+    struct arena *scratch = arena_create(arena);
+    bool ran = trial_run(scratch, &experiment, &(struct trial_options){0}, &trial, error);
+    sample->predicted_s = ran ? time_to_s(trial.result->time_ps) : 0;
+    arena_destroy(scratch);
+    return ran;
+}
+
 static bool evaluate(void *context, double *log_ratios, struct error *error)
 {
     struct refit *refit = context;
@@ -78,31 +101,65 @@ static bool evaluate(void *context, double *log_ratios, struct error *error)
     bool ran = library != NULL;
     for (int32_t i = 0; ran && i < refit->samples.count; i++) {
         struct sample *sample = &refit->samples.items[i];
-        const struct library_costs *costs =
-            library_costs_on(library, system_chip(sample->row.experiment.system, 0)->name);
+        const struct library_costs *costs = library_costs_on(library, system_chip(sample->experiment.system, 0)->name);
         if (memcmp((const char *)costs, (const char *)&sample->costs, sizeof *costs) != 0)
-            ran = row_predict(&sample->row, library, error);
+            ran = predict(arena, sample, library, error);
         sample->costs = *costs;
-        log_ratios[i] = log(sample->row.predicted_us / sample->row.time_us);
+        log_ratios[i] = log(sample->predicted_s / sample->time_s);
     }
     refit->exhausted = ++refit->evaluations > SWEEPS_MAX * refit->parameters.count;
     arena_destroy(arena);
     return ran;
 }
 
-const char *library_refit(struct arena *arena, const struct file *file, const row_vec *rows, const char *left_out,
-                          struct error *error)
+static bool read_samples(struct arena *arena, const char *path, const char *left_out, struct refit *refit,
+                         struct error *error)
 {
-    struct refit refit = {.file = file};
+    struct table table = {0};
+    const struct table_kind *kind = table_read(arena, path, &table, error) ? table_kind_of(&table, path, error) : NULL;
+    if (!kind)
+        return false;
+    VEC_EACH(row, &table.rows) {
+        const char *notes = cell(*row, "notes");
+        if (strstr(notes, "EFA") || strstr(notes, "TCPXO") || cell_number(*row, "ranks") > FITTED_RANKS_MAX ||
+            (left_out && strstr(cell(*row, "source"), left_out)))
+            continue;
+        struct scenario_source source = {.path = path, .root = row_scenario(arena, kind, *row, ".", NULL, error)};
+        struct scenario scenario = {0};
+        if (!source.root || !scenario_resolve(arena, &source, NULL, &scenario, error))
+            return false;
+        VEC_PUSH(arena, &refit->samples,
+                 (struct sample){.experiment = scenario.experiment, .time_s = cell_number(*row, "time_us") / 1e6});
+    }
+    return true;
+}
+
+static bool fit(struct arena *arena, char **arguments, struct error *error)
+{
+    struct refit refit = {.file = file_read(arena, arguments[2], YAML_BYTES_MAX, error)};
+    if (!refit.file || !read_samples(arena, arguments[1], arguments[4], &refit, error))
+        return false;
     find_figures(arena, &refit);
-    VEC_EACH(row, rows)
-        if (row->counted && row->ranks <= FITTED_RANKS_MAX && !(left_out && strstr(row->source, left_out)))
-            VEC_PUSH(arena, &refit.samples, (struct sample){.row = *row});
     struct fit_problem problem = {.parameters = refit.parameters.items,
                                   .parameter_count = refit.parameters.count,
                                   .row_count = refit.samples.count,
                                   .evaluate = evaluate,
                                   .context = &refit,
                                   .exhausted = &refit.exhausted};
-    return fit_solve(arena, &problem, error) ? fill_in(arena, &refit, 3) : NULL;
+    if (!fit_solve(arena, &problem, error))
+        return false;
+    const char *text = fill_in(arena, &refit, 3);
+    return file_write(arguments[3], text, strlen(text), error);
+}
+
+int main(int count, char **arguments)
+{
+    struct arena *arena = arena_create(NULL);
+    struct error error = {0};
+    if (count != 4 && count != 5)
+        (void)FAIL(&error, "usage: fit-collectives TABLE.csv LIBRARY.yaml OUT.yaml [SOURCE]");
+    if (error.status || !fit(arena, arguments, &error))
+        fprintf(stderr, "%s\n", error.message);
+    arena_destroy(arena);
+    return (int)error.status;
 }
