@@ -59,6 +59,11 @@ static double govern_chip(struct thermal *thermal, const struct loop *loop, int3
         plant_note(thermal, plate->unsupplied ? THERMAL_POWER_LOST : THERMAL_SHUTDOWN, chip, chip + 1, plate->celsius);
         return INFINITY;
     }
+    if (plate->celsius > limits->throttle_c + NEAR_K) {
+        governor_set_level(thermal, chip, thermal->level_count - 1);
+        return fmin(heat_time_to_s(thermal, loop, plate, limits->shutdown_c),
+                    heat_time_to_cool_s(thermal, loop, plate, limits->throttle_c));
+    }
     bool hot = plate->celsius >= limits->throttle_c - NEAR_K;
     int32_t sustained = governor_level(thermal, loop, plate), present = MAX(plate->level, plate->cap_level);
     governor_set_level(thermal, chip, hot ? sustained : MIN(present, sustained));

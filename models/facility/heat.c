@@ -117,3 +117,13 @@ double heat_time_to_s(const struct thermal *thermal, const struct loop *loop, co
         return capacity * (limit_c - plate->celsius) / power_w;
     return capacity / plate->conductance_w_per_k * log1p((limit_c - plate->celsius) / (steady_c - limit_c));
 }
+
+double heat_time_to_cool_s(const struct thermal *thermal, const struct loop *loop, const struct plate *plate,
+                           double limit_c)
+{
+    double steady_c = heat_steady_c(loop, plate, plate_power_w(thermal, plate));
+    if (steady_c >= limit_c || plate->conductance_w_per_k <= 0)
+        return INFINITY;
+    return plate->design->capacity_j_per_k / plate->conductance_w_per_k *
+           log1p((plate->celsius - limit_c) / (limit_c - steady_c));
+}

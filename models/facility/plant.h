@@ -122,6 +122,9 @@ double heat_steady_c(const struct loop *loop, const struct plate *plate, double 
 /* How long the plate takes to warm to `limit_c`: 0 if it is there, and INFINITY if it never will be. */
 double heat_time_to_s(const struct thermal *thermal, const struct loop *loop, const struct plate *plate,
                       double limit_c);
+/* The same for a plate that is above the limit. */
+double heat_time_to_cool_s(const struct thermal *thermal, const struct loop *loop, const struct plate *plate,
+                           double limit_c);
 /* What the coolant takes up from those chips and their hosts at this moment. */
 double heat_to_coolant_w(const struct thermal *thermal, const struct loop *loop, int32_t first_chip, int32_t end_chip);
 

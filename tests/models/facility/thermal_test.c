@@ -119,6 +119,20 @@ Test(thermal, with_no_flow_the_plate_alone_stores_the_heat)
     cr_assert(thermal_clock(thermal, 7) == 0 && thermal_clock(thermal, 8) == 1);
 }
 
+Test(thermal, an_overheated_chip_stays_slow_until_it_has_cooled)
+{
+    struct thermal *thermal = PLANT(1, STIFF_PUMPS);
+    const struct fault *clog = FAULT(.kind = FAULT_COLD_PLATE_CLOG, ON_CHIP(2), .factor = 0);
+    thermal_start_fault(thermal, clog);
+    double repaired_s = run_until(thermal, THERMAL_CLOCK).time_s + capacity_j_per_k * 6 / busy_w(0.3);
+    run_to(thermal, repaired_s);
+    thermal_end_fault(thermal, clog);
+    double r = resistance(1.5), steady_c = 35 + busy_w(0.3) * r;
+    struct thermal_change change = run_until(thermal, THERMAL_CLOCK);
+    cr_assert_eq(change.value, 1);
+    ASSERT_NEAR(change.time_s - repaired_s, r * capacity_j_per_k * log((93 - steady_c) / (87 - steady_c)), 1e-6);
+}
+
 Test(thermal, pumps_obey_the_affinity_laws)
 {
     struct thermal *thermal = PLANT(1, "system.cooling.flow_exponent=2");
