@@ -9,13 +9,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { HOOK_EVERY = 1000, LIST_MAX = 1000 };
+enum {
+    HOOK_EVERY = 1000,
+    LIST_MAX = 1000,
+    /* One instruction can copy a whole string, or compare two. So memory is paid for in instructions as it is taken,
+     * and each instruction costs more once the script has made a long string. */
+    BYTES_TAKEN_PER_INSTRUCTION = 32,
+    BYTES_READ_PER_INSTRUCTION = 4096,
+};
 
 struct interpreter {
     struct arena *arena;
     struct interpreter_options options;
     lua_State *lua;
-    size_t bytes;
+    size_t bytes, longest_string;
     int64_t instructions; /* in this call */
     int endless_line;
     text_vec functions;
@@ -32,9 +39,21 @@ static struct interpreter *interpreter_of(lua_State *lua)
     return interpreter;
 }
 
+static void count_instructions(lua_State *lua, lua_Debug *frame);
+
+static void charge_for_memory(struct interpreter *interpreter, size_t bytes, bool is_string)
+{
+    interpreter->instructions += (int64_t)(bytes / BYTES_TAKEN_PER_INSTRUCTION);
+    if (is_string)
+        interpreter->longest_string = MAX(interpreter->longest_string, bytes);
+    if (interpreter->instructions > INTERPRETER_INSTRUCTIONS_MAX)
+        lua_sethook(interpreter->lua, count_instructions, LUA_MASKCOUNT, 1);
+}
+
 static void *allocate(void *context, void *memory, size_t old_size, size_t size)
 {
     struct interpreter *interpreter = context;
+    bool is_string = !memory && old_size == LUA_TSTRING; /* a new object's type comes in place of its old size */
     old_size = memory ? old_size : 0;
     if (size == 0) {
         free(memory);
@@ -44,8 +63,10 @@ static void *allocate(void *context, void *memory, size_t old_size, size_t size)
     if (size > old_size && size - old_size > INTERPRETER_BYTES_MAX - interpreter->bytes)
         return NULL;
     void *resized = realloc(memory, size);
-    if (resized)
-        interpreter->bytes += size - old_size;
+    if (!resized)
+        return NULL;
+    interpreter->bytes += size - old_size;
+    charge_for_memory(interpreter, size > old_size ? size - old_size : 0, is_string);
     return resized;
 }
 
@@ -64,7 +85,7 @@ static void count_instructions(lua_State *lua, lua_Debug *frame)
 {
     (void)frame;
     struct interpreter *interpreter = interpreter_of(lua);
-    interpreter->instructions += HOOK_EVERY;
+    interpreter->instructions += HOOK_EVERY * (1 + (int64_t)(interpreter->longest_string / BYTES_READ_PER_INSTRUCTION));
     if (interpreter->instructions <= INTERPRETER_INSTRUCTIONS_MAX)
         return;
     if (!interpreter->endless_line)

@@ -85,6 +85,11 @@ function table.move(t, first, last, ...) charge(last + 0.0 - first); return move
 function table.insert(t, ...) if select('#', ...) > 1 then charge(#t) end; return insert(t, ...) end
 function table.remove(t, ...) if ... then charge(#t) end; return remove(t, ...) end
 function string.rep(s, n, ...) charge(n); return rep(s, n, ...) end
+local function charged(...) charge(16 * select('#', ...)); return ... end
+local byte, unpack = string.byte, table.unpack
+function string.byte(...) return charged(byte(...)) end
+function table.unpack(...) return charged(unpack(...)) end
+function table.concat(t, ...) charge(16 * #t); return concat(t, ...) end
 local gsub = string.gsub
 for _, name in ipairs{'find', 'match', 'gmatch', 'gsub'} do
   local search = string[name]

@@ -103,8 +103,16 @@ Test(script, mistakes_are_clear_messages)
 Test(script, endless_loops_are_stopped)
 {
     static const char *const loops[] = {
-        "while true do end", "while true do pcall(function() while true do end end) end", "string.rep('', 1e18)",
-        "table.move({}, 1, 1e18, 2)", "('a'):rep(200):find(('a*'):rep(20) .. 'b')"};
+        "while true do end",
+        "while true do pcall(function() while true do end end) end",
+        "string.rep('', 1e18)",
+        "table.move({}, 1, 1e18, 2)",
+        "('a'):rep(200):find(('a*'):rep(20) .. 'b')",
+        "local s = ''; while true do s = s .. 'waiting ' end",
+        "local s = ('a'):rep(1e6); while true do _ = s:upper() end",
+        "local a, b = ('a'):rep(1e6), ('a'):rep(1e6); while a == b do end",
+        "local s = ('a'):rep(4000); while true do s:byte(1, -1) end",
+        "local t = {}; for i = 1, 1e5 do t[i] = '' end; while true do table.concat(t) end"};
     for (size_t i = 0; i < COUNT_OF(loops); i++)
         ASSERT_CONTAINS(REFUSAL(hook(arena_printf(test_arena(), "local _ = 0; %s", loops[i]))),
                         "mine.lua:2: stopped after 10,000,000 instructions");
