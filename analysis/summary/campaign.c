@@ -78,7 +78,7 @@ static void show_campaign(const struct value *campaign, struct text *out)
     struct phrase simulated = format_count((int64_t)value_get_number(campaign, "simulations", 0));
     if (approximated > 0)
         summary_row(out, "states simulated",
-                    "%s; %.3g%% of the time ran at the speed of a similar state (raise campaign.simulations for less)",
+                    "%s; %.3g%% of the time ran at a speed borrowed from a bound or from similar states",
                     simulated.text, 100 * approximated);
     else
         summary_row(out, "states simulated", "%s, which is every one that the job ran in", simulated.text);

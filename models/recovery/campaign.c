@@ -39,6 +39,6 @@ bool campaign_run(struct arena *arena, const struct experiment *experiment, cons
         return false;
     value_put_number(trial->summary, "time_s", experiment->campaign->duration_s);
     results_put_campaign(arena, ground, tallies, trial);
-    return results_put_heat(arena, ground, experiment->campaign->duration_s, options->run.record_timeline, trial,
-                            error);
+    return results_put_heat(arena, ground, tallies, experiment->campaign->duration_s, options->run.record_timeline,
+                            trial, error);
 }

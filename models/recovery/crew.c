@@ -7,6 +7,7 @@ enum {
     BATCH_BYTES = 1 << 30,
     BYTES_PER_FAILURE = 400,
     BYTES_PER_CHIP = 64,
+    BYTES_PER_COOLED_CHIP = 200,
     EVENTS_MAX = 1000000, /* shared out among the replicas */
 };
 
@@ -16,7 +17,8 @@ typedef VEC(struct replica *) replica_vec;
 static int32_t batch_size(const struct ground *ground)
 {
     double bytes = hazards_expected(ground->hazards, false) * BYTES_PER_FAILURE +
-                   (double)ground->experiment->system->fabric->chip_count * BYTES_PER_CHIP +
+                   (double)ground->experiment->system->fabric->chip_count *
+                       (ground->hazards->climate ? BYTES_PER_COOLED_CHIP : BYTES_PER_CHIP) +
                    (recovery_lists(ground->recovery, POLICY_SCRIPT) ? INTERPRETER_BYTES_MAX : 0);
     return (int32_t)MAX(1, MIN(BATCH_MAX, BATCH_BYTES / bytes));
 }
@@ -63,6 +65,7 @@ static struct replica_tally keep_tally(struct arena *arena, const struct replica
 {
     struct replica_tally tally = replica->tally;
     VEC_UNSHARE(arena, &tally.stranded);
+    VEC_UNSHARE(arena, &tally.loads);
     return tally;
 }
 

@@ -72,7 +72,7 @@ static double expected_stops(const struct hazards *hazards)
     for (int32_t replica = 0; hazards->climate && replica < HISTORIES; replica++) {
         struct arena *arena = arena_create(NULL);
         incident_vec history = {0};
-        history_draw(arena, hazards, replica, &history, NULL, &(struct error){0});
+        history_draw(arena, hazards, replica, &history, &(struct error){0});
         int64_t last_ns = -1;
         VEC_EACH(incident, &history) {
             if (incident->effect == EFFECT_CHIPS_DOWN && incident->start_ns != last_ns) {
@@ -80,6 +80,8 @@ static double expected_stops(const struct hazards *hazards)
                 deaths++;
             }
         }
+        deaths += heat_forecast(arena, hazards->climate, history_sensor_seed(hazards, replica), &history,
+                                hazards->until_s, NULL);
         arena_destroy(arena);
     }
     return fmax(hazards_expected(hazards, true), deaths / HISTORIES);
@@ -172,9 +174,7 @@ static const struct climate *find_climate(struct arena *arena, const struct grou
     double load = 0;
     for (int32_t rank = 0; rank < healthy->job->ranks.count; rank++)
         load += MIN(1, (double)healthy->result->ranks[rank]->compute_ps / (double)healthy->result->time_ps);
-    double drain_s = recovery_acts(ground->recovery) ? ns_to_s(step_length_ns(ground)) : INFINITY;
-    return climate_create(arena, cooling, experiment->system, experiment->seed, load / healthy->job->ranks.count,
-                          drain_s);
+    return climate_create(arena, cooling, ground->home, experiment->seed, load / healthy->job->ranks.count);
 }
 
 struct ground *ground_create(struct arena *arena, const struct experiment *experiment, const struct trial *healthy,

@@ -62,9 +62,10 @@ double hazards_expected(const struct hazards *hazards, bool stopping)
             count += fault->at_s < hazards->until_s && (!stopping || fault_stops(fault->kind));
     if (experiment->campaign) {
         const struct failure_trace *trace = &experiment->campaign->trace;
+        double laps = fmin(hazards->until_s / trace->length_s, trace->repeats ? INFINITY : 1);
         VEC_EACH(outage, &trace->outages)
-            if (outage->start_s < hazards->until_s && (!stopping || fault_stops(outage->kind)))
-                count += (double)domain_count(experiment->system, DOMAIN_NODE) / trace->node_count;
+            if (!stopping || fault_stops(outage->kind))
+                count += laps * domain_count(experiment->system, DOMAIN_NODE) / trace->node_count;
     }
     return count;
 }
@@ -74,9 +75,10 @@ static void add_fault(struct draw *draw, const struct fault *model, const struct
 {
     struct fault *fault = NEW(draw->arena, struct fault);
     *fault = part_fault(draw->system, model, part);
-    fault->at_s = at_s;
-    fault->for_s = for_s;
+    fault->at_s = MAX(0, at_s);
+    fault->for_s = for_s + MIN(0, at_s);
     incidents_add(draw->arena, draw->incidents, draw->system, fault, name);
+    draw->incidents->items[draw->incidents->count - 1].inherited = at_s < 0;
 }
 
 static double weibull_scale(double mean, double shape)
@@ -166,7 +168,8 @@ static void draw_hazard(struct draw *draw, const struct hazard *hazard)
     }
 }
 
-static void replay_outage(struct draw *draw, const struct outage *outage, int32_t node, double at_s, uint64_t key)
+static void replay_outage(struct draw *draw, const struct outage *outage, int32_t node, double at_s, double for_s,
+                          uint64_t key)
 {
     const struct system *system = draw->system;
     int32_t first = node * system->chips_per_node,
@@ -177,18 +180,40 @@ static void replay_outage(struct draw *draw, const struct outage *outage, int32_
         first = parts_from_chip(links, first);
         end = parts_from_chip(links, end);
         if (first < end)
-            add_fault(draw, &model, &links->items[first + (int32_t)(random_at(key) * (end - first))], at_s,
-                      outage->end_s - outage->start_s, outage->cause);
+            add_fault(draw, &model, &links->items[first + (int32_t)(random_at(key) * (end - first))], at_s, for_s,
+                      outage->cause);
         return;
     }
     int32_t chip = first + (int32_t)(random_at(key) * (end - first));
     struct part part = {.id = chip / domain_chips(system, outage->kind->component), .bundle = 1};
-    add_fault(draw, &model, &part, at_s, outage->end_s - outage->start_s, outage->cause);
+    add_fault(draw, &model, &part, at_s, for_s, outage->cause);
 }
 
-/* Deals the trace's nodes to the system's at random. A larger system takes further copies of the trace, each turned
- * round in time by a random amount, so that they do not fail in step. */
-static void replay_trace(struct draw *draw, const struct failure_trace *trace)
+/* Replays the trace from `from_s` on, as a loop. An outage that is under way at the start is there from the start. */
+static void replay_copy(struct draw *draw, const struct failure_trace *trace, const int32_t *node_at, double from_s,
+                        uint64_t key)
+{
+    double until_s = draw->hazards->until_s;
+    if (!trace->repeats)
+        until_s = MIN(until_s, nextafter(trace->length_s, INFINITY));
+    int64_t laps = trace->length_s > 0 ? (int64_t)ceil((from_s + until_s) / trace->length_s - 1e-9) : 1;
+    for (int64_t lap = 0; lap < MAX(1, laps) && draw->incidents->count < INCIDENTS_MAX; lap++) {
+        double offset_s = (double)lap * trace->length_s - from_s;
+        VEC_EACH(outage, &trace->outages) {
+            double at_s = outage->start_s + offset_s;
+            double end_s = (lap + 1 < laps ? MIN(outage->end_s, trace->length_s) : outage->end_s) + offset_s;
+            int32_t node = node_at[outage->node];
+            if (node < domain_count(draw->system, DOMAIN_NODE) && at_s < until_s && (at_s >= 0 || end_s > 0))
+                replay_outage(draw, outage, node, at_s, end_s - at_s,
+                              hash_mix(key, (uint64_t)(outage - trace->outages.items)));
+        }
+    }
+}
+
+/* Deals the trace's nodes to the system's at random. A larger system takes further copies of the trace, each from a
+ * random moment, so that they do not fail in step. Where the campaign is shorter than the trace, the replicas' first
+ * copies start at multiples of the golden ratio, which lie evenly over the trace however many there are. */
+static void replay_trace(struct draw *draw, const struct failure_trace *trace, int32_t replica)
 {
     int32_t nodes = domain_count(draw->system, DOMAIN_NODE), copies = (int32_t)divide_up(nodes, trace->node_count);
     int32_t places = copies * trace->node_count, *node_at = NEW_ARRAY(draw->arena, int32_t, places);
@@ -196,30 +221,34 @@ static void replay_trace(struct draw *draw, const struct failure_trace *trace)
         node_at[place] = place;
     gsl_rng *stream = random_stream(draw->arena, draw->seed, "trace", 0);
     gsl_ran_shuffle(stream, node_at, (size_t)places, sizeof *node_at);
-    for (int32_t copy = 0; copy < copies; copy++) {
-        double shift_s = copy ? gsl_rng_uniform(stream) * trace->length_s : 0;
-        VEC_EACH(outage, &trace->outages) {
-            int32_t node = node_at[copy * trace->node_count + outage->node];
-            double at_s = shift_s > 0 ? fmod(outage->start_s + shift_s, trace->length_s) : outage->start_s;
-            uint64_t key = hash_mix(hash_mix(draw->seed, (uint64_t)copy), (uint64_t)(outage - trace->outages.items));
-            if (node < nodes && at_s < draw->hazards->until_s && draw->incidents->count < INCIDENTS_MAX)
-                replay_outage(draw, outage, node, at_s, key);
-        }
-    }
+    double first = draw->hazards->until_s < trace->length_s ? fmod(replica * (sqrt(5) - 1) / 2, 1) : 0;
+    for (int32_t copy = 0; copy < copies; copy++)
+        replay_copy(draw, trace, node_at + (size_t)copy * (size_t)trace->node_count,
+                    (copy ? gsl_rng_uniform(stream) : first) * trace->length_s, hash_mix(draw->seed, (uint64_t)copy));
     arena_free(node_at);
 }
 
+static uint64_t replica_seed(const struct hazards *hazards, int32_t replica)
+{
+    return hash_mix(hash_text(hash_mix(0, hazards->experiment->seed), "failures"), (uint64_t)replica);
+}
+
+/* A single run's sensors have the errors that they had in its first attempt. */
+uint64_t history_sensor_seed(const struct hazards *hazards, int32_t replica)
+{
+    return hazards->experiment->campaign ? replica_seed(hazards, replica) : hazards->experiment->seed;
+}
+
 bool history_draw(struct arena *arena, const struct hazards *hazards, int32_t replica, incident_vec *incidents,
-                  const struct heat_record *record, struct error *error)
+                  struct error *error)
 {
     const struct experiment *experiment = hazards->experiment;
-    uint64_t seed = hash_mix(hash_text(hash_mix(0, experiment->seed), "failures"), (uint64_t)replica);
-    struct draw draw = {arena, hazards, experiment->system, seed, incidents, NULL};
+    struct draw draw = {arena, hazards, experiment->system, replica_seed(hazards, replica), incidents, NULL};
     if (experiment->faults)
         VEC_EACH(fault, &experiment->faults->faults)
             incidents_add(arena, incidents, draw.system, fault, NULL);
     if (experiment->campaign && experiment->campaign->trace.outages.count)
-        replay_trace(&draw, &experiment->campaign->trace);
+        replay_trace(&draw, &experiment->campaign->trace, replica);
 
     /* Cooling comes first, since the chips' failures may depend on their heat. */
     VEC_EACH(hazard, &hazards->list) {
@@ -228,18 +257,16 @@ bool history_draw(struct arena *arena, const struct hazards *hazards, int32_t re
         if (hazard->class->hot.doubles_every_k > 0 && !draw.spells)
             draw.spells = NEW_ARRAY(arena, spell_vec, draw.system->fabric->chip_count);
     }
-    if (hazards->climate) {
+    if (draw.spells && incidents->count) {
         incidents_sort(incidents);
-        /* A single run's sensors have the errors that they had in its first attempt. */
-        heat_follow(arena, hazards->climate, experiment->campaign ? seed : experiment->seed, hazards->until_s,
-                    incidents, draw.spells, record);
+        heat_forecast(arena, hazards->climate, history_sensor_seed(hazards, replica), incidents, hazards->until_s,
+                      draw.spells);
     }
     VEC_EACH(hazard, &hazards->list)
         if (!fault_is_facility(hazard->class->fault.kind))
             draw_hazard(&draw, hazard);
     if (incidents->count >= INCIDENTS_MAX)
-        return FAIL(error,
-                    "campaign: a replica has more than %s failures and effects; shorten `duration` or lengthen `mtbf`",
+        return FAIL(error, "campaign: a replica has more than %s failures; shorten `duration` or lengthen `mtbf`",
                     format_count(INCIDENTS_MAX).text);
     incidents_sort(incidents);
     return true;

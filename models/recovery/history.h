@@ -29,6 +29,9 @@ struct hazards *hazards_create(struct arena *arena, const struct experiment *exp
 /* The failures to be expected in a replica, without spreading or heat. With `stopping`, only those that stop a job. */
 double hazards_expected(const struct hazards *hazards, bool stopping);
 
-/* Sorted. Fails if there are too many. `record` is as for heat_follow. */
+/* Sorted. Fails if there are too many. What its cooling and power faults lead to depends on the job: see heat.h. */
 bool history_draw(struct arena *arena, const struct hazards *hazards, int32_t replica, incident_vec *incidents,
-                  const struct heat_record *record, struct error *error);
+                  struct error *error);
+
+/* Of the errors of a replica's sensors. */
+uint64_t history_sensor_seed(const struct hazards *hazards, int32_t replica);

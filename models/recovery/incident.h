@@ -12,6 +12,7 @@ struct incident {
     double factor;                /* of speed or bandwidth */
     const struct fault *fault;    /* has the links. Null if the incident only follows from a cooling fault */
     const char *name;             /* the cause's name, which may be null; or without a fault, the kind of event */
+    bool inherited;               /* it began before the campaign did, in a trace */
 };
 
 typedef VEC(struct incident) incident_vec;

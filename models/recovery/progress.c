@@ -135,6 +135,14 @@ enum reached progress_run(struct job_progress *progress, struct pace pace, int64
     return REACHED_TIME;
 }
 
+int64_t progress_next_turn_ns(const struct job_progress *progress, struct pace pace)
+{
+    if (progress->saving_left_ns >= 0)
+        return progress->now_ns + progress->saving_left_ns;
+    int64_t left_ns = progress->due_ns == NS_NEVER ? NS_NEVER : progress->due_ns - progress->spent_ns[SPENT_USEFUL];
+    return ns_add(progress->now_ns, time_for_ns(pace, left_ns));
+}
+
 static int64_t end_of_step_ns(const struct job_progress *progress)
 {
     return divide_up(progress->spent_ns[SPENT_USEFUL], progress->rule.step_ns) * progress->rule.step_ns;

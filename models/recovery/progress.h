@@ -53,6 +53,9 @@ struct job_progress progress_start(const struct checkpointing *rule, int64_t goa
 /* Works and saves until the time, the goal, or the stop that progress_plan_stop asked for. */
 enum reached progress_run(struct job_progress *progress, struct pace pace, int64_t until_ns);
 
+/* When the job will next begin a checkpoint, or end the one that holds it. */
+int64_t progress_next_turn_ns(const struct job_progress *progress, struct pace pace);
+
 /* Charges the time until then to an account, with no work done. */
 void progress_wait(struct job_progress *progress, enum spent account, int64_t until_ns);
 

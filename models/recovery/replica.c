@@ -37,7 +37,11 @@ static void start(struct replica *replica)
     replica->tally.first_stop_ns = NS_NEVER;
     replica->duty = DUTY_ASSESS;
     replica->failed =
-        !history_draw(replica->arena, ground->hazards, replica->index, &replica->history, NULL, &replica->error);
+        !history_draw(replica->arena, ground->hazards, replica->index, &replica->history, &replica->error);
+    if (ground->hazards->climate)
+        replica->heat =
+            heat_create(replica->arena, ground->hazards->climate, history_sensor_seed(ground->hazards, replica->index),
+                        &replica->history, replica->index ? NULL : &replica->tally.loads);
     counsel_open(replica);
     duties_set_interval(replica);
 }
@@ -117,13 +121,38 @@ static void run_job_until(struct replica *replica, int64_t until_ns)
     }
 }
 
-static int64_t next_event_ns(const struct replica *replica)
+/* When something next fails or is repaired, or the campaign ends. */
+static int64_t next_change_ns(const struct replica *replica)
 {
     int64_t next_ns = MIN(health_next_end_ns(replica->health), replica->ground->duration_ns);
     if (replica->next_incident < replica->history.count)
         next_ns = MIN(next_ns, replica->history.items[replica->next_incident].start_ns);
     next_ns = MIN(next_ns, replica->crash_ns);
-    return MIN(MIN(next_ns, replica->ask_ns), MIN(replica->notice_ns, replica->reroute_ns));
+    return next_ns;
+}
+
+static int64_t next_event_ns(const struct replica *replica)
+{
+    return MIN(MIN(next_change_ns(replica), replica->ask_ns), MIN(replica->notice_ns, replica->reroute_ns));
+}
+
+/* Tells the thermal model how hard the chips work. Returns when that, or their heat, may next change. */
+static int64_t load_chips(struct replica *replica)
+{
+    const struct job_progress *progress = &replica->progress;
+    const struct home *home = replica->ground->home;
+    struct pace pace = {replica->ground->healthy_ps, replica->verdict.time_ps};
+    int64_t until_ns = NS_NEVER;
+    bool works = replica->phase == JOB_UP && !replica->restart_left_ns;
+    if (replica->phase == JOB_UP && !works) {
+        until_ns = ns_add(progress->now_ns, replica->restart_left_ns);
+    } else if (works && progress->rule.cost_ns >= ns_from_s(1) && heat_is_transient(replica->heat)) {
+        until_ns = progress_next_turn_ns(progress, pace);
+        works = progress->saving_left_ns < 0;
+    }
+    double size = 1 - (double)replica->seating->dropped.count / home->replica_count;
+    heat_set_work(replica->heat, replica->seating, works ? (double)pace.healthy_ps / (double)pace.actual_ps / size : 0);
+    return MIN(until_ns, heat_next_ns(replica->heat));
 }
 
 /* False if the replica's time is up. */
@@ -131,6 +160,8 @@ static bool pass_time(struct replica *replica)
 {
     struct job_progress *progress = &replica->progress;
     int64_t from_ns = progress->now_ns, until_ns = next_event_ns(replica);
+    int64_t heat_ns = replica->heat ? load_chips(replica) : NS_NEVER;
+    until_ns = MIN(until_ns, heat_ns);
     bool watched = MIN(replica->notice_ns, replica->reroute_ns) != NS_NEVER;
     replica->tally.link_unnoticed |= replica->phase == JOB_BLOCKED && !watched && replica->verdict.obstacles.count;
     if (replica->phase == JOB_UP)
@@ -173,7 +204,7 @@ static void begin_incident(struct replica *replica, const struct incident *incid
 {
     health_add(replica->health, incident);
     journal_begin(replica, incident);
-    replica->tally.failures += incident->fault != NULL;
+    replica->tally.failures += incident->fault && !incident->inherited;
     replica->slowed |= incident_slows(incident);
     if (incident->effect != EFFECT_CHIPS_DOWN || replica->phase == JOB_LOST ||
         !incident_hits(incident, replica->seating))
@@ -190,13 +221,17 @@ static void begin_incident(struct replica *replica, const struct incident *incid
 /* Returns whether anything changed. */
 static bool apply_history(struct replica *replica)
 {
-    bool changed = end_incidents(replica);
+    const incident_refs *heated =
+        replica->heat ? heat_advance(replica->heat, replica->progress.now_ns) : &(incident_refs){0};
+    bool changed = end_incidents(replica) || heated->count;
     const incident_vec *history = &replica->history;
     while (replica->next_incident < history->count &&
            history->items[replica->next_incident].start_ns <= replica->progress.now_ns) {
         begin_incident(replica, &history->items[replica->next_incident++]);
         changed = true;
     }
+    VEC_EACH(incident, heated)
+        begin_incident(replica, *incident);
     end_incidents(replica);
     return changed;
 }
@@ -206,6 +241,9 @@ static void take_event(struct replica *replica)
 {
     int64_t now_ns = replica->progress.now_ns;
     bool changed = apply_history(replica);
+    const struct ground *ground = replica->ground;
+    int32_t histories = ground->hazards->list.count || ground->hazards->chip_links.count ? ground->replicas : 1;
+    replica->health->state.share = (double)(next_change_ns(replica) - now_ns) / (double)ground->duration_ns / histories;
     if (replica->ask_ns <= now_ns) {
         replica->ask_ns = NS_NEVER;
         replica->asked = false;

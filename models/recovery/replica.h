@@ -26,6 +26,7 @@ struct replica_tally {
     int64_t first_stop_ns; /* NS_NEVER if it was never stopped */
     bool lacked_memory;    /* it waited, as a smaller job would not have fitted */
     bool events_cut;
+    load_log loads; /* of the first replica, if heat plays a part */
     /* Of a single run that is stopped for good: the ranks that are dead, or if none is, those at dead links. */
     int32_vec stranded;
     bool stranded_by_link;
@@ -43,6 +44,7 @@ struct replica {
 
     incident_vec history;
     int32_t next_incident;
+    struct heat *heat; /* null if it has no cooling or power fault */
     struct health *health;
     bool repaired, slowed; /* since the job last looked for improvements */
 

@@ -28,7 +28,7 @@ static double measure_of(const struct ground *ground, const struct replica_tally
     return values[measure];
 }
 
-/* The mean, and Student's 95% interval for it. No measure is negative, and shares stay within what was seen or 1. */
+/* The mean, and Student's 95% interval for it. No measure is negative, and no share is over 1. */
 static void put_interval(struct value *map, const double *samples, int32_t count, bool share)
 {
     double mean = gsl_stats_mean(samples, 1, (size_t)count), half = 0;
@@ -36,7 +36,7 @@ static void put_interval(struct value *map, const double *samples, int32_t count
         half = gsl_cdf_tdist_Pinv(0.975, count - 1) * gsl_stats_sd_m(samples, 1, (size_t)count, mean) / sqrt(count);
     value_put_number(map, "mean", mean);
     value_put_number(map, "low", MAX(0, mean - half));
-    value_put_number(map, "high", share && mean <= 1 ? MIN(1, mean + half) : mean + half);
+    value_put_number(map, "high", share ? MIN(1, mean + half) : mean + half);
 }
 
 static void put_accounts(struct value *parent, const struct replica_tally *tallies, int32_t count)
@@ -100,6 +100,13 @@ static void warn(struct arena *arena, const struct ground *ground, const struct 
                  "`events` has only the first rows of each replica, a million in all; the results are complete");
 }
 
+static bool replay_one_history(const struct ground *ground)
+{
+    const struct campaign *campaign = ground->experiment->campaign;
+    return !campaign->failures.count && campaign->duration_s >= campaign->trace.length_s &&
+           domain_count(ground->experiment->system, DOMAIN_NODE) == campaign->trace.node_count;
+}
+
 void results_put_campaign(struct arena *arena, const struct ground *ground, const struct replica_tally *tallies,
                           struct trial *trial)
 {
@@ -124,6 +131,11 @@ void results_put_campaign(struct arena *arena, const struct ground *ground, cons
     value_put_number(campaign, "simulations", speeds_simulated(ground->speeds));
     value_put_number(campaign, "approximated", borrowed / count);
     warn(arena, ground, tallies, trial);
+    if (count > 1 && replay_one_history(ground))
+        VEC_PUSH(
+            arena, &trial->warnings,
+            "every replica meets all of the trace's outages at the same times, so the intervals say nothing of "
+            "other such traces; with a `duration` shorter than the trace, replicas start at different times in it");
 }
 
 void results_put_recovery(struct arena *arena, const struct ground *ground, const struct replica_tally *tally,
@@ -150,9 +162,8 @@ void results_put_recovery(struct arena *arena, const struct ground *ground, cons
     warn(arena, ground, tally, trial);
 }
 
-/* The history is drawn once more, so that recording it changes no result. */
-bool results_put_heat(struct arena *arena, const struct ground *ground, double until_s, bool recording,
-                      struct trial *trial, struct error *error)
+bool results_put_heat(struct arena *arena, const struct ground *ground, const struct replica_tally *first,
+                      double until_s, bool recording, struct trial *trial, struct error *error)
 {
     if (!ground->hazards->climate)
         return true;
@@ -162,7 +173,12 @@ bool results_put_heat(struct arena *arena, const struct ground *ground, double u
     struct heat_record record = {.summary = ground->experiment->campaign ? NULL : trial->summary};
     if (recording && trial->facility_log)
         trial->facility_log = record.log = NEW(arena, struct facility_log);
-    struct hazards hazards = *ground->hazards;
-    hazards.until_s = until_s;
-    return (!record.log && !record.summary) || history_draw(arena, &hazards, 0, &(incident_vec){0}, &record, error);
+    incident_vec history = {0};
+    if (!record.log && !record.summary)
+        return true;
+    if (!history_draw(arena, ground->hazards, 0, &history, error))
+        return false;
+    heat_replay(arena, ground->hazards->climate, history_sensor_seed(ground->hazards, 0), &history, &first->loads,
+                until_s, &record);
+    return true;
 }

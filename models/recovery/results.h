@@ -14,5 +14,5 @@ void results_put_recovery(struct arena *arena, const struct ground *ground, cons
 /* If heat or power play a part, replaces the trial's temperatures and sensors with those of the first replica up to
  * `until_s`. A single run's `cooling` is replaced too; a campaign's is dropped, as one replica does not stand for all.
  */
-bool results_put_heat(struct arena *arena, const struct ground *ground, double until_s, bool recording,
-                      struct trial *trial, struct error *error);
+bool results_put_heat(struct arena *arena, const struct ground *ground, const struct replica_tally *first,
+                      double until_s, bool recording, struct trial *trial, struct error *error);

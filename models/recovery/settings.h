@@ -109,6 +109,7 @@ struct failure_trace {
     VEC(struct outage) outages;
     int32_t node_count; /* with those that never failed */
     double length_s;
+    bool repeats; /* after its end, since its length is known */
 };
 
 struct campaign {

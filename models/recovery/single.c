@@ -44,11 +44,11 @@ static struct replica_tally account_for_attempt(const struct replica_tally *repl
 {
     struct replica_tally tally = {.checkpoints = replica->checkpoints, .link_unnoticed = replica->link_unnoticed};
     int64_t *spent_ns = tally.spent_ns, late_ns = MAX(0, attempt_ns - healthy_ns);
-    spent_ns[SPENT_USEFUL] = healthy_ns;
+    spent_ns[SPENT_USEFUL] = attempt_ns - late_ns; /* a detour may happen to be faster than the usual route */
     spent_ns[SPENT_CHECKPOINT] = replica->spent_ns[SPENT_CHECKPOINT];
     spent_ns[SPENT_DETECTION] = replica->reroutes ? MIN(late_ns, replica->spent_ns[SPENT_DETECTION]) : 0;
     spent_ns[SPENT_IDLE] = MIN(late_ns - spent_ns[SPENT_DETECTION], replica->spent_ns[SPENT_IDLE]);
-    spent_ns[SPENT_DEGRADED] = attempt_ns - healthy_ns - spent_ns[SPENT_DETECTION] - spent_ns[SPENT_IDLE];
+    spent_ns[SPENT_DEGRADED] = late_ns - spent_ns[SPENT_DETECTION] - spent_ns[SPENT_IDLE];
     return tally;
 }
 
@@ -171,7 +171,7 @@ bool single_run(struct arena *arena, const struct experiment *experiment, const 
     if (!tally)
         return false;
     if (conclude(ground, tally, &events, healthy.summary, trial) &&
-        !results_put_heat(arena, ground, ns_to_s(elapsed_ns(tally)), options->run.record_timeline, trial, error))
+        !results_put_heat(arena, ground, tally, ns_to_s(elapsed_ns(tally)), options->run.record_timeline, trial, error))
         return false;
     results_put_recovery(arena, ground, tally, trial);
     return true;

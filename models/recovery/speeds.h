@@ -1,11 +1,11 @@
 /* The cache of step simulations: how fast the job runs in each state of the system.
  *
  * Replicas only read it. One that misses stops and leaves its state; when all have stopped, those states are ordered
- * in the order of the replicas, and simulated together. So which state stands for its likes never depends on threads.
+ * in the order of the replicas, and simulated together. So which states stand for their class never depends on threads.
  */
 #pragma once
 
-#include "models/recovery/likeness.h"
+#include "models/recovery/state_class.h"
 #include "models/trial/trial.h"
 
 struct speeds;
@@ -16,9 +16,9 @@ struct speed {
     const uint8_t *carries; /* a bit for each full-duplex link that carries bytes; null if the speed is borrowed */
 };
 
-/* The first `budget` states are simulated as they are. The next `budget` simulations also stand for all states that are
- * alike, and later ones for all that are roughly so. A negative budget is chosen from the size of the step.
- * Null on error. */
+/* The first `budget` states are simulated as they are. A later one borrows a speed where bounds on its time, or a
+ * sample of its class, show that the error is small. A negative budget is chosen from the size of the step. Null on
+ * error. */
 struct speeds *speeds_create(struct arena *arena, const struct experiment *experiment, const struct home *home,
                              const struct trial *healthy, const struct trial_options *options, int32_t budget,
                              struct error *error);
@@ -30,8 +30,7 @@ bool speeds_find(const struct speeds *speeds, const struct state *state, struct 
  * with empty messages is taken to need every link but those from idle chips to switches. */
 bool speeds_uses_link(const struct speeds *speeds, const struct state *state, const struct speed *speed, int32_t link);
 
-/* Has the state simulated by the next speeds_simulate, unless one ordered earlier will stand for it. It must not
- * change until then. */
+/* Has the next speeds_simulate run what the state lacks, or the next part of that. It must not change until then. */
 void speeds_order(struct speeds *speeds, const struct state *state);
 bool speeds_simulate(struct speeds *speeds, int32_t threads, struct error *error);
 

@@ -39,7 +39,7 @@ static const struct key campaign_keys[] = {
     {"trace", KEY_SECTION, FIELD(struct written_campaign, trace), "Recorded failures to replay.",
      .section = &(const struct section){.keys = trace_keys}},
     {"simulations", KEY_INTEGER, CAMPAIGN(simulations),
-     "How many degraded states are simulated before like ones share a speed; by default, from the step's size.",
+     "How many degraded states are simulated before any borrows a speed; by default, from the step's size.",
      .max = 1000000},
     {"threads", KEY_INTEGER, CAMPAIGN(threads), "Default one for each core. The results do not depend on it.", .min = 1,
      .max = 1024},
@@ -64,13 +64,14 @@ static bool read_trace(struct reader *reader, const struct value *node, struct w
                        format_seconds(trace->length_s).text);
     trace->node_count = MAX(trace->node_count, written->trace.nodes);
     trace->length_s = MAX(trace->length_s, written->trace.length_s);
+    trace->repeats = written->trace.length_s > 0;
     if (written->campaign.duration_s == 0)
         written->campaign.duration_s = trace->length_s;
-    else if (written->campaign.duration_s > 1.1 * trace->length_s)
-        reader_warn(
-            reader, node,
-            "ends after %s, and no node fails in the rest of the campaign; if it covers more, give its `length`",
-            format_seconds(trace->length_s).text);
+    else if (!trace->repeats && written->campaign.duration_s > 1.1 * trace->length_s)
+        reader_warn(reader, node,
+                    "ends after %s, and no node fails in the rest of the campaign; give its `length`, after which it "
+                    "is repeated",
+                    format_seconds(trace->length_s).text);
     return true;
 }
 

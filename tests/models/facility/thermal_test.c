@@ -122,7 +122,7 @@ Test(thermal, with_no_flow_the_plate_alone_stores_the_heat)
 Test(thermal, an_overheated_chip_stays_slow_until_it_has_cooled)
 {
     struct thermal *thermal = PLANT(1, STIFF_PUMPS);
-    const struct fault *clog = FAULT(.kind = FAULT_COLD_PLATE_CLOG, ON_CHIP(2), .factor = 0);
+    const struct fault *clog = FAULT(.kind = fault_kind_named("cold-plate-clog"), ON_CHIP(2), .factor = 0);
     thermal_start_fault(thermal, clog);
     double repaired_s = run_until(thermal, THERMAL_CLOCK).time_s + capacity_j_per_k * 6 / busy_w(0.3);
     run_to(thermal, repaired_s);

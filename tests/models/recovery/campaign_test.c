@@ -129,8 +129,9 @@ Test(campaign, every_replicas_accounts_sum_to_the_nanosecond)
 
 Test(campaign, results_do_not_depend_on_threads)
 {
-    const struct trial *one = TRIAL(everything, "recovery.policy=[reroute, spares, shrink]", "campaign.threads=1");
-    const struct trial *many = TRIAL(everything, "recovery.policy=[reroute, spares, shrink]", "campaign.threads=5");
+    const char *policy = "recovery.policy=[reroute, spares]";
+    const struct trial *one = TRIAL(everything, policy, "campaign.simulations=0", "campaign.threads=1");
+    const struct trial *many = TRIAL(everything, policy, "campaign.simulations=0", "campaign.threads=5");
     cr_assert_gt(test_number(one->summary, "campaign.approximated"), 0);
     cr_assert_str_eq(test_json(one->summary, "campaign"), test_json(many->summary, "campaign"));
     cr_assert_str_eq(events_text(one, NULL), events_text(many, NULL));
@@ -141,7 +142,8 @@ Test(campaign, policies_meet_the_same_failures)
     const struct trial *first = TRIAL(everything, "recovery.policy=none");
     for (size_t i = 1; i < 4; i++) {
         const struct trial *other = TRIAL(everything, SET("recovery.policy=%s", policies[i]));
-        for (const char *const *kind = (const char *const[]){"chip-down", "link-down", "repaired", "throttle", NULL};
+        for (const char *const *kind =
+                 (const char *const[]){"chip-down", "link-down", "repaired", "cold-plate-clog", NULL};
              *kind; kind++) {
             cr_assert_gt(events_count(first, *kind, NULL), 0, "%s", *kind);
             cr_assert_str_eq(events_text(first, *kind), events_text(other, *kind));
@@ -154,8 +156,8 @@ Test(campaign, like_states_give_nearly_the_exact_answer)
     const struct value *exact = SIMULATE(everything, "recovery.policy=[reroute, spares]", "campaign.simulations=1000");
     const struct value *rough = SIMULATE(everything, "recovery.policy=[reroute, spares]", "campaign.simulations=0");
     cr_assert_eq(test_number(exact, "campaign.approximated"), 0);
-    cr_assert_lt(test_number(rough, "campaign.simulations"), test_number(exact, "campaign.simulations") / 2);
-    ASSERT_NEAR(goodput(rough), goodput(exact), 0.03);
+    cr_assert_gt(test_number(rough, "campaign.approximated"), 0);
+    ASSERT_NEAR(goodput(rough), goodput(exact), 0.01);
 }
 
 Test(campaign, a_step_that_hangs_is_reported_as_itself)

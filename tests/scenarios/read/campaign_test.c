@@ -41,6 +41,26 @@ Test(read_campaign, a_trace_keeps_its_rate_on_other_sizes)
         0.1);
 }
 
+/* One node of four is down for the last five days of ten. */
+Test(read_campaign, replicas_start_all_over_a_longer_trace)
+{
+    test_write("trace.txt", "node,start,end\na,5 d,10 d\n");
+    const struct value *summary = SIMULATE(traced, "campaign.duration=1 d", "campaign.replicas=100");
+    ASSERT_NEAR(test_number(summary, "campaign.downtime.mean"), 0.125, 0.03);
+    cr_assert_gt(test_number(summary, "campaign.downtime.high"), 0.14);
+    cr_assert_eq(
+        test_number(SIMULATE(traced, "campaign.duration=1 d", "campaign.replicas=1"), "campaign.downtime.mean"), 0);
+    ASSERT_CONTAINS(TRIAL(traced)->warnings.items[0], "every replica meets all of the trace's outages");
+}
+
+Test(read_campaign, a_trace_of_known_length_is_repeated)
+{
+    test_write("trace.txt", traces[0]);
+    const struct value *summary = SIMULATE(traced, "campaign.duration=30 d");
+    cr_assert_eq(test_number(summary, "campaign.failures.mean"), 12);
+    ASSERT_NEAR(test_number(summary, "campaign.downtime.mean"), 0.1, 1e-9);
+}
+
 Test(read_campaign, a_trace_may_name_chips_and_links)
 {
     test_write("trace.txt", "node,start,duration,kind,factor,cause\n0,0,1 d,chip-down,,HBM\n1,0,1 d,link-slow,0.5,\n");
