@@ -81,7 +81,12 @@ static void print_report(const struct import *import)
                     value_get_number(report, "steps", 1));
     if (strcmp(value_get_text(report, "outcome", ""), "completed") == 0)
         summary_row(&text, "diagnosis", "no hang: the ranks agree, and no call is pending");
-    summary_diagnosis(report, &text);
+    if (strcmp(value_get_text(report, "outcome", ""), "unknown") == 0)
+        summary_row(&text, "diagnosis", "cannot tell whether the job hung");
+    else
+        summary_diagnosis(report, &text);
+    VEC_EACH(note, &import->notes)
+        summary_row(&text, note == import->notes.items ? "evidence" : "", "%s", *note);
     const char *scenario = value_get_text(report, "scenario", NULL), *table = value_get_text(report, "table", NULL);
     if (scenario)
         text_printf(&text, "Wrote %s%s%s. Replay it with: podsim run %s\n", scenario, table ? " and " : "",

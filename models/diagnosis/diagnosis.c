@@ -106,15 +106,39 @@ static void find_crossings(struct findings *findings, const struct wait_graph *g
     }
 }
 
-static void admit_ignorance(struct findings *findings, const struct wait_graph *graph)
+/* The suspects among the parties of each call that waits for nobody else. */
+static int32_vec awaited_suspects(const struct wait_graph *graph, const struct match **example)
 {
     int32_vec ranks = {0};
-    for (int32_t rank = 0; rank < graph->job->ranks.count; rank++)
+    VEC_EACH(match, &graph->matches) {
+        int32_t before = ranks.count;
+        bool waits_for_others = false;
+        VEC_EACH(party, &(*match)->parties)
+            if (rank_is_suspect(graph->job, party->rank))
+                VEC_PUSH(graph->arena, &ranks, party->rank);
+            else
+                waits_for_others |= party->presence < PARTY_IN;
+        ranks.count = waits_for_others ? before : ranks.count;
+        *example = *example || ranks.count == before ? *example : *match;
+    }
+    return ranks;
+}
+
+static void admit_ignorance(struct findings *findings, const struct wait_graph *graph)
+{
+    const struct match *match = NULL;
+    int32_vec ranks = awaited_suspects(graph, &match);
+    for (int32_t rank = 0; !match && rank < graph->job->ranks.count; rank++)
         if (!rank_finished(&graph->state->ranks[rank]))
             VEC_PUSH(graph->arena, &ranks, rank);
-    struct finding *finding = finding_add(findings, CAUSE_UNKNOWN, (int32_vec){0}, -1, graph->state->now_ps);
+    struct finding *finding =
+        finding_add(findings, CAUSE_UNKNOWN, (int32_vec){0}, match ? match->key.group : -1, graph->state->now_ps);
     finding->other_side = ranks;
-    text_printf(&finding->story, "No rank can be singled out from those that had not finished.");
+    if (match)
+        text_printf(&finding->story, "What is known convicts no rank, but does not clear %s.\nThe job waits in %s.",
+                    describe_ranks(graph->arena, ranks), describe_wait(graph, match));
+    else
+        text_printf(&finding->story, "No rank can be singled out from those that had not finished.");
 }
 
 static void find_stoppages(struct findings *findings, const struct evidence *evidence)

@@ -86,6 +86,10 @@ void findings_settle(struct findings *findings)
     int32_t kept = 0;
     VEC_EACH(finding, &findings->all) {
         ranks_sort(&(*finding)->ranks);
+        int32_vec suspects = ranks_common(findings->arena, &(*finding)->ranks, &findings->job->suspects);
+        (*finding)->ranks = ranks_without(findings->arena, &(*finding)->ranks, &suspects);
+        VEC_EACH(rank, &suspects)
+            VEC_PUSH(findings->arena, &(*finding)->other_side, *rank);
         ranks_sort(&(*finding)->other_side);
         if (is_covered(&blamed, (*finding)->cause, *finding))
             continue;

@@ -211,6 +211,8 @@ static struct finding *blame(struct findings *findings, const struct wait_graph 
                    same_call(match, usual->op, party_call(graph, match, odd->party, 1));
     if (is_creation(graph, match))
         text_printf(&finding->fix, "create every group on every rank, member or not, in one order");
+    else if (swapped && (odd->op->side_thread || usual->op->side_thread))
+        text_printf(&finding->fix, "nothing was skipped: two threads race for one group; give each a group of its own");
     else if (swapped)
         text_printf(&finding->fix, "both make these two calls, but in opposite orders; use one order");
     else if (difference(odd, usual) == DIFFERS_IN_OP)

@@ -143,12 +143,16 @@ static bool has_precedent(const struct wait_graph *graph, const struct match *ma
 void split_judge(const struct wait_graph *graph, struct split *split)
 {
     const struct match *match = split->match;
+    /* A suspect may have made the call too. */
+    int32_t callers = split->many_ranks.count;
+    VEC_EACH(party, &match->parties)
+        callers += party->presence == PARTY_NEVER && rank_is_suspect(graph->job, party->rank);
     /* A first batch of sends needs every member, so there it is those without one that are at fault. */
-    if (match->op->kind != OP_COLLECTIVE || 2 * split->many_ranks.count > match->parties.count)
+    if (match->op->kind != OP_COLLECTIVE || 2 * callers > match->parties.count)
         return;
     bool for_few = split->few->total && has_precedent(graph, match, split->few);
     bool for_many = match->key.kind == MATCH_COLLECTIVE && has_precedent(graph, match, split->many);
-    split->extra = for_few == for_many ? 2 * split->many_ranks.count < match->parties.count : for_few;
+    split->extra = for_few == for_many ? 2 * callers < match->parties.count : for_few;
     /* The groups of other pipeline stages may rightly make fewer calls, but none makes this one's extra call. */
     split->doubtful = for_few || !for_many;
 }
@@ -161,7 +165,7 @@ struct split split_match(const struct findings *findings, const struct wait_grap
         if (party->total > few_calls) {
             split.many = split.many && split.many->presence == PARTY_IN ? split.many : party;
             VEC_PUSH(graph->arena, &split.many_ranks, party->rank);
-        } else if (!findings->stopped->ranks[party->rank].down) {
+        } else if (!findings->stopped->ranks[party->rank].down && !rank_is_suspect(graph->job, party->rank)) {
             split.few = split.few ? split.few : party;
             VEC_PUSH(graph->arena, &split.few_ranks, party->rank);
         }

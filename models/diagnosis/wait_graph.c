@@ -1,5 +1,6 @@
 #include "models/diagnosis/wait_graph.h"
 
+#include "base/ranks.h"
 #include "models/diagnosis/siblings.h"
 
 /* One of a rank's streams that has operations pending. */
@@ -208,7 +209,8 @@ static void mark_queued_party(struct wait_graph *graph, int32_t node)
 static void note_dispute(struct wait_graph *graph, const struct match *match)
 {
     const struct party *ends = match->parties.items;
-    if (match->key.from < 0 || graph->state->ranks[ends[0].rank].down || graph->state->ranks[ends[1].rank].down)
+    if (match->key.from < 0 || graph->state->ranks[ends[0].rank].down || graph->state->ranks[ends[1].rank].down ||
+        rank_is_suspect(graph->job, ends[0].rank) || rank_is_suspect(graph->job, ends[1].rank))
         return;
     const struct op *send = party_call(graph, match, &ends[0], 0), *recv = party_call(graph, match, &ends[1], 0);
     if (!send || !recv ||
@@ -270,4 +272,9 @@ int32_vec match_ranks(struct arena *arena, const struct match *match, enum prese
 bool rank_finished(struct rank_state *rank)
 {
     return !rank->pending.count && !cursor_peek(&rank->rest);
+}
+
+bool rank_is_suspect(const struct job *job, int32_t rank)
+{
+    return ranks_contain(&job->suspects, rank);
 }

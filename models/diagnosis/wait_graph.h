@@ -94,6 +94,7 @@ int32_vec match_ranks(struct arena *arena, const struct match *match, enum prese
 /* Which of the group's members the party is. */
 int32_t party_member(const struct wait_graph *graph, const struct party *party);
 
+bool rank_is_suspect(const struct job *job, int32_t rank);
 bool rank_finished(struct rank_state *rank);
 
 /* By node: a number that it shares with just those nodes that it both waits for and holds up, or -1 if it is on no

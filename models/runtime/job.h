@@ -42,6 +42,7 @@ struct op {
     bool async;
     bool unwatched;   /* no timeout applies */
     bool contends;    /* while it runs, the rank computes more slowly, by the job's `overlap_slowdown` */
+    bool side_thread; /* another host thread than the main one makes the call */
     int32_t stream;   /* the rank's own numbering, from 0 */
     const char *name; /* for the timeline; may be null */
     int32_t line;     /* in the scenario, or 0 */
@@ -102,6 +103,7 @@ struct job {
     VEC(struct rank) ranks;
     VEC(struct group) groups;
     VEC(struct traffic) traffic;
+    int32_vec suspects; /* ascending: ranks whose programs are only partly known, so that no diagnosis names them */
     double overlap_slowdown; /* 0.1 makes compute take a tenth longer beside an operation that contends */
     double jitter;           /* the sigma of a lognormal factor on each compute; 0 for none */
     bool verify;             /* values travel in the messages, and results are checked */

@@ -2,6 +2,7 @@
  * at the same node, and their program is made once. The time taken is that of visiting each line's ranks. */
 #include "models/workload/program.h"
 
+#include "base/ranks.h"
 #include "models/diagnosis/cause.h"
 #include "models/workload/program_lower.h"
 
@@ -218,6 +219,7 @@ static bool build(struct arena *arena, const struct workload *workload, const st
     struct job *job = built->job = job_create(arena, program->rank_count);
     job->verify = program->verify;
     job->jitter = program->jitter;
+    job->suspects = ranks_sorted(arena, &program->suspects);
     add_groups(program, job);
 
     struct arena *scratch = arena_create(arena);

@@ -38,7 +38,7 @@ struct program_line {
     const int32_vec *ranks; /* never null; lines share these */
     int32_t group;          /* an index into the program's groups; 0 is the world */
     int32_t peer;           /* or root: a world rank, or PEER_NEXT or PEER_PREVIOUS; see `has_peer` */
-    bool has_peer, async;
+    bool has_peer, async, side_thread;
     int32_t stream;
     struct call call;
     int64_t time_ps, times;
@@ -60,6 +60,7 @@ struct program {
     VEC(struct program_line) lines; /* flat: a batch or repeat is followed by its lines, and then by LINE_END */
     int32_t named_streams;
     int32_vec serial_launch; /* ranks whose device runs one call at a time, whatever its stream */
+    int32_vec suspects;
     int32_t visible_devices; /* in each node; 0 is all */
     double jitter;
     bool lazy_peers; /* a batch first connects to the peers that are new to it */

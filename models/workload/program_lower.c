@@ -38,6 +38,7 @@ static struct op op_of(const struct program_step *step, enum op_kind kind)
     return (struct op){.kind = kind,
                        .account = kind == OP_COMPUTE ? ACCOUNT_COMPUTE : ACCOUNT_OTHER,
                        .async = step->line->async,
+                       .side_thread = step->line->side_thread,
                        .stream = step->stream,
                        .name = step->line->name,
                        .line = step->line_number};

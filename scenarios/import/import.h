@@ -19,6 +19,7 @@ struct import {
     struct text comment; /* to head the scenario; lines with no "# " */
     struct text table;   /* a trace's; empty for dumps */
     text_vec warnings;
+    text_vec notes; /* what was read into the evidence; they also head the scenario */
 };
 
 /* Sets up the second half of `import`. */
@@ -32,6 +33,8 @@ bool import_chakra(struct import *import);
 
 #define IMPORT_WARN(import, ...)                                                                                       \
     VEC_PUSH((import)->arena, &(import)->warnings, arena_printf((import)->arena, __VA_ARGS__))
+
+#define IMPORT_NOTE(import, ...) VEC_PUSH((import)->arena, &(import)->notes, arena_printf((import)->arena, __VA_ARGS__))
 
 /* Takes `import->rank_count` if that was given, which must then be at least `*count`. */
 bool import_settle_rank_count(const struct import *import, int32_t *count);

@@ -67,6 +67,29 @@ int32_t torch_element_bytes(const char *name)
     return look_up(name, spellings);
 }
 
+const char *torch_program_op(int32_t op)
+{
+    static const char *const others[] = {"reduce", "broadcast", "send", "recv", "all_reduce", "all_reduce"};
+    return op <= CALL_BARRIER ? call_op_names[op] : others[op - TORCH_GATHER];
+}
+
+enum dtype torch_dtype(const char *name)
+{
+    bool real = strstr(name, "Float") || strstr(name, "Half") || strstr(name, "Double");
+    switch (torch_element_bytes(name)) {
+    case 1:
+        return real ? DTYPE_FP8 : DTYPE_INT8;
+    case 2:
+        return name[0] == 'B' ? DTYPE_BF16 : DTYPE_FP16;
+    case 4:
+        return real ? DTYPE_FP32 : DTYPE_INT32;
+    case 8:
+        return real ? DTYPE_FP64 : DTYPE_INT64;
+    default:
+        return DTYPE_FP32;
+    }
+}
+
 /* It recurses no deeper than PLAIN_DEPTH_MAX. */
 static int64_t shape_elements(const struct plain *shape)
 {

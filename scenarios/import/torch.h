@@ -20,6 +20,10 @@ int32_t torch_op(const char *name);
 /* Of such as "BFloat16", "c10::Half" or "long int"; 0 if unknown. */
 int32_t torch_element_bytes(const char *name);
 
+/* The nearest that a program has. */
+const char *torch_program_op(int32_t op);
+enum dtype torch_dtype(const char *name);
+
 /* In a list of tensors' shapes, which may nest. A scalar's empty shape counts one. At most TORCH_ELEMENTS_MAX. */
 int64_t torch_elements(const struct plain *shapes);
 #define TORCH_ELEMENTS_MAX ((int64_t)1 << 40)

@@ -1,11 +1,9 @@
-/* From a folder of flight-recorder dumps to a diagnosis and a scenario. */
+/* From a folder of flight-recorder dumps to a job's joined dumps. */
 #include "scenarios/import/flight_recorder/flight_recorder.h"
 #include "base/ranks.h"
-#include "models/diagnosis/diagnosis.h"
-#include "scenarios/import/flight_recorder/dump_replay.h"
+#include "scenarios/import/flight_recorder/gloo_messages.h"
 #include "scenarios/import/flight_recorder/pickle.h"
 #include "scenarios/import/folder.h"
-#include "scenarios/scenario.h"
 
 #include <string.h>
 
@@ -143,37 +141,17 @@ static bool place_dumps(struct import *import, const dump_vec *dumps, struct dum
     return true;
 }
 
-static void report_gaps(struct import *import, const struct dump_job *job, const dump_finding_vec *findings)
+static void report_gaps(struct import *import, const struct dump_job *job)
 {
-    int32_vec missing = {0}, waiting = {0}, blamed = {0};
     bool any_entry = false;
-    for (int32_t rank = 0; rank < job->rank_count; rank++) {
-        if (!job->dumps[rank] && !ranks_contain(&job->stale, rank))
-            VEC_PUSH(import->arena, &missing, rank);
+    for (int32_t rank = 0; rank < job->rank_count; rank++)
         any_entry |= job->dumps[rank] && job->dumps[rank]->entries.count;
-    }
-    VEC_EACH(finding, findings)
-        VEC_EACH(rank, &finding->ranks)
-            VEC_PUSH(import->arena, &blamed, *rank);
-    VEC_EACH(call, &job->open)
-        VEC_EACH(rank, &(*call)->waiting)
-            VEC_PUSH(import->arena, &waiting, *rank);
-    blamed = ranks_sorted(import->arena, &blamed);
-    waiting = ranks_sorted(import->arena, &waiting);
-    waiting = ranks_without(import->arena, &waiting, &blamed);
-    ranks_put_list(import->report, "missing_ranks", &missing);
-    ranks_put_list(import->report, "waiting_ranks", &waiting);
-
-    missing = ranks_without(import->arena, &missing, &blamed);
-    if (missing.count)
-        IMPORT_WARN(import, "there is no dump of %s, so a fault there cannot be ruled out",
-                    ranks_phrase(import->arena, &missing));
     if (job->stale.count)
         IMPORT_WARN(import,
                     "set aside the dump of %s: peers completed calls that it does not have, so it was taken "
                     "too early, or theirs after an abort",
                     ranks_phrase(import->arena, &job->stale));
-    if (!findings->count && job->groups.count && job->groups.items[0]->on_host)
+    if (!job->open.count && !job->hides_wait && job->groups.count && job->groups.items[0]->on_host)
         IMPORT_WARN(import, "gloo records no sends or receives, so a hang in one of those would not show");
     if (!any_entry)
         IMPORT_WARN(import, "no dump has an entry: was the recorder on (TORCH_FR_BUFFER_SIZE)?");
@@ -195,7 +173,8 @@ static void report_guesses(struct import *import, const struct dump_job *job)
 
 static bool join_dumps(struct import *import, const dump_vec *dumps, int32_t least_ranks, struct dump_job *job)
 {
-    *job = (struct dump_job){.arena = import->arena, .rank_count = MIN(least_ranks, IMPORT_RANKS_MAX)};
+    *job = (struct dump_job){
+        .arena = import->arena, .rank_count = MIN(least_ranks, IMPORT_RANKS_MAX), .every_rank_dumps = true};
     if (!place_dumps(import, dumps, job))
         return false;
     dump_job_find_groups(job);
@@ -212,60 +191,10 @@ bool flight_recorder_diagnose(struct import *import, const dump_vec *dumps)
     if (unseen_count && !import->rank_count && job.dump_count == job.rank_count &&
         !join_dumps(import, dumps, job.rank_count + unseen_count, &job))
         return false;
-    dump_finding_vec findings = dump_blame(&job);
-
-    value_put_number(import->report, "ranks", job.rank_count);
-    report_gaps(import, &job, &findings);
+    gloo_find_messages(import, &job);
+    report_gaps(import, &job);
     report_guesses(import, &job);
-    bool finished = findings.count && findings.items[0].calls.items[0]->finished;
-    value_put_text(import->report, "outcome", !findings.count ? "completed" : finished ? "wrong-result" : "timeout");
-    VEC_EACH(finding, &findings) {
-        const char *explanation = dump_finding_explanation(import->arena, finding);
-        diagnosis_add(import->report, dump_finding_cause(finding), finding->ranks.items, finding->ranks.count,
-                      finding->calls.items[0]->group->label, explanation);
-        text_printf(&import->comment, "%s\n", explanation);
-    }
-    text_printf(&import->comment, findings.count ? "Only the calls in which the fault shows are kept.\n"
-                                                 : "The dumps show no hang. This is the job's last call.\n");
-    dump_write_replay(import, &job, &findings);
-    return true;
-}
-
-/* A dump does not say which fault came first, or which struck together, so the replay settles that. */
-static void expect_as_replayed(struct value *scenario, const struct value *summary)
-{
-    struct value *expect = value_put_map(scenario, "expect");
-    value_put_text(expect, "outcome", value_get_text(summary, "outcome", ""));
-    struct value *list = value_put_list(expect, "diagnoses");
-    VEC_EACH(diagnosis, &value_get(summary, "diagnoses")->children) {
-        struct value *entry = value_put_map(list, NULL);
-        value_put_text(entry, "cause", value_get_text(*diagnosis, "cause", ""));
-        value_put(entry, "ranks", value_copy(expect->arena, value_get(*diagnosis, "ranks")));
-    }
-}
-
-/* The replay is diagnosed by other means, from whole programs. The user should hear it here if the two differ. */
-static void try_replay(struct import *import)
-{
-    struct arena *arena = import->arena;
-    struct error error;
-    struct scenario_source source = {0};
-    struct scenario scenario = {0};
-    struct trial trial = {0};
-    if (!scenario_open_tree(arena, "the replay", import->scenario, &source, &error) ||
-        !scenario_resolve(arena, &source, NULL, &scenario, &error) ||
-        !scenario_run(arena, &scenario, NULL, &trial, &error)) {
-        IMPORT_WARN(import, "the scenario does not run: %s", error.message);
-        return;
-    }
-    struct value *expect = value_get(import->scenario, "expect");
-    int32_vec found = diagnosis_culprits(arena, import->report), replayed = diagnosis_culprits(arena, trial.summary);
-    bool differs = found.count != replayed.count || ranks_without(arena, &found, &replayed).count;
-    if (differs)
-        IMPORT_WARN(import, "the scenario is only near to this hang: its replay blames %s",
-                    replayed.count ? ranks_phrase(arena, &replayed) : "no rank");
-    if (replayed.count && (differs || value_get(expect, "diagnoses")))
-        expect_as_replayed(import->scenario, trial.summary);
+    return hang_import(import, &job);
 }
 
 bool import_flight_recorder(struct import *import)
@@ -273,9 +202,5 @@ bool import_flight_recorder(struct import *import)
     struct collector collector = {.import = import, .pool = {.arena = import->arena}};
     bool found = folder_scan(import->arena, import->path, "flight-recorder dump, as pickle or JSON", visit, &collector,
                              import->error);
-    if (!check_rejects(&collector) || !found || !flight_recorder_diagnose(import, &collector.dumps))
-        return false;
-    if (value_get(import->report, "diagnosis"))
-        try_replay(import);
-    return true;
+    return check_rejects(&collector) && found && flight_recorder_diagnose(import, &collector.dumps);
 }

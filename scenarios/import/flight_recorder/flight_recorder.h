@@ -1,7 +1,7 @@
 /* The half of import_flight_recorder that needs no files. */
 #pragma once
 
-#include "scenarios/import/flight_recorder/dump.h"
+#include "scenarios/import/flight_recorder/dump_read.h"
 #include "scenarios/import/import.h"
 
 typedef VEC(struct dump *) dump_vec;

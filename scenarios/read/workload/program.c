@@ -40,6 +40,8 @@ static const struct key program_keys[] = {
      "How many devices the job sees in each node; default all.", .min = 1},
     {"serial_launch", KEY_VALUE, NO_FIELD, "Ranks whose device runs one call at a time, whatever its stream.",
      .forms = FORM_RANKS},
+    {"suspects", KEY_VALUE, NO_FIELD, "Ranks whose lines are only partly known; a diagnosis puts them in other_side.",
+     .forms = FORM_RANKS},
     {"lazy_peers", KEY_BOOL, FIELD(struct program, lazy_peers),
      "A batch first connects to its new peers, one by one and unwatched; default as runtime.lazy."},
     {"jitter", KEY_FRACTION, FIELD(struct program, jitter), "The sigma of a lognormal factor on each compute."},
@@ -121,6 +123,7 @@ static bool read_program(struct reader *reader, const struct value *node, const 
     const struct value *groups = value_get(node, "groups"), *world = value_get(groups, "world");
     if (!read_section(reader, node, &program_section, program) ||
         !read_ranks(reader, value_get(node, "serial_launch"), program->rank_count, &program->serial_launch) ||
+        !read_ranks(reader, value_get(node, "suspects"), program->rank_count, &program->suspects) ||
         !read_world(reader, world, program))
         return false;
     if (groups)

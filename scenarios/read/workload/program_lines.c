@@ -16,7 +16,7 @@ struct written_line {
     struct program_line line;
     int32_t op;
     const struct value *ranks, *peer, *ops;
-    const char *group, *stream;
+    const char *group, *stream, *thread;
     int64_t count;
 };
 
@@ -49,6 +49,8 @@ static const struct key line_keys[] = {
      .max = 1e30, .only = REDUCTIONS},
     {"async", KEY_BOOL, WRITTEN(line.async), "The rank goes on at once; default false.", .only = QUEUED},
     {"stream", KEY_TEXT, WRITTEN(stream), "Default one for each group; a wait's default is all of them.",
+     .only = QUEUED " wait"},
+    {"thread", KEY_TEXT, WRITTEN(thread), "The host thread that runs it; default the main one.",
      .only = QUEUED " wait"},
     {"times", KEY_INTEGER, WRITTEN(line.times), "How often.", .required = true, .max = UNROLLED_MAX, .only = "repeat"},
     {"ops", KEY_VALUE, WRITTEN(ops), "The lines inside.", .required = true, .forms = FORM_LIST,
@@ -264,6 +266,12 @@ static bool read_line(struct line_reader *lines, const struct value *node, const
         reader_warn(reader, node, "`async` and `stream` count only on the batch itself");
     if (written.stream)
         line->stream = stream_number(lines, written.stream);
+    if (written.thread && (written.stream || line->async))
+        return FAIL_AT(reader, value_at(node, "thread"), "a thread runs its lines in turn: drop `stream` and `async`");
+    if (written.thread) {
+        line->stream = stream_number(lines, arena_printf(reader->arena, "thread %s", written.thread));
+        line->async = line->side_thread = line->kind != LINE_WAIT;
+    }
 
     if (!find_group(lines, node, &written) || !find_ranks(lines, node, scope, &written) ||
         !find_peer(lines, &written) || (is_call && !complete_call(lines, node, &written)) ||

@@ -9,11 +9,12 @@ void test_append_entry(struct text *entries, int record, struct test_entry entry
                 "%s{\"record_id\": %d, \"pg_id\": %d, \"process_group\": [\"%d\", \"undefined\"], "
                 "\"collective_seq_id\": %d, \"p2p_seq_id\": %d, \"profiling_name\": \"%s\", \"input_sizes\": [[%d]], "
                 "\"output_sizes\": [[%d]], \"input_dtypes\": [\"%s\"], \"state\": \"%s\", \"retired\": %s, "
-                "\"timeout_ms\": 6000, \"time_created_ns\": %lld}",
+                "\"timeout_ms\": 6000, \"time_created_ns\": %lld, \"op_id\": %d, \"thread_id\": \"%d\"}",
                 entries->length ? "," : "", record + entry.left_out, entry.group, entry.group, p2p ? 0 : entry.sequence,
                 p2p ? entry.sequence : 0, entry.name, entry.elements, entry.elements,
                 entry.dtype ? entry.dtype : "Float", entry.state ? entry.state : "scheduled",
-                entry.retired ? "true" : "false", (1000 + entry.created_s) * 1000000000LL);
+                entry.retired ? "true" : "false", (1000 + entry.created_s) * 1000000000LL, entry.op_id,
+                entry.thread + 1);
 }
 
 const char *test_dump_text(const char *tables, const struct text *entries)

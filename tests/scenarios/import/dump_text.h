@@ -9,6 +9,7 @@ struct test_entry {
     const char *state; /* "scheduled" if null */
     const char *dtype; /* "Float" if null */
     int elements, created_s;
+    int op_id, thread;
     int left_out; /* how many entries before it, in all, the dump does not list */
     bool retired;
 };

@@ -172,7 +172,7 @@ Test(flight_recorder, timing_shows_the_device_that_never_started)
     const char *started = DUMP(trio, in_state("started", false, entry));
     EXPECT("dead-rank 1", started, DUMP(trio, entry), started);
     EXPECT("dead-rank 1", started, DUMP(trio, entry), NULL);
-    EXPECT("link-down 0-2", started, started, started);
+    EXPECT("unknown ", started, started, started);
 }
 
 Test(flight_recorder, a_dump_taken_early_is_no_fault)
@@ -212,6 +212,53 @@ Test(flight_recorder, gloo_subgroups_of_two)
     EXPECT("dead-rank 3", first_pair, first_pair, DUMP(table, b1, retired(b2)));
 }
 
+/* A stage's dump after `steps` steps, each of `messages` sends and receives and one all-reduce. With `last` above 0,
+ * it waits in one more all-reduce, after that many messages. */
+static const char *stage(int steps, int messages, int last)
+{
+    struct text entries = {.arena = test_arena()};
+    for (int step = 0; step <= steps + (last > 0); step++) {
+        struct test_entry entry = in_state("scheduled", step <= steps, call(0, step + 1, "gloo:all_reduce", 1));
+        entry.op_id = 1 + step + MIN(step, steps) * messages + (step > steps ? last : 0);
+        test_append_entry(&entries, step, entry);
+    }
+    return test_dump_text("\"pg_config\": {\"\": {\"ranks\": \"[0, 1, 2, 3]\"}},", &entries);
+}
+
+Test(flight_recorder, a_gloo_rank_that_passes_messages_may_wait_in_one)
+{
+    EXPECT("unknown ", stage(2, 2, 0), stage(2, 4, 0), stage(2, 4, 0), stage(2, 2, 0));
+    EXPECT("unknown ", stage(2, 4, 4), stage(2, 8, 8), stage(2, 8, 0), stage(2, 4, 0));
+    EXPECT("unmatched-p2p 1-2", stage(2, 4, 4), stage(2, 8, 7), stage(2, 8, 0), stage(2, 4, 0));
+    EXPECT("missing-call 3", stage(2, 4, 4), stage(2, 8, 8), stage(2, 8, 8), stage(2, 4, 0));
+}
+
+Test(flight_recorder, two_threads_that_race_skip_nothing)
+{
+    struct test_entry first = retired(call(0, 1, "gloo:all_reduce", 4)), gather = call(0, 2, "gloo:all_gather", 16);
+    gather.thread = 1;
+    const char *usual = DUMP(gloo_trio, first, gather, call(0, 3, "gloo:barrier", 0));
+    gather.sequence = 3;
+    test_write("job/rank_0", usual);
+    test_write("job/rank_1", usual);
+    test_write("job/rank_2", DUMP(gloo_trio, first, call(0, 2, "gloo:barrier", 0), gather));
+    struct outcome imported = PODSIM("import", "flight-recorder", test_path("job"), "--json");
+    cr_assert_str_eq(test_json(imported.json, "diagnosis.ranks"), "[2]");
+    ASSERT_CONTAINS(test_text(imported.json, "diagnosis.explanation"), "a group of its own");
+}
+
+Test(flight_recorder, a_minority_with_another_order_is_named_alone)
+{
+    const char *dumps[16];
+    for (int rank = 0; rank < 16; rank++) {
+        int column = rank % 4;
+        const char *tables = arena_printf(test_arena(), "\"pg_config\": {\"%d\": {\"ranks\": \"[%d, %d, %d, %d]\"}},",
+                                          1 + column, column, column + 4, column + 8, column + 12);
+        dumps[rank] = DUMP(tables, call(rank == 6 || rank == 7 ? 1 + column : 0, 1, "nccl:all_reduce", 8));
+    }
+    expect("cyclic-wait 6-7", dumps, 16);
+}
+
 Test(flight_recorder, a_mismatch_that_did_not_hang_is_still_found)
 {
     struct test_entry usual = retired(call(0, 1, "gloo:all_reduce", 8)), odd = usual;
@@ -228,7 +275,7 @@ Test(flight_recorder, sends_and_receives)
     EXPECT("size-mismatch 0-1", DUMP(pair, send), DUMP(pair, call(0, 1, "nccl:recv 1<-0", 9)));
     EXPECT("cyclic-wait 0-1", DUMP(pair, call(0, 1, "nccl:recv 0<-1", 8), call(0, 2, "nccl:send 0->1", 8)),
            DUMP(pair, call(0, 1, "nccl:recv 1<-0", 8), call(0, 2, "nccl:send 1->0", 8)));
-    EXPECT("missing-call 1", DUMP(trio, send), DUMP(trio, {0}), DUMP(trio, call(0, 1, "nccl:recv 2<-1", 8)));
+    EXPECT("unmatched-p2p 1", DUMP(trio, send), DUMP(trio, {0}), DUMP(trio, call(0, 1, "nccl:recv 2<-1", 8)));
 }
 
 Test(flight_recorder, the_parts_of_a_batch_take_its_state)
@@ -267,7 +314,7 @@ Test(flight_recorder, the_scenario_of_several_faults_passes_its_own_check)
     }
     struct outcome imported =
         PODSIM("import", "flight-recorder", test_path("job"), "-o", test_path("a.yaml"), "--json");
-    cr_assert_str_eq(test_json(imported.json, "diagnoses.1.ranks"), "[3]");
+    cr_assert_str_eq(test_json(imported.json, "diagnosis.ranks"), "[1,3]");
     cr_assert_eq(PODSIM("check", test_path("a.yaml")).status, 0);
 }
 

@@ -99,7 +99,7 @@ static const char *diagnose(enum fault fault, enum style style, int culprit, int
     return test_diagnose_dumps(dumps, RANKS);
 }
 
-Test(dump_blame, finds_a_planted_fault_in_every_style_of_dump)
+Test(planted_dumps, finds_a_planted_fault_in_every_style_of_dump)
 {
     static const char *const causes[] = {"missing-call", "dead-rank", "dead-rank", "size-mismatch", "missing-call"};
     for (uint64_t seed = 0; seed < 150; seed++) {

@@ -1,6 +1,6 @@
 /* Works out a job's groups from its dumps: by their tables where those are usable, and otherwise by who logs what. */
 #include "base/ranks.h"
-#include "scenarios/import/flight_recorder/dump_job.h"
+#include "scenarios/import/hang/dump_job.h"
 
 #include <stdlib.h>
 #include <string.h>

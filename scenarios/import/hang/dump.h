@@ -1,11 +1,8 @@
-/* One rank's dump from PyTorch's flight recorder, pickle or JSON. */
+/* One rank's last calls, as PyTorch's flight recorder keeps them. A job's log is read into the same form. */
 #pragma once
 
 #include "base/map.h"
-#include "scenarios/import/input.h"
 #include "scenarios/import/torch.h"
-
-enum { DUMP_BYTES_MAX = 1 << 30 };
 
 enum dump_state { DUMP_SCHEDULED, DUMP_STARTED, DUMP_COMPLETED };
 
@@ -15,12 +12,13 @@ struct dump_entry {
     const char *site;             /* "file:line" of the innermost frame outside PyTorch, or null */
     int64_t record, local_group;  /* the process's own numbers, or -1 */
     int64_t sequence, batch;      /* the group's count of collectives; the rank's of sends, receives and batches */
+    int64_t op_id;                /* its place among all of the rank's calls on the group, or 0 */
     int64_t elements, timeout_ms; /* elements of the whole buffer */
     int64_t created_ms;           /* by its host's clock, or 0 */
     int32_t op;                   /* see torch_op */
     int32_t peer;                 /* a place in the group, or -1 */
     enum dump_state state;
-    bool retired;
+    bool retired, side_thread;
     bool follows_gap; /* the entry before it was left out of the dump, because it had completed */
 
     /* Filled in when the dumps are joined. */
@@ -55,9 +53,10 @@ struct dump_pool {
     struct map texts, rank_lists;
 };
 
-/* Sets `*dump` to null if the input is well-formed but no dump. */
-bool dump_read(struct dump_pool *pool, struct input *input, bool is_json, struct dump **dump, struct error *error);
+const char *dump_intern(struct dump_pool *pool, const char *text);
+const int32_vec *dump_intern_ranks(struct dump_pool *pool, const int32_vec *ranks);
 
+int dump_compare_statuses(const void *a, const void *b);
 /* Null if there is none. */
 const struct dump_status *dump_status_of(const struct dump *dump, int64_t local_group);
 

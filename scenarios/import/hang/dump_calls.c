@@ -1,50 +1,40 @@
 /* Matches the entries of a job's dumps into calls, and works out where each member stands in those still open. */
 #include "base/ranks.h"
-#include "scenarios/import/flight_recorder/dump_job.h"
+#include "scenarios/import/hang/dump_job.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-typedef VEC(struct dump_call *) call_vec;
 
 bool dump_op_joins_all(int32_t op)
 {
     return op <= CALL_ALL_TO_ALL || op == CALL_BARRIER;
 }
 
-enum dump_difference dump_compare(const struct dump_entry *a, const struct dump_entry *b)
+bool dump_agree(const struct dump_entry *a, const struct dump_entry *b)
 {
     if (dump_is_p2p(a) != dump_is_p2p(b) || (!dump_is_p2p(a) && a->op != b->op))
-        return DUMP_OPS_DIFFER;
+        return false;
     if (a->op == CALL_BARRIER || a->op >= TORCH_COALESCED)
-        return DUMP_SAME;
-    if (*a->dtype && *b->dtype && a->dtype != b->dtype)
-        return DUMP_DTYPES_DIFFER;
+        return true;
     bool sizes_may_differ =
         a->op == CALL_ALL_TO_ALL || a->op == TORCH_GATHER || a->op == TORCH_SCATTER || strstr(a->name, "sparse");
-    return sizes_may_differ || a->elements == b->elements ? DUMP_SAME : DUMP_SIZES_DIFFER;
+    return (!*a->dtype || !*b->dtype || a->dtype == b->dtype) && (sizes_may_differ || a->elements == b->elements);
 }
 
-enum dump_difference dump_call_difference(const struct dump_call *call)
+static bool parts_disagree(const struct dump_call *call)
 {
-    enum dump_difference gravest = DUMP_SAME;
-    VEC_EACH(part, &call->parts) {
-        enum dump_difference difference = dump_compare(call->parts.items[0].entry, part->entry);
-        gravest = MAX(gravest, difference);
-    }
-    return gravest;
+    VEC_EACH(part, &call->parts)
+        if (!dump_agree(call->parts.items[0].entry, part->entry))
+            return true;
+    return false;
 }
 
 const struct dump_entry *dump_call_entry(const struct dump_call *call, int32_t rank)
 {
-    const struct dump_entry *pending = NULL;
-    VEC_EACH(part, &call->parts) {
-        if (part->rank == rank)
-            return part->entry;
-        if (!pending && part->entry->pending)
-            pending = part->entry;
-    }
-    return pending ? pending : call->parts.items[0].entry;
+    const struct dump_part *part = call->parts.items;
+    while (part->rank != rank)
+        part++;
+    return part->entry;
 }
 
 int64_t dump_overdue_ms(const struct dump_job *job, const struct dump_call *call, const struct dump_part *part)
@@ -67,7 +57,7 @@ static void add_part(struct dump_job *job, struct dump_call *call, int32_t rank,
     call->deadline_ms = call->deadline_ms ? MIN(call->deadline_ms, deadline_ms) : deadline_ms;
 }
 
-static struct dump_call *new_call(struct dump_job *job, call_vec *calls, struct dump_call contents)
+static struct dump_call *new_call(struct dump_job *job, dump_call_vec *calls, struct dump_call contents)
 {
     struct dump_call *call = arena_copy(job->arena, &contents, 1, sizeof contents);
     call->index = calls->count;
@@ -77,7 +67,7 @@ static struct dump_call *new_call(struct dump_job *job, call_vec *calls, struct 
 
 /* Null if the entry's peer is unknown. Sends and receives pair in order: from the first where both dumps reach back
  * to it, and otherwise from the oldest that is pending. */
-static struct dump_call *p2p_call(struct dump_job *job, call_vec *calls, struct map *index, int32_t rank,
+static struct dump_call *p2p_call(struct dump_job *job, dump_call_vec *calls, struct map *index, int32_t rank,
                                   const struct dump_entry *entry)
 {
     const int32_vec *order = entry->group->listed.count ? &entry->group->listed : &entry->group->members;
@@ -100,7 +90,7 @@ static struct dump_call *p2p_call(struct dump_job *job, call_vec *calls, struct 
     return *slot;
 }
 
-static struct dump_call *collective_call(struct dump_job *job, call_vec *calls, struct map *index,
+static struct dump_call *collective_call(struct dump_job *job, dump_call_vec *calls, struct map *index,
                                          const struct dump_entry *entry)
 {
     struct dump_group *group = entry->group;
@@ -111,9 +101,9 @@ static struct dump_call *collective_call(struct dump_job *job, call_vec *calls, 
     return *slot;
 }
 
-static call_vec match_entries(struct dump_job *job)
+static dump_call_vec match_entries(struct dump_job *job)
 {
-    call_vec calls = {0};
+    dump_call_vec calls = {0};
     struct map index = {0};
     for (int32_t rank = 0; rank < job->rank_count; rank++) {
         if (!job->dumps[rank])
@@ -165,14 +155,13 @@ static void settle_retired(const struct dump_job *job, const struct dump_call *c
     /* A job that ends well ends in a barrier; then a missing dump is more likely lost than never written. */
     bool may_have_lost_peer =
         absent && (any_pending || (is_last && dumps_ended && call->parts.items[0].entry->op != CALL_BARRIER));
-    bool failed = unissued || may_have_lost_peer ||
-                  ((dumps_ended || any_pending) && (late || dump_call_difference(call) != DUMP_SAME));
+    bool failed = unissued || may_have_lost_peer || ((dumps_ended || any_pending) && (late || parts_disagree(call)));
     VEC_EACH(part, &call->parts)
         part->entry->pending = failed || (part->entry->pending && !any_retired);
 }
 
 /* A rank that never made a call which others completed must have made it after its dump. */
-static void find_stale(struct dump_job *job, const call_vec *calls)
+static void find_stale(struct dump_job *job, const dump_call_vec *calls)
 {
     int32_vec stale = {0};
     VEC_EACH(at, calls) {
@@ -264,6 +253,42 @@ static void find_stances(struct dump_job *job, struct dump_call *call)
     }
 }
 
+/* Where members were inferred from who logs the group, any rank with no dump may be the one that a call lacks. */
+static void add_unlisted_members(struct dump_job *job, struct dump_call *call, const int32_vec *missing)
+{
+    if (call->is_p2p || call->group->listed.count || call->absent.count || call->disputed || !dump_call_is_ready(call))
+        return;
+    call->absent = *missing;
+    VEC_UNSHARE(job->arena, &call->members);
+    VEC_EACH(rank, missing)
+        VEC_PUSH(job->arena, &call->members, *rank);
+    ranks_sort(&call->members);
+}
+
+static void place_ranks(struct dump_job *job)
+{
+    job->ranks = NEW_ARRAY(job->arena, struct dump_rank, job->rank_count);
+    int32_vec missing = {0};
+    for (int32_t rank = 0; rank < job->rank_count; rank++)
+        if (!job->dumps[rank])
+            VEC_PUSH(job->arena, &missing, rank);
+    const struct dump_group *out_of_step = NULL;
+    for (int32_t i = 0; i < job->open.count; i++) {
+        struct dump_call *call = job->open.items[i];
+        call->index = i;
+        find_stances(job, call);
+        call->out_of_step = call->group == out_of_step;
+        /* Sends and receives that are still queued may have been paired wrongly. */
+        call->disputed = !call->out_of_step && !(call->is_p2p && call->queued.count) && parts_disagree(call);
+        out_of_step = call->disputed && !call->is_p2p ? call->group : out_of_step;
+        add_unlisted_members(job, call, &missing);
+        VEC_EACH(rank, &call->waiting)
+            job->ranks[*rank].held_in = call;
+        VEC_EACH(rank, &call->queued)
+            job->ranks[*rank].held_in = job->ranks[*rank].held_in ? job->ranks[*rank].held_in : call;
+    }
+}
+
 static int compare_calls(const void *a, const void *b)
 {
     const struct dump_call *left = *(const struct dump_call *const *)a, *right = *(const struct dump_call *const *)b;
@@ -284,13 +309,13 @@ static bool is_open(const struct dump_job *job, const struct dump_call *call)
 
 /* Calls that disagree do not always hang: int32 against float32 ends with wrong numbers. So in a job with nothing else
  * wrong, the first such call is opened again. */
-static void reopen_mismatch(const struct dump_job *job, const call_vec *calls)
+static void reopen_mismatch(const struct dump_job *job, const dump_call_vec *calls)
 {
     VEC_EACH(call, calls)
         if (is_open(job, *call))
             return;
     VEC_EACH(call, calls)
-        if (dump_call_difference(*call) != DUMP_SAME) {
+        if (parts_disagree(*call)) {
             (*call)->finished = true;
             VEC_EACH(part, &(*call)->parts)
                 part->entry->pending = true;
@@ -300,7 +325,7 @@ static void reopen_mismatch(const struct dump_job *job, const call_vec *calls)
 
 void dump_job_find_calls(struct dump_job *job)
 {
-    call_vec calls = match_entries(job);
+    dump_call_vec calls = match_entries(job);
     VEC_EACH(call, &calls)
         if (!(*call)->is_p2p && !(*call)->group->has_events)
             settle_retired(job, *call);
@@ -318,8 +343,5 @@ void dump_job_find_calls(struct dump_job *job)
     }
     if (job->open.count)
         qsort(job->open.items, (size_t)job->open.count, sizeof *job->open.items, compare_calls);
-    for (int32_t i = 0; i < job->open.count; i++) {
-        job->open.items[i]->index = i;
-        find_stances(job, job->open.items[i]);
-    }
+    place_ranks(job);
 }

@@ -1,4 +1,4 @@
-#include "scenarios/import/flight_recorder/dump.h"
+#include "scenarios/import/flight_recorder/dump_read.h"
 
 #include "base/file.h"
 #include "scenarios/import/flight_recorder/pickle.h"
@@ -9,41 +9,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *intern(struct dump_pool *pool, const char *text)
-{
-    void **slot = map_slot(pool->arena, &pool->texts, hash_text(0, text));
-    if (!*slot)
-        *slot = arena_text(pool->arena, text);
-    return *slot;
-}
-
 static const char *intern_name(struct dump_pool *pool, struct arena *scratch, const struct plain *plain)
 {
     const char *name = plain_name(scratch, plain);
-    return intern(pool, name ? name : "");
+    return dump_intern(pool, name ? name : "");
 }
 
 /* Null if they are not ranks. */
 static const int32_vec *intern_ranks(struct dump_pool *pool, struct arena *scratch, const struct plain *plain)
 {
     int32_vec ranks;
-    if (!plain_ranks(scratch, plain, &ranks) || !ranks.count)
-        return NULL;
-    uint64_t key = 0;
-    VEC_EACH(rank, &ranks)
-        key = hash_mix(key, (uint64_t)*rank);
-    void **slot = map_slot(pool->arena, &pool->rank_lists, key);
-    if (!*slot) {
-        ranks.items = arena_copy(pool->arena, ranks.items, (size_t)ranks.count, sizeof *ranks.items);
-        ranks.capacity = ranks.count;
-        *slot = arena_copy(pool->arena, &ranks, 1, sizeof ranks);
-    }
-    return *slot;
-}
-
-bool dump_is_on_host(const struct dump_entry *entry)
-{
-    return strncmp(entry->name, "gloo", 4) == 0;
+    return plain_ranks(scratch, plain, &ranks) && ranks.count ? dump_intern_ranks(pool, &ranks) : NULL;
 }
 
 static const char *call_site(struct dump_pool *pool, const struct plain *frames)
@@ -54,7 +30,7 @@ static const char *call_site(struct dump_pool *pool, const struct plain *frames)
             char site[256];
             snprintf(site, sizeof site, "%s:%lld", path_last_part(file),
                      (long long)plain_integer(plain_get(plain_item(frames, i), "line"), 0));
-            return intern(pool, site);
+            return dump_intern(pool, site);
         }
     }
     return NULL;
@@ -87,7 +63,7 @@ static bool read_entry(struct dump_pool *pool, struct arena *scratch, const stru
     bool by_output = op == CALL_ALL_GATHER || op == TORCH_SCATTER ||
                      (op == TORCH_RECV && plain_count(plain_get(item, "output_sizes")));
     *entry = (struct dump_entry){
-        .name = intern(pool, name),
+        .name = dump_intern(pool, name),
         .group_name = intern_name(pool, scratch,
                                   plain_count(group) ? plain_item(group, 0)
                                   : group            ? group
@@ -100,6 +76,7 @@ static bool read_entry(struct dump_pool *pool, struct arena *scratch, const stru
         .local_group = plain_integer(local_group, -1),
         .sequence = plain_integer(plain_get(item, "collective_seq_id"), only_sequence),
         .batch = plain_integer(plain_get(item, "p2p_seq_id"), only_sequence),
+        .op_id = plain_integer(plain_get(item, "op_id"), 0),
         .elements = torch_elements(plain_get(item, by_output ? "output_sizes" : "input_sizes")),
         .timeout_ms = plain_integer(plain_get(item, "timeout_ms"), 0),
         .created_ms = plain_integer(plain_get(item, "time_created_ns"), 0) / 1000000,
@@ -109,20 +86,6 @@ static bool read_entry(struct dump_pool *pool, struct arena *scratch, const stru
     };
     entry->state = read_state(item, entry->timeout_ms);
     return entry->sequence >= 0 || FAIL(error, "it has no collective_seq_id");
-}
-
-static int compare_statuses(const void *a, const void *b)
-{
-    int64_t left = ((const struct dump_status *)a)->local_group, right = ((const struct dump_status *)b)->local_group;
-    return (left > right) - (left < right);
-}
-
-const struct dump_status *dump_status_of(const struct dump *dump, int64_t local_group)
-{
-    struct dump_status key = {.local_group = local_group};
-    return dump->statuses.count
-               ? bsearch(&key, dump->statuses.items, (size_t)dump->statuses.count, sizeof key, compare_statuses)
-               : NULL;
 }
 
 static void read_tables(struct dump_pool *pool, struct arena *scratch, const struct plain *root, struct dump *dump)
@@ -146,7 +109,7 @@ static void read_tables(struct dump_pool *pool, struct arena *scratch, const str
                                       plain_integer(plain_get(item, "last_completed_collective"), -1)});
     }
     if (dump->statuses.count)
-        qsort(dump->statuses.items, (size_t)dump->statuses.count, sizeof *dump->statuses.items, compare_statuses);
+        qsort(dump->statuses.items, (size_t)dump->statuses.count, sizeof *dump->statuses.items, dump_compare_statuses);
 }
 
 static void find_gaps(struct dump *dump)
@@ -254,12 +217,18 @@ static bool read_dump(struct dump_pool *pool, struct arena *scratch, const struc
     const struct plain *entries = root->kind == PLAIN_LIST ? root : plain_get(root, "entries");
     if (entries && entries->kind != PLAIN_LIST)
         return FAIL(error, "%s: `entries` is not a list", dump->path);
+    int64_t main_thread = 0;
     for (int32_t i = 0; i < plain_count(entries); i++) {
         struct dump_entry entry;
         if (!read_entry(pool, scratch, plain_item(entries, i), &entry, error)) {
             error_prefix(error, "%s: entry %d: ", dump->path, i);
             return false;
         }
+        /* The main thread waits while autograd's runs. */
+        bool in_backward = strstr(plain_text(plain_get(plain_item(entries, i), "thread_name"), ""), "autograd");
+        int64_t thread = in_backward ? main_thread : plain_integer(plain_get(plain_item(entries, i), "thread_id"), 0);
+        main_thread = main_thread ? main_thread : thread;
+        entry.side_thread = thread != main_thread;
         VEC_PUSH(pool->arena, &dump->entries, entry);
     }
     read_tables(pool, scratch, root, dump);
