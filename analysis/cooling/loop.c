@@ -31,6 +31,20 @@ static double check_pumps(const struct readings *readings, int32_t cdu, struct t
     return 1 - 0.7 * fmax(least.value, 0) / 100;
 }
 
+static double check_stopped_pumps(const struct readings *readings, int32_t cdu, struct text *text)
+{
+    const series *stopped = readings_of(readings, "cdu", cdu, "stopped_pumps");
+    const struct reading *first = series_first_beyond(stopped, +1, 0.5);
+    if (!first)
+        return 0;
+    struct reading most = series_extreme(stopped, +1);
+    text_printf(text, "CDU %d had %.0f of its pumps stopped %s, and moved %.0f L/min of the design's %.0f. ", cdu,
+                most.value, since_phrase(readings->arena, first->time_s),
+                series_at(readings_of(readings, "cdu", cdu, "flow"), most.time_s),
+                series_first(readings_of(readings, "cdu", cdu, "design_flow")));
+    return 0.2;
+}
+
 static double check_supply(const struct readings *readings, int32_t cdu, struct text *text)
 {
     const series *supply = readings_of(readings, "cdu", cdu, "supply_temperature");
@@ -42,7 +56,7 @@ static double check_supply(const struct readings *readings, int32_t cdu, struct 
     struct reading most = series_extreme(supply, +1);
     text_printf(text,
                 "CDU %d's supply was above its set point of %.4g C %s, and reached %.1f C: its facility water is too "
-                "warm, or its heat exchanger too weak. ",
+                "warm or has stopped, or its heat exchanger is too weak. ",
                 cdu, setpoint_c, since_phrase(readings->arena, warm->time_s), most.value);
     return fmin(0.3 + (most.value - setpoint_c) / 50, 0.95);
 }
@@ -72,6 +86,7 @@ void find_loop_fault(const struct readings *readings, const struct seen_rack *ra
     double severity = check_pumps(readings, racks->cdu, &text), throttled = 0;
     severity = fmax(severity, check_supply(readings, racks->cdu, &text));
     int32_t chips = severity > 0 ? racks[count - 1].end_chip - racks->first_chip : 0;
+    severity = fmax(severity, check_stopped_pumps(readings, racks->cdu, &text));
     for (const struct seen_rack *rack = racks; rack < racks + count; rack++) {
         if (!rack->explained)
             severity = fmax(severity, check_rack_flow(readings, rack, &text));

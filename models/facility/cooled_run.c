@@ -138,7 +138,7 @@ static void take_loads(struct cooled_run *cooled, int64_t now_ps, const int64_t 
     for (int32_t chip = 0; compute_ps && now_ps > cooled->now_ps && chip < cooled->thermal->chip_count; chip++) {
         double load = (double)(compute_ps[chip] - cooled->chips[chip].compute_ps) / (double)(now_ps - cooled->now_ps);
         cooled->chips[chip].compute_ps = compute_ps[chip];
-        thermal_set_load(cooled->thermal, chip, chip + 1, MIN(load, 1));
+        thermal_set_load(cooled->thermal, chip, chip + 1, fmax(0, fmin(load, 1)));
     }
 }
 

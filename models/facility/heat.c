@@ -97,7 +97,7 @@ double heat_plan_supply(const struct thermal *thermal, struct loop *loop)
         loop->supply_c = steady_c;
         return INFINITY;
     }
-    return supply_time_constant_s(thermal, loop) * fmin(fmax(SUPPLY_STEP_K / gap_k, 1e-3), 0.25);
+    return supply_time_constant_s(thermal, loop) * fmin(SUPPLY_STEP_K / gap_k, 0.25);
 }
 
 double heat_steady_c(const struct loop *loop, const struct plate *plate, double power_w)

@@ -1,7 +1,8 @@
 /* Where the pumps' curve meets the loop's, and how the flow then splits among racks and branches.
  *
  * Every part obeys dp = (V / g)^n, so conductances g add in parallel and g^-n adds in series. The pumps' curve has the
- * same exponent, dp = dp0 s^2 - k s^(2-n) V^n at speed s, which keeps the affinity laws and has a closed form. */
+ * same exponent, dp = dp0 s^2 - k s^(2-n) V^n at speed s, which keeps the affinity laws and has a closed form.
+ * Pumps in parallel share V equally. */
 #include "models/facility/plant.h"
 
 #include <math.h>
@@ -46,14 +47,16 @@ static void split_among_branches(const struct thermal *thermal, const struct rac
     }
 }
 
-/* A counterflow exchanger whose facility side keeps the design flow. */
+/* A counterflow exchanger, whose facility side has the design flow unless a fault cuts it. A trickle stands for none.
+ */
 static double exchanger_w_per_k(const struct thermal *thermal, const struct loop *loop)
 {
-    double low = fmin(loop->flow_l_per_s, loop->design_flow_l_per_s);
+    double design_l_per_s = loop->design_flow_l_per_s * loop->cdu_share;
+    double water_l_per_s = design_l_per_s * fmax(loop->water, 1e-6), low = fmin(loop->flow_l_per_s, water_l_per_s);
     if (low <= 0)
         return 0;
-    double ratio = low / fmax(loop->flow_l_per_s, loop->design_flow_l_per_s);
-    double ntu = thermal->cooling.loop.exchanger_ntu * loop->design_flow_l_per_s / low;
+    double ratio = low / fmax(loop->flow_l_per_s, water_l_per_s);
+    double ntu = thermal->cooling.loop.exchanger_ntu * design_l_per_s / low;
     double decay = exp(-ntu * (1 - ratio));
     double effectiveness = ratio > 1 - 1e-7 ? ntu / (1 + ntu) : (1 - decay) / (1 - ratio * decay);
     return effectiveness * low * thermal->coolant_j_per_l_k;
@@ -71,7 +74,8 @@ void hydraulics_solve(const struct thermal *thermal, struct loop *loop)
     /* Pressures are those that the design flow would need, and `flow_n` is (flow / design flow)^n. */
     double design_pa = settings->rack_pressure_pa + settings->piping_pressure_pa;
     double shutoff_pa = settings->pump_shutoff_ratio * design_pa * loop->speed * loop->speed;
-    double droop_pa = (settings->pump_shutoff_ratio - 1) * design_pa * pow(loop->speed, 2 - n);
+    double pumps = MAX(1, loop->running_pumps) * loop->cdu_share / thermal->cooling.pumps.needed;
+    double droop_pa = (settings->pump_shutoff_ratio - 1) * design_pa * pow(loop->speed, 2 - n) * pow(pumps, -n);
     double racks_pa = settings->rack_pressure_pa * pow(conductance / loop->design_flow_l_per_s, -n);
     double flow_n = conductance > 0 ? shutoff_pa / (droop_pa + settings->piping_pressure_pa + racks_pa) : 0;
     loop->flow_l_per_s = loop->design_flow_l_per_s * pow(flow_n, 1 / n);

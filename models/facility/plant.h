@@ -38,6 +38,7 @@ struct rack {
 struct active_fault {
     const struct fault *fault;
     int32_t first_chip, end_chip;
+    double since_s; /* -INFINITY once the plant has been settled with it */
     /* For a leak. */
     double lost_l, isolate_at_s; /* INFINITY until the alarm */
     bool isolated, drained;
@@ -47,6 +48,12 @@ struct loop {
     int32_t first_rack, end_rack, first_chip, end_chip;
     double design_flow_l_per_s;
     VEC(struct active_fault) faults;
+
+    int32_t sound_pumps;   /* of its own CDU */
+    int32_t running_pumps; /* of the CDU that serves it, which may be its neighbour's... */
+    double cdu_share;      /* ...and of which it has this much */
+    double water;          /* that CDU's share of its facility water */
+    double switch_s;       /* when a failover or a takeover is due */
 
     double speed, flow_l_per_s, pressure_pa; /* of the pumps */
     double exchanger_w_per_k;                /* heat passed for each degree between the return and facility water */
@@ -107,6 +114,11 @@ static inline void plant_note_peak(struct thermal *thermal, int32_t chip)
 
 /* thermal.c: brings every loop's temperatures, flows and clocks to the present. */
 void plant_update(struct thermal *thermal);
+
+/* cdu.c: sets the loop's pumps, water and `switch_s`. */
+void cdu_update(const struct thermal *thermal, struct loop *loop);
+/* The one that can take over its racks, or null. */
+struct loop *cdu_neighbour(const struct thermal *thermal, const struct loop *loop);
 
 /* hydraulics.c: flows, pressures and conductances, from the pumps' speed, the openings and the leaks. */
 void hydraulics_solve(const struct thermal *thermal, struct loop *loop);

@@ -19,7 +19,8 @@ struct instrument {
 static const struct instrument chip_thermometer = {"C", 0.25, 0}, coolant_thermometer = {"C", 0.05, 0},
                                power_meter = {"W", 0, 0.004}, flow_meter = {"L/min", 0, 0.005},
                                pressure_gauge = {"kPa", 0, 0.005}, tachometer = {"%", 0, 0.002},
-                               drip_gauge = {"mL", 2, 0}, level_gauge = {"L", 0.01, 0}, counter = {"chips", 0, 0};
+                               pump_counter = {"pumps", 0, 0}, drip_gauge = {"mL", 2, 0}, level_gauge = {"L", 0.01, 0},
+                               counter = {"chips", 0, 0};
 
 /* One pass over every sensor, in a fixed order. The first pass names them. */
 struct round {
@@ -124,6 +125,8 @@ static void read_cdu(struct round *round, int32_t number)
     round->number = number;
     read_coolant(round, loop, loop->first_chip, loop->end_chip, loop->flow_l_per_s, loop->pressure_pa);
     measure(round, "pump_speed", &tachometer, loop->speed * 100);
+    if (thermal->cooling.pumps.count > 1)
+        measure(round, "stopped_pumps", &pump_counter, thermal->cooling.pumps.count - loop->sound_pumps);
     double full_l = thermal->cooling.loop.volume_l * (loop->end_chip - loop->first_chip);
     measure(round, "coolant", &level_gauge, fmax(0, full_l - leaks_spilled_l(loop, loop->first_chip, loop->end_chip)));
     state(round, "design_flow", "L/min", loop->design_flow_l_per_s * 60);

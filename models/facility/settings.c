@@ -3,6 +3,8 @@
 
 #include "sim/time.h"
 
+#include <math.h>
+
 const struct cooling cooling_defaults = {
     .loop =
         {
@@ -16,13 +18,16 @@ const struct cooling cooling_defaults = {
             .exchanger_ntu = 4.5,
             .volume_l = 1.5, /* assumed */
         },
+    .pumps = {.count = 1, .needed = 1, .failover_s = 0.25},
+    .takeover_s = INFINITY,
     .throttle =
         {
             .throttle_c = 87,
             .shutdown_c = 95,
             .clock_step = 0.05, /* assumed */
             .clock_min = 0.3,
-            .idle_power = 0.12, /* assumed */
+            .idle_power = 0.12,         /* assumed */
+            .communication_power = 0.3, /* assumed */
             .static_power = 188.0 / (188 + 453),
             .exponent = 2.8,
         },
@@ -40,6 +45,13 @@ const struct control_plane control_plane_defaults = {
     .window_bytes = 1 << 20, /* assumed */
     .buffer_bytes = 4 << 20, /* assumed */
 };
+
+double cooling_communication_load(const struct cooling *cooling)
+{
+    const struct throttle_settings *throttle = &(cooling ? cooling : &cooling_defaults)->throttle;
+    double above_idle = throttle->communication_power - throttle->idle_power;
+    return above_idle > 0 ? above_idle / (1 - throttle->idle_power) : 0;
+}
 
 int32_t facility_cdu_count(const struct system *system)
 {

@@ -30,12 +30,18 @@ struct loop_settings {
     double volume_l;           /* per chip */
 };
 
+/* Of each CDU. `needed` of them run and give the design flow; the rest stand by. */
+struct pump_settings {
+    int32_t count, needed;
+    double failover_s;
+};
+
 struct throttle_settings {
     double throttle_c, shutdown_c;
     double clock_step, clock_min;
-    double idle_power;   /* a share of the rated power */
-    double static_power; /* the share of the rated power that a busy chip draws at any clock... */
-    double exponent;     /* ...while the rest goes as the clock to this power */
+    double idle_power, communication_power; /* shares of the rated power */
+    double static_power;                    /* the share of the rated power that a busy chip draws at any clock... */
+    double exponent;                        /* ...while the rest goes as the clock to this power */
 };
 
 struct leak_settings {
@@ -59,6 +65,8 @@ struct cooling {
     enum coolant coolant;
     enum thermal_start start;
     struct loop_settings loop;
+    struct pump_settings pumps;
+    double takeover_s; /* until a failed CDU's neighbour serves its racks too; INFINITY if it never does */
     struct plate_settings plate;
     struct throttle_settings throttle;
     struct leak_settings leak;
@@ -85,6 +93,9 @@ struct facility {
 
 extern const struct cooling cooling_defaults;
 extern const struct control_plane control_plane_defaults;
+
+/* The load of a chip that only communicates, where one that only computes has 1. `cooling` may be null. */
+double cooling_communication_load(const struct cooling *cooling);
 
 int32_t facility_cdu_count(const struct system *system);
 

@@ -85,8 +85,6 @@ static void apply_fault(const struct thermal *thermal, struct loop *loop, const 
 {
     const struct fault *fault = active->fault;
     const struct plant_damage *damage = &fault->kind->plant;
-    if (damage->slows_pumps)
-        loop->speed *= fault->factor;
     if (damage->warms_supply)
         loop->held_c = fmax(loop->held_c, fault->celsius);
     for (struct plate *plate = thermal->plates + active->first_chip; plate < thermal->plates + active->end_chip;
@@ -104,7 +102,7 @@ static void apply_fault(const struct thermal *thermal, struct loop *loop, const 
 
 static void apply_faults(const struct thermal *thermal, struct loop *loop)
 {
-    loop->speed = 1;
+    cdu_update(thermal, loop);
     loop->held_c = thermal->cooling.loop.supply_c;
     for (struct plate *plate = thermal->plates + loop->first_chip; plate < thermal->plates + loop->end_chip; plate++) {
         plate->opening = 1;
@@ -129,8 +127,9 @@ static void build_loops(struct thermal *thermal)
         for (int32_t r = loop->first_rack; r < loop->end_rack; r++)
             loop->design_flow_l_per_s += thermal->racks[r].design_flow_l_per_s;
         loop->supply_c = thermal->cooling.loop.supply_c;
-        apply_faults(thermal, loop);
     }
+    for (int32_t cdu = 0; cdu < thermal->loop_count; cdu++)
+        apply_faults(thermal, &thermal->loops[cdu]);
 }
 
 struct thermal *thermal_create(struct arena *arena, const struct cooling *cooling, const struct system *system,
@@ -172,11 +171,13 @@ static void catch_up(struct thermal *thermal, struct loop *loop)
 
 static void refresh(struct thermal *thermal, struct loop *loop)
 {
+    if (loop->switch_s <= thermal->now_s + NEAR_S)
+        apply_faults(thermal, loop);
     if (leaks_act(thermal, loop))
         hydraulics_solve(thermal, loop);
     double next_s = fmin(governor_act(thermal, loop), leaks_next_s(thermal, loop));
     next_s = fmin(next_s, thermal->now_s + heat_plan_supply(thermal, loop));
-    loop->next_s = fmax(next_s, thermal->now_s + NEAR_S);
+    loop->next_s = fmax(fmin(next_s, loop->switch_s), thermal->now_s + NEAR_S);
     loop->stale = false;
 }
 
@@ -202,6 +203,16 @@ void thermal_set_load(struct thermal *thermal, int32_t first_chip, int32_t end_c
     }
 }
 
+static void faults_changed(struct thermal *thermal, struct loop *loop)
+{
+    struct loop *neighbour = cdu_neighbour(thermal, loop);
+    apply_faults(thermal, loop);
+    if (neighbour) {
+        catch_up(thermal, neighbour);
+        apply_faults(thermal, neighbour);
+    }
+}
+
 void thermal_start_fault(struct thermal *thermal, const struct fault *fault)
 {
     int32_t first, end;
@@ -209,9 +220,10 @@ void thermal_start_fault(struct thermal *thermal, const struct fault *fault)
     for (int32_t chip = first; chip < end; chip = loop_of(thermal, chip)->end_chip) {
         struct loop *loop = loop_of(thermal, chip);
         catch_up(thermal, loop);
-        VEC_PUSH(thermal->arena, &loop->faults,
-                 (struct active_fault){fault, chip, MIN(end, loop->end_chip), .isolate_at_s = INFINITY});
-        apply_faults(thermal, loop);
+        VEC_PUSH(
+            thermal->arena, &loop->faults,
+            (struct active_fault){fault, chip, MIN(end, loop->end_chip), thermal->now_s, .isolate_at_s = INFINITY});
+        faults_changed(thermal, loop);
     }
 }
 
@@ -227,7 +239,7 @@ void thermal_end_fault(struct thermal *thermal, const struct fault *fault)
             if (active->fault != fault)
                 loop->faults.items[kept++] = *active;
         loop->faults.count = kept;
-        apply_faults(thermal, loop);
+        faults_changed(thermal, loop);
     }
 }
 
@@ -293,6 +305,12 @@ static void settle_loop(struct thermal *thermal, struct loop *loop)
 void thermal_settle(struct thermal *thermal)
 {
     touch(thermal, 0, thermal->chip_count);
+    for (struct loop *loop = thermal->loops; loop < thermal->loops + thermal->loop_count; loop++) {
+        VEC_EACH(active, &loop->faults)
+            active->since_s = -INFINITY;
+        if (loop->faults.count)
+            faults_changed(thermal, loop);
+    }
     for (int32_t cdu = 0; cdu < thermal->loop_count; cdu++)
         settle_loop(thermal, &thermal->loops[cdu]);
 }

@@ -39,10 +39,13 @@ struct warm_start *warm_start_create(struct arena *arena, const struct cooled_ru
     return start;
 }
 
+/* Communication counts as the compute that would draw as much energy. */
 static void read_compute(struct warm_start *start, const struct run *run)
 {
+    double load = cooling_communication_load(start->setup->cooling);
     for (int32_t chip = 0; chip < start->chip_count; chip++)
-        start->compute_ps[chip] = run_chip_compute_ps(run, chip);
+        start->compute_ps[chip] =
+            run_chip_compute_ps(run, chip) + (int64_t)(load * (double)run_chip_communication_ps(run, chip));
 }
 
 static void take_loads(struct warm_start *start, int64_t now_ps)

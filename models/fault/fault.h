@@ -41,6 +41,8 @@ struct fault {
     int32_vec links;                               /* one direction of each */
     double factor, rate_l_per_s, celsius, power_w; /* 0 where not given */
     bool persistent;                               /* a stall is the hardware's, so a restart does not end it */
+    bool one_pump;                                 /* it stops only... */
+    int32_t pump;                                  /* ...this one of its CDU's */
     int32_t line;                                  /* in the scenario, or 0 */
 };
 

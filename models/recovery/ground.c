@@ -172,8 +172,12 @@ static const struct climate *find_climate(struct arena *arena, const struct grou
     if (!needed)
         return NULL;
     double load = 0;
-    for (int32_t rank = 0; rank < healthy->job->ranks.count; rank++)
-        load += MIN(1, (double)healthy->result->ranks[rank]->compute_ps / (double)healthy->result->time_ps);
+    for (int32_t rank = 0; rank < healthy->job->ranks.count; rank++) {
+        const struct rank_result *result = healthy->result->ranks[rank];
+        double busy_ps =
+            (double)result->compute_ps + cooling_communication_load(cooling) * (double)rank_communication_ps(result);
+        load += fmin(1, busy_ps / (double)healthy->result->time_ps);
+    }
     return climate_create(arena, cooling, ground->home, experiment->seed, load / healthy->job->ranks.count);
 }
 

@@ -54,7 +54,8 @@ part_vec parts_list(struct arena *arena, const struct system *system, const stru
     if (!fault_is_on_links(class->fault.kind)) {
         int32_t count = domain_count(system, domain), chips = domain_chips(system, domain);
         for (int32_t id = 0; id < count; id++)
-            VEC_PUSH(arena, &parts, (struct part){id, id * chips, 0, 1});
+            for (int32_t ordinal = 0; ordinal < MAX(1, class->pumps); ordinal++)
+                VEC_PUSH(arena, &parts, (struct part){id, id * chips, ordinal, 1});
         return parts;
     }
     if (domain == DOMAIN_SWITCH)
@@ -88,6 +89,7 @@ struct fault part_fault(const struct system *system, const struct fault *model, 
     struct fault fault = *model;
     fault.target = fault.kind->component;
     fault.index = part->id;
+    fault.pump += part->ordinal;
     if (!fault_is_on_links(fault.kind))
         return fault;
 

@@ -94,6 +94,7 @@ struct failure_class {
     double repair_shape; /* 0 if every repair takes just that long */
     int32_t tier;        /* of links and switches; -1 for all */
     enum link_choice links;
+    int32_t pumps; /* in a CDU, if each fails alone; otherwise 0 */
     struct spread_settings spread;
     struct heat_settings hot;
 };

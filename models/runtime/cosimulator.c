@@ -13,6 +13,24 @@ int64_t run_chip_compute_ps(const struct run *run, int32_t chip)
     return actor ? actor_compute_ps(actor) : 0;
 }
 
+int64_t run_chip_communication_ps(const struct run *run, int32_t chip)
+{
+    const struct actor *actor = actor_of_chip(run, chip);
+    const struct task *call = actor ? actor->holding : NULL;
+    int64_t total_ps = 0;
+    if (call && call->op->call && call->match && call->match->started == call->match->comm->endpoint_count)
+        total_ps = run_now(run) - MAX(call->match->last_start_ps, call->issued_ps);
+    return actor ? total_ps + rank_communication_ps(&actor->result) : 0;
+}
+
+int64_t rank_communication_ps(const struct rank_result *rank)
+{
+    int64_t total_ps = -rank->compute_ps;
+    for (enum account account = 0; account < ACCOUNT_COUNT; account++)
+        total_ps += rank->blocked_ps[account] - rank->idle_ps[account];
+    return MAX(0, total_ps);
+}
+
 void run_set_chip_clock(struct run *run, int32_t chip, double factor)
 {
     if (actor_of_chip(run, chip))

@@ -99,6 +99,9 @@ struct rank_result {
     VEC(struct op_record) ops;         /* in order of issue; a batch is recorded as its parts */
 };
 
+/* The time that its calls held it beyond its compute, but for waiting for peers to start theirs. */
+int64_t rank_communication_ps(const struct rank_result *rank);
+
 struct run_result {
     enum stop stop;
     int64_t time_ps;
@@ -125,6 +128,8 @@ bool run_resume(struct run *run, enum stop *stop, struct error *error);
 
 /* For cosimulators. */
 int64_t run_chip_compute_ps(const struct run *run, int32_t chip); /* how long it has computed so far */
+/* How long its host has waited for calls that all their members had started. */
+int64_t run_chip_communication_ps(const struct run *run, int32_t chip);
 void run_set_chip_clock(struct run *run, int32_t chip, double factor);
 void run_set_chip_down(struct run *run, int32_t chip); /* for good */
 int32_t run_link_flows(const struct run *run, int32_t link);

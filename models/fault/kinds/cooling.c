@@ -13,10 +13,27 @@ const struct fault_kind pump_slow_fault = {
     .component = DOMAIN_CDU,
     .plant.slows_pumps = true};
 
-const struct fault_kind pump_stop_fault = {{"pump-stop", "A CDU's pumps stop.", NULL},
-                                           .effect = EFFECT_HIDDEN,
-                                           .component = DOMAIN_CDU,
-                                           .plant.slows_pumps = true};
+static void describe_pump(const struct fault *fault, struct text *text)
+{
+    if (fault->one_pump)
+        text_printf(text, "pump %d, ", fault->pump);
+}
+
+const struct fault_kind pump_stop_fault = {
+    {"pump-stop", "A CDU's pumps stop.",
+     SEVERITY({"pump", KEY_INTEGER, FIELD(struct fault, pump), "The one that stops, from 0; by default all do."})},
+    .effect = EFFECT_HIDDEN,
+    .component = DOMAIN_CDU,
+    .plant.stops_pumps = true,
+    .describe = describe_pump};
+
+const struct fault_kind facility_water_lost_fault = {{"facility-water-lost",
+                                                      "The water that cools a CDU stops, or falls to `factor`.",
+                                                      SEVERITY(SHARE_KEY(.required = false))},
+                                                     .effect = EFFECT_HIDDEN,
+                                                     .component = DOMAIN_CDU,
+                                                     .other_targets = TARGET(DOMAIN_NONE),
+                                                     .plant.cuts_water = true};
 
 static void describe_supply(const struct fault *fault, struct text *text)
 {

@@ -7,6 +7,7 @@
 /* What a fault does to the cooling and power of its chips. Zeroes do nothing. */
 struct plant_damage {
     bool slows_pumps, clogs, warms_supply, caps_power; /* by the fault's `factor`, `celsius` or `power_w` */
+    bool stops_pumps, cuts_water;                      /* all or one of a CDU's; all but `factor` of the facility's */
     bool cuts_power;                                   /* chips that cannot keep under the cap go off */
     bool leaks;                                        /* at its `rate_l_per_s` */
 };

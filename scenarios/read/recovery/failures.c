@@ -108,7 +108,7 @@ static bool check_parts(struct reader *reader, const struct value *node, const s
     if (class->tier >= system->fabric->tiers.count)
         return FAIL_AT(reader, value_at(node, "tier"), "the system's tiers are numbered 0 to %d",
                        system->fabric->tiers.count - 1);
-    if (value_get(node, "spread") && !on_links && class->spread.domain <= own)
+    if (value_get(node, "spread") && !on_links && class->spread.domain + (class->pumps > 0) <= own)
         return FAIL_AT(reader, value_at(node, "spread"), "its `domain` must be larger than the %s that fails",
                        domain_names[own]);
     if (!(experiment->facility && experiment->facility->cooling) && class->hot.doubles_every_k > 0)
@@ -135,6 +135,11 @@ static bool read_class(struct reader *reader, const struct value *node, const st
         return FAIL_AT(reader, node, "there are more than %d classes of failure", CLASSES_MAX);
     if (!finish_fault(reader, node, experiment, &class.fault))
         return false;
+    if (class.fault.kind->plant.stops_pumps && !class.fault.one_pump &&
+        experiment->facility->cooling->pumps.count > 1) {
+        class.pumps = experiment->facility->cooling->pumps.count;
+        class.fault.one_pump = true;
+    }
     VEC_PUSH(reader->arena, &campaign->failures, class);
     return check_lifetimes(reader, node, &class) && check_parts(reader, node, &class, experiment);
 }

@@ -162,6 +162,10 @@ bool finish_fault(struct reader *reader, const struct value *node, const struct 
         return FAIL_AT(reader, value_at(node, "kind"),
                        "%s is a cooling fault, but this system has no liquid cooling; add `cooling: true` under system",
                        fault->kind->kind.name);
+    fault->one_pump = value_get(node, "pump") != NULL;
+    if (fault->one_pump && fault->pump >= experiment->facility->cooling->pumps.count)
+        return FAIL_AT(reader, value_at(node, "pump"), "a CDU's pumps are numbered 0 to %d; set system.cooling.pumps",
+                       experiment->facility->cooling->pumps.count - 1);
     return true;
 }
 

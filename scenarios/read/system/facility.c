@@ -26,6 +26,8 @@ static const struct key throttle_keys[] = {
     {"lowest_clock", KEY_FRACTION, THROTTLE(clock_min), "The lowest level. Default: 0.3.", .min = 0.01},
     {"idle_power", KEY_FRACTION, THROTTLE(idle_power),
      "Share of the rated power that an idle chip draws. Assumed: 0.12."},
+    {"communication_power", KEY_FRACTION, THROTTLE(communication_power),
+     "Share that a chip draws while it only communicates. Assumed: 0.3."},
     {"static_power", KEY_FRACTION, THROTTLE(static_power),
      "Share that a busy chip draws at any clock. Default: 0.293."},
     {"power_exponent", KEY_NUMBER, THROTTLE(exponent), "The rest goes as the clock to this power. Default: 2.8.",
@@ -33,6 +35,26 @@ static const struct key throttle_keys[] = {
     {0},
 };
 static const struct section throttle_section = {.keys = throttle_keys};
+
+static const struct key pump_keys[] = {
+    {"count", KEY_INTEGER, FIELD(struct pump_settings, count), "Pumps in each CDU. Default: 1.", .min = 1, .max = 64},
+    {"needed", KEY_INTEGER, FIELD(struct pump_settings, needed),
+     "How many give the design flow; the rest stand by. Default: all.", .min = 1},
+    {"failover", KEY_TIME, FIELD(struct pump_settings, failover_s),
+     "From a pump's stop until a standby has replaced its flow. Default: 250 ms."},
+    {0},
+};
+
+static bool finish_pumps(struct reader *reader, const struct value *node, void *out)
+{
+    struct pump_settings *pumps = out;
+    if (!value_get(node, "needed"))
+        pumps->needed = pumps->count;
+    return pumps->needed <= pumps->count ||
+           FAIL_AT(reader, value_at(node, "needed"), "is more than the `count` of %d", pumps->count);
+}
+
+static const struct section pump_section = {.keys = pump_keys, .finish = finish_pumps};
 
 static const struct key leak_keys[] = {
     {"starves_at", KEY_VOLUME, FIELD(struct leak_settings, starves_at_l),
@@ -100,6 +122,9 @@ static const struct key cooling_keys[] = {
      .min = 0.01, .max = 100},
     {"start", KEY_CHOICE, FIELD(struct cooling, start),
      "Whether chips start as in the middle of a long job. Default: warm.", .choices = start_names},
+    {"pumps", KEY_SECTION, FIELD(struct cooling, pumps), "Each CDU's pumps.", .section = &pump_section},
+    {"takeover", KEY_TIME, FIELD(struct cooling, takeover_s),
+     "From a CDU's failure until its neighbour serves its racks too. Default: never.", .or_never = true},
     {"cold_plate", KEY_SECTION, FIELD(struct cooling, plate), "Each chip's cold plate.", .section = &plate_section},
     {"throttle", KEY_SECTION, FIELD(struct cooling, throttle), "Temperature limits, clock levels and power.",
      .section = &throttle_section},

@@ -133,6 +133,78 @@ Test(thermal, an_overheated_chip_stays_slow_until_it_has_cooled)
     ASSERT_NEAR(change.time_s - repaired_s, r * capacity_j_per_k * log((93 - steady_c) / (87 - steady_c)), 1e-6);
 }
 
+#define ONE_PUMP(n) FAULT(.kind = fault_kind_named("pump-stop"), ON_CDU(0), .one_pump = true, .pump = (n))
+
+/* With m of the n needed pumps and a shut-off ratio of 1.3, by the pumps' curve and the loop's. */
+static double flow_share(double running, double needed)
+{
+    return sqrt(1.3 / (1 + 0.3 * (needed / running) * (needed / running)));
+}
+
+Test(thermal, a_standby_pump_restores_the_flow_after_the_failover)
+{
+    struct thermal *thermal =
+        PLANT(1, "system.cooling={flow_exponent: 2, pumps: {count: 3, needed: 2, failover: 4 s}}");
+    const struct fault *stops[] = {ONE_PUMP(1), ONE_PUMP(0), ONE_PUMP(2)};
+    const double during[] = {flow_share(1, 2), flow_share(1, 2), 0}, after[] = {1, flow_share(1, 2), 0};
+    for (int i = 0; i < 3; i++) {
+        thermal_start_fault(thermal, stops[i]);
+        run_to(thermal, 5 * i + 3.9);
+        ASSERT_NEAR(thermal->loops[0].flow_l_per_s * 60, 12 * during[i], 1e-9);
+        run_to(thermal, 5 * i + 5);
+        ASSERT_NEAR(thermal->loops[0].flow_l_per_s * 60, 12 * after[i], 1e-9);
+    }
+    for (int i = 0; i < 2; i++)
+        thermal_end_fault(thermal, stops[i]);
+    ASSERT_NEAR(thermal->loops[0].flow_l_per_s * 60, 12, 1e-9);
+}
+
+Test(thermal, no_chip_throttles_with_one_of_three_pumps_stopped)
+{
+    static const char yaml[] = "system: {preset: gb200-nvl72, chips: 72, cooling: {pumps: {count: 3, needed: 2}}}\n"
+                               "workload: {kind: program, ops: [{op: compute, time: 2 min}]}\n"
+                               "faults: [{at: 10 s, kind: pump-stop, cdu: 0, pump: 1}]\n";
+    cr_assert_eq(test_number(SIMULATE(yaml), "cooling.throttled_chips"), 0);
+    cr_assert_eq(test_number(SIMULATE(yaml, "faults.0.pump=null"), "cooling.offline_chips"), 72);
+    ASSERT_CONTAINS(REFUSAL(yaml, "faults.0.pump=3"), "numbered 0 to 2");
+    ASSERT_CONTAINS(REFUSAL(yaml, "system.cooling.pumps.needed=4"), "more than the `count` of 3");
+}
+
+Test(thermal, a_neighbour_takes_over_with_all_of_its_pumps)
+{
+    struct thermal *thermal =
+        PLANT(1, "system.cooling={flow_exponent: 2, pumps: {count: 3, needed: 2}, takeover: 3 s}");
+    const struct fault *stop = FAULT(.kind = fault_kind_named("pump-stop"), ON_CDU(1));
+    thermal_start_fault(thermal, stop);
+    run_to(thermal, 2.9);
+    cr_assert_eq(thermal->loops[1].flow_l_per_s, 0);
+    run_to(thermal, 3.1);
+    for (int cdu = 0; cdu < 2; cdu++)
+        ASSERT_NEAR(thermal->loops[cdu].flow_l_per_s * 60, 12 * flow_share(3, 4), 1e-9);
+    thermal_end_fault(thermal, stop);
+    ASSERT_NEAR(thermal->loops[0].flow_l_per_s * 60, 12, 1e-9);
+}
+
+/* The 12 L of coolant and the eight plates store all of the 8 kW. */
+Test(thermal, without_facility_water_the_loop_warms_at_a_steady_rate)
+{
+    struct thermal *thermal = PLANT(1, NULL);
+    thermal_start_fault(thermal, FAULT(.kind = fault_kind_named("facility-water-lost"), ON_CDU(0)));
+    run_to(thermal, 60);
+    double before_c = thermal_celsius(thermal, 0);
+    run_to(thermal, 90);
+    ASSERT_NEAR(thermal_celsius(thermal, 0) - before_c, 30 * 8000 / (12 * coolant_j_per_l_k + 8 * capacity_j_per_k),
+                0.02);
+    ASSERT_NEAR(thermal->loops[1].supply_c, 35, 1e-9);
+    cr_assert_lt(run_until(thermal, THERMAL_SHUTDOWN).first_chip, 8);
+}
+
+Test(thermal, a_chip_draws_power_while_it_communicates)
+{
+    const struct value *summary = SIMULATE(plant_yaml, "workload={kind: collective, op: all_reduce, size: 1 TB}");
+    ASSERT_NEAR(test_number(summary, "cooling.chip_energy_j"), 16 * 300 * test_number(summary, "time_s"), 1e-3);
+}
+
 Test(thermal, pumps_obey_the_affinity_laws)
 {
     struct thermal *thermal = PLANT(1, "system.cooling.flow_exponent=2");
