@@ -51,7 +51,7 @@ enum key_type {
     KEY_BOOL,     /* bool */
     KEY_TEXT,     /* const char * */
     KEY_CHOICE,   /* an enum or int32_t: the index in `choices` */
-    KEY_KIND,     /* a pointer to the descriptor that it names, of those in `kinds` */
+    KEY_KIND,     /* a pointer to the descriptor that it names, of those in `kinds`; or an int32_t, its index */
     KEY_INTEGERS, /* int32_vec, from a list; `min` and `max` bound each */
     KEY_RANKS,    /* int32_vec, by read_ranks with no bound; or use KEY_VALUE with FORM_RANKS and call that yourself */
     KEY_FILE,     /* const struct file * */

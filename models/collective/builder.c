@@ -1,7 +1,5 @@
 /* Adds lanes to a plan, one by one or a phase at a time. */
-#include "models/collective/builder.h"
-
-#include <math.h>
+#include "models/collective/algorithms/algorithm.h"
 
 /* More chunks than these would cost the simulation much and the answer little. */
 enum { CHUNKS_MAX = 4096, CHUNKS_ALWAYS_AFFORDED = 32, SHALLOW_DEPTH = 48, PIPELINE_MESSAGES_MAX = 1 << 22 };
@@ -12,7 +10,7 @@ bool builder_reserve(struct builder *builder, double lanes, double needs)
     if (lanes > PLAN_LANES_MAX || needs > PLAN_NEEDS_MAX) {
         bool many_lanes = lanes > PLAN_LANES_MAX;
         return FAIL(builder->error, "%s by %s over %s ranks needs %s %s, and the limit is %s; use %s, or fewer ranks",
-                    call_op_names[builder->call->op], algorithm_names[builder->algorithm],
+                    call_op_names[builder->call->op], builder->algorithm->kind.name,
                     format_count(plan->member_count).text, format_count((int64_t)(many_lanes ? lanes : needs)).text,
                     many_lanes ? "streams of messages" : "dependencies between messages",
                     format_count(many_lanes ? PLAN_LANES_MAX : PLAN_NEEDS_MAX).text,
@@ -57,6 +55,14 @@ void builder_need(struct builder *builder, enum need_kind kind, int32_t lane, in
     plan->lanes.items[plan->lanes.count - 1].need_count++;
 }
 
+int32_t builder_gate_after(struct builder *builder, int32_t endpoint, enum need_kind kind, int32_t first)
+{
+    int32_t gate = builder_gate(builder, endpoint);
+    for (int32_t lane = first; lane < gate; lane++)
+        builder_need(builder, kind, lane, 0);
+    return gate;
+}
+
 void builder_await(struct builder *builder, struct milestone milestone)
 {
     builder_need(builder, NEED_ARRIVED, milestone.arrived - 1, 0);
@@ -74,11 +80,6 @@ struct span builder_part(const struct builder *builder, int32_t index, int32_t p
     int64_t members = builder->plan->member_count, length = builder->plan->length;
     struct span part = span_part((struct span){0, length / members}, index, parts);
     return (struct span){part.offset * members, part.length * members + (index == parts - 1 ? length % members : 0)};
-}
-
-double pipeline_chunks(double bytes, double depth, double chunk_bytes)
-{
-    return fmax(1, sqrt(depth * bytes / chunk_bytes));
 }
 
 int32_t builder_chunks(struct builder *builder, double wanted, double depth, double lanes)
@@ -101,6 +102,20 @@ enum phase_kind phase_kind_of(enum call_op op)
 static int32_t member_at(const struct phase *phase, int32_t index)
 {
     return phase->members[(int64_t)((index + phase->count) % phase->count) * phase->stride];
+}
+
+struct phase phase_of_group(struct builder *builder)
+{
+    int32_t n = builder->plan->member_count, *members = NEW_ARRAY(builder->scratch, int32_t, n);
+    for (int32_t i = 0; i < n; i++)
+        members[i] = i;
+    return (struct phase){phase_kind_of(builder->call->op), members, n, 1, .span = plan_buffer(builder->plan)};
+}
+
+void phase_share(struct builder *builder, const struct phase *phase)
+{
+    for (int32_t i = 0; i < phase->count; i++)
+        builder_share(builder, member_at(phase, i), span_part(phase->span, i, phase->count));
 }
 
 static void await_turn(struct builder *builder, const struct phase *phase, int32_t member)

@@ -5,13 +5,6 @@ const char *const call_op_names[] = {"all_reduce", "reduce_scatter", "all_gather
                                      "reduce",     "barrier",        "send_recv",  NULL};
 const char *const dtype_names[] = {"bytes", "fp8", "fp16", "bf16", "fp32", "fp64", "int8", "int32", "int64", NULL};
 const char *const reduction_names[] = {"sum", "avg", "min", "max", "premul_sum", NULL};
-const char *const algorithm_names[] = {"auto",       "ring",
-                                       "direct",     "hierarchical",
-                                       "multi-ring", "dimension-by-dimension",
-                                       "tree",       "halving-doubling",
-                                       "pairwise",   "pat",
-                                       "nvls",       "nvls-tree",
-                                       "sharp",      NULL};
 
 int32_t dtype_bytes(enum dtype dtype)
 {

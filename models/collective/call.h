@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/common.h"
+#include "base/key.h"
 
 enum call_op {
     CALL_ALL_REDUCE,
@@ -29,21 +30,7 @@ enum dtype {
 
 enum reduction { REDUCE_SUM, REDUCE_AVG, REDUCE_MIN, REDUCE_MAX, REDUCE_PREMUL_SUM };
 
-enum algorithm {
-    ALGORITHM_AUTO,
-    ALGORITHM_RING,
-    ALGORITHM_DIRECT,
-    ALGORITHM_HIERARCHICAL,
-    ALGORITHM_MULTI_RING,
-    ALGORITHM_DIMENSIONS,
-    ALGORITHM_TREE,
-    ALGORITHM_HALVING_DOUBLING,
-    ALGORITHM_PAIRWISE,
-    ALGORITHM_PAT,
-    ALGORITHM_NVLS,
-    ALGORITHM_NVLS_TREE,
-    ALGORITHM_SHARP,
-};
+enum { ALGORITHM_AUTO };
 
 /* A petabyte: sizes stay exact in a double, and sums of many stay in range. */
 #define CALL_BYTES_MAX 1e15
@@ -59,7 +46,7 @@ struct dispatch {
 struct call {
     enum call_op op;
     enum dtype dtype;
-    enum algorithm algorithm;
+    int32_t algorithm; /* in `algorithms` */
     enum reduction reduction;
     int32_t root;   /* a member of the group, not a world rank */
     int32_t chunks; /* how many chunks to pipeline; 0 leaves it to the algorithm */
@@ -67,13 +54,14 @@ struct call {
     double factor;  /* of REDUCE_PREMUL_SUM */
     /* An uneven all-to-all: bytes by [from * members + to]. The members' calls share one matrix. */
     const int64_t *matrix;
-    /* An all-to-all of tokens that may be forwarded: to their experts or, with `combine`, back. See dispatch.h. */
+    /* An all-to-all of tokens that may be forwarded: to their experts or, with `combine`, back. */
     const struct dispatch *dispatch;
     bool combine;
 };
 
 /* Indexed by the enums above, and ended by a null. */
-extern const char *const call_op_names[], *const dtype_names[], *const reduction_names[], *const algorithm_names[];
+extern const char *const call_op_names[], *const dtype_names[], *const reduction_names[];
+extern const struct kind *const algorithms[];
 
 int32_t dtype_bytes(enum dtype dtype);
 
@@ -88,4 +76,10 @@ static inline bool call_has_root(enum call_op op)
 static inline bool call_reduces(enum call_op op)
 {
     return op == CALL_ALL_REDUCE || op == CALL_REDUCE_SCATTER || op == CALL_REDUCE;
+}
+
+/* Whether libraries make it of point-to-point sends. */
+static inline bool call_is_sends(enum call_op op)
+{
+    return op == CALL_SEND_RECV || op == CALL_ALL_TO_ALL;
 }

@@ -1,7 +1,6 @@
 /* What `auto` means: NCCL's choice where its rules apply, and otherwise the textbook's for the topology. */
-#include "models/collective/algorithms.h"
-
-#include <math.h>
+#include "models/collective/nccl_tuner.h"
+#include "models/collective/price.h"
 
 enum { HIERARCHY_CHUNKS = 4 };
 
@@ -14,12 +13,17 @@ struct estimate {
     double latency_s, transfer_s;
 };
 
+static const struct link_costs *axis_costs(const struct builder *builder, const struct axis *axis)
+{
+    return builder->layout.fabric->tiers.items[axis->tier].spec.scale_out ? &builder->costs->network
+                                                                          : &builder->costs->scale_up;
+}
+
 static double hop_s(const struct builder *builder, const struct axis *axis)
 {
     const struct library_costs *costs = builder->costs;
-    bool network = builder->layout.fabric->tiers.items[axis->tier].spec.scale_out;
     return axis->hop_s + costs->message_overhead_s +
-           (builder->on_host ? costs->host_hop_s : (network ? &costs->network : &costs->scale_up)->simple_hop_s);
+           (builder->on_host ? costs->host_hop_s : axis_costs(builder, axis)->hop_s[PROTOCOL_SIMPLE]);
 }
 
 /* One pass along every axis: by rings, or by halving. */
@@ -65,23 +69,23 @@ static bool latency_matters(const struct builder *builder)
     return 1.1 * (halving.latency_s + halving.transfer_s) < rings.latency_s + rings.transfer_s;
 }
 
-static enum algorithm textbook_algorithm(const struct builder *builder)
+static const struct algorithm *textbook_algorithm(const struct builder *builder)
 {
     const struct layout *layout = &builder->layout;
     bool rooted = call_has_root(builder->call->op);
     if (layout_is_switched(layout)) {
         if (latency_matters(builder))
-            return rooted ? ALGORITHM_TREE : ALGORITHM_HALVING_DOUBLING;
+            return rooted ? &algorithm_tree : &algorithm_halving_doubling;
         if (builder->on_host || layout->domain_count == 1 || layout->largest_domain == 1)
-            return ALGORITHM_RING;
-        return rooted ? ALGORITHM_MULTI_RING : ALGORITHM_HIERARCHICAL;
+            return &algorithm_ring;
+        return rooted ? &algorithm_multi_ring : &algorithm_hierarchical;
     }
     if (layout->axis_count == 1 && layout->axes[0].shape == AXIS_FULL && !rooted)
-        return ALGORITHM_DIRECT;
+        return &algorithm_direct;
     for (int32_t a = 0; a < layout->axis_count; a++)
         if (layout->axes[a].shape == AXIS_RING || (a > 0 && layout->axes[a].tier == layout->axes[a - 1].tier))
-            return ALGORITHM_MULTI_RING;
-    return layout->domain_count > 1 && layout_grid_axes(layout) < 2 ? ALGORITHM_HIERARCHICAL : ALGORITHM_MULTI_RING;
+            return &algorithm_multi_ring;
+    return layout->domain_count > 1 && layout_grid_axes(layout) < 2 ? &algorithm_hierarchical : &algorithm_multi_ring;
 }
 
 /* Trees along several axes share the root's links, so they move the buffer at the pace of the slowest one. */
@@ -123,12 +127,8 @@ static enum protocol fastest_protocol(const struct builder *builder)
     double best_s = INFINITY;
     for (enum protocol protocol = PROTOCOL_SIMPLE; protocol >= PROTOCOL_LL; protocol--) {
         double time_s = builder->bytes / ring_bytes_per_s(builder, protocol);
-        for (int32_t a = 0; a < layout->axis_count; a++) {
-            const struct axis *axis = &layout->axes[a];
-            bool network = layout->fabric->tiers.items[axis->tier].spec.scale_out;
-            time_s += (axis->shape == AXIS_FULL ? 1 : axis->size - 1) *
-                      protocol_hop_s(network ? &builder->costs->network : &builder->costs->scale_up, protocol);
-        }
+        for (const struct axis *axis = layout->axes; axis < layout->axes + layout->axis_count; axis++)
+            time_s += (axis->shape == AXIS_FULL ? 1 : axis->size - 1) * axis_costs(builder, axis)->hop_s[protocol];
         if (time_s < best_s) {
             best = protocol;
             best_s = time_s;
@@ -149,21 +149,22 @@ static bool nccl_rules_apply(const struct builder *builder)
 void choose_algorithm(struct builder *builder)
 {
     enum call_op op = builder->call->op;
-    if (op == CALL_SEND_RECV || op == CALL_ALL_TO_ALL) {
-        if (op == CALL_SEND_RECV || builder->algorithm == ALGORITHM_AUTO)
-            builder->algorithm = ALGORITHM_DIRECT;
+    if (call_is_sends(op)) {
+        builder->dispatch_chips = builder->call->dispatch ? dispatch_domain_chips(builder) : 0;
+        if (op == CALL_SEND_RECV || builder->algorithm == &algorithm_auto)
+            builder->algorithm = builder->dispatch_chips ? &algorithm_hierarchical : &algorithm_direct;
         builder->protocol = PROTOCOL_SIMPLE;
         return;
     }
     if (nccl_rules_apply(builder))
         choose_as_nccl(builder);
-    if (builder->algorithm == ALGORITHM_AUTO) {
+    if (builder->algorithm == &algorithm_auto) {
         builder->algorithm = textbook_algorithm(builder);
         builder->in_pieces = pieces_beat_trees(builder);
-        if (!builder->chunks && builder->algorithm != ALGORITHM_RING)
+        if (!builder->chunks)
             builder->chunks = textbook_chunks(builder);
     }
-    if (builder->algorithm >= ALGORITHM_PAT || builder->on_host)
+    if (builder->algorithm->simple_only || builder->on_host)
         builder->protocol = PROTOCOL_SIMPLE;
     if (builder->protocol == PROTOCOL_AUTO)
         builder->protocol = fastest_protocol(builder);

@@ -19,13 +19,6 @@ static int compare_keys(const void *a, const void *b)
 static int32_t *order_by_chip(struct arena *arena, const int32_t *chips, int32_t count)
 {
     int32_t *order = NEW_ARRAY(arena, int32_t, count);
-    bool sorted = true;
-    for (int32_t i = 0; i < count; i++) {
-        order[i] = i;
-        sorted = sorted && (i == 0 || chips[i - 1] <= chips[i]);
-    }
-    if (sorted)
-        return order;
     int64_t *keys = NEW_ARRAY(arena, int64_t, count);
     for (int32_t i = 0; i < count; i++)
         keys[i] = (int64_t)chips[i] << 32 | i;
@@ -35,8 +28,7 @@ static int32_t *order_by_chip(struct arena *arena, const int32_t *chips, int32_t
     return order;
 }
 
-/* The first place after `place` whose chip is in another block of that many chips. */
-static int32_t block_end(const struct layout *layout, int32_t place, int32_t block)
+int32_t layout_block_end(const struct layout *layout, int32_t place, int32_t block)
 {
     int64_t limit = ((int64_t)layout->chips[layout->order[place]] / block + 1) * block;
     while (place < layout->count && layout->chips[layout->order[place]] < limit)
@@ -52,7 +44,7 @@ static struct coverage cover(const struct layout *layout, int32_t block)
 {
     struct coverage coverage = {.fewest = layout->count};
     for (int32_t place = 0, end; place < layout->count; place = end, coverage.blocks++) {
-        end = block_end(layout, place, block);
+        end = layout_block_end(layout, place, block);
         coverage.fewest = MIN(coverage.fewest, end - place);
         coverage.most = MAX(coverage.most, end - place);
     }
@@ -204,7 +196,7 @@ struct layout layout_of(struct arena *arena, const struct system *system, const 
     layout.largest_domain = coverage.most;
     layout.domain_start = NEW_ARRAY(arena, int32_t, coverage.blocks + 1);
     for (int32_t domain = 0; domain < coverage.blocks; domain++)
-        layout.domain_start[domain + 1] = block_end(&layout, layout.domain_start[domain], block);
+        layout.domain_start[domain + 1] = layout_block_end(&layout, layout.domain_start[domain], block);
     layout.inner_bytes_per_s = slowest_bytes_per_s(&layout, spanned, layout.inner_tier, layout.inner_tier);
     layout.outer_bytes_per_s = slowest_bytes_per_s(&layout, spanned, split, layout.outer_tier);
     return layout;
@@ -253,17 +245,4 @@ bool layout_domains_are_cliques(const struct layout *layout)
     const struct tier *first = layout->fabric->tiers.items;
     return layout->inner_tier == 0 && first->spec.kind == TIER_FULL_MESH && first->spec.dim_count == 1 &&
            (layout->fabric->tiers.count == 1 || layout_first_tier(layout, 1) == 1);
-}
-
-int32_t layout_top_switch(const struct layout *layout, int32_t tier, int32_t place)
-{
-    int32_t top = fabric_chip_switch(layout->fabric, tier, layout->chips[layout->order[place]]);
-    for (int32_t above = top; above >= 0; above = fabric_parent_switch(layout->fabric, top))
-        top = above;
-    return top;
-}
-
-bool layout_tier_reduces(const struct layout *layout, int32_t tier)
-{
-    return tier >= 0 && layout->fabric->tiers.items[tier].spec.reduces;
 }

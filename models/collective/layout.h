@@ -10,7 +10,7 @@ enum axis_shape {
     AXIS_FULL,     /* a link between any two */
 };
 
-/* The places that differ only in place / stride % size form one team along the axis. */
+/* The places that differ only in place / stride % size form one subgroup along the axis. */
 struct axis {
     int32_t size, stride, tier;
     enum axis_shape shape;
@@ -46,6 +46,8 @@ struct layout {
 struct layout layout_of(struct arena *arena, const struct system *system, const int32_t *chips, int32_t count);
 
 int32_t layout_place(const struct layout *layout, int32_t member);
+/* The first place after `place` whose chip is in another block of that many chips. */
+int32_t layout_block_end(const struct layout *layout, int32_t place, int32_t block);
 
 /* Grid tiers that follow one another with the same links are one grid, and count as the first of them. */
 int32_t layout_first_tier(const struct layout *layout, int32_t tier);
@@ -61,9 +63,6 @@ int32_t layout_rails(const struct layout *layout);
 bool layout_is_switched(const struct layout *layout);
 /* Whether any two members of a domain have a link of their own. */
 bool layout_domains_are_cliques(const struct layout *layout);
-bool layout_tier_reduces(const struct layout *layout, int32_t tier);
-/* The highest switch of a tier above the member at a place, or -1. */
-int32_t layout_top_switch(const struct layout *layout, int32_t tier, int32_t place);
 
 static inline int32_t layout_domain_size(const struct layout *layout, int32_t domain)
 {

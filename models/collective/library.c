@@ -4,11 +4,7 @@
 #include <string.h>
 
 /* The buffer costs nothing until it is given a `fill`. */
-#define FREE_LINK(buffer)                                                                                              \
-    {                                                                                                                  \
-        .efficiency = 1, .ll_efficiency = 1, .ll128_efficiency = 1, .all_to_all_efficiency = 1,                        \
-        .switch_efficiency = 1, .buffer_bytes = (buffer)                                                               \
-    }
+#define FREE_LINK .efficiency = 1, .shares = {1, 1, 1, 1}, .all_to_all_efficiency = 1, .switch_efficiency = 1
 
 const char *const library_names[] = {"ideal", "nccl", "hccl", NULL};
 const char *const protocol_names[] = {"auto", "LL", "LL128", "Simple", NULL};
@@ -32,8 +28,8 @@ const struct library library_ideal = {
             .tuner_nvls_share = 1,
             .tuner_ll_share = 0.5,
             .tuner_ll128_share = 0.92,
-            .scale_up = FREE_LINK(24e6),
-            .network = FREE_LINK(4e6),
+            .scale_up = {FREE_LINK, .buffer_bytes = 24e6},
+            .network = {FREE_LINK, .buffer_bytes = 4e6},
         },
 };
 

@@ -17,10 +17,10 @@ extern const char *const library_names[], *const protocol_names[];
 /* What a library costs on one class of link. */
 struct link_costs {
     double efficiency; /* the share of a link's bandwidth that Simple turns into payload */
-    /* Shares of that in turn: what the other protocols reach, and an all-to-all. */
-    double ll_efficiency, ll128_efficiency, all_to_all_efficiency;
+    /* Shares of that in turn: what each protocol reaches, and an all-to-all. */
+    double shares[PROTOCOL_SIMPLE + 1], all_to_all_efficiency;
     /* A hop's latency, beyond the wire's. */
-    double ll_hop_s, ll128_hop_s, simple_hop_s, send_hop_s, all_to_all_hop_s;
+    double hop_s[PROTOCOL_SIMPLE + 1], send_hop_s, all_to_all_hop_s;
     double peer_s; /* an all-to-all sets up each peer for this long */
     /* Simple stages this much in buffers before its pipeline is full, and each such byte takes this many byte-times
      * longer. */
@@ -75,3 +75,9 @@ extern const struct library library_ideal;
 
 /* `chip` is a chip preset's name, or null. */
 const struct library_costs *library_costs_on(const struct library *library, const char *chip);
+
+/* The share of a link that carries payload. */
+static inline double protocol_efficiency(const struct link_costs *link, enum protocol protocol)
+{
+    return link->efficiency * link->shares[protocol];
+}

@@ -1,5 +1,5 @@
 /* What to tell the reader of one NCCL call's time. docs/accuracy-collectives.md has the evidence for each doubt. */
-#include "models/collective/algorithms.h"
+#include "models/collective/algorithms/algorithm.h"
 
 /* Beyond these, only a few all-reduces have been measured. */
 enum { MEASURED_RANKS_MAX = 192, MEASURED_GATHER_RANKS_MAX = 8, SMALL_BYTES = 1 << 20 };
@@ -12,8 +12,8 @@ static const char *doubt(const struct builder *builder)
     const struct layout *layout = &builder->layout;
     enum call_op op = builder->call->op;
     bool by_network = layout->network_stride > 0;
-    if (builder->algorithm == ALGORITHM_SHARP)
-        return "no measurement checks the time of SHARP";
+    if (builder->algorithm->note)
+        return builder->algorithm->note;
     if (by_network && layout->largest_domain == 1 && op != CALL_SEND_RECV)
         return "no measurement checks a collective with one rank a node";
     if (op == CALL_ALL_REDUCE && by_network && layout->count > MEASURED_RANKS_MAX)
@@ -32,23 +32,24 @@ static const char *doubt(const struct builder *builder)
 
 void note_nccl_limits(const struct builder *builder, text_vec *notes)
 {
-    enum call_op op = builder->call->op;
     if (doubt(builder))
         VEC_PUSH(builder->arena, notes, doubt(builder));
-    if (builder->library->protocol != PROTOCOL_AUTO || op == CALL_SEND_RECV || op == CALL_ALL_TO_ALL ||
-        !layout_is_switched(&builder->layout) ||
-        (builder->algorithm != ALGORITHM_RING && (builder->algorithm != ALGORITHM_TREE || call_has_root(op))))
+    if (builder->library->protocol != PROTOCOL_AUTO || call_is_sends(builder->call->op) ||
+        !layout_is_switched(&builder->layout) || !builder->algorithm->rough_time_s)
         return;
-    enum protocol best = builder->protocol;
-    for (enum protocol protocol = PROTOCOL_LL; protocol <= PROTOCOL_SIMPLE; protocol++)
-        if (rough_time_s(builder, protocol) < rough_time_s(builder, best))
-            best = protocol;
-    if (CLEARLY_FASTER * rough_time_s(builder, best) < rough_time_s(builder, builder->protocol))
+    double times_s[PROTOCOL_SIMPLE + 1];
+    struct builder with = *builder;
+    enum protocol best = PROTOCOL_LL;
+    for (with.protocol = PROTOCOL_LL; with.protocol <= PROTOCOL_SIMPLE; with.protocol++) {
+        times_s[with.protocol] = builder->algorithm->rough_time_s(&with);
+        best = times_s[with.protocol] < times_s[best] ? with.protocol : best;
+    }
+    if (CLEARLY_FASTER * times_s[best] < times_s[builder->protocol])
         VEC_PUSH(
             builder->arena, notes,
             arena_printf(builder->arena,
                          "NCCL's own estimates pick protocol %s here, but %s is faster; to force it, as NCCL_PROTO "
                          "does, set runtime.library.protocol=%s and workload.algorithm=%s",
                          protocol_names[builder->protocol], protocol_names[best], protocol_names[best],
-                         algorithm_names[builder->algorithm]));
+                         builder->algorithm->kind.name));
 }

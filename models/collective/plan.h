@@ -89,6 +89,11 @@ struct plan {
     VEC(struct move) moves;
 };
 
+static inline struct span plan_buffer(const struct plan *plan)
+{
+    return (struct span){0, plan->length};
+}
+
 static inline struct span span_part(struct span whole, int64_t index, int64_t parts)
 {
     int64_t size = whole.length / parts, longer = whole.length % parts;
@@ -141,7 +146,6 @@ bool plan_build(struct arena *arena, const struct plan_request *request, struct 
 /* Appends what a reader of this call's time should know: where it is known to err, or what would be faster. */
 void plan_notes(struct arena *arena, const struct plan_request *request, text_vec *notes);
 
-bool algorithm_serves(enum algorithm algorithm, enum call_op op);
-bool algorithm_takes_chunks(enum algorithm algorithm, enum call_op op);
+bool algorithm_serves(int32_t algorithm, enum call_op op);
 /* For readers: fails, naming the algorithms that would do, unless the call's algorithm serves its op. */
 bool call_check_algorithm(struct arena *arena, const struct call *call, struct error *error);

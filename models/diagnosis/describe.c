@@ -47,7 +47,7 @@ static void describe_call(const struct group *group, const struct op *op, struct
     else if (call->op == CALL_BROADCAST || call->op == CALL_REDUCE)
         text_printf(text, " with root %d", group->ranks.items[call->root]);
     if (call->algorithm != ALGORITHM_AUTO)
-        text_printf(text, " by %s", algorithm_names[call->algorithm]);
+        text_printf(text, " by %s", algorithms[call->algorithm]->name);
     if (op->label)
         text_printf(text, " labelled '%s'", op->label);
 }

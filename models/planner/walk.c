@@ -4,7 +4,8 @@
 
 static uint64_t hash_call(uint64_t hash, const struct call *call, int32_t members)
 {
-    hash = hash_mix(hash_mix(hash_mix(hash_mix(hash, call->op), call->dtype), call->algorithm), (uint64_t)call->bytes);
+    hash = hash_mix(hash_mix(hash_mix(hash_mix(hash, call->op), call->dtype), (uint64_t)call->algorithm),
+                    (uint64_t)call->bytes);
     hash = hash_mix(hash, call->combine);
     for (int64_t index = 0; call->matrix && index < (int64_t)members * members; index++)
         hash = hash_mix(hash, (uint64_t)call->matrix[index]);

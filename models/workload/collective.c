@@ -59,7 +59,7 @@ static void summarize(const struct workload *workload, const struct built_worklo
     value_put_text(map, "op", call_op_names[call->op]);
     value_put_number(map, "bytes", (double)call->bytes);
     value_put_number(map, "ranks", settings->ranks.count);
-    value_put_text(map, "requested_algorithm", algorithm_names[call->algorithm]);
+    value_put_text(map, "requested_algorithm", algorithms[call->algorithm]->name);
     if (result->first_algorithm)
         value_put_text(map, "algorithm", result->first_algorithm);
     if (details->within_tier >= 0)

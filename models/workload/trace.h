@@ -55,7 +55,7 @@ struct trace {
     VEC(struct trace_group) groups; /* the first is `world` */
     double recorded_step_s;         /* 0 if unknown */
     double compute_scale;
-    enum algorithm algorithm;
+    int32_t algorithm;
 };
 
 static inline bool trace_is_p2p(const struct trace_row *row)

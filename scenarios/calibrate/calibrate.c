@@ -26,7 +26,7 @@ struct bench {
     struct arena *arena;
     const char *path;
     struct value *root; /* system and runtime, with room for the largest run */
-    enum algorithm algorithm;
+    int32_t algorithm;
     const benchmark_vec *benchmarks;
     int32_vec *ranks; /* by benchmark */
     int32_t row_count;
@@ -108,7 +108,7 @@ static bool evaluate(void *context, double *log_ratios, struct error *error)
 
 /* A run that used only some of each node's chips takes the first of them. nccl-tests sends round a ring, whose slowest
  * link is the one from its last rank to its first. */
-static int32_vec seat_ranks(struct arena *arena, const struct benchmark *benchmark, const struct system *system)
+static int32_vec place_ranks(struct arena *arena, const struct benchmark *benchmark, const struct system *system)
 {
     int32_t per_node = benchmark->nodes > 1 ? (int32_t)divide_up(benchmark->ranks, benchmark->nodes) : benchmark->ranks;
     int32_vec ranks = {0};
@@ -119,12 +119,12 @@ static int32_vec seat_ranks(struct arena *arena, const struct benchmark *benchma
 }
 
 /* Grows the system, if it can grow, until every run fits. */
-static bool seat_benchmarks(struct bench *bench, struct scenario *scenario, struct error *error)
+static bool place_benchmarks(struct bench *bench, struct scenario *scenario, struct error *error)
 {
     bench->ranks = NEW_ARRAY(bench->arena, int32_vec, bench->benchmarks->count);
     for (int32_t i = 0; i < bench->benchmarks->count; i++) {
         const struct benchmark *benchmark = &bench->benchmarks->items[i];
-        int32_vec ranks = bench->ranks[i] = seat_ranks(bench->arena, benchmark, scenario->experiment.system);
+        int32_vec ranks = bench->ranks[i] = place_ranks(bench->arena, benchmark, scenario->experiment.system);
         ASSERT(ranks.count > 0);
         int32_t needed = ranks.items[ranks.count - 1] + 1, chips = scenario->experiment.system->fabric->chip_count;
         bench->row_count += benchmark->rows.count;
@@ -206,10 +206,10 @@ static void add_knobs(struct bench *bench, const struct experiment *experiment)
     add_fill(bench, "runtime.library.network.fill", costs->network.fill);
     if (!real)
         return;
-    add_delay(bench, "runtime.library.scale_up.ll_hop", costs->scale_up.ll_hop_s, 0.3e-6, 0.4);
-    add_delay(bench, "runtime.library.scale_up.simple_hop", costs->scale_up.simple_hop_s, 1e-6, 0.3);
+    add_delay(bench, "runtime.library.scale_up.ll_hop", costs->scale_up.hop_s[PROTOCOL_LL], 0.3e-6, 0.4);
+    add_delay(bench, "runtime.library.scale_up.simple_hop", costs->scale_up.hop_s[PROTOCOL_SIMPLE], 1e-6, 0.3);
     add_delay(bench, "runtime.library.scale_up.switch_hop", costs->scale_up.switch_hop_s, 1e-6, 0.3);
-    add_delay(bench, "runtime.library.network.simple_hop", costs->network.simple_hop_s, 1e-6, 0.3);
+    add_delay(bench, "runtime.library.network.simple_hop", costs->network.hop_s[PROTOCOL_SIMPLE], 1e-6, 0.3);
 }
 
 /* "NVIDIA A100-SXM4-80GB" is an a100-80g, but no h100. */
@@ -277,8 +277,9 @@ static struct value *report(const struct bench *bench, const double *before, con
 static bool set_up(struct bench *bench, const struct value *root, struct error *error)
 {
     static const char *const extras[] = {"cooling", "control_plane", NULL};
-    int32_t algorithm = name_find(value_get_text(value_get(root, "workload"), "algorithm", ""), algorithm_names);
-    bench->algorithm = algorithm < 0 ? ALGORITHM_AUTO : (enum algorithm)algorithm;
+    int32_t algorithm =
+        name_find(value_get_text(value_get(root, "workload"), "algorithm", ""), kind_names(bench->arena, algorithms));
+    bench->algorithm = algorithm < 0 ? ALGORITHM_AUTO : algorithm;
     bench->root = value_create(bench->arena, VALUE_MAP);
     value_put(bench->root, "system", value_copy(bench->arena, value_get(root, "system")));
     for (const char *const *key = extras; *key; key++)
@@ -296,7 +297,7 @@ bool calibrate(struct arena *arena, const char *path, const struct value *root, 
     struct bench bench = {.arena = arena, .path = path, .benchmarks = benchmarks};
     struct scenario scenario;
     if (!set_up(&bench, root, error) || !resolve(arena, &bench, &scenario, error) ||
-        !seat_benchmarks(&bench, &scenario, error))
+        !place_benchmarks(&bench, &scenario, error))
         return false;
     VEC_EACH(benchmark, benchmarks)
         check_device(&bench, benchmark, system_chip(scenario.experiment.system, 0)->name, &calibration->warnings);

@@ -198,6 +198,8 @@ static bool read_key(struct reader *reader, const struct value *at, const struct
         ASSERT(unused || key->storage == STORAGE_INT32);
         return read_choice(reader, at, key->choices, field);
     case KEY_KIND:
+        if (key->storage == STORAGE_INT32)
+            return read_choice(reader, at, kind_names(reader->arena, key->kinds), field);
         return read_kind(reader, at, key->kinds, field);
     case KEY_INTEGERS:
         return read_integers(reader, at, key, field);
@@ -234,7 +236,7 @@ static bool read_chosen_kind(struct reader *reader, const struct value *node, co
                              const struct kind **kind)
 {
     *kind = NULL;
-    if (!key->required && key->storage != STORAGE_NONE)
+    if (!key->required && key->storage == STORAGE_OTHER)
         memcpy(kind, (const char *)out + key->offset, sizeof(const struct kind *));
     return read_kind(reader, value_get(node, key->name), key->kinds, kind);
 }

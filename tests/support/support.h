@@ -10,6 +10,9 @@
 
 struct arena *test_arena(void);
 
+/* As a call names it. */
+#define test_algorithm(name) name_find(name, kind_names(test_arena(), algorithms))
+
 /* A path in this test's own temporary folder. */
 const char *test_path(const char *name);
 /* Writes a file there, making folders as needed, and returns its path. */

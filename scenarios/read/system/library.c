@@ -10,12 +10,13 @@
 
 static const struct key link_keys[] = {
     {"efficiency", KEY_FRACTION, LINK(efficiency), "The share of a link's bandwidth that carries payload.", EFFICIENCY},
-    {"ll_efficiency", KEY_FRACTION, LINK(ll_efficiency), "The share of that which protocol LL reaches.", EFFICIENCY},
-    {"ll128_efficiency", KEY_FRACTION, LINK(ll128_efficiency), "The same for LL128.", EFFICIENCY},
+    {"ll_efficiency", KEY_FRACTION, LINK(shares[PROTOCOL_LL]), "The share of that which protocol LL reaches.",
+     EFFICIENCY},
+    {"ll128_efficiency", KEY_FRACTION, LINK(shares[PROTOCOL_LL128]), "The same for LL128.", EFFICIENCY},
     {"all_to_all_efficiency", KEY_FRACTION, LINK(all_to_all_efficiency), "The same for an all-to-all.", EFFICIENCY},
-    {"ll_hop", KEY_TIME, LINK(ll_hop_s), "What LL adds to the latency of each hop.", DELAY},
-    {"ll128_hop", KEY_TIME, LINK(ll128_hop_s), "The same for LL128.", DELAY},
-    {"simple_hop", KEY_TIME, LINK(simple_hop_s), "The same for Simple.", DELAY},
+    {"ll_hop", KEY_TIME, LINK(hop_s[PROTOCOL_LL]), "What LL adds to the latency of each hop.", DELAY},
+    {"ll128_hop", KEY_TIME, LINK(hop_s[PROTOCOL_LL128]), "The same for LL128.", DELAY},
+    {"simple_hop", KEY_TIME, LINK(hop_s[PROTOCOL_SIMPLE]), "The same for Simple.", DELAY},
     {"send_hop", KEY_TIME, LINK(send_hop_s), "The same for a send of 64 KiB or more.", DELAY},
     {"all_to_all_hop", KEY_TIME, LINK(all_to_all_hop_s), "The same for such blocks of an all-to-all.", DELAY},
     {"peer", KEY_TIME, LINK(peer_s), "What an all-to-all spends on setting up each peer.", DELAY},

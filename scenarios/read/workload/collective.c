@@ -1,5 +1,6 @@
 #include "scenarios/read/workload/collective.h"
 
+#include "models/collective/algorithms/algorithm.h"
 #include "models/workload/collective.h"
 
 struct collective_keys {
@@ -17,8 +18,7 @@ static const struct key collective_keys[] = {
     {"size", KEY_BYTES, CALL(bytes), "One rank's whole buffer, as in nccl-tests.", .max = CALL_BYTES_MAX},
     {"sizes", KEY_VALUE, KEY(sizes), "Instead of `size`: for each rank, a list of what it sends to each rank.",
      .forms = FORM_LIST, .only = "all_to_all"},
-    {"algorithm", KEY_CHOICE, CALL(algorithm), "auto, the default, picks as the library would.",
-     .choices = algorithm_names},
+    {"algorithm", KEY_KIND, CALL(algorithm), "auto, the default, picks as the library would.", .kinds = algorithms},
     {"ranks", KEY_VALUE, KEY(ranks), "Those that take part, in the group's order; all by default.",
      .forms = FORM_RANKS},
     {"root", KEY_INTEGER, KEY(root), "A world rank; the first of `ranks` by default.", .only = "broadcast reduce"},
@@ -118,9 +118,9 @@ static bool check_choices(struct reader *reader, const struct value *node, const
     }
     if (value_get(node, "factor") && call->reduction != REDUCE_PREMUL_SUM)
         return FAIL_AT(reader, value_at(node, "factor"), "applies only with `reduce: premul_sum`");
-    if (call->chunks && !algorithm_takes_chunks(call->algorithm, call->op))
+    if (call->chunks && !(algorithm_at(call->algorithm)->chunked_ops >> call->op & 1))
         reader_warn(reader, value_at(node, "chunks"), "has no effect on %s by %s", call_op_names[call->op],
-                    algorithm_names[call->algorithm]);
+                    algorithms[call->algorithm]->name);
     return true;
 }
 

@@ -49,8 +49,8 @@ static const struct key trace_keys[] = {
      .forms = FORM_NAMED, .section = &group_section},
     {"compute_scale", KEY_NUMBER, FIELD(struct trace_keys, trace.compute_scale),
      "Multiplies the time of each compute row: 0.5 for a chip twice as fast; 1 by default.", .max = 1e6},
-    {"algorithm", KEY_CHOICE, FIELD(struct trace_keys, trace.algorithm),
-     "Of every all-reduce, all-gather and reduce-scatter; auto by default.", .choices = algorithm_names},
+    {"algorithm", KEY_KIND, FIELD(struct trace_keys, trace.algorithm),
+     "Of every all-reduce, all-gather and reduce-scatter; auto by default.", .kinds = algorithms},
     {0},
 };
 static const struct section trace_section = {.keys = trace_keys};

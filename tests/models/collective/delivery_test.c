@@ -178,8 +178,9 @@ static bool try_call(const struct experiment *experiment, const char *fabric, st
     int32_t chips[32], count = draw_chips(seed, experiment->system->fabric->chip_count, all, chips);
     /* None, fewer than the members, a multiple of them, a prime, and enough for every rail. */
     const int64_t lengths[] = {
-        0,         2,   6 * count,
-        6 * count, 211, call.algorithm <= ALGORITHM_RING || call.algorithm == ALGORITHM_TREE ? 2111 : 97};
+        0,         2,
+        6 * count, 6 * count,
+        211,       call.algorithm <= test_algorithm("ring") || call.algorithm == test_algorithm("tree") ? 2111 : 97};
     call.bytes = 8 * lengths[hash_mix(seed, 1) % COUNT_OF(lengths)];
     call.chunks = (int32_t)(hash_mix(seed, 2) % 4);
     call.root = (int32_t)(hash_mix(seed, 3) % (uint64_t)count);
@@ -188,14 +189,14 @@ static bool try_call(const struct experiment *experiment, const char *fabric, st
     struct plan plan;
     struct error error;
     bool built = plan_build(arena, &request, &plan, &error);
-    const char *fault = built                             ? replay_plan(arena, &plan, &call, seed)
-                        : call.algorithm < ALGORITHM_NVLS ? error.message
-                                                          : NULL;
+    const char *fault = built                                     ? replay_plan(arena, &plan, &call, seed)
+                        : call.algorithm < test_algorithm("nvls") ? error.message
+                                                                  : NULL;
     if (built && !fault && (call.op == CALL_REDUCE_SCATTER || call.op == CALL_ALL_GATHER))
         fault = check_shares(arena, &plan);
     if (fault)
         cr_assert_fail("%s by %s under %s, %d bytes, %d ranks of [%s], seed %llu: %s", call_op_names[call.op],
-                       algorithm_names[call.algorithm], experiment->runtime->library->name, (int)call.bytes, count,
+                       algorithms[call.algorithm]->name, experiment->runtime->library->name, (int)call.bytes, count,
                        fabric, (unsigned long long)seed, fault);
     arena_destroy(arena);
     return built && count > 1;
@@ -203,20 +204,20 @@ static bool try_call(const struct experiment *experiment, const char *fabric, st
 
 Test(collective_delivery, every_algorithm_on_every_topology_delivers_each_piece_once)
 {
-    int32_t served[ALGORITHM_SHARP + 1] = {0};
+    int32_t served[64] = {0};
     uint64_t seed = 0;
     test_write("graph.csv", "from,to\n0,a\n1,a\n2,a\n3,b\n4,b\na,top\nb,top\nb,top\n2,3\n");
     for (size_t f = 0; f < 2 * COUNT_OF(fabrics); f++) {
         const struct experiment *experiment = experiment_on(fabrics[f / 2], f % 2 ? "nccl" : "ideal");
-        for (struct call call = {.dtype = DTYPE_INT64, .factor = 3}; algorithm_names[call.algorithm]; call.algorithm++)
+        for (struct call call = {.dtype = DTYPE_INT64, .factor = 3}; algorithms[call.algorithm]; call.algorithm++)
             for (call.op = 0; call_op_names[call.op]; call.op++)
                 for (int32_t round = 0; round < 4 && algorithm_serves(call.algorithm, call.op); round++)
                     served[call.algorithm] +=
                         try_call(experiment, fabrics[f / 2], call, hash_mix(7, seed++), round < 2) &&
                         call.op != CALL_SEND_RECV;
     }
-    for (size_t algorithm = 0; algorithm < COUNT_OF(served); algorithm++)
-        cr_assert_gt(served[algorithm], 20, "%s", algorithm_names[algorithm]);
+    for (size_t algorithm = 0; algorithms[algorithm]; algorithm++)
+        cr_assert_gt(served[algorithm], 20, "%s", algorithms[algorithm]->name);
 }
 
 static struct plan plan_for(const struct call *call, int32_t count)
@@ -233,7 +234,8 @@ static struct plan plan_for(const struct call *call, int32_t count)
 
 Test(collective_delivery, every_dtype_and_reduction_is_right_and_a_planted_fault_shows)
 {
-    for (struct call call = {.algorithm = ALGORITHM_RING, .factor = 0.3}; dtype_names[call.dtype]; call.dtype++) {
+    for (struct call call = {.algorithm = test_algorithm("ring"), .factor = 0.3}; dtype_names[call.dtype];
+         call.dtype++) {
         call.bytes = 257 * dtype_bytes(call.dtype);
         struct plan plan = plan_for(&call, 19);
         for (call.reduction = 0; reduction_names[call.reduction]; call.reduction++)
@@ -247,7 +249,7 @@ Test(collective_delivery, every_dtype_and_reduction_is_right_and_a_planted_fault
 
 Test(collective_delivery, a_missing_or_impossible_need_shows)
 {
-    struct call call = {.algorithm = ALGORITHM_RING, .dtype = DTYPE_FP32, .bytes = 400};
+    struct call call = {.algorithm = test_algorithm("ring"), .dtype = DTYPE_FP32, .bytes = 400};
     struct plan plan = plan_for(&call, 5);
     plan.lanes.items[2].need_count = 0;
     cr_assert_str_eq(replay_plan(test_arena(), &plan, &call, 1), "a wrong value");
@@ -262,9 +264,9 @@ Test(collective_delivery, uneven_all_to_all_puts_each_block_in_its_place)
     int64_t matrix[25];
     for (int32_t i = 0; i < 25; i++)
         matrix[i] = i * 7 % 4 * (i + 1);
-    const enum algorithm algorithms[] = {ALGORITHM_DIRECT, ALGORITHM_PAIRWISE, ALGORITHM_HIERARCHICAL};
-    for (size_t i = 0; i < COUNT_OF(algorithms); i++) {
-        struct call call = {.op = CALL_ALL_TO_ALL, .algorithm = algorithms[i], .matrix = matrix};
+    const int32_t tried[] = {test_algorithm("direct"), test_algorithm("pairwise"), test_algorithm("hierarchical")};
+    for (size_t i = 0; i < COUNT_OF(tried); i++) {
+        struct call call = {.op = CALL_ALL_TO_ALL, .algorithm = tried[i], .matrix = matrix};
         struct plan plan = plan_for(&call, 5);
         cr_assert_null(replay_plan(test_arena(), &plan, &call, i));
         plan.lanes.items[1].to_offset++;

@@ -53,12 +53,12 @@ static const char *draw_scenario(uint64_t seed, double speedup)
         else
             text_printf(&text, "%c", *c);
     enum call_op op = draw(&seed, 3) ? (enum call_op)draw(&seed, CALL_SEND_RECV + 1) : CALL_ALL_REDUCE;
-    enum algorithm algorithm = draw(&seed, 2) ? (enum algorithm)draw(&seed, ALGORITHM_NVLS) : ALGORITHM_AUTO;
+    int32_t algorithm = draw(&seed, 2) ? (int32_t)draw(&seed, (uint64_t)test_algorithm("nvls")) : ALGORITHM_AUTO;
     text_printf(&text, "}\nruntime: {library: {preset: %s, protocol: %s}}\n",
                 libraries[draw(&seed, COUNT_OF(libraries))],
                 protocol_names[draw(&seed, 2) ? draw(&seed, PROTOCOL_SIMPLE + 1) : PROTOCOL_AUTO]);
     text_printf(&text, "workload: {kind: collective, op: %s, algorithm: %s, size: %d KiB, ranks: [", call_op_names[op],
-                algorithm_names[algorithm_serves(algorithm, op) ? algorithm : ALGORITHM_AUTO], 1 << draw(&seed, 19));
+                algorithms[algorithm_serves(algorithm, op) ? algorithm : ALGORITHM_AUTO]->name, 1 << draw(&seed, 19));
     int32_t first = draw(&seed, 3) ? 0 : (int32_t)draw(&seed, 6), step = draw(&seed, 2) ? 1 : 1 << draw(&seed, 4);
     for (int32_t rank = first; rank < machine->chips; rank += step)
         text_printf(&text, "%s%d", rank > first ? ", " : "", rank);

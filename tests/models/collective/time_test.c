@@ -180,11 +180,11 @@ Test(collective_time, auto_suits_the_topology)
 Test(collective_time, values_travel_through_the_runtime)
 {
     const char *fabric = STAR(3) ", {kind: fat-tree, size: 3, leaf: 2, reduces: true, " LINK "}";
-    for (enum algorithm algorithm = 0; algorithm_names[algorithm]; algorithm++)
+    for (int32_t algorithm = 0; algorithms[algorithm]; algorithm++)
         for (enum call_op op = 0; op < CALL_BARRIER; op++)
-            if (algorithm_serves(algorithm, op) && (algorithm < ALGORITHM_NVLS || op == CALL_ALL_REDUCE))
+            if (algorithm_serves(algorithm, op) && (algorithm < test_algorithm("nvls") || op == CALL_ALL_REDUCE))
                 run(fabric,
                     arena_printf(test_arena(), "op: %s, size: 2002, dtype: bf16, verify: true, chips: 7, algorithm: %s",
-                                 call_op_names[op], algorithm_names[algorithm]),
+                                 call_op_names[op], algorithms[algorithm]->name),
                     NULL);
 }

@@ -101,13 +101,13 @@ static bool can_plan(struct draw *draw, const struct call *call, const char *gro
 
 static struct op draw_collective(struct draw *draw)
 {
-    int32_t slot = below(draw, 7) % 3, algorithms = 0;
-    while (algorithm_names[algorithms])
-        algorithms++;
+    int32_t slot = below(draw, 7) % 3, kinds = 0;
+    while (algorithms[kinds])
+        kinds++;
     struct call *call = NEW(draw->arena, struct call);
     call->op = (enum call_op)below(draw, CALL_SEND_RECV);
     call->bytes = call->op == CALL_BARRIER ? 0 : below(draw, 5) ? 720 * 128 << below(draw, 6) : below(draw, 3000000);
-    call->algorithm = below(draw, 2) ? ALGORITHM_RING : (enum algorithm)below(draw, algorithms);
+    call->algorithm = below(draw, 2) ? test_algorithm("ring") : below(draw, kinds);
     if (draw->multipath && below(draw, 2))
         *call = (struct call){.op = CALL_ALL_TO_ALL, .bytes = 1 << 20};
     if (!can_plan(draw, call, (const char *[]){"inner", "outer", "world"}[slot]))

@@ -1,11 +1,5 @@
 /* All-to-all: all at once, in rounds, or gathered by rail before it leaves a domain. */
-#include "models/collective/algorithms.h"
-#include "models/collective/dispatch.h"
-
-static void add_move(struct builder *builder, struct move move)
-{
-    VEC_PUSH(builder->arena, &builder->plan->moves, move);
-}
+#include "models/collective/patterns/patterns.h"
 
 /* Sets the buffer's layout, and returns where each member's first block lands, by receiver. */
 static int64_t *lay_out_blocks(struct builder *builder)
@@ -57,7 +51,7 @@ static void await_round(struct builder *builder, int32_t from, int32_t to)
     builder_need(builder, NEED_ARRIVED, last_from * (n - 1) + from - (from > last_from), 0);
 }
 
-static bool exchange_flat(struct builder *builder, bool in_rounds)
+bool exchange_flat(struct builder *builder, bool in_rounds)
 {
     struct plan *plan = builder->plan;
     int32_t n = plan->member_count;
@@ -69,7 +63,8 @@ static bool exchange_flat(struct builder *builder, bool in_rounds)
         for (int32_t to = 0; to < n; to++) {
             block = (struct span){block.offset + block.length, block_length(plan, builder->call, from, to)};
             if (to == from) {
-                add_move(builder, (struct move){.member = from, .span = block, .to_offset = landing[to]});
+                VEC_PUSH(builder->arena, &builder->plan->moves,
+                         (struct move){from, .span = block, .to_offset = landing[to]});
             } else if (block.length == 0 && builder->call->matrix && !in_rounds) {
                 plan->all_needed = false;
             } else {
@@ -105,12 +100,12 @@ static void gather_on_rails(struct builder *builder, int64_t block)
             lane->to_offset = length + (rail - other) * block;
         }
         for (int32_t own = rail; own < layout->count; own += size)
-            add_move(builder,
-                     (struct move){.member = member, .span = {own * block, block}, .to_offset = length + own * block});
+            VEC_PUSH(builder->arena, &builder->plan->moves,
+                     (struct move){member, .span = {own * block, block}, .to_offset = length + own * block});
     }
 }
 
-static bool exchange_by_rails(struct builder *builder)
+bool exchange_by_rails(struct builder *builder)
 {
     const struct layout *layout = &builder->layout;
     struct plan *plan = builder->plan;
@@ -131,8 +126,8 @@ static bool exchange_by_rails(struct builder *builder)
             struct span bundle = {plan->length + start * block, size * block};
             int64_t landing = plan->result_offset + home * block;
             if (start == home) {
-                add_move(builder,
-                         (struct move){.member = member, .at_end = true, .span = bundle, .to_offset = landing});
+                VEC_PUSH(builder->arena, &builder->plan->moves,
+                         (struct move){member, .at_end = true, .span = bundle, .to_offset = landing});
             } else {
                 builder_lane(builder, member, layout->order[start + rail], bundle)->to_offset = landing;
                 builder_need(builder, NEED_ARRIVED, gate, 0);
@@ -140,21 +135,4 @@ static bool exchange_by_rails(struct builder *builder)
         }
     }
     return true;
-}
-
-bool build_all_to_all(struct builder *builder)
-{
-    const struct layout *layout = &builder->layout;
-    int32_t domain_chips = builder->call->dispatch ? dispatch_domain_chips(builder) : 0;
-    if (domain_chips > 0) {
-        builder->algorithm = ALGORITHM_HIERARCHICAL;
-        return build_dispatch(builder, domain_chips);
-    }
-    if (builder->algorithm == ALGORITHM_HIERARCHICAL) {
-        bool equal_blocks = !builder->call->matrix && builder->plan->length % layout->count == 0;
-        if (equal_blocks && layout_is_even(layout) && layout->domain_count > 1 && layout->smallest_domain > 1)
-            return exchange_by_rails(builder);
-        builder->algorithm = ALGORITHM_DIRECT;
-    }
-    return exchange_flat(builder, builder->algorithm != ALGORITHM_DIRECT);
 }

@@ -1,9 +1,8 @@
-/* Algorithms that reduce-scatter along one axis after another, and all-gather back: hierarchical, dimension by
- * dimension, several rings at once, and halving-doubling. */
-#include "models/collective/algorithms.h"
-#include "models/collective/tree.h"
+/* Reduce-scatter along one axis after another, and all-gather back. */
+#include "models/collective/patterns/patterns.h"
 
-#include <math.h>
+#include "models/collective/patterns/tree.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,8 +46,8 @@ static struct span chunk_span(const struct builder *builder, const struct grid *
     return (struct span){from.offset, to.offset + to.length - from.offset};
 }
 
-/* The head of a team hands each of the others a piece of a broadcast, or collects theirs for a reduction. */
-static void serve_team(struct builder *builder, const struct phase *phase, int32_t head)
+/* The head of a subgroup hands each of the others a piece of a broadcast, or collects theirs for a reduction. */
+static void serve_subgroup(struct builder *builder, const struct phase *phase, int32_t head)
 {
     bool collects = phase->kind == PHASE_GATHER;
     int32_t first = builder->plan->lanes.count;
@@ -63,15 +62,13 @@ static void serve_team(struct builder *builder, const struct phase *phase, int32
         if (!collects)
             phase->passed[member] = (struct milestone){.arrived = builder->plan->lanes.count};
     }
-    int32_t gate = builder_gate(builder, head);
-    for (int32_t lane = first; lane < gate; lane++)
-        builder_need(builder, collects ? NEED_ARRIVED : NEED_LEFT, lane, 0);
+    int32_t gate = builder_gate_after(builder, head, collects ? NEED_ARRIVED : NEED_LEFT, first);
     builder_await(builder, phase->after[head]);
     phase->passed[head] = (struct milestone){.arrived = gate + 1};
 }
 
-/* The member of the team at a place that is in line with the root, on this axis and every later one; or null. */
-static const int32_t *team_head(const struct grid *grid, const struct colour *colour, int32_t level, int32_t place)
+/* The member of the subgroup at a place that is in line with the root, on this axis and every later one; or null. */
+static const int32_t *subgroup_head(const struct grid *grid, const struct colour *colour, int32_t level, int32_t place)
 {
     for (int32_t a = level + 1; a < grid->axis_count; a++)
         if (axis_index(&colour->axes[a], place) != axis_index(&colour->axes[a], grid->root))
@@ -79,8 +76,8 @@ static const int32_t *team_head(const struct grid *grid, const struct colour *co
     return &grid->order[place + axis_index(&colour->axes[level], grid->root) * colour->axes[level].stride];
 }
 
-/* Every team along the colour's axis runs the phase on what it owns of the phase's span. A broadcast's scatter and a
- * reduction's gather involve only the teams that have a head. */
+/* Every subgroup along the colour's axis runs the phase on what it owns of the phase's span. A broadcast's scatter and
+ * a reduction's gather involve only the subgroups that have a head. */
 static void sweep_axis(struct builder *builder, const struct grid *grid, const struct colour *colour, int32_t level,
                        struct phase phase)
 {
@@ -92,14 +89,14 @@ static void sweep_axis(struct builder *builder, const struct grid *grid, const s
     phase.stride = axis->stride;
     for (int32_t block = 0; block < grid->count; block += axis->size * axis->stride)
         for (int32_t place = block; place < block + axis->stride; place++) {
-            const int32_t *head = builder->in_pieces ? team_head(grid, colour, level, place) : NULL;
+            const int32_t *head = builder->in_pieces ? subgroup_head(grid, colour, level, place) : NULL;
             if (by_heads && !head)
                 continue;
             phase.members = &grid->order[place];
             phase.span = owned_span(colour, level, place, whole);
             phase.holder = broadcasts ? head : NULL;
             if (by_heads)
-                serve_team(builder, &phase, *head);
+                serve_subgroup(builder, &phase, *head);
             else if (axis->shape == AXIS_FULL && axis->size > 2)
                 phase_direct(builder, &phase);
             else
@@ -215,7 +212,7 @@ static bool add_spanning_trees(struct builder *builder, const struct grid *grid)
         for (int32_t place = 0; place < grid->count; place++)
             tree_add(builder, &tree, grid->order[place],
                      parent_place(&grid->colours[c], grid->axis_count, place, grid->root));
-        struct span span = span_part((struct span){0, builder->plan->length}, c, grid->colour_count);
+        struct span span = span_part(plan_buffer(builder->plan), c, grid->colour_count);
         tree_serve(builder, &tree, (struct chunking){.span = span, .count = chunks});
     }
     return true;
@@ -250,7 +247,7 @@ static double pass_s(const struct builder *builder, const struct axis *axes, int
             /* Within one tier the shares follow from the shape alone, so that a faster link runs the same plan. */
             double hops_s = one_tier ? 0
                                      : (axis->shape == AXIS_FULL ? 1 : axis->size - 1) *
-                                           (axis->hop_s + protocol_hop_s(&builder->costs->scale_up, builder->protocol));
+                                           (axis->hop_s + builder->costs->scale_up.hop_s[builder->protocol]);
             step_s = level < turned || c == 0 ? fmax(step_s, own_s + hops_s) : step_s + own_s;
             held[c] /= axis->size;
         }
@@ -311,7 +308,7 @@ static int32_t weigh_axes(const struct builder *builder, struct axis *axes, int3
     return turned;
 }
 
-static void paint(struct builder *builder, struct grid *grid, bool all_links)
+static void assign_colours(struct builder *builder, struct grid *grid, bool all_links)
 {
     const struct layout *layout = &builder->layout;
     int32_t rotations = 1, directions = 1, hubs = 0;
@@ -354,7 +351,7 @@ bool build_by_axes(struct builder *builder, bool all_links)
     const struct layout *layout = &builder->layout;
     struct grid grid = {.order = layout->order, .count = layout->count, .axis_count = layout->axis_count};
     grid.root = call_has_root(builder->call->op) ? layout_place(layout, builder->call->root) : 0;
-    paint(builder, &grid, all_links);
+    assign_colours(builder, &grid, all_links);
     if (builder_by_trees(builder))
         return add_spanning_trees(builder, &grid);
     if (!reserve_grid(builder, &grid))
@@ -366,45 +363,15 @@ bool build_by_axes(struct builder *builder, bool all_links)
     return true;
 }
 
-/* Axes of two, nearest partners first so that the largest halves stay close; then a ring over what is left. */
-static void halve(struct grid *grid)
+bool build_along(struct builder *builder, const struct layout *layout, struct milestone *passed)
 {
-    for (int32_t stride = 1; stride < grid->count;) {
-        int32_t size = grid->count / stride % 2 ? grid->count / stride : 2;
-        grid->colours->axes[grid->axis_count++] = (struct axis){.size = size, .stride = stride};
-        stride *= size;
-    }
-}
-
-bool build_halving_doubling(struct builder *builder)
-{
-    const struct layout *layout = &builder->layout;
     struct colour colour = {.shares = 1};
-    struct grid grid = {.order = layout->order,
-                        .count = layout->count,
-                        .colours = &colour,
-                        .colour_count = 1,
-                        .chunks = 1,
-                        .shares = 1};
-    struct span whole = {0, builder->plan->length};
-    /* An all-reduce comes down to a power of two: each extra member hands its buffer to its neighbour. */
-    if (phase_kind_of(builder->call->op) == PHASE_BOTH)
-        grid.count = 1 << (31 - __builtin_clz((unsigned)layout->count));
-    int32_t extras = layout->count - grid.count, *order = NEW_ARRAY(builder->scratch, int32_t, grid.count);
-    for (int32_t place = 0; place < grid.count; place++)
-        order[place] = layout->order[place + MIN(place, extras)];
-    grid.order = order;
-    halve(&grid);
+    memcpy(colour.axes, layout->axes, sizeof colour.axes);
+    struct grid grid = {layout->order,     layout->count, layout->axis_count, .colours = &colour,
+                        .colour_count = 1, .chunks = 1,   .shares = 1};
     if (!reserve_grid(builder, &grid))
         return false;
-    for (int32_t i = 0; i < extras; i++) {
-        builder_lane(builder, layout->order[2 * i + 1], order[i], whole)->reduced = 1;
-        grid.passed[order[i]].arrived = builder->plan->lanes.count;
-    }
+    grid.passed = passed;
     add_colours(builder, &grid);
-    for (int32_t i = 0; i < extras; i++) {
-        builder_lane(builder, order[i], layout->order[2 * i + 1], whole);
-        builder_await(builder, grid.passed[order[i]]);
-    }
     return true;
 }

@@ -1,11 +1,9 @@
 /* NCCL's parallel aggregated trees (PAT). Each member's block spreads down a binomial tree, and the blocks that take
  * the same link in a round travel as one message. An all-gather goes from the farthest peer to the nearest, so that
  * most bytes stay close; a reduce-scatter is its mirror image. */
-#include "models/collective/algorithms.h"
+#include "models/collective/nccl_tuner.h"
 
-#include <math.h>
-
-bool build_pat(struct builder *builder)
+static bool build(struct builder *builder)
 {
     const struct layout *layout = &builder->layout;
     struct plan *plan = builder->plan;
@@ -34,5 +32,27 @@ bool build_pat(struct builder *builder)
     }
     for (int32_t place = 0; place < n; place++)
         builder_share(builder, layout->order[place], (struct span){place * block, block});
+    builder->efficiency = builder->costs->pat_efficiency;
+    if (builder->costs->pat_block_s > 0)
+        builder->max_bytes_per_s = builder->bytes / n / builder->costs->pat_block_s;
     return true;
 }
+
+static double nccl_estimate_s(const struct nccl_tuner *tuner)
+{
+    const struct call *call = tuner->builder->call;
+    bool scales =
+        tuner->op == CALL_REDUCE_SCATTER && (call->reduction == REDUCE_PREMUL_SUM || call->reduction == REDUCE_AVG);
+    if (tuner->per_node > 1 || scales)
+        return INFINITY;
+    return (8 + floor(log2(tuner->nodes)) * 14 / 3.5 + 2.8 * tuner->ranks) * 1e-6 + tuner->bytes / (0.75 * tuner->ring);
+}
+
+const struct algorithm algorithm_pat = {
+    .kind = {"pat", "NCCL's parallel aggregated trees."},
+    .ops = OP(REDUCE_SCATTER) | OP(ALL_GATHER),
+    .simple_only = true,
+    .pipelined = true,
+    .build = build,
+    .nccl_estimate_s = nccl_estimate_s,
+};

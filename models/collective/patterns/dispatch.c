@@ -1,9 +1,11 @@
-#include "models/collective/dispatch.h"
+/* Expert dispatch and combine as DeepEP does them. A token goes once to each domain that has some of its experts, to
+ * the member on the sender's rail, which hands it on to each of them. The two hops are pipelined, so they run together.
+ * A combine retraces them, adding up a token's results before they leave the domain. */
+#include "models/collective/patterns/patterns.h"
 
 #include "base/map.h"
 
 #include <gsl/gsl_randist.h>
-#include <math.h>
 
 /* Loads this close are equal. Then the larger domain is taken, and a plain all-to-all before any. */
 static const double tie_margin = 1e-3;
@@ -67,14 +69,6 @@ static double routed(const struct builder *builder, int32_t from, int32_t to)
 static int32_t chip_at(const struct layout *layout, int32_t place)
 {
     return layout->chips[layout->order[place]];
-}
-
-static struct domain domain_at(const struct layout *layout, int32_t first, int32_t domain_chips)
-{
-    int32_t end = first;
-    while (end < layout->count && chip_at(layout, end) / domain_chips == chip_at(layout, first) / domain_chips)
-        end++;
-    return (struct domain){first, end - first};
 }
 
 /* By position in a domain: how many of the positions that the group uses come before it. */
@@ -150,9 +144,9 @@ static hop_vec list_hops(const struct builder *builder, int32_t domain_chips)
         tokens[from] /= dispatch->top_k * dispatch->kept;
     }
     struct forwarding forwarding = {builder, domain_chips, number_rails(builder, domain_chips), .tokens = tokens};
-    for (struct domain domain = {0}; domain.first + domain.count < layout->count;) {
-        domain = domain_at(layout, domain.first + domain.count, domain_chips);
-        add_hops_into(&forwarding, domain);
+    for (int32_t first = 0, end; first < layout->count; first = end) {
+        end = layout_block_end(layout, first, domain_chips);
+        add_hops_into(&forwarding, (struct domain){first, end - first});
     }
     return forwarding.hops;
 }
@@ -209,7 +203,7 @@ static int32_vec list_cuts(const struct builder *builder)
         const struct tier *tier = &layout->fabric->tiers.items[index];
         for (int32_t dim = tier->spec.dim_count - 1; dim >= 0; dim--) {
             int32_t chips = tier_dim_stride(tier, dim), domains = 0;
-            for (int32_t place = 0; place < layout->count; place += domain_at(layout, place, chips).count)
+            for (int32_t place = 0; place < layout->count; place = layout_block_end(layout, place, chips))
                 domains++;
             if (domains > outer_domains && (chips > 1 || tier->spec.scale_out))
                 VEC_PUSH(builder->scratch, &cuts, chips);

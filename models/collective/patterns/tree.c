@@ -1,5 +1,5 @@
 /* Turns a tree into lanes. */
-#include "models/collective/tree.h"
+#include "models/collective/patterns/tree.h"
 
 int32_t tree_add(struct builder *builder, struct tree *tree, int32_t endpoint, int32_t parent)
 {

@@ -1,6 +1,8 @@
-/* Flat algorithms: rings through every member, and everyone sending to everyone. */
-#include "models/collective/algorithms.h"
-#include "models/collective/tree.h"
+/* Rings through every member. */
+#include "models/collective/patterns/patterns.h"
+
+#include "base/divisor.h"
+#include "models/collective/patterns/tree.h"
 
 /* A ring's share of a piece is not worth a rail of its own below this. */
 enum { RAIL_PIECE_BYTES_MIN = 128 };
@@ -20,35 +22,15 @@ static void add_chain(struct builder *builder, const int32_t *ring, struct span 
     tree_serve(builder, &chain, (struct chunking){.span = span, .count = chunks});
 }
 
-static void add_ring(struct builder *builder, const int32_t *ring, struct span span)
+void add_ring(struct builder *builder, const int32_t *ring, struct span span)
 {
-    int32_t n = builder->plan->member_count;
     if (call_has_root(builder->call->op)) {
         add_chain(builder, ring, span);
         return;
     }
-    phase_ring(builder,
-               &(struct phase){
-                   .kind = phase_kind_of(builder->call->op), .members = ring, .count = n, .stride = 1, .span = span},
-               false);
-    for (int32_t i = 0; i < n; i++)
-        builder_share(builder, ring[i], span_part(span, i, n));
-}
-
-static int32_t *all_members(struct builder *builder)
-{
-    int32_t *members = NEW_ARRAY(builder->scratch, int32_t, builder->plan->member_count);
-    for (int32_t i = 0; i < builder->plan->member_count; i++)
-        members[i] = i;
-    return members;
-}
-
-bool build_one_ring(struct builder *builder)
-{
-    if (!builder_reserve(builder, builder->plan->member_count, builder->plan->member_count))
-        return false;
-    add_ring(builder, all_members(builder), (struct span){0, builder->plan->length});
-    return true;
+    struct phase phase = {phase_kind_of(builder->call->op), ring, builder->plan->member_count, 1, .span = span};
+    phase_ring(builder, &phase, false);
+    phase_share(builder, &phase);
 }
 
 /* Which member of a domain a ring enters by. It leaves the domain before by the same one, so that it stays on a rail;
@@ -57,13 +39,6 @@ static int32_t ring_entry(const struct layout *layout, int32_t domain, int32_t r
 {
     bool odd_one_out = domain == layout->domain_count - 1 && domain % 2 == 0;
     return (rail + (odd_one_out ? 2 : domain % 2)) % layout->smallest_domain;
-}
-
-static int32_t common_divisor(int32_t a, int32_t b)
-{
-    for (int32_t rest; b; a = b, b = rest)
-        rest = a % b;
-    return a;
 }
 
 /* A step that visits all of a domain. Where each pair has its own link, the rails take different ones. */
@@ -98,6 +73,9 @@ bool build_rail_rings(struct builder *builder)
     double lanes = (double)builder->paths * layout->count;
     if (!builder_reserve(builder, lanes, lanes))
         return false;
+    /* Each of a library's rings has its own thread blocks. */
+    builder->paced_rings = builder->paths > 1 && builder->library->kind != LIBRARY_IDEAL && layout->network_stride &&
+                           layout_is_switched(layout);
     /* A library pads its pieces to one size. That matters only in a long ring, which can then be folded. */
     int64_t grain = (int64_t)builder->paths * layout->count;
     if (layout->count > UNPADDED_MEMBERS_MAX && builder->library->kind != LIBRARY_IDEAL &&
@@ -109,37 +87,5 @@ bool build_rail_rings(struct builder *builder)
             thread_ring(layout, path * layout->smallest_domain / builder->paths, ring);
         add_ring(builder, layout->domain_count > 1 ? ring : layout->order, builder_part(builder, path, builder->paths));
     }
-    return true;
-}
-
-bool build_direct(struct builder *builder)
-{
-    enum call_op op = builder->call->op;
-    int32_t n = builder->plan->member_count;
-    struct span whole = {0, builder->plan->length};
-    if (call_has_root(op)) {
-        struct tree star = {0};
-        for (int32_t i = 0; i < n; i++)
-            tree_add(builder, &star, i, i == builder->call->root ? -1 : builder->call->root);
-        tree_serve(builder, &star, (struct chunking){.span = whole, .count = 1});
-        return true;
-    }
-    double pairs = (double)n * (n - 1);
-    if (!builder_reserve(builder, op == CALL_ALL_REDUCE ? 2 * pairs + n : pairs, 0))
-        return false;
-    struct phase phase = {.kind = op == CALL_REDUCE_SCATTER ? PHASE_SCATTER : PHASE_GATHER,
-                          .members = all_members(builder),
-                          .count = n,
-                          .stride = 1,
-                          .span = whole};
-    if (op == CALL_ALL_REDUCE) {
-        struct phase scatter = phase;
-        scatter.kind = PHASE_SCATTER;
-        phase.after = scatter.passed = NEW_ARRAY(builder->scratch, struct milestone, n);
-        phase_direct(builder, &scatter);
-    }
-    phase_direct(builder, &phase);
-    for (int32_t i = 0; i < n; i++)
-        builder_share(builder, i, span_part(whole, i, n));
     return true;
 }

@@ -1,6 +1,6 @@
-#include "models/collective/rails.h"
+#include "models/collective/patterns/rails.h"
 
-bool rails_plant(struct builder *builder, struct rails *rails)
+bool rails_add_trees(struct builder *builder, struct rails *rails)
 {
     const struct layout *layout = &builder->layout;
     builder->paths = rails->rails * rails->trees;

@@ -1,6 +1,5 @@
-/* A hierarchical all-reduce over domains of different sizes. Each domain scatters the buffer among its own members.
- * Every boundary between their pieces cuts the buffer into segments, and each segment goes round its owners. */
-#include "models/collective/algorithms.h"
+/* Reduce-scatter along one axis after another, from the inside out, and all-gather back. */
+#include "models/collective/patterns/patterns.h"
 
 /* The piece that holds an element, when the buffer is cut into that many. */
 static int32_t piece_holding(int64_t length, int32_t pieces, int64_t element)
@@ -13,7 +12,7 @@ static void within_domains(struct builder *builder, struct phase phase)
 {
     const struct layout *layout = &builder->layout;
     phase.stride = 1;
-    phase.span = (struct span){0, builder->plan->length};
+    phase.span = plan_buffer(builder->plan);
     for (int32_t domain = 0; domain < layout->domain_count; domain++) {
         phase.members = &layout->order[layout->domain_start[domain]];
         phase.count = layout_domain_size(layout, domain);
@@ -42,14 +41,14 @@ static struct span find_segment(const struct builder *builder, int64_t offset, i
 /* A gate that every member passes once all lanes from `first` on have arrived. */
 static void end_phase(struct builder *builder, int32_t first, struct milestone *passed)
 {
-    int32_t gate = builder_gate(builder, 0);
-    for (int32_t lane = first; lane < gate; lane++)
-        builder_need(builder, NEED_ARRIVED, lane, 0);
+    int32_t gate = builder_gate_after(builder, 0, NEED_ARRIVED, first);
     for (int32_t member = 0; member < builder->layout.count; member++)
         passed[member] = (struct milestone){.arrived = gate + 1};
 }
 
-bool build_uneven_hierarchy(struct builder *builder)
+/* An all-reduce over domains of different sizes. Each domain scatters the buffer among its own members. Every boundary
+ * between their pieces cuts the buffer into segments, and each segment goes round its owners. */
+static bool build_uneven(struct builder *builder)
 {
     const struct layout *layout = &builder->layout;
     int32_t *owners = NEW_ARRAY(builder->scratch, int32_t, layout->domain_count);
@@ -73,3 +72,35 @@ bool build_uneven_hierarchy(struct builder *builder)
     within_domains(builder, (struct phase){.kind = PHASE_GATHER, .after = passed});
     return true;
 }
+
+static bool build(struct builder *builder)
+{
+    const struct layout *layout = &builder->layout;
+    if (builder->dispatch_chips)
+        return build_dispatch(builder, builder->dispatch_chips);
+    if (builder->call->op == CALL_ALL_TO_ALL) {
+        bool equal_blocks = !builder->call->matrix && builder->plan->length % layout->count == 0;
+        bool has_rails = layout_is_even(layout) && layout->domain_count > 1 && layout->smallest_domain > 1;
+        return equal_blocks && has_rails ? exchange_by_rails(builder) : build_as(builder, &algorithm_direct);
+    }
+    if (layout_is_even(layout))
+        return build_by_axes(builder, false);
+    /* Domains of different sizes could not end up owning equal pieces, so all but an all-reduce go round in rings. */
+    if (builder->call->op == CALL_ALL_REDUCE && builder->plan->length >= layout->largest_domain)
+        return build_uneven(builder);
+    return build_as(builder, &algorithm_multi_ring);
+}
+
+const struct algorithm algorithm_hierarchical = {
+    .kind = {"hierarchical", "One tier after another."},
+    .ops = ~0U,
+    .chunked_ops = OPS_SCATTER_GATHER | OPS_ROOTED,
+    .build = build,
+};
+
+const struct algorithm algorithm_dimensions = {
+    .kind = {"dimension-by-dimension", "The same, as a grid's users call it."},
+    .ops = OPS_SCATTER_GATHER | OPS_ROOTED,
+    .chunked_ops = OPS_SCATTER_GATHER | OPS_ROOTED,
+    .build = build,
+};

@@ -2,7 +2,7 @@
  * of every chunk, and down again. NCCL's tree, NVLS-tree and SHARP differ only in the trees. */
 #pragma once
 
-#include "models/collective/tree.h"
+#include "models/collective/patterns/tree.h"
 
 struct rails {
     int32_t rails, trees; /* for each rail */
@@ -11,7 +11,7 @@ struct rails {
     struct tree *outer; /* by rail and tree; the first nodes are that rail's member in each domain */
 };
 
-/* Plants `outer` as binary trees, unless the plan would be too large. */
-bool rails_plant(struct builder *builder, struct rails *rails);
+/* Makes `outer` binary trees, unless the plan would be too large. */
+bool rails_add_trees(struct builder *builder, struct rails *rails);
 
 void rails_flow(struct builder *builder, const struct rails *rails);
