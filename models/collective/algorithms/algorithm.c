@@ -1,6 +1,6 @@
 #include "models/collective/algorithms/algorithm.h"
 
-extern const struct algorithm algorithm_dimensions, algorithm_pairwise, algorithm_pat;
+extern const struct algorithm algorithm_dimensions, algorithm_pairwise, algorithm_pat, algorithm_swing;
 
 const struct algorithm algorithm_auto = {
     .kind = {"auto", "The library's own choice."},
@@ -8,13 +8,21 @@ const struct algorithm algorithm_auto = {
     .chunked_ops = OPS_SCATTER_GATHER | OPS_ROOTED,
 };
 
-const struct kind *const algorithms[] = {&algorithm_auto.kind,       &algorithm_ring.kind,
-                                         &algorithm_direct.kind,     &algorithm_hierarchical.kind,
-                                         &algorithm_multi_ring.kind, &algorithm_dimensions.kind,
-                                         &algorithm_tree.kind,       &algorithm_halving_doubling.kind,
-                                         &algorithm_pairwise.kind,   &algorithm_pat.kind,
-                                         &algorithm_nvls.kind,       &algorithm_nvls_tree.kind,
-                                         &algorithm_sharp.kind,      NULL};
+const struct kind *const algorithms[] = {&algorithm_auto.kind,
+                                         &algorithm_ring.kind,
+                                         &algorithm_direct.kind,
+                                         &algorithm_hierarchical.kind,
+                                         &algorithm_multi_ring.kind,
+                                         &algorithm_dimensions.kind,
+                                         &algorithm_tree.kind,
+                                         &algorithm_halving_doubling.kind,
+                                         &algorithm_swing.kind,
+                                         &algorithm_pairwise.kind,
+                                         &algorithm_pat.kind,
+                                         &algorithm_nvls.kind,
+                                         &algorithm_nvls_tree.kind,
+                                         &algorithm_sharp.kind,
+                                         NULL};
 
 bool algorithm_serves(int32_t algorithm, enum call_op op)
 {

@@ -188,3 +188,14 @@ Test(collective_time, values_travel_through_the_runtime)
                                  call_op_names[op], algorithms[algorithm]->name),
                     NULL);
 }
+
+Test(collective_time, swing_shares_each_link_among_as_many_messages_as_it_has_hops)
+{
+    /* Each direction takes 80 MB. Steps send 40, 20, 10 and 5 MB over 1, 1, 3 and 5 hops: 115 MB a link, and 10 hops.
+     */
+    const char *swing = "op: all_reduce, size: 160 MB, algorithm: swing";
+    ASSERT_NEAR(time_us("{kind: ring, size: 16, bandwidth: 1 GB/s, latency: 1 us}", swing), 2 * (115e3 + 10), 1e-8);
+    /* With sides of 4 every peer is a neighbour: all four links are full, in 8 steps where rings take 12. */
+    ASSERT_NEAR(time_us("{kind: torus, dims: [4, 4], bandwidth: 1 GB/s, latency: 1 us}", swing),
+                2 * 160e3 * 15 / 16 / 4 + 8, 1e-8);
+}
