@@ -308,7 +308,7 @@ static bool check_flatness(struct inquiry *inquiry, const family_vec *families, 
                            int32_t span)
 {
     const struct stored_tier *tier = inquiry->machine.tiers.items;
-    if (!family->all_to_all || tier->dims.count < 2 || tier->kind == TIER_FULL_MESH)
+    if (!family->all_to_all || tier->dims.count < 2 || tier->kind->cliques)
         return false;
     struct box best = best_box(tier, span), worst = {0};
     VEC_EACH(group, &family->groups) {

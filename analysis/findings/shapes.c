@@ -17,7 +17,7 @@ static double axis_load(const struct stored_tier *tier, int32_t dim, int32_t len
 {
     if (length == 1)
         return 0;
-    return tier->kind == TIER_MESH ? length / 4.0 : fmin(length / 4.0, fmax(tier->dims.items[dim] / 8.0, 0.5));
+    return !tier->kind->wraps ? length / 4.0 : fmin(length / 4.0, fmax(tier->dims.items[dim] / 8.0, 0.5));
 }
 
 struct box box_round(const struct inquiry *inquiry, const struct stored_tier *tier, int32_t first_rank, int32_t count)
@@ -28,7 +28,7 @@ struct box box_round(const struct inquiry *inquiry, const struct stored_tier *ti
         for (int32_t rank = first_rank; rank < MIN(first_rank + count, inquiry->job.ranks.count); rank++)
             VEC_PUSH(inquiry->arena, &used, machine_coordinate(tier, inquiry->chips_as_placed[rank], dim));
         sort_distinct(&used);
-        box.lengths[dim] = tier->kind == TIER_FULL_MESH ? used.count : used.items[used.count - 1] - used.items[0] + 1;
+        box.lengths[dim] = tier->kind->cliques ? used.count : used.items[used.count - 1] - used.items[0] + 1;
         box.load = fmax(box.load, axis_load(tier, dim, box.lengths[dim]));
         arena_free(used.items);
     }

@@ -1,9 +1,11 @@
 /* The report's fabric: each tier's links with their heat, and their use over time. The page lays them out. */
 #include "analysis/report/parts.h"
 #include "base/map.h"
+#include "models/fabric/kinds/kind.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { SCALE = 10000 /* utilizations are in ten-thousandths */, BUSIEST_SERIES = 12 };
 
@@ -222,14 +224,17 @@ void report_fabric(const struct report_run *run, struct text *out)
     sqlite3_stmt *rows =
         store_query(run->store,
                     "SELECT json_object('index', tier, 'kind', kind, 'size', size, 'dims', json(dims), "
-                    "'unit_chips', unit_chips, 'domain_chips', domain_chips, 'technology', technology) "
+                    "'unit_chips', unit_chips, 'domain_chips', domain_chips, 'technology', technology), kind "
                     "FROM tiers WHERE run_id = ?1 ORDER BY tier",
                     run->run_id);
     for (int32_t tier = 0; store_next(run->store, rows); tier++) {
         struct tier_use use = {.run = run, .tier = tier, .span_s = span_s};
         measure_tier(&use);
-        text_printf(out, "%s{\"shape\":%s,\"bytes\":%.0f,\"bytes_per_s\":%.0f,", tier ? "," : "",
-                    store_text(run->store, rows, 0), use.bytes, use.bytes_per_s);
+        const struct tier_kind *kind = tier_kind_named(store_text(run->store, rows, 1));
+        text_printf(out, "%s{\"shape\":{\"direct\":%d,\"wraps\":%d,\"flat\":%d,\"irregular\":%d,", tier ? "," : "",
+                    kind && kind->direct, kind && kind->wraps, kind && kind->flat, kind && kind->irregular);
+        text_printf(out, "%s,\"bytes\":%.0f,\"bytes_per_s\":%.0f,", store_text(run->store, rows, 0) + strlen("{"),
+                    use.bytes, use.bytes_per_s);
         write_cables(&use, (int32_t)(run->items_max / tier_count), out);
         text_printf(out, ",");
         write_windows(&use, out);

@@ -1,7 +1,6 @@
 #include "analysis/store/stored_machine.h"
 
 #include "analysis/store/stored_job.h"
-#include "base/names.h"
 
 #include <stdlib.h>
 
@@ -12,25 +11,24 @@ static void load_tiers(struct store *store, struct arena *arena, int64_t run_id,
     sqlite3_stmt *row =
         store_query(store, "SELECT kind, unit_chips, domain_chips FROM tiers WHERE run_id = ?1 ORDER BY tier", run_id);
     while (store_next(store, row)) {
-        int32_t kind = name_find(store_text(store, row, 0), tier_kind_names);
-        struct stored_tier tier = {.kind = (enum tier_kind)MAX(kind, 0),
+        struct stored_tier tier = {.kind = tier_kind_named(store_text(store, row, 0)),
                                    .unit_chips = sqlite3_column_int(row, 1),
                                    .domain_chips = sqlite3_column_int(row, 2),
                                    .switch_of_chip = NEW_ARRAY(arena, int32_t, machine->chips.count)};
         for (int32_t chip = 0; chip < machine->chips.count; chip++)
             tier.switch_of_chip[chip] = -1;
-        if (stored_require(store, kind >= 0 && tier.unit_chips > 0 && tier.domain_chips > 0, "tiers"))
+        if (stored_require(store, tier.kind && tier.unit_chips > 0 && tier.domain_chips > 0, "tiers"))
             VEC_PUSH(arena, &machine->tiers, tier);
     }
     row = store_query(store,
                       "SELECT tier, d.value FROM tiers, json_each(ifnull(dims, json_array(size))) d WHERE run_id = ?1 "
-                      "AND kind IN ('ring', 'mesh', 'torus', 'full-mesh') ORDER BY tier, d.key",
+                      "ORDER BY tier, d.key",
                       run_id);
     while (store_next(store, row)) {
         int32_t tier = sqlite3_column_int(row, 0), size = sqlite3_column_int(row, 1);
         bool sound = tier >= 0 && tier < machine->tiers.count && size > 0 &&
                      machine->tiers.items[tier].dims.count < TIER_DIMS_MAX;
-        if (stored_require(store, sound, "tiers"))
+        if (stored_require(store, sound, "tiers") && machine->tiers.items[tier].kind->direct)
             VEC_PUSH(arena, &machine->tiers.items[tier].dims, size);
     }
 }
@@ -139,10 +137,7 @@ int32_t machine_hops(const struct stored_tier *tier, int32_t chip, int32_t other
     int32_t hops = 0;
     for (int32_t dim = 0; dim < tier->dims.count; dim++) {
         int32_t apart = abs(machine_coordinate(tier, chip, dim) - machine_coordinate(tier, other, dim));
-        if (tier->kind == TIER_FULL_MESH)
-            hops += apart > 0;
-        else
-            hops += tier->kind == TIER_MESH ? apart : MIN(apart, tier->dims.items[dim] - apart);
+        hops += tier->kind->cliques ? apart > 0 : tier->kind->wraps ? MIN(apart, tier->dims.items[dim] - apart) : apart;
     }
     return hops;
 }

@@ -6,7 +6,7 @@
 #include "models/fabric/tier.h"
 
 struct stored_tier {
-    enum tier_kind kind;
+    const struct tier_kind *kind;
     int32_t unit_chips, domain_chips;
     int32_vec dims;          /* of a grid; empty for any other kind */
     double chip_bytes_per_s; /* of all the links of its best-connected chip */

@@ -133,9 +133,9 @@ static void add_tiers(struct store *store, int64_t run_id, const struct fabric *
         for (int32_t dim = 0; dim < tier->spec.dim_count; dim++)
             text_printf(&dims, "%c%d%s", dim ? ',' : '[', tier->spec.dims[dim],
                         dim + 1 == tier->spec.dim_count ? "]" : "");
-        BATCH_ADD(tiers, CELL_INTEGER(index), CELL_TEXT(tier_kind_names[tier->spec.kind]),
-                  CELL_INTEGER(tier->spec.size), CELL_TEXT(dims.data), CELL_INTEGER(tier->stride),
-                  CELL_INTEGER(tier->span), CELL_TEXT(tier->spec.technology));
+        BATCH_ADD(tiers, CELL_INTEGER(index), CELL_TEXT(tier->spec.kind->kind.name), CELL_INTEGER(tier->spec.size),
+                  CELL_TEXT(dims.data), CELL_INTEGER(tier->stride), CELL_INTEGER(tier->span),
+                  CELL_TEXT(tier->spec.technology));
         for (int32_t node = tier->first_node; node < tier->first_node + tier->node_count; node++)
             BATCH_ADD(nodes, CELL_INTEGER(node),
                       CELL_TEXT(arena_text(store->arena, fabric_node_name(fabric, node).text)), CELL_INTEGER(index));

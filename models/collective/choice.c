@@ -32,13 +32,12 @@ static struct estimate estimate_pass(const struct builder *builder, bool halving
     struct estimate sum = {0};
     for (int32_t a = 0; a < builder->layout.axis_count; a++) {
         const struct axis *axis = &builder->layout.axes[a];
-        const struct tier_spec *spec = &builder->layout.fabric->tiers.items[axis->tier].spec;
         double rate = axis->bytes_per_s, steps = axis->shape == AXIS_FULL ? 1 : axis->size - 1;
         if (builder->on_host && builder->costs->host_bytes_per_s > 0)
             rate = fmin(rate, builder->costs->host_bytes_per_s);
         if (halving) {
             /* Distant partners all cross the same uplinks, which a ring's neighbours do not. */
-            rate /= fmax(1, spec->kind == TIER_PCIE_TREE ? spec->leaf : spec->oversubscription);
+            rate /= fmax(1, builder->layout.fabric->tiers.items[axis->tier].taper);
             steps = ceil(log2(axis->size));
         }
         sum.latency_s += steps * hop_s(builder, axis);

@@ -78,19 +78,19 @@ int32_t layout_first_tier(const struct layout *layout, int32_t tier)
 static void describe_axis(const struct layout *layout, const struct tier *tier, int32_t dim, bool merged,
                           struct axis *axis)
 {
-    enum tier_kind kind = tier->spec.kind;
+    const struct tier_kind *kind = tier->spec.kind;
     double link_bytes_per_s = (double)tier->spec.bytes_per_s, link_s = time_to_s(tier->spec.latency_ps);
     axis->hop_s = link_s;
     axis->bytes_per_s = link_bytes_per_s;
     if (!tier_is_grid(tier)) {
         axis->bytes_per_s = (double)tier->spec.chip_bytes_per_s;
-        axis->hop_s = (kind == TIER_SWITCH || axis->size <= tier->spec.leaf ? 2 : 4) * link_s;
+        axis->hop_s = (MIN(axis->size, tier->spec.size) <= tier->spec.leaf ? 2 : 4) * link_s;
     } else if (merged) {
         axis->shape = AXIS_SWITCHED;
-    } else if (kind == TIER_FULL_MESH) {
+    } else if (kind->cliques) {
         axis->shape = AXIS_FULL;
         axis->bytes_per_s *= axis->size - 1;
-    } else if (kind != TIER_MESH && goes_round(layout, tier, dim, axis)) {
+    } else if (kind->wraps && goes_round(layout, tier, dim, axis)) {
         axis->shape = AXIS_RING;
         axis->bytes_per_s *= 2;
     } else {
@@ -243,6 +243,6 @@ bool layout_is_switched(const struct layout *layout)
 bool layout_domains_are_cliques(const struct layout *layout)
 {
     const struct tier *first = layout->fabric->tiers.items;
-    return layout->inner_tier == 0 && first->spec.kind == TIER_FULL_MESH && first->spec.dim_count == 1 &&
+    return layout->inner_tier == 0 && first->spec.kind->cliques && first->spec.dim_count == 1 &&
            (layout->fabric->tiers.count == 1 || layout_first_tier(layout, 1) == 1);
 }

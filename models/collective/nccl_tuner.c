@@ -31,8 +31,7 @@ static struct nccl_tuner tuner_for(const struct builder *builder)
 void choose_as_nccl(struct builder *builder)
 {
     const struct layout *layout = &builder->layout;
-    bool over_pcie =
-        layout->inner_tier >= 0 && layout->fabric->tiers.items[layout->inner_tier].spec.kind == TIER_PCIE_TREE;
+    bool over_pcie = layout->inner_tier >= 0 && layout->fabric->tiers.items[layout->inner_tier].spec.kind->pcie;
     struct nccl_tuner tuner = tuner_for(builder);
     int32_t asked = builder->call->algorithm;
     enum protocol forced = builder->protocol;

@@ -47,18 +47,6 @@ static bool label_switches(struct cutter *cutter)
     return reached;
 }
 
-static double push_along(struct cutter *cutter, int32_t length)
-{
-    double flow = INFINITY;
-    for (int32_t step = 0; step < length; step++)
-        flow = MIN(flow, cutter->room[cutter->path[step]]);
-    for (int32_t step = 0; step < length; step++) {
-        cutter->room[cutter->path[step]] -= flow;
-        cutter->room[cutter->path[step] ^ 1] += flow;
-    }
-    return flow;
-}
-
 /* Pushes all that the labels allow from one near chip to the far ones. */
 static double drain(struct cutter *cutter, int32_t chip)
 {
@@ -79,10 +67,14 @@ static double drain(struct cutter *cutter, int32_t chip)
         }
         cutter->path[length++] = link;
         node = next;
-        if (arrives) {
-            total += push_along(cutter, length);
-            node = chip;
-            length = 0;
+        if (!arrives)
+            continue;
+        double flow = INFINITY;
+        for (int32_t step = 0; step < length; step++)
+            flow = MIN(flow, cutter->room[cutter->path[step]]);
+        for (total += flow, node = chip; length > 0; length--) {
+            cutter->room[cutter->path[length - 1]] -= flow;
+            cutter->room[cutter->path[length - 1] ^ 1] += flow;
         }
     }
     return total;
@@ -144,8 +136,7 @@ static double narrowest_likely_cut(struct arena *arena, struct cutter *cutter, d
     }
     int32_t centres = (int32_t)MIN(MIN(cutter->units, 64), CUT_BUDGET / 32 / (graph->links.count + 1));
     for (int32_t centre = 0; centre < centres && least > floor_bytes_per_s; centre++) {
-        search_distances(graph, &(struct search_bounds){.first_tier = -1, .last_tier = FABRIC_TIERS_MAX},
-                         (int32_t)((int64_t)centre * cutter->units / centres) * cutter->stride, cutter->depth,
+        search_distances(graph, (int32_t)((int64_t)centre * cutter->units / centres) * cutter->stride, cutter->depth,
                          cutter->queue);
         for (int32_t unit = 0; unit < cutter->units; unit++) {
             int32_t hops = cutter->depth[unit * cutter->stride];
@@ -194,15 +185,6 @@ static double slowest_chip_link(const struct fabric_view *view, int32_t index)
     return slowest;
 }
 
-/* If every unit of a line sends one message to every other, the most that cross one link. */
-static double line_load(const struct tier *tier, int32_t dim)
-{
-    double length = tier->spec.dims[dim], across = floor(length / 2) * ceil(length / 2);
-    if (tier_is_tree(tier))
-        return length - 1;
-    return tier->spec.kind == TIER_FULL_MESH ? 1 : grid_wraps(tier, dim) ? across / 2 : across;
-}
-
 /* Leighton's bound, where the tiers multiply as a grid's dimensions do: in an all-to-all, no link's load over its
  * bandwidth exceeds some time, and a known number of messages cross any bisection within it. */
 static double product_floor(const struct cutter *cutter)
@@ -211,15 +193,11 @@ static double product_floor(const struct cutter *cutter)
     double units = cutter->units, worst_s = 0;
     for (int32_t index = 0; index < view->tier_count; index++) {
         const struct tier *tier = &view->tiers[index];
-        bool factor = tier_keeps_position(tier) || (tier_is_tree(tier) && tier->stride == 1);
-        if (!factor || tier->spec.twisted || !view_is_full(view))
+        const struct tier_kind *kind = tier->spec.kind;
+        double own_s = kind->all_to_all_s ? kind->all_to_all_s(tier, slowest_chip_link(view, index)) : 0;
+        if ((own_s == 0 && tier->spec.size > 1) || !view_is_full(view))
             return 0;
-        double bytes_per_s = slowest_chip_link(view, index);
-        if (tier_is_tree(tier))
-            bytes_per_s = fmin(bytes_per_s, tree_assured_bytes_per_s(tier));
-        for (int32_t dim = 0; dim < tier->spec.dim_count; dim++)
-            if (tier->spec.dims[dim] > 1)
-                worst_s = fmax(worst_s, line_load(tier, dim) * units / tier->spec.dims[dim] / bytes_per_s);
+        worst_s = fmax(worst_s, own_s * units);
     }
     return floor(units / 2) * ceil(units / 2) / worst_s * cutter->stride;
 }
@@ -229,11 +207,11 @@ static double tree_floor(const struct cutter *cutter)
 {
     int32_t last = cutter->view->tier_count - 1;
     const struct tier *tier = &cutter->view->tiers[last];
-    if (!tier_is_tree(tier) || (tier_keeps_position(tier) && cutter->stride != tier->stride) ||
+    if (!tier->spec.kind->assured_bytes_per_s || (tier_keeps_position(tier) && cutter->stride != tier->stride) ||
         cutter->graph->chip_count % cutter->stride != 0)
         return 0;
     return floor(cutter->units / 2.0) * cutter->stride *
-           fmin(tree_assured_bytes_per_s(tier), slowest_chip_link(cutter->view, last));
+           fmin(tier->spec.kind->assured_bytes_per_s(tier), slowest_chip_link(cutter->view, last));
 }
 
 struct metric view_bisection(struct arena *arena, const struct fabric_view *view)

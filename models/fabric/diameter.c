@@ -45,12 +45,8 @@ static bool first_chip_is_outermost(const struct fabric_view *view)
 {
     bool alike = true, grids = true;
     for (const struct tier *tier = view->tiers; tier < view->tiers + view->tier_count; tier++) {
-        const struct tier_spec *spec = &tier->spec;
-        bool even_tree = tier_is_tree(tier) && spec->levels <= 2 &&
-                         (spec->size <= spec->leaf || spec->size % spec->leaf == 0) &&
-                         (spec->rail_count == 1 || spec->rail_count == tier->stride);
         grids &= tier_is_grid(tier);
-        alike &= even_tree || (tier_is_grid(tier) && spec->kind != TIER_MESH);
+        alike &= tier->spec.kind->chips_alike && tier->spec.kind->chips_alike(tier);
     }
     return view_is_full(view) && (alike || grids);
 }
@@ -61,10 +57,9 @@ static double longest_route(const struct fabric_view *view)
 {
     double longest = 0;
     for (const struct tier *tier = view->tiers; tier < view->tiers + view->tier_count; tier++) {
-        double own = tier_is_tree(tier) ? 2.0 * tier->spec.levels : tier->spec.kind == TIER_DRAGONFLY ? 5 : INFINITY;
-        if (tier->spec.kind == TIER_FULL_MESH)
-            own = tier->spec.dim_count;
-        double by_rail = longest + (tier_is_tree(tier) ? tree_rail_hops(tier) : own);
+        const struct tier_kind *kind = tier->spec.kind;
+        double own = kind->most_hops ? kind->most_hops(tier, false) : (double)INFINITY;
+        double by_rail = longest + (kind->most_hops ? kind->most_hops(tier, true) : own);
         longest = tier_keeps_position(tier) ? by_rail : MIN(by_rail, own);
     }
     return longest;
@@ -73,14 +68,13 @@ static double longest_route(const struct fabric_view *view)
 struct metric view_diameter(struct arena *arena, const struct fabric_view *view)
 {
     const struct fabric *graph = view->graph;
-    const struct search_bounds everywhere = {.first_tier = -1, .last_tier = FABRIC_TIERS_MAX};
     int32_t *hops = NEW_ARRAY(arena, int32_t, graph->node_count), *queue = NEW_ARRAY(arena, int32_t, graph->node_count);
     bool all = (double)graph->chip_count * (graph->links.count + graph->node_count) <= SEARCH_BUDGET;
     int32_t searches = all ? graph->chip_count : 4, source = 0;
     double most = longest_route(view);
     struct metric diameter = {0};
     for (int32_t search = 0; search < searches && !diameter.exact; search++) {
-        int32_t last = search_distances(graph, &everywhere, source, hops, queue) - 1;
+        int32_t last = search_distances(graph, source, hops, queue) - 1;
         while (queue[last] >= graph->chip_count)
             last--;
         diameter.value = MAX(diameter.value, hops[queue[last]]);

@@ -1,18 +1,6 @@
 /* Builds a fabric from its tiers, and indexes its links by node. */
 #include "models/fabric/search.h"
 
-const char *const tier_kind_names[] = {"ring",     "mesh",      "torus",     "full-mesh", "switch",
-                                       "fat-tree", "pcie-tree", "dragonfly", "links",     NULL};
-
-const struct tier_shape *tier_shape(const struct tier *tier)
-{
-    if (tier_is_grid(tier))
-        return &grid_shape;
-    if (tier_is_tree(tier))
-        return &tree_shape;
-    return tier->spec.kind == TIER_DRAGONFLY ? &dragonfly_shape : &graph_shape;
-}
-
 void fabric_add_link(struct arena *arena, struct fabric *fabric, struct fabric_link link)
 {
     link.tier = fabric->tiers.count - 1;
@@ -70,8 +58,6 @@ static bool nest_tiers(struct tier *tiers, const struct tier_spec *specs, int32_
                         format_count(FABRIC_CHIPS_MAX).text);
         if (spec.size > 0 && spec.size != units)
             return FAIL(error, "tier %d: size is %d, but dims make %d", index, spec.size, (int32_t)units);
-        if (spec.kind != TIER_LINKS && spec.bytes_per_s == 0 && spec.chip_bytes_per_s == 0)
-            return FAIL(error, "tier %d: it has no bandwidth", index);
         spec.size = (int32_t)units;
         if (spec.dim_count == 0)
             spec.dims[spec.dim_count++] = spec.size;
@@ -88,15 +74,17 @@ static bool add_tier(struct arena *arena, struct fabric *fabric, struct tier tie
     tier.domains = (int32_t)divide_up(fabric->chip_count, tier.span);
     tier.first_node = fabric->node_count;
     tier.first_link = fabric->links.count;
+    tier.level[0] = (struct tier_level){.first_node = tier.first_node, .node_width = 1};
     double links = 0;
-    if (!tier_shape(&tier)->settle(&tier, fabric->chip_count, &links, error))
+    if (!tier.spec.kind->settle(&tier, fabric->chip_count, &links, error))
         return false;
     if (links + 0.5 * fabric->links.count > FABRIC_LINKS_MAX)
         return FAIL(error, "this makes about %s links, and the limit is %s", format_count((int64_t)links).text,
                     format_count(FABRIC_LINKS_MAX).text);
+    tier.spec.levels = MAX(tier.spec.levels, 1);
     fabric->node_count += tier.node_count;
     VEC_PUSH(arena, &fabric->tiers, tier);
-    tier_shape(&tier)->wire(arena, fabric, &tier);
+    tier.spec.kind->wire(arena, fabric, &tier);
     fabric->tiers.items[fabric->tiers.count - 1].link_count = fabric->links.count - tier.first_link;
     return true;
 }
@@ -132,13 +120,12 @@ static bool check_connected(struct arena *arena, const struct fabric *fabric, st
 {
     int32_t graph = -1;
     for (int32_t tier = 0; tier < fabric->tiers.count; tier++)
-        if (fabric->tiers.items[tier].spec.kind == TIER_LINKS)
+        if (fabric->tiers.items[tier].spec.kind->irregular)
             graph = tier;
     if (graph < 0)
         return true;
     int32_t *hops = NEW_ARRAY(arena, int32_t, 2 * fabric->node_count);
-    search_distances(fabric, &(struct search_bounds){.last_tier = FABRIC_TIERS_MAX}, 0, hops,
-                     hops + fabric->node_count);
+    search_distances(fabric, 0, hops, hops + fabric->node_count);
     for (int32_t chip = 0; chip < fabric->chip_count; chip++)
         if (hops[chip] < 0)
             return FAIL(error, "tier %d: no links lead from chip 0 to chip %d; chips are numbered from 0, with no gaps",
@@ -151,10 +138,7 @@ struct fabric *fabric_build(struct arena *arena, const struct tier_spec *specs, 
                             struct error *error)
 {
     struct tier tiers[FABRIC_TIERS_MAX];
-    if (tier_count < 1 || tier_count > FABRIC_TIERS_MAX) {
-        error_set(error, STATUS_BAD_INPUT, "a fabric has 1 to %d tiers, not %d", FABRIC_TIERS_MAX, tier_count);
-        return NULL;
-    }
+    ASSERT(tier_count >= 1 && tier_count <= FABRIC_TIERS_MAX);
     if (!nest_tiers(tiers, specs, tier_count, error))
         return NULL;
     int32_t room = tiers[tier_count - 1].span;

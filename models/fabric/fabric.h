@@ -73,10 +73,6 @@ int32_t fabric_chip_switch(const struct fabric *fabric, int32_t tier, int32_t ch
  * two leaves of a tree still meets. */
 int32_t fabric_parent_switch(const struct fabric *fabric, int32_t node);
 
-/* The chip one step up (+1) or down (-1) along a dimension of a grid tier, or -1 if there is none. It follows a
- * torus's wrap and twist; in a full mesh it wraps. */
-int32_t fabric_neighbour(const struct fabric *fabric, int32_t tier, int32_t chip, int32_t dim, int32_t step);
-
 /* A chip's number, or a switch's stable name such as "t1.leaf3". */
 struct phrase fabric_node_name(const struct fabric *fabric, int32_t node);
 

@@ -1,5 +1,5 @@
 /* Finds nodes and links: by name, by their ends, and by tier. */
-#include "models/fabric/shape.h"
+#include "models/fabric/internal.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -55,9 +55,7 @@ int32_t fabric_chip_switch(const struct fabric *fabric, int32_t tier, int32_t ch
 int32_t fabric_parent_switch(const struct fabric *fabric, int32_t node)
 {
     const struct tier *tier = fabric_switch_tier(fabric, node);
-    if (!tier_is_tree(tier))
-        return -1;
-    int32_t above = tree_level_of(tier, node) + 1;
+    int32_t above = tier_level_of(tier, node) + 1;
     if (above == tier->spec.levels)
         return -1;
     return first_neighbour(fabric, node, tier->level[above].first_node, tier->first_node + tier->node_count);
@@ -78,37 +76,6 @@ void fabric_node_links(struct arena *arena, const struct fabric *fabric, int32_t
             VEC_PUSH(arena, links, fabric->out_links[out]);
 }
 
-/* A run of switches that are named alike. */
-struct family {
-    const char *word;
-    int32_t first_node, node_count;
-    int32_t width; /* physical switches of a plane in each node; with more than one, the node's name is a plural */
-};
-
-static int32_t family_count(const struct tier *tier)
-{
-    return tier_is_tree(tier) ? tier->spec.levels : tier->spec.kind == TIER_DRAGONFLY;
-}
-
-const char *tier_switch_word(const struct tier *tier, int32_t level)
-{
-    static const char *const fat_tree_words[TIER_LEVELS_MAX] = {"leaf", "spine", "core", "supercore"};
-    if (tier->spec.kind == TIER_FAT_TREE)
-        return fat_tree_words[level];
-    return tier->spec.kind == TIER_DRAGONFLY ? "router" : level == 0 ? "switch" : "root";
-}
-
-static struct family family_of(const struct tier *tier, int32_t level)
-{
-    const char *word = tier_switch_word(tier, level);
-    if (tier->spec.kind == TIER_DRAGONFLY)
-        return (struct family){word, tier->first_node, tier->node_count, 1};
-    int32_t first = tier->level[level].first_node;
-    int32_t end =
-        level + 1 < tier->spec.levels ? tier->level[level + 1].first_node : tier->first_node + tier->node_count;
-    return (struct family){word, first, end - first, tree_node_width(tier, level)};
-}
-
 struct phrase fabric_node_name(const struct fabric *fabric, int32_t node)
 {
     struct phrase name;
@@ -118,21 +85,20 @@ struct phrase fabric_node_name(const struct fabric *fabric, int32_t node)
     }
     const struct tier *tier = fabric_switch_tier(fabric, node);
     int32_t number = (int32_t)(tier - fabric->tiers.items);
-    if (tier->spec.kind == TIER_LINKS) {
+    if (tier->spec.switch_names.count > 0) {
         const text_vec *names = &tier->spec.switch_names;
         int32_t index = node - tier->first_node;
         if (number == fabric->tiers.count - 1)
             snprintf(name.text, sizeof name.text, "%s", names->items[index]);
-        else if (tier->domains == 1)
-            snprintf(name.text, sizeof name.text, "t%d.%s", number, names->items[index]);
         else
-            snprintf(name.text, sizeof name.text, "t%d.%s.%d", number, names->items[index % names->count],
-                     index / names->count);
+            snprintf(name.text, sizeof name.text, tier->domains == 1 ? "t%d.%s" : "t%d.%s.%d", number,
+                     names->items[index % names->count], index / names->count);
         return name;
     }
-    struct family family = family_of(tier, tier_is_tree(tier) ? tree_level_of(tier, node) : 0);
-    snprintf(name.text, sizeof name.text, "t%d.%s%s%d", number, family.word, family.width > 1 ? "s" : "",
-             node - family.first_node);
+    /* A node that stands for several switches has a plural name. */
+    int32_t level = tier_level_of(tier, node);
+    snprintf(name.text, sizeof name.text, "t%d.%s%s%d", number, tier->spec.kind->switch_words[level],
+             tier->level[level].node_width > 1 ? "s" : "", node - tier->level[level].first_node);
     return name;
 }
 
@@ -157,18 +123,21 @@ static bool take_word(const char **text, const char *word)
 }
 
 /* "spine3", "spines0", or either with a plane, as in "switch0.2". */
-static int32_t find_in_family(const struct tier *tier, struct family family, const char *name, double *share)
+static int32_t find_in_level(const struct tier *tier, int32_t level, const char *name, double *share)
 {
-    if (!take_word(&name, family.word))
+    const struct tier_level *own = &tier->level[level];
+    int32_t end = level + 1 < tier->spec.levels ? own[1].first_node : tier->first_node + tier->node_count;
+    if (end == own->first_node || tier->spec.switch_names.count > 0 ||
+        !take_word(&name, tier->spec.kind->switch_words[level]))
         return -1;
-    int32_t width = family.width > 1 && take_word(&name, "s") ? 1 : family.width;
+    int32_t width = own->node_width > 1 && take_word(&name, "s") ? 1 : own->node_width;
     int64_t index = take_number(&name);
     bool one_plane = take_word(&name, ".");
     int64_t plane = one_plane ? take_number(&name) : 0;
-    if (*name || index < 0 || index / width >= family.node_count || plane < 0 || plane >= tier->spec.planes)
+    if (*name || index < 0 || index / width >= end - own->first_node || plane < 0 || plane >= tier->spec.planes)
         return -1;
     *share = 1.0 / width / (one_plane ? tier->spec.planes : 1);
-    return family.first_node + (int32_t)(index / width);
+    return own->first_node + (int32_t)(index / width);
 }
 
 /* "NAME", or "NAME.DOMAIN" if the graph is repeated. */
@@ -194,8 +163,8 @@ static int32_t find_switch(const struct fabric *fabric, const char *name, double
     if (number >= 0 && number < fabric->tiers.count && take_word(&rest, ".")) {
         const struct tier *tier = &fabric->tiers.items[number];
         node = find_in_graph(tier, rest);
-        for (int32_t level = 0; node < 0 && level < family_count(tier); level++)
-            node = find_in_family(tier, family_of(tier, level), rest, share);
+        for (int32_t level = 0; node < 0 && level < tier->spec.levels; level++)
+            node = find_in_level(tier, level, rest, share);
     }
     /* A switch of the user's own also answers to the name in its file. */
     for (int32_t tier = fabric->tiers.count - 1; node < 0 && tier >= 0; tier--)

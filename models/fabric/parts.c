@@ -1,6 +1,5 @@
 /* The physical parts that a fabric takes, given the reach of copper and the radix of a switch, and what they cost. */
-#include "models/fabric/prices.h"
-#include "models/fabric/shape.h"
+#include "models/fabric/internal.h"
 #include "models/fabric/topology.h"
 
 #include <math.h>
@@ -15,11 +14,9 @@ struct purchase {
 
 int32_t topology_switches_in(const struct fabric *fabric, int32_t node)
 {
-    if (fabric_degree(fabric, node) == 0)
-        return 0;
     const struct tier *tier = fabric_switch_tier(fabric, node);
-    int64_t width = tier_is_tree(tier) ? tree_node_width(tier, tree_level_of(tier, node)) : 1;
-    return (int32_t)MIN(width * tier->spec.planes, INT32_MAX);
+    int64_t width = tier->level[tier_level_of(tier, node)].node_width;
+    return fabric_degree(fabric, node) > 0 ? (int32_t)MIN(width * tier->spec.planes, INT32_MAX) : 0;
 }
 
 /* `count` parts for each of the link's cables. */
@@ -52,7 +49,7 @@ static void buy_chip_link(struct purchase *purchase, const struct fabric_link *l
 /* Whether the link is one of those that a switch needs to join its neighbours: in a tree, the ones from below. */
 static bool is_joined(const struct tier *tier, const struct fabric_link *link)
 {
-    return !tier_is_tree(tier) || link->to < link->from;
+    return tier_level_of(tier, link->to) <= tier_level_of(tier, link->from);
 }
 
 /* A switch with more neighbours than its radix is a non-blocking folded Clos network of smaller ones. Each further
@@ -81,7 +78,7 @@ static void buy_switch(struct purchase *purchase, int32_t node)
         const struct fabric_link *link = &links[*out];
         int32_t added = is_joined(tier, link) ? added_levels : 0;
         bool between_switches = link->to >= fabric->chip_count && link->to < node;
-        bool on_board = tier->spec.kind == TIER_PCIE_TREE;
+        bool on_board = tier->spec.kind->pcie;
         ports += (1.0 + 2 * added) * link->cables;
         buy(purchase, port, link, 1 + 2 * added);
         buy_cables(purchase, link, between_switches && on_board, added + (between_switches && !on_board));
@@ -95,8 +92,11 @@ static void buy_tier(struct purchase *purchase)
 {
     const struct fabric *fabric = purchase->fabric;
     const struct tier *tier = purchase->tier;
-    int32_t rack[TIER_DIMS_MAX];
-    grid_rack_box(tier, purchase->rack / tier->stride, rack);
+    int32_t rack[TIER_DIMS_MAX], units = purchase->rack / tier->stride;
+    for (int32_t dim = 0, left = units; dim < tier->spec.dim_count; left /= rack[dim++])
+        rack[dim] = tier->spec.kind->rack_box ? 1 : MAX(MIN(tier->spec.dims[dim], left), 1);
+    if (tier->spec.kind->rack_box)
+        tier->spec.kind->rack_box(tier, units, rack);
     for (int32_t index = tier->first_link; index < tier->first_link + tier->link_count; index += 2) {
         const struct fabric_link *link = &fabric->links.items[index];
         if (MAX(link->from, link->to) >= fabric->chip_count)

@@ -77,10 +77,8 @@ static void extend(struct route *route, const struct route *leg)
     if (each < leg->paths.count)
         normalise(joined);
     struct route old = *route;
-    route->paths = joined->paths;
-    route->links = joined->links;
-    joined->paths = old.paths;
-    joined->links = old.links;
+    *route = *joined;
+    *joined = old;
 }
 
 int32_t fabric_pxn_proxy(const struct fabric *fabric, int32_t from, int32_t to)
@@ -95,7 +93,7 @@ int32_t fabric_pxn_proxy(const struct fabric *fabric, int32_t from, int32_t to)
     if (proxy == from || proxy >= fabric->chip_count)
         return from;
     const struct tier_spec *between = &fabric->tiers.items[fabric_common_tier(fabric, from, proxy)].spec;
-    return between->scale_out || between->kind == TIER_PCIE_TREE ? from : proxy;
+    return between->scale_out || between->kind->pcie ? from : proxy;
 }
 
 /* Innermost tier first. False if that needs a chip which a partly filled domain lacks. */
@@ -120,25 +118,13 @@ static bool route_by_tiers(const struct leg *whole, int32_t from, int32_t to, bo
         leg.to = stops[index];
         leg.route = index == count - 1 ? whole->route : &whole->scratch->leg;
         clear(leg.route);
-        tier_shape(&fabric->tiers.items[leg.tier])->route(&leg);
+        fabric->tiers.items[leg.tier].spec.kind->route(&leg);
         if (leg.broken)
             return false;
         if (leg.route != whole->route)
             extend(whole->route, leg.route);
     }
     return true;
-}
-
-static void reverse(struct route *route)
-{
-    VEC_EACH(path, &route->paths) {
-        int32_t *links = route->links.items + path->first;
-        for (int32_t low = 0, high = path->count - 1; low <= high; low++, high--) {
-            int32_t link = links[low];
-            links[low] = links[high] ^ 1;
-            links[high] = link ^ 1;
-        }
-    }
 }
 
 static bool route_as_usual(const struct leg *whole, bool pxn)
@@ -151,7 +137,14 @@ static bool route_as_usual(const struct leg *whole, bool pxn)
     /* Leaving a partly filled domain is like entering it, backward. */
     if (!route_by_tiers(whole, whole->to, whole->from, false))
         return false;
-    reverse(whole->route);
+    VEC_EACH(path, &whole->route->paths) {
+        int32_t *links = whole->route->links.items + path->first;
+        for (int32_t low = 0, high = path->count - 1; low <= high; low++, high--) {
+            int32_t link = links[low];
+            links[low] = links[high] ^ 1;
+            links[high] = link ^ 1;
+        }
+    }
     return true;
 }
 
@@ -182,7 +175,7 @@ bool fabric_route(const struct fabric *fabric, const struct route_request *reque
 {
     if (!route->scratch) {
         route->scratch = NEW(route->arena, struct route_scratch);
-        route->scratch->leg.arena = route->scratch->joined.arena = route->arena;
+        route->scratch->leg = route->scratch->joined = (struct route){.arena = route->arena, .scratch = route->scratch};
     }
     struct leg whole = {.fabric = fabric,
                         .from = request->from,

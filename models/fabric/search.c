@@ -27,14 +27,11 @@ struct search {
 
 static bool allowed(const struct fabric *fabric, const struct search_bounds *bounds, int32_t link)
 {
-    int32_t tier = fabric->links.items[link].tier;
-    return tier >= bounds->first_tier && tier <= bounds->last_tier && !(bounds->avoid && bounds->avoid[link]);
+    return fabric->links.items[link].tier <= bounds->last_tier && !(bounds->avoid && bounds->avoid[link]);
 }
 
-int32_t search_distances(const struct fabric *fabric, const struct search_bounds *bounds, int32_t source, int32_t *hops,
-                         int32_t *queue)
+int32_t search_onward(const struct fabric *fabric, const bool *avoid, int32_t source, int32_t *hops, int32_t *queue)
 {
-    memset(hops, -1, (size_t)fabric->node_count * sizeof *hops);
     int32_t count = 0;
     hops[source] = 0;
     queue[count++] = source;
@@ -42,13 +39,18 @@ int32_t search_distances(const struct fabric *fabric, const struct search_bounds
         int32_t node = queue[head];
         for (int32_t out = fabric->first_out[node]; out < fabric->first_out[node + 1]; out++) {
             int32_t link = fabric->out_links[out], next = fabric->links.items[link].to;
-            if (hops[next] < 0 && allowed(fabric, bounds, link)) {
+            if (hops[next] < 0 && !(avoid && avoid[link])) {
                 hops[next] = hops[node] + 1;
                 queue[count++] = next;
             }
         }
     }
     return count;
+}
+
+int32_t search_distances(const struct fabric *fabric, int32_t source, int32_t *hops, int32_t *queue)
+{
+    return search_onward(fabric, NULL, source, memset(hops, -1, (size_t)fabric->node_count * sizeof *hops), queue);
 }
 
 static bool seen(const struct search *search, int32_t node, enum side side)

@@ -1,11 +1,11 @@
 /* Shortest paths by breadth-first search, for where no formula gives the route. For this folder only. */
 #pragma once
 
-#include "models/fabric/shape.h"
+#include "models/fabric/internal.h"
 
 /* The links that a search may use. */
 struct search_bounds {
-    int32_t first_tier, last_tier;
+    int32_t last_tier;
     const bool *avoid; /* by link, or null */
 };
 
@@ -30,5 +30,6 @@ void search_paths(struct leg *leg, const struct search_bounds *bounds, enum sear
 
 /* Fills `hops` for every node, with -1 where there is no way. `queue` has room for every node; it returns how many it
  * holds, nearest first. */
-int32_t search_distances(const struct fabric *fabric, const struct search_bounds *bounds, int32_t source, int32_t *hops,
-                         int32_t *queue);
+int32_t search_distances(const struct fabric *fabric, int32_t source, int32_t *hops, int32_t *queue);
+/* The same, but only through nodes whose `hops` are still negative. `avoid` is by link, or null. */
+int32_t search_onward(const struct fabric *fabric, const bool *avoid, int32_t source, int32_t *hops, int32_t *queue);

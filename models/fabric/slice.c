@@ -1,7 +1,7 @@
 #include "models/fabric/slice.h"
 
 #include "base/divisor.h"
-#include "models/fabric/shape.h"
+#include "models/fabric/internal.h"
 
 int32_t slice_chip_count(const struct tier *tier, const struct slice *slice)
 {
@@ -120,14 +120,12 @@ static void wrap_slice(struct arena *arena, const struct fabric *pod, const stru
 
 const struct fabric *fabric_with_slices(struct arena *arena, const struct fabric *fabric, const slice_vec *slices)
 {
-    struct fabric *sliced = NEW(arena, struct fabric);
-    *sliced = (struct fabric){.chip_count = fabric->chip_count, .node_count = fabric->node_count};
-    VEC_EACH(tier, &fabric->tiers)
-        VEC_PUSH(arena, &sliced->tiers, *tier);
+    struct fabric *sliced = arena_copy(arena, fabric, 1, sizeof *sliced);
+    VEC_UNSHARE(arena, &sliced->tiers);
+    VEC_UNSHARE(arena, &sliced->links);
     struct tier *grid = sliced->tiers.items;
     grid->slice_of_chip = NEW_ARRAY(arena, const struct slice *, fabric->chip_count);
-    for (int32_t link = 0; link < grid->link_count; link++)
-        VEC_PUSH(arena, &sliced->links, fabric->links.items[link]);
+    sliced->links.count = grid->link_count;
     VEC_EACH(slice, slices)
         wrap_slice(arena, fabric, slice, sliced);
     int32_t added = sliced->links.count - grid->link_count;

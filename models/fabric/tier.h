@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "models/fabric/kinds/kind.h"
 
 enum {
     FABRIC_TIERS_MAX = 8,
@@ -14,23 +15,8 @@ enum {
     TIER_LEVELS_MAX = 4,
 };
 
-enum tier_kind {
-    TIER_RING,
-    TIER_MESH,
-    TIER_TORUS,
-    TIER_FULL_MESH,
-    TIER_SWITCH,
-    TIER_FAT_TREE,
-    TIER_PCIE_TREE,
-    TIER_DRAGONFLY,
-    TIER_LINKS,
-};
-
-/* As scenarios spell them, by kind; ends with null. */
-extern const char *const tier_kind_names[];
-
 enum tier_routing {
-    ROUTING_DEFAULT,  /* dimension order on a grid, adaptive in a fat tree, balanced in a dragonfly or a graph */
+    ROUTING_DEFAULT,  /* the best that the kind has */
     ROUTING_SINGLE,   /* one path: dimension order, with ties going upward */
     ROUTING_BALANCED, /* split over ties and parallel links */
     ROUTING_ADAPTIVE, /* a switch's uplinks act as one link */
@@ -39,6 +25,8 @@ enum tier_routing {
 
 /* Of the chips' links, for pricing. By reach, a scale-up link is copper within a rack, and any other is optical. */
 enum tier_medium { MEDIUM_BY_REACH, MEDIUM_COPPER, MEDIUM_OPTICAL };
+
+enum tier_striping { STRIPING_BY_CAPACITY, STRIPING_EVEN };
 
 enum tier_rails {
     RAILS_NONE,
@@ -55,7 +43,8 @@ struct tier_edge {
 
 /* Zeroes mean the defaults. */
 struct tier_spec {
-    enum tier_kind kind;
+    const struct tier_kind *kind;
+    void *own;    /* the struct that the kind's keys fill, of which this one was the first member */
     int32_t size; /* units; may be 0 if there are dims or edges */
     int32_t dims[TIER_DIMS_MAX], dim_count;
     uint64_t bytes_per_s;      /* of one link, one way... */
@@ -67,18 +56,18 @@ struct tier_spec {
     int32_t cables; /* physical links that act as each link of a chip */
     int32_t planes; /* physical switches that act as each switch */
 
-    int32_t leaf; /* trees and dragonfly: units under one leaf or router */
+    int32_t leaf; /* units under one leaf or router */
     double oversubscription;
     enum tier_rails rails;
     int32_t rail_count; /* a chip's rail is its position modulo this; by default each position is a rail */
     int32_t radix;      /* ports of a switch. If it is given, a fat tree grows the levels that it needs */
     int32_t levels;
+    int32_t uplinks; /* of a leaf, each as fast as a chip's link; by default they follow from `oversubscription` */
 
-    int32_t group, global_links; /* dragonfly: routers in a group, and each one's links to other groups */
-
+    const struct file *file; /* that lists the edges */
     VEC(struct tier_edge) edges;
     text_vec switch_names;
-    bool stripe_evenly; /* rather than by capacity */
+    enum tier_striping striping;
 
     VEC(int32_vec) slices; /* grids: the dims that a job's slice may have, in rising order */
     int32_t mesh_below;    /* torus: the units that it, or a slice, needs to wrap round */
@@ -91,32 +80,34 @@ struct tier_spec {
 /* The units that its dims, its size or its edges call for, with `stride` chips in each; 0 if it has none of them. */
 int64_t tier_spec_units(const struct tier_spec *spec, int32_t stride);
 
-/* One level of a tree's switches, from the leaves up. A group is the switches that serve the same chips. */
+/* One level of switches, from the leaves up. In a tree, a group is the switches that serve the same chips. */
 struct tier_level {
     int32_t first_node;
-    int32_t groups;   /* in one tree */
-    int32_t children; /* groups of the level below, under one group */
-    int32_t width;    /* physical switches in a group; they are one node unless routing is by ECMP */
-    int32_t uplinks;  /* of one physical switch */
-    int32_t parallel; /* links between a switch and each switch below that it is linked to */
+    int32_t node_width; /* physical switches of one plane that a node stands for */
+    int32_t groups;     /* in one tree */
+    int32_t children;   /* groups of the level below, under one group */
+    int32_t width;      /* physical switches in a group; they are one node unless routing is by ECMP */
+    int32_t uplinks;    /* of one physical switch */
+    int32_t parallel;   /* links between a switch and each switch below that it is linked to */
 };
 
 struct tier {
     /* With every default filled in: `size`, `dims` (one, of `size`, if there were none), `routing`, `bytes_per_s` and
-     * `chip_bytes_per_s` (of the best-connected chip), and for a tree `leaf`, `rail_count` and `levels`. */
+     * `chip_bytes_per_s` (of the best-connected chip), `levels`, and for a tree `leaf` and `rail_count`. */
     struct tier_spec spec;
     int32_t stride, span;           /* chips in a unit, and in a full domain */
     int32_t domains;                /* the last may be partly filled */
     int32_t first_link, link_count; /* its stretch of the fabric's directed links */
     int32_t first_node, node_count; /* its switches */
     struct tier_level level[TIER_LEVELS_MAX];
+    double taper; /* a chip's bandwidth over what it has to distant chips, when all talk at once; 0 if unknown */
     const struct slice **slice_of_chip; /* null unless jobs have slices; and null for a chip in none that wraps */
 };
 
 /* A ring, mesh, torus or full mesh: chips linked straight to chips. */
 static inline bool tier_is_grid(const struct tier *tier)
 {
-    return tier->spec.kind <= TIER_FULL_MESH;
+    return tier->spec.kind->direct;
 }
 
 static inline int32_t tier_domain(const struct tier *tier, int32_t chip)

@@ -1,9 +1,6 @@
 #include "models/fabric/topology.h"
 
-#include "models/fabric/blast.h"
 #include "models/fabric/metrics.h"
-#include "models/fabric/prices.h"
-#include "models/fabric/shape.h"
 
 /* The fields that the whole fabric and each tier share. */
 static void put_measures(struct value *map, const struct system *system, int32_t tier)
@@ -29,23 +26,13 @@ static void put_tier(struct value *map, const struct system *system, int32_t ind
 {
     const struct tier *tier = &system->fabric->tiers.items[index];
     const struct tier_spec *spec = &tier->spec;
-    value_put_text(map, "kind", tier_kind_names[spec->kind]);
+    value_put_text(map, "kind", spec->kind->kind.name);
     value_put_text(map, "network", spec->scale_out ? "scale-out" : "scale-up");
     if (spec->technology)
         value_put_text(map, "technology", spec->technology);
     value_put_number(map, "size", spec->size);
-    if (tier_is_grid(tier)) {
-        struct value *dims = value_put_list(map, "dims");
-        for (int32_t dim = 0; dim < spec->dim_count; dim++)
-            value_put_number(dims, NULL, spec->dims[dim]);
-        value_put_bool(map, "twisted", spec->twisted);
-    }
-    if (spec->kind == TIER_FAT_TREE) {
-        value_put_number(map, "levels", spec->levels);
-        value_put_number(map, "rails", spec->rail_count);
-        value_put_bool(map, "rail_only", spec->rails == RAILS_ONLY);
-        value_put_number(map, "oversubscription", spec->oversubscription);
-    }
+    if (spec->kind->describe)
+        spec->kind->describe(tier, map);
     value_put_number(map, "domains", tier->domains);
     value_put_number(map, "chip_bytes_per_s", (double)spec->chip_bytes_per_s);
     put_measures(map, system, index);
@@ -83,7 +70,7 @@ struct value *topology_measure(struct arena *arena, const struct system *system)
     for (int32_t tier = 0; tier < system->fabric->tiers.count; tier++)
         put_tier(value_put_map(tiers, NULL), system, tier);
     struct arena *scratch = arena_create(arena);
-    blast_measure(scratch, system, value_put_list(map, "fault_domains"));
+    topology_fault_domains(scratch, system, value_put_list(map, "fault_domains"));
     arena_destroy(scratch);
     return map;
 }

@@ -7,6 +7,9 @@
 /* What `podsim topology --json` prints. Takes well under a second for 131,072 chips. */
 struct value *topology_measure(struct arena *arena, const struct system *system);
 
+/* Adds its `fault_domains` to the list. */
+void topology_fault_domains(struct arena *arena, const struct system *system, struct value *list);
+
 /* Physical parts: a link or a node of the fabric may stand for several. */
 struct network_parts {
     int64_t links, optical_links, switches;

@@ -21,9 +21,9 @@ static void add_load(struct tally *tally, int32_t index, double bytes)
 {
     const struct fabric_link *link = &tally->fabric->links.items[index];
     const struct tier_spec *spec = &tally->fabric->tiers.items[link->tier].spec;
-    /* Which link a hash picks is not known here. In a fat tree, a chip has only one. */
+    /* Which link a hash picks is not known here. Under a switch, a chip has only one. */
     if ((link->from != tally->chip && link->to != tally->chip) ||
-        (spec->routing == ROUTING_ECMP && spec->kind != TIER_FAT_TREE))
+        (spec->routing == ROUTING_ECMP && (spec->kind->direct || spec->kind->irregular)))
         return;
     VEC_EACH(load, &tally->loads) {
         if (load->link == index) {

@@ -1,7 +1,6 @@
 #include "models/trial/trial.h"
 
 #include "models/diagnosis/diagnosis.h"
-#include "models/fabric/prices.h"
 #include "models/fabric/topology.h"
 #include "models/facility/facility.h"
 #include "models/fault/kinds/kind.h"

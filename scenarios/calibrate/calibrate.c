@@ -159,7 +159,7 @@ static void add_tier_knobs(struct bench *bench, const struct fabric *fabric, con
     for (int32_t index = 0; index < fabric->tiers.count; index++) {
         const struct tier_spec *spec = &fabric->tiers.items[index].spec;
         const char *tier = arena_printf(bench->arena, "system.fabric.%d", index);
-        if (spec->kind == TIER_LINKS) {
+        if (spec->kind->irregular) {
             add_knob(bench,
                      (struct knob){spec->scale_out ? "runtime.library.network.efficiency"
                                                    : "runtime.library.scale_up.efficiency",

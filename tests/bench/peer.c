@@ -140,7 +140,7 @@ static double disagreement(const char *database, struct cost peer)
 
 static void compare_flows(struct bench *bench, const struct tier_spec *tier, const char *shape, double target)
 {
-    const char *kind = tier_kind_names[tier->kind], *flows = write_flows(bench, tier);
+    const char *kind = tier->kind->kind.name, *flows = write_flows(bench, tier);
     printf("20,000 random flows on a %s of 256 chips\n", kind);
     struct text text = {.arena = bench->arena};
     text_printf(&text,
@@ -156,9 +156,13 @@ static void compare_flows(struct bench *bench, const struct tier_spec *tier, con
 
 void bench_flows(struct bench *bench)
 {
-    struct tier_spec torus = {.kind = TIER_TORUS, .dims = {16, 16}, .dim_count = 2, .bytes_per_s = 100000000000};
-    struct tier_spec tree = {
-        .kind = TIER_FAT_TREE, .size = CHIPS, .leaf = 16, .oversubscription = 2, .bytes_per_s = 100000000000};
+    struct tier_spec torus = {
+        .kind = tier_kind_named("torus"), .dims = {16, 16}, .dim_count = 2, .bytes_per_s = 100000000000};
+    struct tier_spec tree = {.kind = tier_kind_named("fat-tree"),
+                             .size = CHIPS,
+                             .leaf = 16,
+                             .oversubscription = 2,
+                             .bytes_per_s = 100000000000};
     compare_flows(bench, &torus, "dims: [16, 16]", 20);
     compare_flows(bench, &tree, "size: 256, leaf: 16, oversubscription: 2", 10);
 }

@@ -243,7 +243,7 @@ function showTopology(parent, {fabric, words}) {
         body.replaceChildren();
         tiers.forEach((tier, index) => showTier(body, fabric, tier, domains[index], {measure, top, named}));
     };
-    const stubs = tiers.some(({shape}) => (shape.dims?.length ?? 0) > (shape.kind === 'torus' ? 1 : 2));
+    const stubs = tiers.some(({shape}) => shape.direct && (shape.dims?.length ?? 0) > (shape.wraps ? 1 : 2));
     const reading = ['A line has the colour of the hottest link that it stands for, in its busier direction.',
         'Grey is unused. Parallel links or switches that act as one are drawn and counted once.',
         stubs && 'Stubs are links that wrap round or, if slanted, lead to another plane.',

@@ -117,7 +117,7 @@ function treeLayout(scene) {
 /** Chips round a circle, with any switches on a circle inside it.
  * @param {Scene} scene @returns {Layout} */
 function circleLayout(scene) {
-    const chips = chipVertices(scene, CIRCLE_VERTICES_MAX, scene.shape.kind === 'links' ? 1 : scene.shape.unit_chips);
+    const chips = chipVertices(scene, CIRCLE_VERTICES_MAX, scene.shape.irregular ? 1 : scene.shape.unit_chips);
     /** @type {Map<number, Vertex>} */
     const switches = new Map();
     const inner = switchVertices(scene.fabric, switchLevels(scene).flat(), CIRCLE_VERTICES_MAX, switches);
@@ -144,7 +144,7 @@ function gridPaths({shape}, pitch, from, to) {
     const a = from.cell ?? [], b = to.cell ?? [], dims = shape.dims ?? [];
     const differing = dims.flatMap((_, dim) => a[dim] === b[dim] ? [] : [dim]);
     const dim = differing.find(each => Math.abs(a[each] - b[each]) === dims[each] - 1) ?? differing[0];
-    const wraps = shape.kind === 'torus' && (differing.length > 1 || Math.abs(a[dim] - b[dim]) > 1);
+    const wraps = Boolean(shape.wraps) && (differing.length > 1 || Math.abs(a[dim] - b[dim]) > 1);
     if (dim < 2 && !wraps)
         return [bentPath(from, to, Math.abs(a[dim] - b[dim]) > 1 ? 0.16 : 0)];
     const angle = dim < 2 ? dim * Math.PI / 2 : [-0.25, 0.25, -0.12, 0.12, -0.38, 0.38][dim - 2] * Math.PI;
@@ -190,8 +190,8 @@ function gridLayout(scene) {
 
 /** @param {Scene} scene */
 function layoutKind({fabric, shape, links}) {
-    if (['mesh', 'torus', 'full-mesh'].includes(shape.kind) && (shape.dims?.length ?? 0) > 1)
+    if (shape.direct && (shape.dims?.length ?? 0) > 1)
         return gridLayout;
-    return shape.kind !== 'dragonfly' && links.some(({a, b}) => Math.max(a, b) >= fabric.chips) ? treeLayout
+    return !shape.flat && links.some(({a, b}) => Math.max(a, b) >= fabric.chips) ? treeLayout
         : circleLayout;
 }

@@ -97,6 +97,7 @@
  *
  * @typedef {object} Tier
  * @property {{index: number, kind: string, size: number, dims: ?number[], unit_chips: number, domain_chips: number,
+ *     direct: number, wraps: number, flat: number, irregular: number,
  *     technology: ?string}} shape
  * @property {number} bytes
  * @property {number} bytes_per_s  of all its links, both ways

@@ -42,15 +42,15 @@ static void add_dimensions(struct search *search, const struct fabric *fabric, c
         for (int32_t dim = 0; dim < (grid ? spec->dim_count : 1); dim++) {
             int32_t whole = grid ? spec->dims[dim] : spec->size;
             int32_t length = (int32_t)MIN(whole, divide_up(fabric->chip_count, tier_dim_stride(tier, dim)));
-            bool wraps = spec->kind != TIER_MESH && length == whole && length > 2;
+            bool wraps = spec->kind->wraps && length == whole && length > 2;
             if (slices->count > 0) {
                 length = index == 0 ? slices->items->dims[dim] : index == 1 && dim == 0 ? slices->count : 1;
                 wraps = index == 0 && slices->items->wraps[dim];
             }
-            enum wiring wiring = !grid                          ? WIRED_SWITCH
-                                 : spec->kind == TIER_FULL_MESH ? WIRED_FULL
-                                 : wraps                        ? WIRED_RING
-                                                                : WIRED_LINE;
+            enum wiring wiring = !grid                 ? WIRED_SWITCH
+                                 : spec->kind->cliques ? WIRED_FULL
+                                 : wraps               ? WIRED_RING
+                                                       : WIRED_LINE;
             double bytes_per_s = (double)MAX(grid ? spec->bytes_per_s : spec->chip_bytes_per_s, 1);
             if (length > 1)
                 search->dims[search->dim_count++] = (struct dimension){length, index, wiring, bytes_per_s};

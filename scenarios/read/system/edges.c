@@ -25,14 +25,9 @@ static const struct key edge_keys[] = {
 };
 static const struct section edge_columns = {.keys = edge_keys};
 
-struct named_switch {
-    int32_t index;
-    struct named_switch *next;
-};
-
 struct edge_table {
     struct tier_spec *spec;
-    struct map switches;          /* by a hash of the name in lower case */
+    struct map switches;          /* by a hash of the name in lower case, or the next free one */
     int32_t line_without_latency; /* the first, or 0 */
 };
 
@@ -42,15 +37,12 @@ static int32_t switch_index(struct arena *arena, struct edge_table *table, const
     for (const char *letter = name; *letter; letter++)
         hash = hash_mix(hash, (uint64_t)tolower((unsigned char)*letter));
     text_vec *names = &table->spec->switch_names;
-    void **slot = map_slot(arena, &table->switches, hash);
-    for (const struct named_switch *known = *slot; known; known = known->next)
-        if (strcasecmp(names->items[known->index], name) == 0)
-            return known->index;
-    struct named_switch *added = NEW(arena, struct named_switch);
-    *added = (struct named_switch){names->count, *slot};
-    *slot = added;
+    for (const int32_t *known; (known = map_get(&table->switches, hash)); hash++)
+        if (strcasecmp(names->items[*known], name) == 0)
+            return *known;
+    *map_slot(arena, &table->switches, hash) = arena_copy(arena, &names->count, 1, sizeof names->count);
     VEC_PUSH(arena, names, name);
-    return added->index;
+    return names->count - 1;
 }
 
 static bool read_end(struct reader *reader, const struct value *at, const char *text, struct edge_table *table,

@@ -145,7 +145,7 @@ static void add_notes(struct arena *arena, const struct system *system, struct l
         VEC_PUSH(arena, &library->notes,
                  "this system's own library has no model, and no measurement checks its collectives: they are the "
                  "textbook's");
-    if (library->kind == LIBRARY_NCCL && system->fabric && system->fabric->tiers.items[0].spec.kind == TIER_PCIE_TREE)
+    if (library->kind == LIBRARY_NCCL && system->fabric && system->fabric->tiers.items[0].spec.kind->pcie)
         VEC_PUSH(arena, &library->notes,
                  "no measurement checks collectives over PCIe: they use costs fitted to NVLink");
 }

@@ -1,6 +1,5 @@
 #include "scenarios/read/system/system.h"
 
-#include "models/fabric/prices.h"
 #include "scenarios/read/system/facility.h"
 #include "scenarios/read/system/tiers.h"
 
@@ -32,16 +31,13 @@ static const struct key price_keys[] = {
 };
 static const struct section price_section = {.keys = price_keys, .size = sizeof(struct price)};
 
-#define PART(name, help)                                                                                               \
-    {                                                                                                                  \
-#name, KEY_SECTION, FIELD(struct price_list, name), help, .section = &price_section                            \
-    }
+#define PART(name) #name, KEY_SECTION, FIELD(struct price_list, name)
 static const struct key price_list_keys[] = {
-    PART(copper_link, "A copper link."),
-    PART(optical_link, "An optical link, with the transceivers at both ends."),
-    PART(scale_up_port, "A port of a scale-up switch."),
-    PART(scale_out_port, "A port of a scale-out switch."),
-    PART(nic, "A chip's end of a scale-out link."),
+    {PART(copper_link), "A copper link.", .section = &price_section},
+    {PART(optical_link), "An optical link, with the transceivers at both ends.", .section = &price_section},
+    {PART(scale_up_port), "A port of a scale-up switch.", .section = &price_section},
+    {PART(scale_out_port), "A port of a scale-out switch.", .section = &price_section},
+    {PART(nic), "A chip's end of a scale-out link.", .section = &price_section},
     {"chip", KEY_MONEY, FIELD(struct price_list, chip_usd), "The cost of one chip, which is listed apart."},
     {0},
 };
@@ -79,7 +75,7 @@ static const struct key generation_keys[] = {
 static const struct section generation_section = {.keys = generation_keys, .size = sizeof(struct generation)};
 
 struct system_entry {
-    struct fabric_wishes wishes;
+    struct fabric_request request;
     struct packaging packaging;
     VEC(struct generation) generations;
     const char *library, *warning;
@@ -89,15 +85,15 @@ struct system_entry {
 static const struct key system_keys[] = {
     {"preset", KEY_VALUE, NO_FIELD, "A system preset, or a YAML file with these same keys.", .forms = FORM_TEXT,
      .presets = "systems"},
-    {"chips", KEY_INTEGER, ENTRY(wishes.chips), "How many; by default the whole fabric, or one domain of a preset.",
+    {"chips", KEY_INTEGER, ENTRY(request.chips), "How many; by default the whole fabric, or one domain of a preset.",
      .min = 1, .max = FABRIC_CHIPS_MAX},
     {"chip", KEY_VALUE, NO_FIELD, "A chip preset, or its figures; h100 by default.", .forms = FORM_TEXT | FORM_MAP,
      .section = &chip_section, .presets = "chips"},
     {"fabric", KEY_VALUE, NO_FIELD, "The tiers, innermost first. Beside a preset, changes to its tiers.",
      .forms = FORM_LIST | FORM_NAMED, .section = &tier_section},
-    {"domain", KEY_INTEGER, ENTRY(wishes.domain), "Chips in use in each scale-up domain.", .min = 1,
+    {"domain", KEY_INTEGER, ENTRY(request.domain), "Chips in use in each scale-up domain.", .min = 1,
      .max = FABRIC_CHIPS_MAX},
-    {"nic_bandwidth", KEY_BANDWIDTH, ENTRY(wishes.nic_bytes_per_s), "Scale-out bandwidth of each chip.", .min = 1,
+    {"nic_bandwidth", KEY_BANDWIDTH, ENTRY(request.nic_bytes_per_s), "Scale-out bandwidth of each chip.", .min = 1,
      .max = 1e15},
     {"packaging", KEY_SECTION, ENTRY(packaging), "Chips per node and rack.", .section = &packaging_section},
     {"generations", KEY_SECTIONS, ENTRY(generations), "Chips that differ from `chip`.", .section = &generation_section},
@@ -198,7 +194,7 @@ static bool limit_links(struct reader *reader, const struct value *list, const i
             return false;
         if (bytes_per_s < 1)
             return FAIL_AT(reader, at, "must be at least 1 B/s");
-        if (tier >= fabric->tiers.count || fabric->tiers.items[tier].spec.kind == TIER_LINKS) {
+        if (tier >= fabric->tiers.count || fabric->tiers.items[tier].spec.kind->irregular) {
             reader_warn(reader, at, "this has no effect: the fabric has no tier %d, or takes its links from a file",
                         tier);
             continue;
@@ -228,7 +224,7 @@ static bool read_generations(struct reader *reader, const struct system_entry *e
         uint64_t own_bytes_per_s =
             (uint64_t)system->chip_kinds.items[system->chip_kinds.count - 1].scale_up_bytes_per_s;
         const struct tier_spec *first = &fabric->tiers.items[0].spec;
-        bool capped = !generation->bandwidths && own_bytes_per_s > 0 && !first->scale_out && first->kind != TIER_LINKS;
+        bool capped = !generation->bandwidths && own_bytes_per_s > 0 && !first->scale_out && !first->kind->irregular;
         for (int32_t index = 0; capped && index < chips.count; index++)
             fabric_limit_chip(fabric, 0, chips.items[index], own_bytes_per_s);
         if (!generation->bandwidths && !capped)
@@ -251,7 +247,7 @@ static bool read_generations(struct reader *reader, const struct system_entry *e
 static bool settle_packaging(struct reader *reader, const struct value *written, const struct system_entry *entry,
                              int32_t full_domain, struct system *system)
 {
-    int32_t node = entry->packaging.node, rack = entry->packaging.rack, domain = entry->wishes.domain;
+    int32_t node = entry->packaging.node, rack = entry->packaging.rack, domain = entry->request.domain;
     if (node == 0) {
         node = NODE_CHIPS;
         while (rack % node != 0)
@@ -286,18 +282,6 @@ static bool read_prices(struct reader *reader, const struct value *node, struct 
     return list && read_section(reader, list, &price_list_section, prices);
 }
 
-static void note_striping(struct arena *arena, struct system *system)
-{
-    for (int32_t index = 0; index < system->fabric->tiers.count; index++) {
-        const struct tier_spec *spec = &system->fabric->tiers.items[index].spec;
-        const char *how = spec->routing != ROUTING_BALANCED ? "takes one shortest path, and is not striped"
-                          : spec->stripe_evenly             ? "is striped evenly over its shortest paths"
-                                                            : "is striped by capacity over its shortest paths";
-        if (spec->kind == TIER_LINKS)
-            VEC_PUSH(arena, &system->notes, arena_printf(arena, "in tier %d, a message %s", index, how));
-    }
-}
-
 bool read_system(struct reader *reader, const struct value *root, struct experiment *experiment)
 {
     const struct value *written = value_get(root, "system");
@@ -305,15 +289,15 @@ bool read_system(struct reader *reader, const struct value *root, struct experim
         return FAIL_AT(reader, root, "missing key 'system'");
     struct system *system = NEW(reader->arena, struct system);
     const struct value *node = resolve_system(reader, written, &system->name);
-    struct system_entry entry = {.packaging.racks_per_cdu = CDU_RACKS, .wishes.from_preset = system->name != NULL};
+    struct system_entry entry = {.packaging.racks_per_cdu = CDU_RACKS, .request.from_preset = system->name != NULL};
     struct read_fabric built = {0};
     if (!node || !read_section(reader, node, &system_section, &entry))
         return false;
     const struct value *chip = value_get(node, "chip");
     if (!add_chip_kind(reader, chip ? chip : implied_text(reader->arena, node, "h100"), system))
         return false;
-    entry.wishes.scale_up_bytes_per_s_max = (uint64_t)system->chip_kinds.items[0].scale_up_bytes_per_s;
-    if (!read_fabric(reader, node, &entry.wishes, &built))
+    entry.request.scale_up_bytes_per_s_max = (uint64_t)system->chip_kinds.items[0].scale_up_bytes_per_s;
+    if (!read_fabric(reader, node, &entry.request, &built))
         return false;
     system->fabric = built.fabric;
     system->library = entry.library;
@@ -327,7 +311,11 @@ bool read_system(struct reader *reader, const struct value *root, struct experim
         return false;
     if (entry.warning)
         reader_warn(reader, NULL, "%s", entry.warning);
-    note_striping(reader->arena, system);
+    VEC_EACH(tier, &built.fabric->tiers)
+        if (tier->spec.kind->note)
+            VEC_PUSH(reader->arena, &system->notes,
+                     arena_printf(reader->arena, "in tier %d, %s", (int32_t)(tier - built.fabric->tiers.items),
+                                  tier->spec.kind->note(tier)));
     experiment->system = system;
     return true;
 }

@@ -7,7 +7,7 @@
 extern const struct section tier_section;
 
 /* What the keys beside `fabric` ask of it. Zeroes ask nothing. */
-struct fabric_wishes {
+struct fabric_request {
     int32_t chips, domain;
     uint64_t nic_bytes_per_s;
     uint64_t scale_up_bytes_per_s_max; /* of the chip; it overrules a built-in preset, but not the user */
@@ -21,7 +21,7 @@ struct read_fabric {
 };
 
 /* `system` is the map that holds `fabric`, with any preset laid under it. */
-bool read_fabric(struct reader *reader, const struct value *system, const struct fabric_wishes *wishes,
+bool read_fabric(struct reader *reader, const struct value *system, const struct fabric_request *request,
                  struct read_fabric *out);
 
 /* A preset's list of tiers with `changes` laid on them: a list by position, or a map by number. A list whose tiers all

@@ -65,7 +65,7 @@ static void check_tiers(const struct fabric *fabric, const struct route_request 
             length++;
             if (next_tier == link->tier)
                 continue;
-            if (fabric->tiers.items[link->tier].spec.kind != TIER_DRAGONFLY)
+            if (fabric->tiers.items[link->tier].spec.kind != tier_kind_named("dragonfly"))
                 REQUIRE(length == hops[link->tier][start * fabric->node_count + link->to]);
             start = link->to;
             length = 0;
@@ -86,7 +86,7 @@ Test(route, random_fabrics_route_as_the_interface_says)
         bool regular = fabric->chip_count == last->span;
         int32_t *hops[FABRIC_TIERS_MAX] = {0};
         for (int32_t tier = 0; tier < fabric->tiers.count; tier++) {
-            regular &= tier == 0 || fabric->tiers.items[tier].spec.kind != TIER_LINKS;
+            regular &= tier == 0 || fabric->tiers.items[tier].spec.kind != tier_kind_named("links");
             hops[tier] = all_hops(arena, fabric, tier, NULL);
         }
         struct route route = {.arena = arena};

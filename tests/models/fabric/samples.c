@@ -3,6 +3,7 @@
 #include "sim/random.h"
 
 #include <criterion/criterion.h>
+#include <string.h>
 
 int32_t draw(gsl_rng *random, int32_t low, int32_t high)
 {
@@ -22,16 +23,16 @@ static void draw_graph(struct arena *arena, gsl_rng *random, struct tier_spec *s
                                     (uint64_t)draw(random, 1, 4) * 1000, 1});
     }
     spec->routing = draw(random, 0, 1) ? ROUTING_DEFAULT : draw(random, 0, 1) ? ROUTING_SINGLE : ROUTING_ECMP;
-    spec->stripe_evenly = draw(random, 0, 1);
+    spec->striping = (enum tier_striping)draw(random, 0, 1);
 }
 
 static void draw_grid(gsl_rng *random, struct tier_spec *spec, int32_t room)
 {
     spec->routing = (enum tier_routing[]){ROUTING_DEFAULT, ROUTING_BALANCED, ROUTING_ECMP}[draw(random, 0, 2)];
-    if (spec->kind == TIER_RING)
+    if (spec->kind == tier_kind_named("ring"))
         return;
     spec->size = 0;
-    if (spec->kind == TIER_TORUS && room >= 18 && draw(random, 0, 1)) {
+    if (spec->kind == tier_kind_named("torus") && room >= 18 && draw(random, 0, 1)) {
         spec->twisted = true;
         spec->dim_count = room >= 54 ? 3 : 2;
         spec->dims[0] = spec->dims[1] = spec->dims[2] = spec->dim_count == 2 && room >= 32 ? 4 : 3;
@@ -44,27 +45,39 @@ static void draw_grid(gsl_rng *random, struct tier_spec *spec, int32_t room)
     }
 }
 
+/* Sets an integer key of the kind's own struct, if it has one of that name. */
+static void set_own_key(struct arena *arena, struct tier_spec *spec, const char *name, int32_t number)
+{
+    const struct section *section = spec->kind->kind.section;
+    spec->own = arena_alloc(arena, 1, MAX(section->size, sizeof *spec));
+    for (const struct key *key = section->keys; key->name; key++)
+        if (strcmp(key->name, name) == 0)
+            memcpy((char *)spec->own + key->offset, &number, sizeof number);
+}
+
 static struct tier_spec draw_tier(struct arena *arena, gsl_rng *random, int32_t stride, int32_t room)
 {
-    struct tier_spec spec = {.kind = (enum tier_kind)draw(random, TIER_RING, TIER_LINKS),
+    static const char *const names[] = {"ring",     "mesh",      "torus",     "full-mesh", "switch",
+                                        "fat-tree", "pcie-tree", "dragonfly", "links"};
+    struct tier_spec spec = {.kind = tier_kind_named(names[draw(random, 0, COUNT_OF(names) - 1)]),
                              .size = draw(random, 2, MIN(room, 12)),
                              .bytes_per_s = (uint64_t)draw(random, 1, 4) * 1200,
                              .latency_ps = 1};
-    if (spec.kind <= TIER_FULL_MESH)
+    if (spec.kind->direct)
         draw_grid(random, &spec, room);
-    else if (spec.kind == TIER_LINKS)
+    else if (spec.kind == tier_kind_named("links"))
         draw_graph(arena, random, &spec, stride * spec.size);
-    else if (spec.kind != TIER_SWITCH)
+    else if (spec.kind != tier_kind_named("switch"))
         spec.leaf = draw(random, 1, 3);
-    if (spec.kind == TIER_FAT_TREE) {
+    if (spec.kind == tier_kind_named("fat-tree")) {
         spec.rails = (enum tier_rails)draw(random, RAILS_NONE, RAILS_ONLY);
         spec.rail_count = draw(random, 0, 1) * 2;
         spec.oversubscription = draw(random, 1, 2);
         spec.levels = draw(random, 0, 1) * draw(random, 2, 4);
     }
-    if (spec.kind == TIER_FAT_TREE || spec.kind == TIER_DRAGONFLY)
+    if (spec.kind == tier_kind_named("fat-tree") || spec.kind == tier_kind_named("dragonfly"))
         spec.routing = draw(random, 0, 1) ? ROUTING_ECMP : ROUTING_DEFAULT;
-    spec.group = draw(random, 1, 3);
+    set_own_key(arena, &spec, "group", draw(random, 1, 3));
     return spec;
 }
 

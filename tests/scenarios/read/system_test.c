@@ -69,8 +69,8 @@ Test(system, a_users_preset_may_build_on_another)
 Test(system, tpu_slices_follow_the_chips)
 {
     const struct tier_spec *spec = spec_of(system_of("{preset: tpu-v4-torus, chips: 128}"), 0);
-    cr_assert(spec->kind == TIER_TORUS && spec->dims[0] == 4 && spec->dims[1] == 4 && spec->dims[2] == 8);
-    cr_assert_eq(spec_of(system_of("{preset: tpu-v4-torus, chips: 32}"), 0)->kind, TIER_MESH);
+    cr_assert(spec->kind == tier_kind_named("torus") && spec->dims[0] == 4 && spec->dims[1] == 4 && spec->dims[2] == 8);
+    cr_assert_eq(spec_of(system_of("{preset: tpu-v4-torus, chips: 32}"), 0)->kind, tier_kind_named("mesh"));
     cr_assert_eq(spec_of(system_of("{preset: tpu-v4-torus, chips: 256, domain: 64}"), 1)->size, 4);
 }
 
@@ -132,7 +132,7 @@ Test(system, bad_systems_are_refused_with_their_cause)
         {"{fabric: [{kind: fat-tree, size: 8, bandwidth: 1}]}", "leaf"},
         {"{fabric: [{kind: fat-tree, size: 8, leaf: 4, radix: 6, bandwidth: 1}]}", "radix is 6"},
         {"{fabric: [{kind: fat-tree, size: 8, leaf: 4, oversubscription: 0, bandwidth: 1}]}", "oversubscription"},
-        {"{fabric: [{kind: ring, size: 8, routing: adaptive, bandwidth: 1}]}", "fat trees"},
+        {"{fabric: [{kind: ring, size: 8, routing: adaptive, bandwidth: 1}]}", "use dimension-order, balanced or ecmp"},
         {"{fabric: [{kind: ring, size: 8, bandwidth: 1}], chips: 9}", "hold 8 chips"},
         {"{fabric: [{kind: ring, size: 8, bandwidth: 1}], nic_bandwidth: 1}", "no scale-out tier"},
         {"{fabric: [{kind: links, file: gap.csv}]}", "chip 1"},

@@ -1,34 +1,11 @@
-/* Rings, meshes, tori (plain and twisted) and full meshes: chips linked straight to chips, routed in dimension order.
- */
-#include "models/fabric/shape.h"
+/* Rings, meshes, tori (plain and twisted) and full meshes: chips linked to chips, routed in dimension order. */
+#include "models/fabric/internal.h"
 #include "models/fabric/slice.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { TWISTED_DIMS_MAX = 3 };
-
-bool grid_wraps(const struct tier *tier, int32_t dim)
-{
-    /* With two units, the way round is the link that they already have. */
-    return (tier->spec.kind == TIER_RING || tier->spec.kind == TIER_TORUS) && tier->spec.dims[dim] > 2;
-}
-
-/* A full mesh keeps its rows whole, and a mesh or torus grows toward a cube. */
-void grid_rack_box(const struct tier *tier, int32_t units, int32_t *sides)
-{
-    const struct tier_spec *spec = &tier->spec;
-    int32_t held = 1;
-    for (int32_t dim = 0; dim < spec->dim_count; dim++) {
-        sides[dim] = spec->kind == TIER_FULL_MESH ? MIN(spec->dims[dim], MAX(units / held, 1)) : 1;
-        held *= sides[dim];
-    }
-    for (int32_t before = 0; before < held;) {
-        before = held;
-        for (int32_t dim = 0; dim < spec->dim_count; dim++)
-            if (sides[dim] < spec->dims[dim] && held + held / sides[dim] <= units)
-                held += held / sides[dim]++;
-    }
-}
 
 static int32_t shortest_dim(const struct tier_spec *spec)
 {
@@ -47,7 +24,7 @@ static bool can_twist(const struct tier_spec *spec)
         else if (spec->dims[dim] != shortest)
             return false;
     }
-    return spec->kind == TIER_TORUS && long_dims > 0 && shortest > 2 && spec->dim_count <= TWISTED_DIMS_MAX;
+    return long_dims > 0 && shortest > 2 && spec->dim_count <= TWISTED_DIMS_MAX;
 }
 
 static bool settle(struct tier *tier, int32_t chip_count, double *links, struct error *error)
@@ -60,37 +37,24 @@ static bool settle(struct tier *tier, int32_t chip_count, double *links, struct 
         spec->routing = ROUTING_BALANCED;
     int32_t degree = 0;
     for (int32_t dim = 0; dim < spec->dim_count; dim++)
-        degree += spec->kind == TIER_FULL_MESH ? spec->dims[dim] - 1 : MIN(spec->dims[dim] - 1, 2);
+        degree += spec->kind->cliques ? spec->dims[dim] - 1 : MIN(spec->dims[dim] - 1, 2);
     tier_share_bandwidth(tier, degree);
     *links = 0.5 * degree * chip_count;
     return true;
 }
 
-static int32_t moved_to(const struct tier *tier, int32_t chip, int32_t dim, int32_t coordinate)
-{
-    return chip + (coordinate - tier_coordinate(tier, chip, dim)) * tier_dim_stride(tier, dim);
-}
-
-/* The neighbour that a full domain would have, or -1 at the edge of a mesh. */
+/* The neighbour that a full domain would have. Past the end of a row, that is round its wrap and twist. */
 static int32_t next_chip(const struct tier *tier, int32_t chip, int32_t dim, int32_t step)
 {
     const struct tier_spec *spec = &tier->spec;
     int32_t length = spec->dims[dim], stride = tier_dim_stride(tier, dim), next = chip / stride % length + step;
     if (next >= 0 && next < length)
         return chip + step * stride;
-    if (spec->kind == TIER_MESH || length == 1)
-        return -1;
     chip -= step * (length - 1) * stride;
     for (int32_t other = 0; spec->twisted && other < spec->dim_count; other++)
         if (spec->dims[other] > length)
-            chip = moved_to(tier, chip, other, (tier_coordinate(tier, chip, other) + length) % spec->dims[other]);
+            chip += (tier_coordinate(tier, chip, other) < length ? length : -length) * tier_dim_stride(tier, other);
     return chip;
-}
-
-int32_t fabric_neighbour(const struct fabric *fabric, int32_t tier, int32_t chip, int32_t dim, int32_t step)
-{
-    int32_t next = next_chip(&fabric->tiers.items[tier], chip, dim, step);
-    return next < fabric->chip_count ? next : -1;
 }
 
 static void wire(struct arena *arena, struct fabric *fabric, const struct tier *tier)
@@ -98,7 +62,7 @@ static void wire(struct arena *arena, struct fabric *fabric, const struct tier *
     for (int32_t chip = 0; chip < fabric->chip_count; chip++) {
         for (int32_t dim = 0; dim < tier->spec.dim_count; dim++) {
             int32_t above = tier->spec.dims[dim] - 1 - tier_coordinate(tier, chip, dim);
-            int32_t reach = tier->spec.kind == TIER_FULL_MESH ? above : above > 0 || grid_wraps(tier, dim);
+            int32_t reach = tier->spec.kind->cliques ? above : above > 0 || grid_wraps(tier, dim);
             for (int32_t step = 1; step <= reach; step++) {
                 int32_t other = next_chip(tier, chip, dim, step);
                 if (other < fabric->chip_count)
@@ -191,7 +155,7 @@ static void follow(struct leg *leg, const struct tier *tier, const struct way *w
     leg_open(leg, share);
     for (int32_t dim = 0; dim < tier->spec.dim_count; dim++) {
         int32_t steps = way->steps[dim];
-        if (tier->spec.kind == TIER_FULL_MESH) {
+        if (tier->spec.kind->cliques) {
             leg_step(leg, leg->at + steps * tier_dim_stride(tier, dim), 0);
             continue;
         }
@@ -226,4 +190,82 @@ static void route(struct leg *leg)
         follow(leg, tier, &ways.way[(first + index) % ways.count], 1.0 / used);
 }
 
-const struct tier_shape grid_shape = {settle, wire, route};
+static bool chips_alike(const struct tier *tier)
+{
+    return tier->spec.kind->wraps || tier->spec.kind->cliques;
+}
+
+static int32_t one_hop_a_dim(const struct tier *tier, bool same_position)
+{
+    (void)same_position;
+    return tier->spec.dim_count;
+}
+
+/* The busiest link of a row is in its middle. */
+static double all_to_all_s(const struct tier *tier, double bytes_per_s)
+{
+    double most = 0;
+    for (int32_t dim = 0; dim < tier->spec.dim_count && !tier->spec.twisted; dim++) {
+        double length = tier->spec.dims[dim], across = floor(length / 2) * ceil(length / 2);
+        most = fmax(most, (tier->spec.kind->cliques ? fmin(across, 1) : across / (1 + grid_wraps(tier, dim))) / length);
+    }
+    return most / bytes_per_s;
+}
+
+/* The nearer a box is to a cube, the fewer links leave it. */
+static void grow_cube(const struct tier *tier, int32_t units, int32_t *sides)
+{
+    for (int32_t held = 1, before = 0; before < held;) {
+        before = held;
+        for (int32_t dim = 0; dim < tier->spec.dim_count; dim++)
+            if (sides[dim] < tier->spec.dims[dim] && held + held / sides[dim] <= units)
+                held += held / sides[dim]++;
+    }
+}
+
+static void describe(const struct tier *tier, struct value *map)
+{
+    struct value *dims = value_put_list(map, "dims");
+    for (int32_t dim = 0; dim < tier->spec.dim_count; dim++)
+        value_put_number(dims, NULL, tier->spec.dims[dim]);
+    value_put_bool(map, "twisted", tier->spec.twisted);
+}
+
+#define DIMS                                                                                                           \
+    "dims", KEY_INTEGERS, NO_FIELD, "Units along each dimension, x first, as in [4, 4].", .min = 1,                    \
+                                                                                          .max = FABRIC_CHIPS_MAX
+#define SLICES                                                                                                         \
+    "slices", KEY_VALUE, NO_FIELD,                                                                                     \
+        "Smaller dims, in rising order; a system or a job takes the first that holds its chips.", .forms = FORM_LIST
+#define GRID                                                                                                           \
+    .direct = true, .routings = "dimension-order, balanced or ecmp", .settle = settle, .wire = wire, .route = route,   \
+    .chips_alike = chips_alike, .all_to_all_s = all_to_all_s, .describe = describe
+
+static const struct key mesh_keys[] = {{DIMS, .required = true}, {SLICES}, {0}};
+static const struct key full_mesh_keys[] = {{DIMS}, {SLICES}, {0}};
+static const struct key torus_keys[] = {
+    {"twisted", KEY_BOOL, SPEC(twisted), "Wrapping round a short axis also moves half way along the long ones."},
+    {"mesh_below", KEY_INTEGER, SPEC(mesh_below), "With fewer units than this, there is no wrap-around."},
+    {0},
+};
+static const struct section mesh_section = {mesh_keys, .include = &regular_tier_section};
+static const struct section torus_section = {torus_keys, .include = &mesh_section};
+static const struct section full_mesh_section = {full_mesh_keys, .include = &regular_tier_section};
+
+const struct tier_kind ring_topology = {
+    {"ring", "Each unit is linked to the next and the one before.", &regular_tier_section},
+    GRID,
+    .wraps = true,
+    .rack_box = grow_cube};
+const struct tier_kind mesh_topology = {
+    {"mesh", "Neighbours on a grid are linked.", &mesh_section}, GRID, .rack_box = grow_cube};
+const struct tier_kind torus_topology = {{"torus", "A mesh with wrap-around links.", &torus_section},
+                                         GRID,
+                                         .wraps = true,
+                                         .unwrapped = &mesh_topology,
+                                         .rack_box = grow_cube};
+const struct tier_kind full_mesh_topology = {
+    {"full-mesh", "Any two units that differ in one coordinate are linked.", &full_mesh_section},
+    GRID,
+    .cliques = true,
+    .most_hops = one_hop_a_dim};

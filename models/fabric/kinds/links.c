@@ -66,10 +66,32 @@ static void wire(struct arena *arena, struct fabric *fabric, const struct tier *
 static void route(struct leg *leg)
 {
     const struct tier_spec *spec = &leg->fabric->tiers.items[leg->tier].spec;
-    enum search_spread spread = spec->stripe_evenly ? SPREAD_EVENLY : SPREAD_BY_CAPACITY;
+    enum search_spread spread = spec->striping == STRIPING_EVEN ? SPREAD_EVENLY : SPREAD_BY_CAPACITY;
     if (spec->routing != ROUTING_BALANCED)
         spread = spec->routing == ROUTING_ECMP ? SPREAD_HASHED : SPREAD_FIRST;
     search_paths(leg, &(struct search_bounds){.last_tier = leg->tier}, spread);
 }
 
-const struct tier_shape graph_shape = {settle, wire, route};
+static const char *note(const struct tier *tier)
+{
+    return tier->spec.routing != ROUTING_BALANCED ? "a message takes one shortest path, and is not striped"
+           : tier->spec.striping == STRIPING_EVEN ? "a message is striped evenly over its shortest paths"
+                                                  : "a message is striped by capacity over its shortest paths";
+}
+
+static const struct key keys[] = {
+    {"file", KEY_FILE, SPEC(file), "CSV with from, to, bandwidth and latency.", .required = true},
+    {"striping", KEY_CHOICE, SPEC(striping), "How a message is split over shortest paths; by capacity by default.",
+     .choices = (const char *const[]){"capacity", "even", NULL}},
+    {REDUCES_KEY},
+    {0},
+};
+
+const struct tier_kind links_topology = {{"links", "Any graph, from a file.", &(const struct section){.keys = keys}},
+                                         .irregular = true,
+                                         .routings = "dimension-order, balanced or ecmp",
+                                         .switch_words = (const char *const[]){"switch"},
+                                         .settle = settle,
+                                         .wire = wire,
+                                         .route = route,
+                                         .note = note};

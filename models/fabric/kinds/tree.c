@@ -2,7 +2,7 @@
  *
  * Switch i of a group has `uplinks / parallel` parents, numbered from i times that in the group above, with `parallel`
  * links to each. Unless routing is by ECMP, a group is one node and all its uplinks are one link. */
-#include "models/fabric/shape.h"
+#include "models/fabric/internal.h"
 
 #include <math.h>
 
@@ -45,19 +45,6 @@ static int32_t nodes_per_group(const struct tier *tier, int32_t level)
     return tier->spec.routing == ROUTING_ECMP ? tier->level[level].width : 1;
 }
 
-int32_t tree_node_width(const struct tier *tier, int32_t level)
-{
-    return tier->level[level].width / nodes_per_group(tier, level);
-}
-
-int32_t tree_level_of(const struct tier *tier, int32_t node)
-{
-    int32_t level = tier->spec.levels - 1;
-    while (node < tier->level[level].first_node)
-        level--;
-    return level;
-}
-
 static struct place leaf_of(const struct tier *tier, int32_t chip)
 {
     int32_t rail = tier_position(tier, chip) % tier->spec.rail_count, block = tier_unit(tier, chip) / tier->spec.leaf;
@@ -83,8 +70,6 @@ static bool settle_leaf(struct tier *tier, struct error *error)
     if (spec->rails != RAILS_JOINED || spec->rail_count == 0)
         spec->rail_count = spec->rails == RAILS_NONE ? 1 : tier->stride;
     ASSERT(spec->rail_count > 0);
-    if (spec->kind == TIER_SWITCH)
-        spec->leaf = spec->size;
     if (spec->leaf == 0 && spec->radix > 0) {
         double down = spec->radix * spec->oversubscription / (spec->oversubscription + 1);
         /* A unit that is too large for one leaf on each rail gets more rails. */
@@ -148,11 +133,11 @@ static bool settle_levels(struct tier *tier, struct error *error)
     int32_t down = chips_per_leaf(tier) * ports_per_chip(tier);
     *level =
         (struct tier_level){.groups = leaves_per_rail(tier) * spec->rail_count / trees_per_domain(tier), .width = 1};
-    bool alone = spec->levels == 0 && level->groups == 1 && spec->kind != TIER_PCIE_TREE;
+    bool alone = spec->levels == 0 && level->groups == 1;
     if (!alone)
         level->uplinks =
-            spec->kind == TIER_PCIE_TREE ? 1 : (int32_t)MIN(ceil(down / spec->oversubscription - 1e-9), 1e9);
-    if (spec->kind != TIER_SWITCH && spec->radix > 0 && down + level->uplinks > spec->radix)
+            spec->uplinks > 0 ? spec->uplinks : (int32_t)MIN(ceil(down / spec->oversubscription - 1e-9), 1e9);
+    if (spec->radix > 0 && down + level->uplinks > spec->radix)
         return FAIL(error, "a leaf needs %d ports down and %d up, but radix is %d", down, level->uplinks, spec->radix);
 
     int32_t radix = spec->radix > 0 ? spec->radix : down + level->uplinks, count = 1;
@@ -174,17 +159,17 @@ static bool settle_levels(struct tier *tier, struct error *error)
 /* Of all the uplinks of a full group. */
 static double uplink_bytes_per_s(const struct tier *tier, int32_t level)
 {
-    if (tier->spec.kind == TIER_PCIE_TREE)
-        return (double)tier->spec.bytes_per_s;
+    if (tier->spec.uplinks > 0)
+        return (double)tier->spec.bytes_per_s * tier->spec.uplinks;
     double total = (double)tier->spec.bytes_per_s * chips_per_leaf(tier) / tier->spec.oversubscription;
     for (int32_t inner = 1; inner <= level; inner++)
         total *= tier->level[inner].children;
     return total;
 }
 
-int32_t tree_rail_hops(const struct tier *tier)
+static int32_t most_hops(const struct tier *tier, bool same_position)
 {
-    int32_t highest = 0;
+    int32_t highest = same_position ? 0 : tier->spec.levels - 1;
     for (int32_t rail = 0; rail < tier->spec.rail_count / trees_per_domain(tier); rail++) {
         int32_t first = rail * rail_pitch(tier), last = first + leaves_per_rail(tier) - 1, level = 0;
         while (first != last) {
@@ -197,10 +182,23 @@ int32_t tree_rail_hops(const struct tier *tier)
     return 2 * (highest + 1);
 }
 
-double tree_assured_bytes_per_s(const struct tier *tier)
+static double assured_bytes_per_s(const struct tier *tier)
 {
     double own = (double)tier->spec.bytes_per_s;
     return tier->spec.levels == 1 ? own : MIN(own, uplink_bytes_per_s(tier, 0) / chips_per_leaf(tier));
+}
+
+static double all_to_all_s(const struct tier *tier, double bytes_per_s)
+{
+    bool between_units = tier->stride == 1 || tier->spec.rails == RAILS_ONLY;
+    return between_units ? (1 - 1.0 / tier->spec.size) / fmin(bytes_per_s, assured_bytes_per_s(tier)) : 0;
+}
+
+static bool chips_alike(const struct tier *tier)
+{
+    const struct tier_spec *spec = &tier->spec;
+    return spec->levels <= 2 && (spec->size <= spec->leaf || spec->size % spec->leaf == 0) &&
+           (spec->rail_count == 1 || spec->rail_count == tier->stride);
 }
 
 static bool settle(struct tier *tier, int32_t chip_count, double *links, struct error *error)
@@ -215,6 +213,7 @@ static bool settle(struct tier *tier, int32_t chip_count, double *links, struct 
     tier_share_bandwidth(tier, 1);
     if (!settle_leaf(tier, error) || !settle_levels(tier, error))
         return false;
+    tier->taper = spec->uplinks > 0 ? (double)spec->leaf / spec->uplinks : spec->oversubscription;
     *links = chip_count;
     for (int32_t index = 0; index < spec->levels; index++) {
         struct tier_level *level = &tier->level[index];
@@ -224,6 +223,7 @@ static bool settle(struct tier *tier, int32_t chip_count, double *links, struct 
         if (level->uplinks > 0 && uplink_bytes_per_s(tier, index) > BUNDLE_BYTES_PER_S_MAX)
             return FAIL(error, "uplinks would carry more than %s", format_si(BUNDLE_BYTES_PER_S_MAX, "B/s").text);
         level->first_node = tier->first_node + tier->node_count;
+        level->node_width = level->width / nodes_per_group(tier, index);
         tier->node_count += (int32_t)nodes;
         *links += nodes * (spec->routing == ROUTING_ECMP ? level->uplinks : level->uplinks > 0);
     }
@@ -231,14 +231,14 @@ static bool settle(struct tier *tier, int32_t chip_count, double *links, struct 
 }
 
 /* What lies under a group. */
-struct burden {
+struct subtree {
     double bytes_per_s; /* the most that the links below can bring to it */
     double filled;      /* the share of its leaves that it has; 1 for a leaf that has any chip */
 };
 
 /* Returns the most that the group can pass on. Bundled uplinks match the leaves that are there. */
 static double wire_uplinks(struct arena *arena, struct fabric *fabric, const struct tier *tier, int32_t level,
-                           struct place place, struct burden below)
+                           struct place place, struct subtree below)
 {
     const struct tier_level *own = &tier->level[level], *above = own + 1;
     struct place parent = {place.domain, place.tree, place.group / above->children};
@@ -265,12 +265,12 @@ static double wire_uplinks(struct arena *arena, struct fabric *fabric, const str
 static void wire(struct arena *arena, struct fabric *fabric, const struct tier *tier)
 {
     /* By each group's first node; a group with no chips below it is left out. */
-    struct burden *burdens = NEW_ARRAY(arena, struct burden, tier->node_count);
+    struct subtree *subtrees = NEW_ARRAY(arena, struct subtree, tier->node_count);
     for (int32_t chip = 0; chip < fabric->chip_count; chip++) {
         int32_t leaf = node_at(tier, 0, leaf_of(tier, chip), 0);
         fabric_add_link(arena, fabric, tier_link(tier, chip, leaf));
-        burdens[leaf - tier->first_node].bytes_per_s += (double)tier->spec.bytes_per_s;
-        burdens[leaf - tier->first_node].filled = 1;
+        subtrees[leaf - tier->first_node].bytes_per_s += (double)tier->spec.bytes_per_s;
+        subtrees[leaf - tier->first_node].filled = 1;
     }
     int32_t trees = trees_per_domain(tier);
     for (int32_t level = 0; level + 1 < tier->spec.levels; level++) {
@@ -278,15 +278,15 @@ static void wire(struct arena *arena, struct fabric *fabric, const struct tier *
         for (int32_t index = 0; index < tier->domains * trees * groups; index++) {
             struct place place = {index / groups / trees, index / groups % trees, index % groups};
             struct place parent = {place.domain, place.tree, place.group / tier->level[level + 1].children};
-            struct burden own = burdens[node_at(tier, level, place, 0) - tier->first_node];
+            struct subtree own = subtrees[node_at(tier, level, place, 0) - tier->first_node];
             if (own.filled == 0)
                 continue;
-            struct burden *above = &burdens[node_at(tier, level + 1, parent, 0) - tier->first_node];
+            struct subtree *above = &subtrees[node_at(tier, level + 1, parent, 0) - tier->first_node];
             above->bytes_per_s += wire_uplinks(arena, fabric, tier, level, place, own);
             above->filled += own.filled / tier->level[level + 1].children;
         }
     }
-    arena_free(burdens);
+    arena_free(subtrees);
 }
 
 static void route(struct leg *leg)
@@ -313,4 +313,77 @@ static void route(struct leg *leg)
     leg_step(leg, leg->to, 0);
 }
 
-const struct tier_shape tree_shape = {settle, wire, route};
+/* One node, however many ports it takes: its radix bears only on its price. */
+static bool settle_switch(struct tier *tier, int32_t chip_count, double *links, struct error *error)
+{
+    int32_t radix = tier->spec.radix;
+    tier->spec.leaf = tier->spec.size;
+    tier->spec.radix = 0;
+    bool settled = settle(tier, chip_count, links, error);
+    tier->spec.radix = radix;
+    return settled;
+}
+
+static bool settle_pcie(struct tier *tier, int32_t chip_count, double *links, struct error *error)
+{
+    tier->spec.levels = 2;
+    tier->spec.uplinks = 1;
+    tier->spec.technology = tier->spec.technology ? tier->spec.technology : "pcie";
+    return settle(tier, chip_count, links, error);
+}
+
+static void describe_fat_tree(const struct tier *tier, struct value *map)
+{
+    value_put_number(map, "levels", tier->spec.levels);
+    value_put_number(map, "rails", tier->spec.rail_count);
+    value_put_bool(map, "rail_only", tier->spec.rails == RAILS_ONLY);
+    value_put_number(map, "oversubscription", tier->spec.oversubscription);
+}
+
+static const struct key switch_keys[] = {
+    {REDUCES_KEY},
+    {"planes", KEY_INTEGER, SPEC(planes), "Physical switches that act as one switch; it changes counts, not speed.",
+     .min = 1, .max = 1024},
+    {"radix", KEY_INTEGER, SPEC(radix), "Ports of a switch, from which follow the levels that the tier needs.",
+     .min = 4, .max = 65536},
+    {0},
+};
+static const struct key fat_tree_keys[] = {
+    {LEAF_KEY},
+    {"oversubscription", KEY_VALUE, NO_FIELD,
+     "A leaf's bandwidth down over its bandwidth up, as 2 or 2:1; 1 by default.", .forms = FORM_NUMBER | FORM_TEXT},
+    {"rails", KEY_VALUE, NO_FIELD,
+     "true: each chip position has its own leaves; only: and no spine joins them; a number: that many rails.",
+     .forms = FORM_BOOL | FORM_NUMBER | FORM_TEXT, .choices = (const char *const[]){"only", NULL}},
+    {"levels", KEY_INTEGER, SPEC(levels), "Levels of switches; 2 by default, or as `radix` needs.", .min = 2,
+     .max = TIER_LEVELS_MAX},
+    {0},
+};
+static const struct section switch_section = {switch_keys, .include = &regular_tier_section};
+static const struct section fat_tree_section = {fat_tree_keys, .include = &switch_section};
+static const struct section pcie_section = {(const struct key[]){{LEAF_KEY}, {0}}, .include = &regular_tier_section};
+static const char *const plain_words[] = {"switch", "root"}, *const clos_words[] = {"leaf", "spine", "core",
+                                                                                    "supercore"};
+
+#define TREE                                                                                                           \
+    .wire = wire, .route = route, .chips_alike = chips_alike, .most_hops = most_hops, .all_to_all_s = all_to_all_s,    \
+    .assured_bytes_per_s = assured_bytes_per_s
+
+const struct tier_kind switch_topology = {{"switch", "One non-blocking switch.", &switch_section},
+                                          TREE,
+                                          .switch_words = plain_words,
+                                          .settle = settle_switch};
+const struct tier_kind fat_tree_topology = {
+    {"fat-tree", "Leaves under spines, with or without rails.", &fat_tree_section},
+    TREE,
+    .scale_out = true,
+    .routings = "adaptive, balanced or ecmp",
+    .switch_words = clos_words,
+    .settle = settle,
+    .describe = describe_fat_tree};
+const struct tier_kind pcie_tree_topology = {
+    {"pcie-tree", "Switches that each have one uplink to the root complex.", &pcie_section},
+    TREE,
+    .pcie = true,
+    .switch_words = plain_words,
+    .settle = settle_pcie};

@@ -1,6 +1,16 @@
 /* A dragonfly: the routers of a group form a full mesh, and every two groups share the same number of global links.
  * Routes are minimal: at most one local link, one global link, and one more local link. */
-#include "models/fabric/shape.h"
+#include "models/fabric/internal.h"
+
+struct dragonfly {
+    struct tier_spec spec;
+    int32_t group, global_links;
+};
+
+static struct dragonfly *own(const struct tier *tier)
+{
+    return tier->spec.own;
+}
 
 static int32_t router_count(const struct tier *tier)
 {
@@ -9,17 +19,17 @@ static int32_t router_count(const struct tier *tier)
 
 static int32_t group_count(const struct tier *tier)
 {
-    return (int32_t)divide_up(router_count(tier), tier->spec.group);
+    return (int32_t)divide_up(router_count(tier), own(tier)->group);
 }
 
 static int32_t routers_in(const struct tier *tier, int32_t group)
 {
-    return MIN(tier->spec.group, router_count(tier) - group * tier->spec.group);
+    return MIN(own(tier)->group, router_count(tier) - group * own(tier)->group);
 }
 
 static int64_t links_per_pair(const struct tier *tier)
 {
-    return (int64_t)tier->spec.group * tier->spec.global_links / MAX(group_count(tier) - 1, 1);
+    return (int64_t)own(tier)->group * own(tier)->global_links / MAX(group_count(tier) - 1, 1);
 }
 
 static int32_t router_of(const struct tier *tier, int32_t chip)
@@ -31,22 +41,22 @@ static int32_t router_of(const struct tier *tier, int32_t chip)
 static int32_t gateway(const struct tier *tier, int32_t group, int32_t other, int64_t index)
 {
     int32_t offset = (other - group - 1 + group_count(tier)) % group_count(tier);
-    return group * tier->spec.group + (int32_t)((offset * links_per_pair(tier) + index) % routers_in(tier, group));
+    return group * own(tier)->group + (int32_t)((offset * links_per_pair(tier) + index) % routers_in(tier, group));
 }
 
 static bool settle(struct tier *tier, int32_t chip_count, double *links, struct error *error)
 {
     struct tier_spec *spec = &tier->spec;
-    if (spec->leaf < 1 || spec->group < 1)
+    if (spec->leaf < 1 || own(tier)->group < 1)
         return FAIL(error, "a dragonfly needs `leaf` (units on one router) and `group` (routers in one group)");
     if (spec->routing != ROUTING_ECMP)
         spec->routing = ROUTING_BALANCED;
-    int32_t groups = group_count(tier), needed = (int32_t)divide_up(groups - 1, spec->group);
-    if (spec->global_links == 0)
-        spec->global_links = MAX(needed, (spec->group + 1) / 2);
-    if (spec->global_links < needed)
-        return FAIL(error, "%d groups of %d routers need at least %d global_links, not %d", groups, spec->group, needed,
-                    spec->global_links);
+    int32_t groups = group_count(tier), needed = (int32_t)divide_up(groups - 1, own(tier)->group);
+    if (own(tier)->global_links == 0)
+        own(tier)->global_links = MAX(needed, (own(tier)->group + 1) / 2);
+    if (own(tier)->global_links < needed)
+        return FAIL(error, "%d groups of %d routers need at least %d global_links, not %d", groups, own(tier)->group,
+                    needed, own(tier)->global_links);
     tier_share_bandwidth(tier, 1);
     tier->node_count = tier->domains * router_count(tier);
     *links = chip_count + 0.5 * tier->node_count * (routers_in(tier, 0) - 1) +
@@ -57,7 +67,7 @@ static bool settle(struct tier *tier, int32_t chip_count, double *links, struct 
 static void wire_domain(struct arena *arena, struct fabric *fabric, const struct tier *tier, int32_t base)
 {
     for (int32_t group = 0; group < group_count(tier); group++) {
-        int32_t first = base + group * tier->spec.group, end = first + routers_in(tier, group);
+        int32_t first = base + group * own(tier)->group, end = first + routers_in(tier, group);
         for (int32_t router = first; router < end; router++)
             for (int32_t other = router + 1; other < end; other++)
                 fabric_add_link(arena, fabric, tier_link(tier, router, other));
@@ -84,7 +94,7 @@ static void route(struct leg *leg)
     const struct tier *tier = &leg->fabric->tiers.items[leg->tier];
     int32_t base = tier->first_node + tier_domain(tier, leg->from) * router_count(tier);
     int32_t first = router_of(tier, leg->from), last = router_of(tier, leg->to);
-    int32_t group = first / tier->spec.group, other = last / tier->spec.group;
+    int32_t group = first / own(tier)->group, other = last / own(tier)->group;
     int32_t choices = group == other ? 1 : (int32_t)links_per_pair(tier);
     int32_t used = tier->spec.routing == ROUTING_ECMP ? 1 : MIN(choices, ROUTE_PATHS_MAX);
     int32_t start = used < choices ? (int32_t)(leg->hash % (uint64_t)choices) : 0;
@@ -94,11 +104,35 @@ static void route(struct leg *leg)
         leg_step(leg, base + first, 0);
         if (group != other) {
             leg_step(leg, base + gateway(tier, group, other, index), 0);
-            leg_step(leg, base + gateway(tier, other, group, index), (uint64_t)(index / tier->spec.group));
+            leg_step(leg, base + gateway(tier, other, group, index), (uint64_t)(index / own(tier)->group));
         }
         leg_step(leg, base + last, 0);
         leg_step(leg, leg->to, 0);
     }
 }
 
-const struct tier_shape dragonfly_shape = {settle, wire, route};
+static int32_t most_hops(const struct tier *tier, bool same_position)
+{
+    (void)tier, (void)same_position;
+    return 5;
+}
+
+static const struct key keys[] = {
+    {LEAF_KEY},
+    {"group", KEY_INTEGER, FIELD(struct dragonfly, group), "Routers in one group.", .min = 1, .max = 65536},
+    {"global_links", KEY_INTEGER, FIELD(struct dragonfly, global_links),
+     "Each router's links to other groups; half of `group` by default.", .min = 1, .max = 1024},
+    {0},
+};
+static const struct section section = {keys, .include = &regular_tier_section, .size = sizeof(struct dragonfly)};
+
+const struct tier_kind dragonfly_topology = {
+    {"dragonfly", "Groups of routers, with links between any two groups.", &section},
+    .flat = true,
+    .scale_out = true,
+    .routings = "balanced, adaptive or ecmp",
+    .switch_words = (const char *const[]){"router"},
+    .settle = settle,
+    .wire = wire,
+    .route = route,
+    .most_hops = most_hops};

@@ -1,6 +1,7 @@
-/* What each kind of tier must do, and the tools it does it with. For this folder only. */
+/* The tools with which a topology declares its keys, lays its links and routes. For this folder only. */
 #pragma once
 
+#include "base/value.h"
 #include "models/fabric/fabric.h"
 
 /* The most paths over which one message is split. */
@@ -24,18 +25,12 @@ void leg_open(struct leg *leg, double share);
 void leg_step(struct leg *leg, int32_t node, uint64_t pick);
 void leg_take(struct leg *leg, int32_t link);
 
-struct tier_shape {
-    /* Fills in the defaults, `node_count`, and the levels' first nodes. Size, stride, span, domains and `first_node`
-     * are known. `*links` becomes an upper bound on the full-duplex links. */
-    bool (*settle)(struct tier *tier, int32_t chip_count, double *links, struct error *error);
-    void (*wire)(struct arena *arena, struct fabric *fabric, const struct tier *tier);
-    /* Between two chips of one domain, in different units. */
-    void (*route)(struct leg *leg);
-};
+#define SPEC(member) FIELD(struct tier_spec, member)
+#define REDUCES_KEY "reduces", KEY_BOOL, SPEC(reduces), "Its switches can reduce, as with NVLS or SHARP."
+#define LEAF_KEY "leaf", KEY_INTEGER, SPEC(leaf), "Units under one leaf or router.", .min = 1, .max = FABRIC_CHIPS_MAX
 
-extern const struct tier_shape grid_shape, tree_shape, dragonfly_shape, graph_shape;
-
-const struct tier_shape *tier_shape(const struct tier *tier);
+/* `chip_bandwidth` and `cables`, for a kind whose chips' links are alike. */
+extern const struct section regular_tier_section;
 
 /* Adds both directions of a link of the last tier. */
 void fabric_add_link(struct arena *arena, struct fabric *fabric, struct fabric_link link);
@@ -49,9 +44,6 @@ void tier_share_bandwidth(struct tier *tier, int32_t links_per_chip);
 /* The index in `out_links` of the first link from `node` to `other` or to a later node. */
 int32_t fabric_first_link_to(const struct fabric *fabric, int32_t node, int32_t other);
 
-/* What a tier calls its switches at a level: "leaf", "spine", "router". */
-const char *tier_switch_word(const struct tier *tier, int32_t level);
-
 /* The tier that a switch belongs to. */
 const struct tier *fabric_switch_tier(const struct fabric *fabric, int32_t node);
 
@@ -60,29 +52,23 @@ static inline int32_t fabric_degree(const struct fabric *fabric, int32_t node)
     return fabric->first_out[node + 1] - fabric->first_out[node];
 }
 
-static inline bool tier_is_tree(const struct tier *tier)
-{
-    return tier->spec.kind >= TIER_SWITCH && tier->spec.kind <= TIER_PCIE_TREE;
-}
-
 /* Whether the tier joins only chips in the same position of their units. */
 static inline bool tier_keeps_position(const struct tier *tier)
 {
     return tier_is_grid(tier) || tier->spec.rails == RAILS_ONLY;
 }
 
-/* The most links between two chips on one rail of a tree. */
-int32_t tree_rail_hops(const struct tier *tier);
+/* Whether a grid's dimension has a link from its last unit round to its first. Two units have that link already. */
+static inline bool grid_wraps(const struct tier *tier, int32_t dim)
+{
+    return tier->spec.kind->wraps && tier->spec.dims[dim] > 2;
+}
 
-/* The rate at which every chip can send to another through a tree at once, whatever the pairs. */
-double tree_assured_bytes_per_s(const struct tier *tier);
-
-/* Whether a grid's dimension has a link from its last unit round to its first. */
-bool grid_wraps(const struct tier *tier, int32_t dim);
-
-/* The sides of the box of at most `units` that one rack holds, chosen so that few links leave it. */
-void grid_rack_box(const struct tier *tier, int32_t units, int32_t *sides);
-
-/* The level that a tree's switch is in, and the physical switches of one plane that a node there stands for. */
-int32_t tree_level_of(const struct tier *tier, int32_t node);
-int32_t tree_node_width(const struct tier *tier, int32_t level);
+/* The level that a switch is in. */
+static inline int32_t tier_level_of(const struct tier *tier, int32_t node)
+{
+    int32_t level = tier->spec.levels - 1;
+    while (level > 0 && node < tier->level[level].first_node)
+        level--;
+    return level;
+}
