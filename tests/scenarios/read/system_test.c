@@ -72,6 +72,10 @@ Test(system, tpu_slices_follow_the_chips)
     cr_assert(spec->kind == tier_kind_named("torus") && spec->dims[0] == 4 && spec->dims[1] == 4 && spec->dims[2] == 8);
     cr_assert_eq(spec_of(system_of("{preset: tpu-v4-torus, chips: 32}"), 0)->kind, tier_kind_named("mesh"));
     cr_assert_eq(spec_of(system_of("{preset: tpu-v4-torus, chips: 256, domain: 64}"), 1)->size, 4);
+    const struct system *two = system_of("{preset: tpu-v5p-torus, chips: 1024, domain: 512}");
+    cr_assert(spec_of(two, 0)->dims[0] == 8 && spec_of(two, 0)->dims[2] == 8 && spec_of(two, 1)->size == 2);
+    cr_assert_eq(spec_of(system_of("{preset: tpu-v5p-torus, chips: 1024, fabric: [{dims: [4, 4, 16]}]}"), 1)->size, 4);
+    cr_assert_eq(spec_of(system_of("{preset: tpu-v7-dies, chips: 128}"), 1)->kind, tier_kind_named("torus"));
 }
 
 Test(system, chip_bandwidth_is_divided_among_a_chips_links)

@@ -35,6 +35,8 @@ void draft_copy(struct draft *draft, const char *section, const char *const *col
 void draft_model(struct draft *draft);
 /* Sets `system` to that many of a chip in its usual machine. `nic_gbps` is 0 to keep the preset's. See systems.c. */
 void draft_system(struct draft *draft, const char *chip, double chips, double nic_gbps);
+/* After that, gives TPU slices a shape such as "4x4x8", unless it is empty. There are as many as the chips need. */
+void draft_slice(struct draft *draft, const char *shape);
 
 /* A row as it was published, and as it was predicted. */
 struct comparison {

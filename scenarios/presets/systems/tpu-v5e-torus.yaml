@@ -1,0 +1,22 @@
+# Google TPU v5e: a slice of a 16 x 16 pod, or several pods
+# Unless marked, figures are from docs.cloud.google.com/tpu/docs/v5e.
+chip: tpu-v5e
+library: ideal                # there is no model of XLA's collectives
+packaging:
+  node: 8
+  rack: 64                    # assumed
+fabric:
+  - kind: torus
+    dims: [16, 16]
+    slices: [[1, 1], [2, 2], [2, 4], [4, 4], [4, 8], [8, 8], [8, 16]]
+    mesh_below: 256           # only a whole axis wraps round (github.com/jax-ml/scaling-book)
+    bandwidth: 50 GB/s
+    latency: 1 us             # the same book's working figure
+    medium: copper            # assumed: a pod has no optical switches
+    technology: ici
+  - kind: fat-tree            # the data centre's network, between slices; its shape is assumed
+    bandwidth: 25 Gb/s        # two NICs of 100 Gb/s for a host of 8
+    rails: 64
+    radix: 128
+    latency: 2.5 us           # assumed
+    technology: ethernet
