@@ -120,11 +120,12 @@ struct key {
 };
 
 struct section {
-    const struct key *keys;        /* ended by {0}; may be null */
-    const struct section *include; /* more keys, whose struct is this one or its first member; may be null */
-    const char *selector;          /* the name of the KEY_CHOICE or KEY_KIND that `only` refers to; may be null */
-    size_t size;                   /* of the struct; needed by KEY_SECTIONS */
-    const void *defaults;          /* for KEY_SECTIONS; null is zeroes */
+    const struct key *keys;         /* ended by {0}; may be null */
+    const struct section *include;  /* more keys, whose struct is this one or its first member; may be null */
+    const struct kind *const *with; /* the keys of all these kinds are allowed too; may be null */
+    const char *selector;           /* the name of the KEY_CHOICE or KEY_KIND that `only` refers to; may be null */
+    size_t size;                    /* of the struct; needed by KEY_SECTIONS */
+    const void *defaults;           /* for KEY_SECTIONS; null is zeroes */
     /* Null if the values that were read suit each other. Otherwise why not, with `*key` set if one key is at fault. May
      * be null. */
     const char *(*refuse)(struct arena *arena, const void *settings, const char **key);

@@ -112,7 +112,7 @@ bool scenario_open_tree(struct arena *arena, const char *path, const struct valu
     if (root->children.count > CASES_MAX)
         return FAIL_AT(&reader, root, "this has thousands of keys, so it is not a scenario");
     VEC_EACH(child, &root->children)
-        if (!section_has_key(&scenario_section, (*child)->key))
+        if (!section_key(&scenario_section, (*child)->key))
             return read_top(&reader, root, (const char *const[]){NULL}, &(struct experiment){0});
     return read_top(&reader, given_keys(arena, root), (const char *const[]){"system", "workload", NULL},
                     &(struct experiment){0}) &&

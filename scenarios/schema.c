@@ -196,6 +196,8 @@ static const char *description(struct arena *arena, const struct key *key)
 
 static void add_keys(struct arena *arena, key_vec *keys, const struct section *section)
 {
+    for (const struct kind *const *kind = section ? section->with : NULL; kind && *kind; kind++)
+        add_keys(arena, keys, (*kind)->section);
     for (; section; section = section->include)
         for (const struct key *key = section->keys; key && key->name; key++) {
             bool known = false;

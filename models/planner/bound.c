@@ -47,7 +47,7 @@ static void time_ends(struct walker *walker, struct stage *stage, struct stage_t
     struct action action = {.pass = pass, .micro_batch = layout->pipeline.micro_batches - 1};
     const struct block *last = stage_action_block(stage, action, sync);
     stage_emit_gradient_finish(stage, &after, sync);
-    struct parameters parameters = layout_stage_parameters(layout, &stage->pieces);
+    struct parameters parameters = layout_stage_parameters(layout, &stage->layers);
     times->tail_s = walk_blocks(walker, (const struct block *[]){last, after.block, NULL}).host_s -
                     times->first_chunk_s[pass] + stage_update_s(&stage->costs, layout, &parameters);
 }

@@ -28,9 +28,9 @@ static const struct key *find_key(const struct section *section, const char *nam
     return NULL;
 }
 
-bool section_has_key(const struct section *section, const char *name)
+const struct key *section_key(const struct section *section, const char *name)
 {
-    return find_key(section, name, NULL) != NULL;
+    return find_key(section, name, NULL);
 }
 
 static const char *shown(struct reader *reader, const struct key *key, double number)
@@ -222,7 +222,7 @@ static bool read_key(struct reader *reader, const struct value *at, const struct
     }
 }
 
-enum { CHOSEN_KINDS_MAX = 4 };
+enum { CHOSEN_KINDS_MAX = 16 };
 
 /* The keys that one map may have: its section's, and those of each kind that it names. */
 struct selection {
@@ -230,6 +230,13 @@ struct selection {
     int32_t count;
     const char *selector, *selected; /* null if there is no selector, or it has no value */
 };
+
+static void add_kind(struct selection *selection, const struct kind *kind)
+{
+    ASSERT(selection->count <= CHOSEN_KINDS_MAX);
+    if (kind && kind->section)
+        selection->sections[selection->count++] = kind->section;
+}
 
 /* The kind that the map names, or else the one that `out` holds as its default. */
 static bool read_chosen_kind(struct reader *reader, const struct value *node, const struct key *key, const void *out,
@@ -249,10 +256,7 @@ static bool select_by(struct reader *reader, const struct value *node, const str
         const struct kind *kind;
         if (!read_chosen_kind(reader, node, key, out, &kind))
             return false;
-        if (kind && kind->section) {
-            ASSERT(selection->count <= CHOSEN_KINDS_MAX);
-            selection->sections[selection->count++] = kind->section;
-        }
+        add_kind(selection, kind);
         if (kind && is_selector)
             selection->selected = kind->name;
     } else if (is_selector) {
@@ -355,6 +359,8 @@ bool read_section(struct reader *reader, const struct value *node, const struct 
     struct selection selection = {.sections = {section}, .count = 1};
     if (!node)
         return true;
+    for (const struct kind *const *kind = section->with; kind && *kind; kind++)
+        add_kind(&selection, *kind);
     if (!expect_map(reader, node) || !read_selection(reader, node, out, &selection))
         return false;
     /* A misspelt key is the likelier cause of a missing one, so it is named first. */

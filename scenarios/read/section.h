@@ -10,4 +10,5 @@ bool read_section(struct reader *reader, const struct value *node, const struct 
 
 /* Whether the key is allowed when the section's selector has the value `selected`, which may be null. */
 bool key_applies(const struct key *key, const char *selected);
-bool section_has_key(const struct section *section, const char *name);
+/* Null if it has none of that name. */
+const struct key *section_key(const struct section *section, const char *name);

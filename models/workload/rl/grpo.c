@@ -158,7 +158,7 @@ static void emit_weight_sync(struct grpo_build *build, struct stage *stage, stru
 
     int32_t engine_ranks = layout->axes[AXIS_ROLLOUT].size;
     double bytes = transformer_parameters(&training->model) * VALUE_BYTES / engine_ranks;
-    struct parameters held = layout_stage_parameters(layout, &stage->pieces);
+    struct parameters held = layout_stage_parameters(layout, &stage->layers);
     double expert_bytes =
         held.count[WEIGHTS_EXPERT] * VALUE_BYTES * training->parallel.ep * training->parallel.etp / engine_ranks;
     if (training->sharding == SHARDING_FSDP)

@@ -39,30 +39,32 @@ int32_t rollout_engine_ranks(const struct grpo *grpo, int32_t rank_count, const 
     return ranks;
 }
 
-/* Of one token in all layers, on one rank. MLA keeps only the compressed form, whole on each rank. */
+/* Of one token in all layers, on one rank. */
 static double kv_cache_bytes(const struct engine *engine)
 {
-    const struct transformer *model = &engine->grpo->training.model;
-    double width = model->kv_rank > 0 ? model->kv_rank + model->rope_dim : transformer_kv_width(model, engine->ranks);
-    return width * model->layers * VALUE_BYTES;
+    return transformer_kv_cache(&engine->grpo->training.model, engine->ranks, 1) * VALUE_BYTES;
 }
 
-static double layer_decode_s(const struct engine *engine, struct kernels *kernels, enum piece_kind kind,
+static double layer_decode_s(const struct engine *engine, struct kernels *kernels, const struct layer_type *type,
                              double sequences)
 {
     const struct training *training = &engine->grpo->training;
     const struct transformer *model = &training->model;
-    struct matrices list = transformer_matrices(model, kind, (struct weight_split){engine->ranks, 1, engine->ranks});
-    double seconds = small_kernels_per_layer * kernels->efficiency->launch_s;
-    for (const struct matrix *matrix = list.items; matrix < list.items + list.count; matrix++) {
-        struct product product = {sequences, matrix->outputs, matrix->inputs, 1,
-                                  .fp8 = training->precision == PRECISION_FP8};
-        if (matrix_class(matrix) == WEIGHTS_EXPERT) {
-            /* Only the experts that some token picks are read. */
-            product.copies = model->experts * (1 - pow(1 - (double)model->top_k / model->experts, sequences));
-            product.rows = sequences * model->top_k / product.copies;
+    struct layer_shape shape = layer_shape_of(model, (struct weight_split){engine->ranks, 1, engine->ranks}, 1, 1);
+    bool inner = type->role == LAYER_TRANSFORMER;
+    double seconds = inner ? small_kernels_per_layer * kernels->efficiency->launch_s : 0;
+    VEC_EACH(kind, &type->sublayers) {
+        struct sublayer sublayer = sublayer_describe(*kind, shape);
+        VEC_EACH(matrix, &sublayer.matrices) {
+            struct gemm gemm = {sequences, matrix->outputs, matrix->inputs, 1,
+                                .fp8 = inner && training->precision == PRECISION_FP8};
+            if (matrix->weights == WEIGHTS_EXPERT) {
+                /* Only the experts that some token picks are read. */
+                gemm.copies = model->experts * (1 - pow(1 - (double)model->top_k / model->experts, sequences));
+                gemm.rows = sequences * model->top_k / gemm.copies;
+            }
+            seconds += kernel_gemm(kernels, gemm);
         }
-        seconds += kernel_product(kernels, product);
     }
     return seconds;
 }
@@ -70,13 +72,10 @@ static double layer_decode_s(const struct engine *engine, struct kernels *kernel
 /* One more token for each of the sequences, which have `cached` tokens between them. */
 static double decode_step_s(const struct engine *engine, double sequences, double cached)
 {
-    const struct transformer *model = &engine->grpo->training.model;
     struct kernels kernels = {engine->costs->chip, engine->costs->efficiency, 0};
-    struct product head = {sequences, (double)model->vocab / engine->ranks, model->hidden, .copies = 1};
-    double seconds = kernel_product(&kernels, head) + kernel_memory(&kernels, cached * kv_cache_bytes(engine));
-    for (enum piece_kind kind = PIECE_DENSE_LAYER; kind <= PIECE_EXPERT_LAYER; kind++)
-        if (transformer_layers_of_kind(model, kind) > 0)
-            seconds += transformer_layers_of_kind(model, kind) * layer_decode_s(engine, &kernels, kind, sequences);
+    double seconds = kernel_memory(&kernels, cached * kv_cache_bytes(engine));
+    VEC_EACH(type, &engine->grpo->training.model.types)
+        seconds += (*type)->copies * layer_decode_s(engine, &kernels, *type, sequences);
     return seconds;
 }
 

@@ -64,7 +64,7 @@ void assembly_emit_update(struct assembly *assembly, struct stage *stage, struct
     /* A replica that has only a share of the optimizer cannot step alone, so its gradients add up until it syncs. */
     if (!sync.reduces_gradients && (training->sharding == SHARDING_ZERO1 || assembly->muon))
         return;
-    struct parameters parameters = layout_stage_parameters(&assembly->layout, &stage->pieces);
+    struct parameters parameters = layout_stage_parameters(&assembly->layout, &stage->layers);
     double update_s = stage_update_s(&stage->costs, &assembly->layout, &parameters);
     if (assembly->muon) {
         muon_emit_calls(assembly->muon, out, rank, CALL_REDUCE);

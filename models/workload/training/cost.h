@@ -1,4 +1,4 @@
-/* The compute time of one piece of the model for one micro-batch on one rank: from the chip model, or from `times`. */
+/* The compute time of one layer of the model for one micro-batch on one rank: from the chip model, or from `times`. */
 #pragma once
 
 #include "models/fabric/system.h"
@@ -17,17 +17,11 @@ static inline struct batch_shape batch_shape_uniform(const struct training *trai
     return (struct batch_shape){.tokens = tokens, .token_pairs = tokens * training->seq_len};
 }
 
-/* The attention, MLP or experts of a layer, cut where communication may come between. */
-struct part_cost {
-    double outer_s;             /* norm, residual and routing */
-    double in_s, core_s, out_s; /* the first matrices, what lies between, and the last matrix */
-};
+/* One rank's share of it. */
+struct layer_shape batch_layer_shape(const struct training *training, const struct batch_shape *batch);
 
-enum part { PART_ATTENTION, PART_MLP, PART_EXPERTS, PART_COUNT };
-
-/* The embedding and the head have only PART_MLP. */
-struct piece_cost {
-    struct part_cost parts[PART_COUNT];
+struct layer_cost {
+    double seconds[SUBLAYERS_MAX][PART_COUNT];
 };
 
 struct cost_model {
@@ -42,11 +36,10 @@ struct cost_model cost_model_of(const struct training *training, const struct sy
 
 /* The backward pass includes selective recomputation, and the weights' gradients unless the schedule splits them off.
  * Full recomputation is a second forward pass, and is left to the caller. */
-struct piece_cost cost_of_piece(const struct cost_model *model, enum piece_kind kind, enum pass pass,
+struct layer_cost cost_of_layer(const struct cost_model *model, const struct layer_type *type, enum pass pass,
                                 const struct batch_shape *shape);
 
-double part_cost_s(const struct part_cost *cost);
-double piece_cost_s(const struct piece_cost *cost);
+double layer_cost_s(const struct layer_cost *cost);
 
 /* Of an Adam update of this many parameters, on a rank that has gradients for `held`. */
 double cost_of_adam(const struct cost_model *model, double updated, double held);

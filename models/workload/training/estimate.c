@@ -12,12 +12,10 @@ static struct batch_shape balanced_shape(const struct training *training)
     return shape;
 }
 
-/* Seconds of each pass through each kind of piece. */
-struct pass_times {
-    double of[PIECE_KIND_COUNT][PASS_COUNT];
-};
+/* Seconds of each pass through one type of layer. */
+typedef double pass_times[PASS_COUNT];
 
-static struct pass_times pass_times_of(const struct cost_model *costs)
+static pass_times *pass_times_of(struct arena *arena, const struct cost_model *costs)
 {
     const struct training *training = costs->training;
     struct batch_shape shape = balanced_shape(training);
@@ -25,16 +23,15 @@ static struct pass_times pass_times_of(const struct cost_model *costs)
     if (training->routing.skew > 0 && training->routing.capacity > 0)
         shape.expert_rows = 0;
 
-    struct pass_times times = {0};
-    for (enum piece_kind kind = 0; kind < PIECE_KIND_COUNT; kind++) {
-        if (piece_is_layer(kind) && transformer_layers_of_kind(&training->model, kind) == 0)
-            continue;
+    pass_times *times = NEW_ARRAY(arena, pass_times, training->model.types.count);
+    VEC_EACH(type, &training->model.types) {
+        double *seconds = times[(*type)->id];
         for (enum pass pass = 0; pass <= schedule_gradient_pass(training->schedule); pass++) {
-            struct piece_cost cost = cost_of_piece(costs, kind, pass, &shape);
-            times.of[kind][pass] = piece_cost_s(&cost);
+            struct layer_cost cost = cost_of_layer(costs, *type, pass, &shape);
+            seconds[pass] = layer_cost_s(&cost);
         }
-        if (piece_is_layer(kind) && training->recompute == RECOMPUTE_FULL)
-            times.of[kind][PASS_BACKWARD] += times.of[kind][PASS_FORWARD];
+        if ((*type)->role == LAYER_TRANSFORMER && training->recompute == RECOMPUTE_FULL)
+            seconds[PASS_BACKWARD] += seconds[PASS_FORWARD];
     }
     return times;
 }
@@ -47,25 +44,25 @@ double training_step_bound_s(const struct training *training, int32_t rank_count
     struct arena *arena = arena_create(NULL);
     struct layout layout = layout_create(training, rank_count, 1);
     struct cost_model costs = cost_model_of(training, system, chip);
-    struct pass_times times = pass_times_of(&costs);
+    pass_times *times = pass_times_of(arena, &costs);
     double fill_s = 0, drain_s = 0, bound_s = 0;
     for (int32_t stage = 0; stage < training->parallel.pp; stage++) {
-        piece_vec pieces = layout_pieces(arena, &layout, stage);
-        struct parameters parameters = layout_stage_parameters(&layout, &pieces);
+        stage_layer_vec layers = layout_layers(arena, &layout, stage);
+        struct parameters parameters = layout_stage_parameters(&layout, &layers);
         double update_s = training->sync_every == 1 ? stage_update_s(&costs, &layout, &parameters) : 0;
         double work_s = 0;
-        VEC_EACH(piece, &pieces)
+        VEC_EACH(layer, &layers)
             for (enum pass pass = 0; pass < PASS_COUNT; pass++)
-                work_s += layout.pipeline.micro_batches * times.of[piece->kind][pass];
+                work_s += layout.pipeline.micro_batches * times[layer->type->id][pass];
         if (training->schedule->drains)
             bound_s = MAX(bound_s, fill_s + work_s + drain_s);
         /* What follows a stage's last gradient may hide the next step's fill. */
         bound_s = MAX(bound_s, fill_s / training->steps + work_s + update_s);
 
         drain_s += stage == 0 ? update_s : 0;
-        VEC_EACH(piece, &pieces) {
-            fill_s += piece->chunk == 0 ? times.of[piece->kind][PASS_FORWARD] : 0;
-            drain_s += piece->chunk == 0 ? times.of[piece->kind][PASS_BACKWARD] : 0;
+        VEC_EACH(layer, &layers) {
+            fill_s += layer->chunk == 0 ? times[layer->type->id][PASS_FORWARD] : 0;
+            drain_s += layer->chunk == 0 ? times[layer->type->id][PASS_BACKWARD] : 0;
         }
     }
     arena_destroy(arena);
@@ -83,7 +80,7 @@ struct training_estimate training_estimate(const struct training *training, int3
         struct stage *stage = stage_create(&writer, index, cost_model_of(training, system, chip));
         stage->batches = &batch;
         struct memory memory = memory_of_stage(stage);
-        struct parameters parameters = layout_stage_parameters(&layout, &stage->pieces);
+        struct parameters parameters = layout_stage_parameters(&layout, &stage->layers);
         for (enum weight_class weights = 0; weights < WEIGHT_CLASS_COUNT; weights++) {
             double for_muon = parameters.count[weights] - training_adam_parameters(training, &parameters, weights);
             memory.optimizer += for_muon / layout.axes[layout_shard_axis(weights)].size * MUON_STATE_BYTES;

@@ -8,21 +8,21 @@ static double soft_max(double a, double b)
     return sqrt(hypot(a * a, b * b));
 }
 
-double kernel_product(struct kernels *kernels, struct product product)
+double kernel_gemm(struct kernels *kernels, struct gemm gemm)
 {
     const struct chip *chip = kernels->chip;
     const struct efficiency *efficiency = kernels->efficiency;
-    bool fp8 = product.fp8 && chip->fp8_flops > 0;
+    bool fp8 = gemm.fp8 && chip->fp8_flops > 0;
     double rate = fp8 ? chip->fp8_flops * efficiency->fp8_matrix : chip->flops * efficiency->matrix;
 
-    /* The last wave of tiles leaves part of the chip idle. Small products get smaller tiles, which bounds the loss. */
-    double outputs = product.rows * product.columns * product.copies;
+    /* The last wave of tiles leaves part of the chip idle. Small GEMMs get smaller tiles, which bounds the loss. */
+    double outputs = gemm.rows * gemm.columns * gemm.copies;
     double idle_outputs = MIN(efficiency->wave_outputs, 2 * outputs);
-    double arithmetic_s = 2 * (outputs + idle_outputs) * product.inner / rate;
+    double arithmetic_s = 2 * (outputs + idle_outputs) * gemm.inner / rate;
 
     /* Inputs are read behind the arithmetic; a tile's results are written after it. */
-    double read_bytes = (product.rows + product.columns) * product.inner * product.copies * (fp8 ? 1 : 2);
-    double result_bytes = outputs * (product.accumulate ? 8 : 2);
+    double read_bytes = (gemm.rows + gemm.columns) * gemm.inner * gemm.copies * (fp8 ? 1 : 2);
+    double result_bytes = outputs * (gemm.accumulate ? 8 : 2);
     kernels->operators++;
     return soft_max(arithmetic_s, read_bytes / chip->memory_bytes_per_s) + result_bytes / chip->memory_bytes_per_s +
            efficiency->launch_s;
@@ -34,7 +34,7 @@ double kernel_memory(struct kernels *kernels, double bytes)
     return bytes / (kernels->chip->memory_bytes_per_s * kernels->efficiency->memory) + kernels->efficiency->launch_s;
 }
 
-/* Two products, softmax and dropout, with every score going to memory and back between them. */
+/* Two GEMMs, softmax and dropout, with every score going to memory and back between them. */
 static double plain_attention(struct kernels *kernels, struct attention attention)
 {
     const struct efficiency *efficiency = kernels->efficiency;
@@ -51,7 +51,7 @@ double kernel_attention(struct kernels *kernels, struct attention attention)
     if (!attention.flash)
         return plain_attention(kernels, attention);
 
-    /* Masked scores are skipped. The backward pass has five products to the forward's two. */
+    /* Masked scores are skipped. The backward pass has five GEMMs to the forward's two. */
     const struct efficiency *efficiency = kernels->efficiency;
     double flops = attention.scores * attention.width * (attention.backward ? 2.5 : 1);
     double share = efficiency->attention * attention.length / (attention.length + efficiency->attention_ramp);

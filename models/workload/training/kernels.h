@@ -5,10 +5,10 @@
 
 /* What training software gets out of one kind of chip. */
 struct efficiency {
-    double matrix, fp8_matrix; /* shares of the peak rate that an endless matrix product reaches */
+    double matrix, fp8_matrix; /* shares of the peak rate that an endless GEMM reaches */
     double attention;          /* the same for flash attention over an endless sequence */
     double memory;             /* share of the memory bandwidth that element-wise work reaches */
-    double wave_outputs;       /* a matrix product takes as long as if it had this many more outputs */
+    double wave_outputs;       /* a GEMM takes as long as if it had this many more outputs */
     double attention_ramp;     /* the sequence length at which flash attention reaches half of its rate */
     double score_traffic;      /* attention without flash: memory traffic, over the least that its kernels need */
     double dropout_attention;  /* flash attention's rate with dropout, over that without */
@@ -17,7 +17,7 @@ struct efficiency {
     double launch_s;           /* the device's time between two kernels */
     double host_s;             /* the host's time to issue one operator; the device cannot run ahead of it */
     double routing_operators;  /* how many the host issues to route one pass of an expert layer */
-    double expert_operators;   /* what each further expert of a grouped product costs the host, in operators */
+    double expert_operators;   /* what each further expert of a grouped GEMM costs the host, in operators */
     double overlap_slowdown;   /* of compute, while communication runs beside it */
 };
 
@@ -28,14 +28,14 @@ struct kernels {
     double operators;
 };
 
-/* `copies` products of a `rows` by `inner` and an `inner` by `columns` matrix, issued together. */
-struct product {
+/* `copies` GEMMs of a `rows` by `inner` and an `inner` by `columns` matrix, issued together. */
+struct gemm {
     double rows, columns, inner, copies;
     bool fp8;        /* ignored by a chip that has none */
     bool accumulate; /* the result is added to fp32 values in memory, as a weight gradient is */
 };
 
-double kernel_product(struct kernels *kernels, struct product product);
+double kernel_gemm(struct kernels *kernels, struct gemm gemm);
 
 /* Element-wise work that reads and writes this many bytes. */
 double kernel_memory(struct kernels *kernels, double bytes);

@@ -1,49 +1,19 @@
 #include "models/workload/training/memory.h"
 
-static const double mask_bytes = 1, logit_bytes = 4;
-
-/* Keeps the inputs of the norms, of the matrices, of attention and of the activation, and any dropout masks. Under FP8
- * a matrix keeps its input in 8 bits. */
-static double layer_bytes(const struct training *training, enum piece_kind kind, const struct batch_shape *shape,
-                          double outer, enum recompute recompute)
+double memory_of_activations(const struct training *training, const struct layer_type *type,
+                             const struct batch_shape *shape, unsigned freed)
 {
-    const struct transformer *model = &training->model;
-    const struct parallel *parallel = &training->parallel;
-    double input_bytes = training->precision == PRECISION_FP8 ? 1 : VALUE_BYTES;
-    double derived_bytes =
-        recomputes_elementwise(training, recompute) ? 0 : input_bytes; /* of a norm's or activation's output */
-    double inner_bytes = (model->gated_mlp ? 2 : 1) * VALUE_BYTES + derived_bytes;
-    double heads = (double)model->heads / parallel->tp;
-    double attention =
-        VALUE_BYTES * (heads * (model->head_dim + model->value_dim) + transformer_kv_width(model, parallel->tp));
-    double mlp = inner_bytes * transformer_mlp_width(model, kind) / parallel->tp;
-    double bytes = 2 * outer * (VALUE_BYTES + derived_bytes + model->dropout * mask_bytes) +
-                   shape->tokens / parallel->cp * (attention + mlp);
-    if (kind == PIECE_EXPERT_LAYER)
-        bytes +=
-            shape->expert_rows * (input_bytes * model->hidden + inner_bytes * model->expert_ffn_hidden / parallel->etp);
+    /* Without flash attention: the softmax's output, and the dropout's mask and output. */
+    bool keeps_scores = !training->flash_attention && !(freed & MODULE_SCORES);
+    double score_bytes = VALUE_BYTES + training->model.dropout * (1 + VALUE_BYTES), bytes = 0;
+    VEC_EACH(kind, &type->sublayers) {
+        struct sublayer sublayer = sublayer_describe(*kind, batch_layer_shape(training, shape));
+        bytes += keeps_scores ? sublayer.scores * score_bytes : 0;
+        VEC_EACH(tensor, &sublayer.saved)
+            if (!(tensor->modules & freed))
+                bytes += tensor->bytes / (tensor->gemm_input && training->precision == PRECISION_FP8 ? 2 : 1);
+    }
     return bytes;
-}
-
-double memory_of_activations(const struct training *training, enum piece_kind kind, const struct batch_shape *shape,
-                             enum recompute recompute)
-{
-    const struct transformer *model = &training->model;
-    const struct parallel *parallel = &training->parallel;
-    double tokens = shape->tokens / parallel->cp;
-    double outer = tokens * model->hidden / (training->sequence_parallel ? parallel->tp : 1);
-    if (kind == PIECE_EMBEDDING)
-        return model->dropout * mask_bytes * outer;
-    if (kind == PIECE_HEAD)
-        return 2 * VALUE_BYTES * outer + logit_bytes * tokens * model->vocab / parallel->tp;
-    if (recompute == RECOMPUTE_FULL)
-        return VALUE_BYTES * outer;
-
-    /* The softmax's output, and the dropout's mask and output. */
-    double score_bytes = VALUE_BYTES + model->dropout * (mask_bytes + VALUE_BYTES);
-    bool keeps_scores = !training->flash_attention && recompute == RECOMPUTE_NONE;
-    double scores = keeps_scores ? shape->token_pairs * model->heads / parallel->tp / parallel->cp : 0;
-    return layer_bytes(training, kind, shape, outer, recompute) + score_bytes * scores;
 }
 
 /* The keys and values of other context-parallel ranks, and their gradients, while one layer's backward pass runs: all
@@ -56,26 +26,24 @@ static double context_parallel_bytes(const struct training *training, const stru
     return cp > 1 ? 2 * blocks * block_bytes : 0;
 }
 
-/* How many pieces of each kind a chunk has. */
-typedef int32_t piece_counts[PIECE_KIND_COUNT];
-
 /* `working` is what one layer needs besides, while its backward pass runs. */
 struct action_memory {
     double kept, working;
 };
 
-static struct action_memory memory_of_action(const struct training *training, const piece_counts counts,
+/* `counts` has how many layers of each type the chunk has. */
+static struct action_memory memory_of_action(const struct training *training, const int32_t *counts,
                                              const struct batch_shape *shape)
 {
     struct action_memory memory = {0};
-    for (enum piece_kind kind = 0; kind < PIECE_KIND_COUNT; kind++) {
-        if (counts[kind] == 0)
+    VEC_EACH(type, &training->model.types) {
+        if (counts[(*type)->id] == 0)
             continue;
-        double kept = memory_of_activations(training, kind, shape, training->recompute);
-        double recomputed = memory_of_activations(training, kind, shape, RECOMPUTE_NONE) - kept;
-        memory.kept += counts[kind] * kept;
-        memory.working =
-            MAX(memory.working, recomputed + (piece_is_layer(kind) ? context_parallel_bytes(training, shape) : 0));
+        double kept = memory_of_activations(training, *type, shape, training_recomputed(training));
+        double recomputed = memory_of_activations(training, *type, shape, 0) - kept;
+        double context = (*type)->role == LAYER_TRANSFORMER ? context_parallel_bytes(training, shape) : 0;
+        memory.kept += counts[(*type)->id] * kept;
+        memory.working = MAX(memory.working, recomputed + context);
     }
     return memory;
 }
@@ -84,30 +52,32 @@ static double peak_activations(const struct stage *stage)
 {
     const struct training *training = stage->costs.training;
     struct arena *arena = arena_create(NULL);
-    piece_counts *counts = NEW_ARRAY(arena, piece_counts, training->parallel.vpp);
-    VEC_EACH(piece, &stage->pieces)
-        counts[piece->chunk][piece->kind]++;
+    int64_t types = training->model.types.count;
+    int32_t *counts = NEW_ARRAY(arena, int32_t, training->parallel.vpp * types);
+    VEC_EACH(layer, &stage->layers)
+        counts[layer->chunk * types + layer->type->id]++;
 
+    struct action_memory *of_chunk = NEW_ARRAY(arena, struct action_memory, training->parallel.vpp);
     action_vec actions = pipeline_actions(arena, &stage->writer->layout->pipeline, stage->index);
     double held = 0, peak = 0;
     VEC_EACH(action, &actions) {
-        struct action_memory memory =
-            memory_of_action(training, counts[action->chunk], &stage_batch(stage, action->micro_batch)->shape);
-        held += action->pass == PASS_FORWARD ? memory.kept : 0;
-        peak = MAX(peak, held + memory.working);
-        held -= action->pass == schedule_gradient_pass(training->schedule) ? memory.kept : 0;
+        struct action_memory *memory = &of_chunk[action->chunk];
+        if (stage->batches_vary || action->micro_batch == 0)
+            *memory = memory_of_action(training, &counts[action->chunk * types],
+                                       &stage_batch(stage, action->micro_batch)->shape);
+        held += action->pass == PASS_FORWARD ? memory->kept : 0;
+        peak = MAX(peak, held + memory->working);
+        held -= action->pass == schedule_gradient_pass(training->schedule) ? memory->kept : 0;
     }
     arena_destroy(arena);
     return peak;
 }
 
-static double largest_piece(const struct stage *stage)
+static double largest_layer(const struct stage *stage)
 {
     double largest = 0;
-    VEC_EACH(piece, &stage->pieces) {
-        struct parameters parameters = layout_piece_parameters(stage->writer->layout, piece->kind);
-        largest = MAX(largest, parameters.count[WEIGHTS_DENSE] + parameters.count[WEIGHTS_EXPERT]);
-    }
+    VEC_EACH(layer, &stage->layers)
+        largest = MAX(largest, parameters_total(layout_layer_parameters(stage->writer->layout, layer->type)));
     return largest;
 }
 
@@ -115,7 +85,7 @@ struct memory memory_of_stage(const struct stage *stage)
 {
     const struct layout *layout = stage->writer->layout;
     const struct training *training = layout->training;
-    struct parameters parameters = layout_stage_parameters(layout, &stage->pieces);
+    struct parameters parameters = layout_stage_parameters(layout, &stage->layers);
     bool sharded = training->sharding == SHARDING_FSDP;
     struct memory memory = {.activations = peak_activations(stage)};
     for (enum weight_class weights = 0; weights < WEIGHT_CLASS_COUNT; weights++) {
@@ -126,10 +96,10 @@ struct memory memory_of_stage(const struct stage *stage)
         memory.optimizer += training_adam_parameters(training, &parameters, weights) / shards * ADAM_STATE_BYTES;
     }
     if (sharded && stage->bucket_calls > 0) {
-        /* The pieces that are gathered at one time, and the one whose gradients wait to be scattered. */
-        int32_t gathered = MIN(training->fsdp.prefetch + 1, stage->pieces.count);
-        memory.weights += gathered * largest_piece(stage) * VALUE_BYTES;
-        memory.gradients += largest_piece(stage) * training_gradient_bytes(training);
+        /* The layers that are gathered at one time, and the one whose gradients wait to be scattered. */
+        int32_t gathered = MIN(training->fsdp.prefetch + 1, stage->layers.count);
+        memory.weights += gathered * largest_layer(stage) * VALUE_BYTES;
+        memory.gradients += largest_layer(stage) * training_gradient_bytes(training);
     }
     return memory;
 }
@@ -140,10 +110,10 @@ double memory_of_checkpoint(const struct training *training)
     double bytes = transformer_parameters(model) * (VALUE_BYTES + ADAM_STATE_BYTES);
     if (training->optimizer.kind != OPTIMIZER_MUON)
         return bytes;
-    for (enum piece_kind kind = PIECE_DENSE_LAYER; kind <= PIECE_EXPERT_LAYER; kind++) {
-        struct parameters layer = transformer_piece_parameters(model, kind, (struct weight_split){1, 1, 1});
+    VEC_EACH(type, &model->types) {
+        struct parameters layer = layer_parameters(model, *type, UNSPLIT);
         double matrices = layer.in_matrices[WEIGHTS_DENSE] + layer.in_matrices[WEIGHTS_EXPERT];
-        bytes -= matrices * transformer_layers_of_kind(model, kind) * (ADAM_STATE_BYTES - MUON_STATE_BYTES);
+        bytes -= matrices * (*type)->copies * (ADAM_STATE_BYTES - MUON_STATE_BYTES);
     }
     return bytes;
 }

@@ -21,9 +21,9 @@ static inline double memory_usable(const struct training *training, double capac
     return capacity_bytes * (1 - training->memory_margin);
 }
 
-/* What one micro-batch leaves in one piece for the backward pass. */
-double memory_of_activations(const struct training *training, enum piece_kind kind, const struct batch_shape *shape,
-                             enum recompute recompute);
+/* What one micro-batch leaves in one layer for the backward pass, but for the outputs of the modules `freed`. */
+double memory_of_activations(const struct training *training, const struct layer_type *type,
+                             const struct batch_shape *shape, unsigned freed);
 
 /* Without Muon's state, which depends on the rank. */
 struct memory memory_of_stage(const struct stage *stage);

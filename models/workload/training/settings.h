@@ -1,9 +1,9 @@
 /* What a scenario says about a training job. The readers check it; see docs/training.md for each key. */
 #pragma once
 
+#include "models/workload/layers/sublayer.h"
 #include "models/workload/schedules/schedule.h"
 #include "models/workload/training/kernels.h"
-#include "models/workload/training/transformer.h"
 
 enum precision { PRECISION_BF16, PRECISION_FP16, PRECISION_FP8 };
 enum gradient_precision { GRADIENTS_BF16, GRADIENTS_FP16, GRADIENTS_FP32 };
@@ -18,9 +18,6 @@ enum muon_owners { OWNERS_FIRST_FIT, OWNERS_MACHINE_BALANCED };
 extern const char *const precision_names[], *const gradient_precision_names[];
 extern const char *const sharding_names[], *const recompute_names[], *const optimizer_names[];
 extern const char *const muon_owner_names[], *const dispatch_names[], *const cp_comm_type_names[];
-
-/* Weights and activations travel and are kept in 16 bits, with FP8 too. */
-enum { VALUE_BYTES = 2 };
 
 struct parallel {
     int32_t tp, pp, vpp, cp, ep, etp;
@@ -56,6 +53,7 @@ struct training {
     const struct schedule *schedule;
     enum sharding sharding;
     enum recompute recompute;
+    unsigned recomputed; /* the modules of selective recomputation; 0 for the default */
     enum cp_comm_type cp_comm_type;
     bool sequence_parallel, flash_attention, legacy_attention, tp_overlap, dp_overlap;
     struct optimizer optimizer;
@@ -110,9 +108,12 @@ static inline double training_adam_parameters(const struct training *training, c
     return parameters->count[weights] - (muon ? parameters->in_matrices[weights] : 0);
 }
 
-/* Selective recomputation repeats what is cheap for its size: attention, if its scores would be kept, and otherwise the
- * norms and the activation. */
-static inline bool recomputes_elementwise(const struct training *training, enum recompute recompute)
+/* The modules that the backward pass makes again. Selective recomputation repeats what is cheap for its size:
+ * attention, if its scores would be kept, and otherwise the norms and the activation. */
+static inline unsigned training_recomputed(const struct training *training)
 {
-    return recompute == RECOMPUTE_SELECTIVE && training->flash_attention;
+    if (training->recompute != RECOMPUTE_SELECTIVE)
+        return training->recompute == RECOMPUTE_FULL ? ~(unsigned)MODULE_INPUT : 0;
+    unsigned cheap = training->flash_attention ? MODULE_NORM | MODULE_ACTIVATION : MODULE_SCORES;
+    return training->recomputed ? training->recomputed : cheap;
 }

@@ -1,7 +1,7 @@
 /* A Hugging Face configuration, seen through the conventions and defaults of its family in families.yaml. */
 #pragma once
 
-#include "models/workload/training/transformer.h"
+#include "models/workload/layers/sublayer.h"
 #include "scenarios/read/reader.h"
 
 struct config {

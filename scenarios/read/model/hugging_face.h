@@ -1,7 +1,7 @@
 /* Reads a model's shape from a Hugging Face config.json. Its many other keys are passed over. */
 #pragma once
 
-#include "models/workload/training/transformer.h"
+#include "models/workload/layers/sublayer.h"
 #include "scenarios/read/reader.h"
 
 /* The file that the map came from, if it is such a configuration; otherwise null. */

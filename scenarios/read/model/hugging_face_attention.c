@@ -106,12 +106,24 @@ static double mla_extra(struct config *config, const struct transformer *model, 
     return indexer + (config_flag(config, "query_gate", NULL) ? gate : 0);
 }
 
+/* Of the attention that the sizes give, whose defaults it fills in. */
+static double plain_attention_width(struct arena *arena, struct transformer *plain)
+{
+    (void)sublayer_gqa.complete(plain);
+    transformer_list_layers(arena, plain);
+    struct sublayer attention =
+        sublayer_describe(plain->chain.items[1]->sublayers.items[0], layer_shape_of(plain, UNSPLIT, 1, 1));
+    double weights = 0;
+    VEC_EACH(matrix, &attention.matrices)
+        weights += matrix->inputs * matrix->outputs;
+    return weights / plain->hidden;
+}
+
 void read_other_attention(struct config *config, struct transformer *model)
 {
     struct transformer plain = *model;
-    model_default_heads(&plain);
+    double plain_width = plain_attention_width(config->reader->arena, &plain), extra = 0;
     struct heads heads = {plain.heads, plain.kv_heads, plain.head_dim, plain.value_dim};
-    double plain_width = transformer_attention_weights(&plain) / plain.hidden, extra = 0;
     const struct rule *rule = NULL;
     for (size_t index = 0; index < COUNT_OF(rules); index++)
         if (strcmp(rules[index].name, value_get_text(config->family, "attention", "")) == 0)

@@ -46,7 +46,7 @@ bool read_workload(struct reader *reader, const struct value *node, const struct
                        workload->rank_count, available);
     VEC_EACH(child, &node->children) {
         const char *key = (*child)->key;
-        if (!value_get(node, "chips") && !section_has_key(workload_readers[kind]->section, key) &&
+        if (!value_get(node, "chips") && !section_key(workload_readers[kind]->section, key) &&
             name_nearest(key, (const char *const[]){"chips", NULL}))
             return FAIL_AT(reader, *child, "unknown key; did you mean 'chips'?");
     }

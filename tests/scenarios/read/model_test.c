@@ -135,12 +135,12 @@ Test(training_model, keeps_dense_layers_where_the_configuration_has_them)
 {
     const struct transformer *model = from_config("{model_type: llama4_text, interleave_moe_layer_step: 2}");
     for (int32_t layer = 0; layer < 48; layer++)
-        cr_assert_eq(transformer_layer_kind(model, layer) == PIECE_EXPERT_LAYER, layer % 2 == 1);
+        cr_assert_eq(experts_are_in(model, layer), layer % 2 == 1);
     model = from_config("{model_type: deepseek_v3, num_hidden_layers: 4, moe_layer_freq: [0, 1, 0, 1]}");
-    cr_assert_eq(transformer_layer_kind(model, 1), PIECE_EXPERT_LAYER);
-    cr_assert_eq(transformer_layer_kind(model, 2), PIECE_DENSE_LAYER);
+    cr_assert(experts_are_in(model, 1));
+    cr_assert_not(experts_are_in(model, 2));
     model = &training_of(LOAD(JOB, WITH_EXPERTS, "workload.model.expert_pattern=[0, 0, 1]"))->model;
-    cr_assert_eq(transformer_layers_of_kind(model, PIECE_EXPERT_LAYER), LAYERS / 3);
+    cr_assert_eq(model->chain.items[1 + 2]->copies, LAYERS / 3);
 }
 
 Test(training_model, refuses_what_it_cannot_read_and_says_how_to_give_the_shape)

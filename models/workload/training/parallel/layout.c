@@ -64,15 +64,12 @@ static bool check_model(const struct training *training, const char **key, struc
 {
     const struct parallel *parallel = &training->parallel;
     const struct transformer *model = &training->model;
-    if (model->heads % parallel->tp != 0)
-        return FAIL_KEY("tp", "tp %d does not divide the model's %d heads", parallel->tp, model->heads);
-    if (model->kv_heads % parallel->tp != 0 && parallel->tp % model->kv_heads != 0)
-        return FAIL_KEY("tp", "tp %d neither divides the model's %d KV heads nor is a multiple of them", parallel->tp,
-                        model->kv_heads);
-    if (model->experts == 0 && (parallel->ep > 1 || parallel->etp > 1))
-        return FAIL_KEY(parallel->ep > 1 ? "ep" : "etp", "the model has no experts, so ep and etp must be 1");
-    if (model->experts % parallel->ep != 0)
-        return FAIL_KEY("ep", "ep %d does not divide the model's %d experts", parallel->ep, model->experts);
+    for (const struct kind *const *row = sublayer_kinds; *row; row++) {
+        const struct sublayer_kind *kind = (const struct sublayer_kind *)*row;
+        struct objection found = kind->check_split ? kind->check_split(model, training_split(training)) : NO_OBJECTION;
+        if (found.key)
+            return FAIL_KEY(found.key, "%s", found.text);
+    }
 
     /* Only the chunks that have the embedding and the head may be left with no layer. */
     if ((int64_t)parallel->pp * parallel->vpp > model->layers + 2)
@@ -184,36 +181,33 @@ static int32_t first_layer(const struct training *training, int32_t index)
     return index * full - MIN(index, short_at_start) - MAX(index - short_from, 0);
 }
 
-piece_vec layout_pieces(struct arena *arena, const struct layout *layout, int32_t stage)
+stage_layer_vec layout_layers(struct arena *arena, const struct layout *layout, int32_t stage)
 {
     const struct training *training = layout->training;
-    piece_vec pieces = {0};
+    stage_layer_vec layers = {0};
     for (int32_t chunk = 0; chunk < layout->pipeline.chunks; chunk++) {
         struct chunk_place place = layout_chunk(layout, stage, chunk);
-        if (place.from_stage < 0)
-            VEC_PUSH(arena, &pieces, (struct piece){PIECE_EMBEDDING, chunk});
-        for (int32_t layer = first_layer(training, place.index), end = first_layer(training, place.index + 1);
-             layer < end; layer++)
-            VEC_PUSH(arena, &pieces, (struct piece){transformer_layer_kind(&training->model, layer), chunk});
-        if (place.to_stage < 0)
-            VEC_PUSH(arena, &pieces, (struct piece){PIECE_HEAD, chunk});
+        int32_t first = place.from_stage < 0 ? 0 : 1 + first_layer(training, place.index);
+        int32_t end = place.to_stage < 0 ? training->model.chain.count : 1 + first_layer(training, place.index + 1);
+        for (int32_t index = first; index < end; index++)
+            VEC_PUSH(arena, &layers, (struct stage_layer){training->model.chain.items[index], chunk});
     }
-    return pieces;
+    return layers;
 }
 
-struct parameters layout_piece_parameters(const struct layout *layout, enum piece_kind kind)
+struct parameters layout_layer_parameters(const struct layout *layout, const struct layer_type *type)
 {
     const struct training *training = layout->training;
-    if (kind == PIECE_HEAD && training->model.tied_embeddings && layout->axes[AXIS_TIED].size == 1)
+    if (type->role == LAYER_HEAD && training->model.tied_embeddings && layout->axes[AXIS_TIED].size == 1)
         return (struct parameters){.count = {[WEIGHTS_DENSE] = training->model.hidden}};
-    return transformer_piece_parameters(&training->model, kind, training_split(training));
+    return layer_parameters(&training->model, type, training_split(training));
 }
 
-struct parameters layout_stage_parameters(const struct layout *layout, const piece_vec *pieces)
+struct parameters layout_stage_parameters(const struct layout *layout, const stage_layer_vec *layers)
 {
     struct parameters total = {0};
-    VEC_EACH(piece, pieces) {
-        struct parameters parameters = layout_piece_parameters(layout, piece->kind);
+    VEC_EACH(layer, layers) {
+        struct parameters parameters = layout_layer_parameters(layout, layer->type);
         for (enum weight_class weights = 0; weights < WEIGHT_CLASS_COUNT; weights++) {
             total.count[weights] += parameters.count[weights];
             total.in_matrices[weights] += parameters.in_matrices[weights];

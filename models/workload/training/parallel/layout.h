@@ -1,4 +1,4 @@
-/* How a training job lies on its ranks: the groups of each axis, and the pieces of the model on each stage. */
+/* How a training job lies on its ranks: the groups of each axis, and the layers of the model on each stage. */
 #pragma once
 
 #include "base/error.h"
@@ -57,12 +57,12 @@ struct layout {
     struct axis_groups axes[AXIS_COUNT];
 };
 
-struct piece {
-    enum piece_kind kind;
+struct stage_layer {
+    const struct layer_type *type;
     int32_t chunk; /* of the stage, from 0 to vpp - 1 */
 };
 
-typedef VEC(struct piece) piece_vec;
+typedef VEC(struct stage_layer) stage_layer_vec;
 
 /* The ranks by which the job can grow or shrink. */
 int64_t layout_replica_ranks(const struct training *training);
@@ -102,8 +102,8 @@ static inline enum axis layout_replica_axis(enum weight_class weights)
 }
 
 /* In forward order. Layers that do not divide evenly leave the outermost chunks short by one, the last first. */
-piece_vec layout_pieces(struct arena *arena, const struct layout *layout, int32_t stage);
+stage_layer_vec layout_layers(struct arena *arena, const struct layout *layout, int32_t stage);
 
-/* A piece's parameters on one rank. A tied embedding counts once where one stage has both of its uses. */
-struct parameters layout_piece_parameters(const struct layout *layout, enum piece_kind kind);
-struct parameters layout_stage_parameters(const struct layout *layout, const piece_vec *pieces);
+/* A layer's parameters on one rank. A tied embedding counts once where one stage has both of its uses. */
+struct parameters layout_layer_parameters(const struct layout *layout, const struct layer_type *type);
+struct parameters layout_stage_parameters(const struct layout *layout, const stage_layer_vec *layers);

@@ -38,17 +38,18 @@ static int largest_first(const void *left, const void *right)
 }
 
 static void list_layer(struct arena *arena, held_matrix_vec *list, const struct layout *layout, int32_t stage,
-                       enum piece_kind kind)
+                       const struct layer_type *type)
 {
     const struct training *training = layout->training;
-    struct matrices matrices = transformer_matrices(&training->model, kind, training_split(training));
-    for (const struct matrix *matrix = matrices.items; matrix < matrices.items + matrices.count; matrix++) {
-        if (matrix->role == MATRIX_ROUTER)
-            continue;
-        int32_t groups = layout->axes[layout_shard_axis(matrix_class(matrix))].stride;
-        for (int32_t index = 0; index < groups * matrix->copies; index++) {
-            struct held_matrix item = {*matrix, stage * layout->stage_ranks + index % groups, list->count};
-            VEC_PUSH(arena, list, item);
+    struct layer_shape shape = layer_shape_of(&training->model, training_split(training), 1, 1);
+    VEC_EACH(kind, &type->sublayers) {
+        struct sublayer sublayer = sublayer_describe(*kind, shape);
+        VEC_EACH(matrix, &sublayer.matrices) {
+            int32_t groups = layout->axes[layout_shard_axis(matrix->weights)].stride;
+            for (int32_t index = 0; !matrix->precise && index < groups * matrix->copies; index++) {
+                struct held_matrix item = {*matrix, stage * layout->stage_ranks + index % groups, list->count};
+                VEC_PUSH(arena, list, item);
+            }
         }
     }
 }
@@ -87,7 +88,7 @@ static void choose_owner(struct chooser *chooser, const struct held_matrix *item
 {
     struct muon *muon = chooser->muon;
     const struct build_context *context = chooser->context;
-    enum weight_class weights = matrix_class(&item->matrix);
+    enum weight_class weights = item->matrix.weights;
     const struct axis_groups *group = &chooser->layout->axes[layout_shard_axis(weights)];
     int32_t owner = item->first_rank, candidates = candidate_count(chooser, weights, item->first_rank);
     for (int32_t member = 1; member < candidates; member++)
@@ -125,9 +126,9 @@ struct muon *muon_create(struct arena *arena, const struct layout *layout, const
     struct arena *scratch = arena_create(arena);
     held_matrix_vec list = {0};
     for (int32_t stage = 0; stage < training->parallel.pp; stage++) {
-        piece_vec pieces = layout_pieces(scratch, layout, stage);
-        VEC_EACH(piece, &pieces)
-            list_layer(scratch, &list, layout, stage, piece->kind);
+        stage_layer_vec layers = layout_layers(scratch, layout, stage);
+        VEC_EACH(layer, &layers)
+            list_layer(scratch, &list, layout, stage, layer->type);
     }
     if (list.count > 0)
         qsort(list.items, (size_t)list.count, sizeof *list.items, largest_first);
@@ -135,7 +136,7 @@ struct muon *muon_create(struct arena *arena, const struct layout *layout, const
     for (enum weight_class weights = 0; weights < WEIGHT_CLASS_COUNT; weights++)
         chooser.held[weights] = NEW_ARRAY(scratch, double, layout->rank_count);
     VEC_EACH(item, &list)
-        chooser.held[matrix_class(&item->matrix)][item->first_rank] += size_of(item);
+        chooser.held[item->matrix.weights][item->first_rank] += size_of(item);
     VEC_EACH(item, &list)
         choose_owner(&chooser, item);
     arena_destroy(scratch);

@@ -22,7 +22,7 @@ const struct call *gradient_call(struct writer *writer, enum axis axis, enum cal
                        root);
 }
 
-/* Buckets fill in backward order, and close between two pieces. Under FSDP each piece is a bucket. */
+/* Buckets fill in backward order, and close between two layers. Under FSDP each layer is a bucket. */
 static void plan_buckets(struct stage *stage, enum weight_class weights)
 {
     const struct layout *layout = stage->writer->layout;
@@ -31,8 +31,8 @@ static void plan_buckets(struct stage *stage, enum weight_class weights)
     double size = training->bucket_bytes > 0 ? (double)training->bucket_bytes / training_gradient_bytes(training)
                                              : MAX(bucket_parameters_min, bucket_parameters_per_rank * ranks);
     double filled = 0;
-    for (int32_t index = stage->pieces.count - 1; index >= 0; index--) {
-        struct parameters parameters = layout_piece_parameters(layout, stage->pieces.items[index].kind);
+    for (int32_t index = stage->layers.count - 1; index >= 0; index--) {
+        struct parameters parameters = layout_layer_parameters(layout, stage->layers.items[index].type);
         filled += training_adam_parameters(training, &parameters, weights);
         if (filled == 0 || (filled < size && index > 0 && training->sharding != SHARDING_FSDP))
             continue;
@@ -47,8 +47,8 @@ static void plan_buckets(struct stage *stage, enum weight_class weights)
 struct stage *stage_create(struct writer *writer, int32_t index, struct cost_model costs)
 {
     struct stage *stage = NEW(writer->arena, struct stage);
-    *stage = (struct stage){writer, index, costs, layout_pieces(writer->arena, writer->layout, index), .batches = NULL};
-    stage->buckets = arena_alloc(writer->arena, (size_t)stage->pieces.count, sizeof *stage->buckets);
+    *stage = (struct stage){writer, index, costs, layout_layers(writer->arena, writer->layout, index), .batches = NULL};
+    stage->buckets = arena_alloc(writer->arena, (size_t)stage->layers.count, sizeof *stage->buckets);
     for (enum weight_class weights = 0; weights < WEIGHT_CLASS_COUNT; weights++)
         plan_buckets(stage, weights);
     return stage;
@@ -70,12 +70,12 @@ static int32_t emit_calls(struct stage *stage, struct emitter *out, enum axis ax
     return calls;
 }
 
-static int32_t gather_weights(struct stage *stage, struct emitter *out, int32_t piece)
+static int32_t gather_weights(struct stage *stage, struct emitter *out, int32_t layer)
 {
     struct writer *writer = stage->writer;
     int32_t issued = 0;
     for (enum weight_class weights = 0; weights < WEIGHT_CLASS_COUNT; weights++) {
-        const struct bucket *bucket = &stage->buckets[piece][weights];
+        const struct bucket *bucket = &stage->buckets[layer][weights];
         if (bucket->calls == 0)
             continue;
         enum axis axis = layout_shard_axis(weights);
@@ -103,13 +103,13 @@ static void reduce_across_replicas(struct stage *stage, struct emitter *out, enu
 }
 
 /* Returns how many operations it issued on the data-parallel stream. */
-static int32_t reduce_gradients(struct stage *stage, struct emitter *out, int32_t piece, bool across_replicas)
+static int32_t reduce_gradients(struct stage *stage, struct emitter *out, int32_t layer, bool across_replicas)
 {
     const struct training *training = stage->costs.training;
     enum call_op op = training->sharding == SHARDING_NONE ? CALL_ALL_REDUCE : CALL_REDUCE_SCATTER;
     int32_t issued = 0;
     for (enum weight_class weights = 0; weights < WEIGHT_CLASS_COUNT; weights++) {
-        const struct bucket *bucket = &stage->buckets[piece][weights];
+        const struct bucket *bucket = &stage->buckets[layer][weights];
         if (bucket->calls == 0)
             continue;
         enum axis axis = layout_shard_axis(weights);
@@ -126,18 +126,18 @@ static int32_t reduce_gradients(struct stage *stage, struct emitter *out, int32_
     return issued;
 }
 
-static const struct block *shared_piece_block(struct stage *stage, enum piece_kind kind, struct action action)
+static const struct block *shared_pass_block(struct stage *stage, const struct layer_type *type, struct action action)
 {
     uint64_t batch = stage->batches_vary ? (uint64_t)action.micro_batch : 0;
-    uint64_t key = batch << 32 | (uint64_t)kind << 8 | (uint64_t)action.pass << 4;
+    uint64_t key = batch << 32 | (uint64_t)type->id << 8 | (uint64_t)action.pass << 4;
     void **slot = map_slot(stage->writer->arena, &stage->blocks, key);
     if (!*slot)
-        *slot = (void *)piece_block(stage->writer, &stage->costs, kind, action.pass,
-                                    stage_batch(stage, action.micro_batch));
+        *slot =
+            (void *)pass_block(stage->writer, &stage->costs, type, action.pass, stage_batch(stage, action.micro_batch));
     return *slot;
 }
 
-/* The pieces of a chunk, in the order of one pass. */
+/* The layers of a chunk, in the order of one pass. */
 struct walk {
     int32_t first, count, step;
 };
@@ -145,14 +145,14 @@ struct walk {
 static struct walk walk_of(const struct stage *stage, struct action action)
 {
     int32_t first = 0, count = 0;
-    for (int32_t index = 0; index < stage->pieces.count; index++) {
-        first += stage->pieces.items[index].chunk < action.chunk;
-        count += stage->pieces.items[index].chunk == action.chunk;
+    for (int32_t index = 0; index < stage->layers.count; index++) {
+        first += stage->layers.items[index].chunk < action.chunk;
+        count += stage->layers.items[index].chunk == action.chunk;
     }
     return action.pass == PASS_FORWARD ? (struct walk){first, count, 1} : (struct walk){first + count - 1, count, -1};
 }
 
-/* Every pass gathers each piece's weights, some pieces ahead, and every micro-batch scatters its gradients. */
+/* Every pass gathers each layer's weights, some layers ahead, and every micro-batch scatters its gradients. */
 static void write_sharded_action(struct stage *stage, struct emitter *out, struct action action, bool across_replicas)
 {
     const struct training *training = stage->costs.training;
@@ -164,12 +164,12 @@ static void write_sharded_action(struct stage *stage, struct emitter *out, struc
             issued += gather_weights(stage, out, walk.first + gathered * walk.step);
             issued_with[gathered] = issued;
         }
-        int32_t piece = walk.first + index * walk.step;
+        int32_t layer = walk.first + index * walk.step;
         if (issued_with[index] > 0)
             emit_wait(out, AXIS_DP, issued - issued_with[index]);
-        emit_block(out, shared_piece_block(stage, stage->pieces.items[piece].kind, action), 1);
+        emit_block(out, shared_pass_block(stage, stage->layers.items[layer].type, action), 1);
         if (action.pass == schedule_gradient_pass(training->schedule))
-            issued += reduce_gradients(stage, out, piece, across_replicas);
+            issued += reduce_gradients(stage, out, layer, across_replicas);
     }
     arena_free(issued_with);
 }
@@ -178,18 +178,18 @@ static void write_action(struct stage *stage, struct emitter *out, struct action
 {
     struct walk walk = walk_of(stage, action);
     int32_t later_gathers = 0;
-    for (int32_t piece = walk.first; awaits && piece < stage->pieces.count; piece++)
-        later_gathers += gather_weights(stage, NULL, piece);
+    for (int32_t layer = walk.first; awaits && layer < stage->layers.count; layer++)
+        later_gathers += gather_weights(stage, NULL, layer);
 
     for (int32_t index = 0; index < walk.count; index++) {
-        int32_t piece = walk.first + index * walk.step;
-        int32_t needed = awaits ? gather_weights(stage, NULL, piece) : 0;
+        int32_t layer = walk.first + index * walk.step;
+        int32_t needed = awaits ? gather_weights(stage, NULL, layer) : 0;
         later_gathers -= needed;
         if (needed > 0)
             emit_wait(out, AXIS_DP, later_gathers);
-        emit_block(out, shared_piece_block(stage, stage->pieces.items[piece].kind, action), 1);
+        emit_block(out, shared_pass_block(stage, stage->layers.items[layer].type, action), 1);
         if (reduces)
-            reduce_gradients(stage, out, piece, false);
+            reduce_gradients(stage, out, layer, false);
     }
 }
 
@@ -219,8 +219,8 @@ const struct block *stage_action_block(struct stage *stage, struct action action
 bool stage_emit_weight_gathers(struct stage *stage, struct emitter *out)
 {
     int32_t issued = 0;
-    for (int32_t piece = 0; stage->costs.training->sharding == SHARDING_ZERO1 && piece < stage->pieces.count; piece++)
-        issued += gather_weights(stage, out, piece);
+    for (int32_t layer = 0; stage->costs.training->sharding == SHARDING_ZERO1 && layer < stage->layers.count; layer++)
+        issued += gather_weights(stage, out, layer);
     return issued > 0;
 }
 
@@ -238,15 +238,15 @@ void stage_emit_gradient_finish(struct stage *stage, struct emitter *out, struct
     const struct training *training = layout->training;
     bool sharded = training->sharding == SHARDING_FSDP;
     if (sync.reduces_gradients && !training->dp_overlap && !sharded)
-        for (int32_t piece = stage->pieces.count - 1; piece >= 0; piece--)
-            reduce_gradients(stage, out, piece, false);
+        for (int32_t layer = stage->layers.count - 1; layer >= 0; layer--)
+            reduce_gradients(stage, out, layer, false);
     if (stage->bucket_calls > 0 && (sync.reduces_gradients || sharded))
         emit_wait(out, AXIS_DP, 0);
     if (layout->axes[AXIS_DP_REPLICAS].size > 1 || layout->axes[AXIS_EXPERT_DP_REPLICAS].size > 1)
         emit_wait(out, AXIS_DP_REPLICAS, 0);
 
     if (stage->index == 0 || stage->index == training->parallel.pp - 1) {
-        double shared = layout_piece_parameters(layout, PIECE_EMBEDDING).count[WEIGHTS_DENSE];
+        double shared = layout_layer_parameters(layout, training->model.chain.items[0]).count[WEIGHTS_DENSE];
         shared /= training->sharding == SHARDING_NONE ? 1 : layout->axes[AXIS_DP].size;
         emit_collective(out, AXIS_TIED, CALL_ALL_REDUCE, shared * training_gradient_bytes(training),
                         "embedding gradients", false);

@@ -1,7 +1,7 @@
 /* One pipeline stage's work, for ranks that do alike: passes through its chunks, with their data-parallel traffic. */
 #pragma once
 
-#include "models/workload/training/piece.h"
+#include "models/workload/training/pass.h"
 
 /* Gradients that are reduced together. A bucket that is larger than the user's size goes in several calls. */
 struct bucket {
@@ -13,13 +13,13 @@ struct stage {
     struct writer *writer;
     int32_t index;
     struct cost_model costs;
-    piece_vec pieces;
+    stage_layer_vec layers;
 
     /* One for each micro-batch if they vary; otherwise one for all. */
     const struct micro_batch *batches;
     bool batches_vary;
 
-    /* By piece: those that are full once its gradients are found, and that are needed for its forward pass. */
+    /* By layer: those that are full once its gradients are found, and that are needed for its forward pass. */
     struct bucket (*buckets)[WEIGHT_CLASS_COUNT];
     int32_t bucket_calls;
     struct map blocks;

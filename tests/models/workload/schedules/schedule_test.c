@@ -73,12 +73,13 @@ static const char *layers_by_stage(int layers, int stages)
 {
     struct training training = training_defaults;
     training.model.layers = layers;
+    transformer_list_layers(test_arena(), &training.model);
     training.parallel.pp = stages;
     struct layout layout = layout_create(&training, stages, 1);
     struct text text = {.arena = test_arena()};
     for (int stage = 0; stage < stages; stage++)
         text_printf(&text, "%d",
-                    layout_pieces(test_arena(), &layout, stage).count - (stage == 0) - (stage == stages - 1));
+                    layout_layers(test_arena(), &layout, stage).count - (stage == 0) - (stage == stages - 1));
     return text.data;
 }
 

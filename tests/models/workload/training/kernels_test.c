@@ -16,9 +16,9 @@ static const struct efficiency efficiency = {.matrix = 0.8,
 Test(training_kernels, a_large_product_is_bound_by_arithmetic_and_a_thin_one_by_memory)
 {
     struct kernels kernels = {&chip, &efficiency, 0};
-    ASSERT_NEAR(kernel_product(&kernels, (struct product){1e6, 1e6, 1e6, .copies = 1}), 2e18 / 0.8e15, 0.002);
-    ASSERT_NEAR(kernel_product(&kernels, (struct product){1e6, 1e6, 1e6, 1, .fp8 = true}), 2e18 / 1e15, 0.002);
-    ASSERT_NEAR(kernel_product(&kernels, (struct product){1, 1e4, 1e4, .copies = 1}), 2e8 / 1e12, 0.002);
+    ASSERT_NEAR(kernel_gemm(&kernels, (struct gemm){1e6, 1e6, 1e6, .copies = 1}), 2e18 / 0.8e15, 0.002);
+    ASSERT_NEAR(kernel_gemm(&kernels, (struct gemm){1e6, 1e6, 1e6, 1, .fp8 = true}), 2e18 / 1e15, 0.002);
+    ASSERT_NEAR(kernel_gemm(&kernels, (struct gemm){1, 1e4, 1e4, .copies = 1}), 2e8 / 1e12, 0.002);
 }
 
 Test(training_kernels, the_slower_of_host_and_device_sets_the_pace)

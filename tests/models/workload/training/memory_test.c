@@ -9,8 +9,9 @@ static double layer_bytes(int tp, bool sequence_parallel, enum recompute recompu
         *training_of(LOAD(FAST_SYSTEM(1) SMALL_TRAINING, DROPOUT, "workload.flash_attention=false"));
     training.parallel.tp = tp;
     training.sequence_parallel = sequence_parallel;
+    training.recompute = recompute;
     struct batch_shape shape = batch_shape_uniform(&training);
-    return memory_of_activations(&training, PIECE_DENSE_LAYER, &shape, recompute);
+    return memory_of_activations(&training, training.model.chain.items[1], &shape, training_recomputed(&training));
 }
 
 /* Korthikanti et al. (2022), table 2. */
@@ -30,9 +31,11 @@ Test(training_memory, with_flash_attention_selective_recomputation_frees_norms_a
 {
     struct training training = *training_of(LOAD(FAST_SYSTEM(1) SMALL_TRAINING, DROPOUT));
     struct batch_shape shape = batch_shape_uniform(&training);
-    cr_assert_eq(memory_of_activations(&training, PIECE_DENSE_LAYER, &shape, RECOMPUTE_NONE), 34 * SEQ_LEN * HIDDEN);
-    cr_assert_eq(memory_of_activations(&training, PIECE_DENSE_LAYER, &shape, RECOMPUTE_SELECTIVE),
-                 22 * SEQ_LEN * HIDDEN);
+    cr_assert_eq(memory_of_activations(&training, training.model.chain.items[1], &shape, 0), 34 * SEQ_LEN * HIDDEN);
+    training.recompute = RECOMPUTE_SELECTIVE;
+    cr_assert_eq(
+        memory_of_activations(&training, training.model.chain.items[1], &shape, training_recomputed(&training)),
+        22 * SEQ_LEN * HIDDEN);
 }
 
 /* The same paper, section 4.2.3: the first stage holds a whole model's worth, and more when interleaved. The rest is
