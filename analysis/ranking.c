@@ -1,15 +1,10 @@
 #include "analysis/ranking.h"
 
-#include "analysis/store/store.h"
-#include "base/json.h"
 #include "base/map.h"
 #include "base/value_tree.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-
-enum standing { STANDING_GOOD, STANDING_TOO_LARGE, STANDING_FAILED, STANDING_INVALID };
 
 struct entry {
     struct value *item;
@@ -33,8 +28,9 @@ static void copy_field(struct value *item, const char *key, const struct value *
         value_put(item, key, value_copy(item->arena, field));
 }
 
-static void copy_headlines(struct value *item, const struct value *summary)
+static void copy_headlines(struct value *item, const struct stored_run *run)
 {
+    const struct value *summary = run->summary;
     static const char *const fields[] = {"name",       "case",        "seed", "outcome",      "error",
                                          "time_s",     "step_time_s", "mfu",  "tokens_per_s", "peak_memory_bytes",
                                          "fits_memory"};
@@ -43,19 +39,22 @@ static void copy_headlines(struct value *item, const struct value *summary)
     copy_field(item, "cost_usd", summary, "network.cost_usd");
     copy_field(item, "cause", summary, "diagnosis.cause");
     copy_field(item, "goodput", summary, "campaign.goodput");
-    double goodput = value_get_number(value_get(item, "goodput"), "mean", 0);
-    double healthy_s = value_get_number(value_get(summary, "campaign"), "healthy_run_s", 0);
-    if (goodput > 0)
-        value_put_number(item, "effective_step_time_s", value_get_number(summary, "step_time_s", healthy_s) / goodput);
+    if (run->figures.campaign.goodput > 0)
+        value_put_number(item, "effective_step_time_s", ranking_step_s(&run->figures));
 }
 
-static enum standing standing_of(const struct value *item)
+enum standing ranking_standing(const struct stored_run *run)
 {
-    const char *outcome = value_get_text(item, "outcome", "");
-    const struct value *fits = value_get(item, "fits_memory");
-    if (strcmp(outcome, "completed") != 0)
-        return strcmp(outcome, "invalid") == 0 ? STANDING_INVALID : STANDING_FAILED;
-    return fits && fits->number == 0 ? STANDING_TOO_LARGE : STANDING_GOOD;
+    if (run->verdict.outcome != OUTCOME_COMPLETED)
+        return run->verdict.outcome == OUTCOME_INVALID ? STANDING_INVALID : STANDING_FAILED;
+    return run->figures.step.exceeds_memory ? STANDING_TOO_LARGE : STANDING_GOOD;
+}
+
+double ranking_step_s(const struct run_figures *figures)
+{
+    double healthy_s = figures->campaign.healthy_run_s;
+    double step_s = figures->step.timed ? figures->step.time_s : healthy_s > 0 ? healthy_s : figures->time_s;
+    return healthy_s > 0 ? step_s / figures->campaign.goodput : step_s;
 }
 
 static void gather_warnings(struct ranker *ranker, const struct value *summary)
@@ -71,24 +70,17 @@ static void gather_warnings(struct ranker *ranker, const struct value *summary)
     }
 }
 
-static void add_entry(struct ranker *ranker, const struct sweep_point *point, const struct value *params,
-                      const struct value *summary)
+static void add_entry(struct ranker *ranker, const struct sweep_point *point, const struct stored_run *run)
 {
     struct value *item = value_create(ranker->arena, VALUE_MAP);
     value_put_number(item, "point", point->index);
     value_put_number(item, "run_id", (double)point->run_id);
-    value_put(item, "params", value_copy(ranker->arena, params));
-    copy_headlines(item, summary);
+    value_put(item, "params", value_copy(ranker->arena, run->inputs.params));
+    copy_headlines(item, run);
     if (ranker->order.field && !value_find(item, ranker->order.field))
-        copy_field(item, ranker->order.field, summary, ranker->order.field);
-    gather_warnings(ranker, summary);
-    VEC_PUSH(ranker->arena, &ranker->entries, (struct entry){item, standing_of(item), .index = point->index});
-}
-
-static const struct value *parse_column(struct arena *arena, struct store *store, sqlite3_stmt *row, int column)
-{
-    const char *text = (const char *)sqlite3_column_text(row, column);
-    return value_from_json(arena, store->path, text ? text : "", text ? strlen(text) : 0, store->error);
+        copy_field(item, ranker->order.field, run->summary, ranker->order.field);
+    gather_warnings(ranker, run->summary);
+    VEC_PUSH(ranker->arena, &ranker->entries, (struct entry){item, ranking_standing(run), .index = point->index});
 }
 
 static bool read_entries(struct ranker *ranker, const char *database, const point_vec *points, struct error *error)
@@ -98,15 +90,9 @@ static bool read_entries(struct ranker *ranker, const char *database, const poin
         return false;
     VEC_EACH(point, points) {
         struct arena *arena = arena_create(NULL);
-        const struct value *params = NULL, *summary = NULL;
-        sqlite3_stmt *row = store_query(store, "SELECT params, summary FROM runs WHERE run_id = ?1", point->run_id);
-        while (store_next(store, row))
-            store->failed =
-                !(params = parse_column(arena, store, row, 0)) || !(summary = parse_column(arena, store, row, 1));
-        if (summary)
-            add_entry(ranker, point, params, summary);
-        else if (!store->failed)
-            store->failed = !FAIL(error, "run %lld was deleted from %s meanwhile", (long long)point->run_id, database);
+        struct stored_run run;
+        if (store_load_result(store, arena, point->run_id, &run))
+            add_entry(ranker, point, &run);
         arena_destroy(arena);
     }
     return store_close(store);

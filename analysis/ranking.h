@@ -1,9 +1,15 @@
 /* The points of a sweep, best first: the tree that `sweep --json` prints, and its text. */
 #pragma once
 
-#include "base/error.h"
+#include "analysis/store/run.h"
 #include "base/format.h"
-#include "base/value.h"
+
+/* Runs rank by this first, and then by their time. */
+enum standing { STANDING_GOOD, STANDING_TOO_LARGE, STANDING_FAILED, STANDING_INVALID };
+enum standing ranking_standing(const struct stored_run *run);
+
+/* The time of a step, or else of the run; in a campaign, divided by the goodput. */
+double ranking_step_s(const struct run_figures *figures);
 
 struct sweep_point {
     int32_t index; /* in the whole sweep */

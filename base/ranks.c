@@ -85,3 +85,11 @@ void ranks_put_list(struct value *map, const char *key, const int32_vec *list)
     VEC_EACH(rank, list)
         value_put_number(numbers, NULL, *rank);
 }
+
+int32_vec ranks_of_list(struct arena *arena, const struct value *list)
+{
+    int32_vec ranks = {0};
+    for (int32_t i = 0; list && i < list->children.count; i++)
+        VEC_PUSH(arena, &ranks, (int32_t)MAX(0, MIN(list->children.items[i]->number, INT32_MAX - 1)));
+    return ranks;
+}

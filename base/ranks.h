@@ -18,3 +18,5 @@ const char *ranks_phrase(struct arena *arena, const int32_vec *set);
 void ranks_put_text(struct value *map, const char *key, const int32_vec *list);
 /* For a summary: a list of numbers. */
 void ranks_put_list(struct value *map, const char *key, const int32_vec *list);
+/* And back. `list` may be null. */
+int32_vec ranks_of_list(struct arena *arena, const struct value *list);

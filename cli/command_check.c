@@ -1,6 +1,7 @@
 /* podsim check: runs each scenario's cases, and compares them with what it expects. */
 #include "analysis/junit.h"
 #include "analysis/summary/summary.h"
+#include "base/clock.h"
 #include "cli/outputs.h"
 #include "scenarios/expect.h"
 #include "scenarios/read/formats/yaml.h"
@@ -11,7 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 
 enum verdict { VERDICT_PASSED, VERDICT_FAILED, VERDICT_ERROR, VERDICT_COUNT };
 
@@ -20,13 +20,6 @@ struct checker {
     struct value *cases;
     int32_t counts[VERDICT_COUNT];
 };
-
-static double wall_s(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 static void print_case(const struct value *item, enum verdict verdict)
 {
@@ -95,20 +88,20 @@ static void check_case(struct checker *checker, const struct scenario_source *so
     struct trial trial = {0};
     struct value *item = add_case(checker, source->path, case_name), *differences = value_put_list(item, "differences");
 
-    double started_s = wall_s();
+    double started_s = clock_wall_s();
     bool compared = scenario_resolve(arena, source, &changes, &scenario, &error) &&
                     scenario_run(arena, &scenario, NULL, &trial, &error) &&
                     expect_compare(&reader, scenario.expect, trial.summary, differences);
-    value_put_number(item, "wall_s", wall_s() - started_s);
+    value_put_number(item, "wall_s", clock_wall_s() - started_s);
     bool passed = compared && !differences->children.count;
-    if (passed && value_get(trial.summary, "diagnosis") && !expects_failure(scenario.expect))
+    if (passed && trial.verdict.outcome != OUTCOME_COMPLETED && !expects_failure(scenario.expect))
         reader_warn(&reader, scenario.expect, "the job did not complete, but no `outcome` is expected of it");
     print_warnings(&scenario.warnings);
     print_warnings(&trial.warnings);
     print_warnings(&reader.warnings);
 
     if (compared)
-        value_put_text(item, "outcome", value_get_text(trial.summary, "outcome", ""));
+        value_put_text(item, "outcome", outcome_names[trial.verdict.outcome]);
     if (passed)
         close_case(checker, item, VERDICT_PASSED, NULL);
     else if (compared)

@@ -1,5 +1,6 @@
 /* podsim explore: varies a scenario to find a failure that one run hides. */
 #include "analysis/summary/summary.h"
+#include "base/ranks.h"
 #include "cli/outputs.h"
 #include "cli/progress.h"
 #include "scenarios/explore.h"
@@ -51,15 +52,17 @@ static bool write_smallest(struct invocation *call, const struct scenario_source
 static struct value *result_of(struct arena *arena, const struct exploration *found)
 {
     struct value *result = value_create(arena, VALUE_MAP);
-    value_put_bool(result, "found", found->summary);
+    value_put_bool(result, "found", found->failure);
     value_put_number(result, "runs", found->runs);
-    value_put_text(result, "outcome", value_get_text(found->summary, "outcome", "completed"));
+    value_put_text(result, "outcome",
+                   outcome_names[found->failure ? found->failure->verdict.outcome : OUTCOME_COMPLETED]);
     struct value *sets = value_put_list(result, "set");
     VEC_EACH(set, &found->sets)
         value_put_text(sets, NULL, *set);
-    for (const char *const *key = (const char *const[]){"time_s", "diagnosis", "diagnoses", NULL}; *key; key++)
-        if (value_get(found->summary, *key))
-            value_put(result, *key, value_copy(arena, value_get(found->summary, *key)));
+    if (found->failure) {
+        value_put_number(result, "time_s", found->failure->figures.time_s);
+        verdict_put(&found->failure->verdict, ranks_put_list, result);
+    }
     return result;
 }
 
@@ -67,7 +70,7 @@ static void print_result(struct invocation *call, const struct exploration *foun
 {
     struct text text = {.arena = call->arena};
     const struct value *minimized = value_get(result, "minimized");
-    if (!found->summary) {
+    if (!found->failure) {
         text_printf(&text, "%s: no failure in %s run%s\n", found->scenario.name, format_count(found->runs).text,
                     found->runs > 1 ? "s" : "");
         if (option_given(call, "minimize"))
@@ -79,7 +82,7 @@ static void print_result(struct invocation *call, const struct exploration *foun
                 format_count(found->runs).text, found->sets.count ? "" : ", with nothing varied");
     VEC_EACH(set, &found->sets)
         summary_row(&text, set == found->sets.items ? "to repeat it" : "", "--set '%s'", *set);
-    summary_diagnosis(found->summary, &text);
+    summary_diagnosis(result, &text);
     if (minimized)
         summary_row(&text, "minimized", "%s", value_get_text(minimized, "file", ""));
     if (value_get_number(minimized, "lines_before", 0) > 0)
@@ -106,7 +109,7 @@ static enum status explore_main(struct invocation *call)
     struct value *result = result_of(call->arena, &found);
     watcher.runs = 0;
     bool written =
-        !found.summary || !option_given(call, "minimize") || write_smallest(call, &source, &found, &options, result);
+        !found.failure || !option_given(call, "minimize") || write_smallest(call, &source, &found, &options, result);
     progress_clear(&watcher.progress);
     if (!written)
         return call->error->status;
@@ -114,7 +117,7 @@ static enum status explore_main(struct invocation *call)
         print_json(result);
     else
         print_result(call, &found, result);
-    return found.summary ? STATUS_JOB_FAILED : STATUS_OK;
+    return found.failure ? STATUS_JOB_FAILED : STATUS_OK;
 }
 
 static const struct command_option explore_options[] = {

@@ -1,5 +1,6 @@
 /* podsim import: turns a real job's dumps or traces into a scenario. */
 #include "analysis/summary/summary.h"
+#include "base/ranks.h"
 #include "cli/outputs.h"
 #include "scenarios/import/import.h"
 #include "scenarios/import/plain.h"
@@ -55,10 +56,7 @@ static bool write_files(struct invocation *call, const struct import *import, co
 
 static void ranks_row(struct text *out, const char *label, const struct value *list)
 {
-    int32_vec ranks = {0};
-    if (list)
-        VEC_EACH(rank, &list->children)
-            VEC_PUSH(out->arena, &ranks, (int32_t)(*rank)->number);
+    int32_vec ranks = ranks_of_list(out->arena, list);
     if (ranks.count)
         summary_row(out, label, "%s", format_ranges(ranks.items, ranks.count).text);
 }

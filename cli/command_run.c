@@ -3,8 +3,6 @@
 #include "cli/command.h"
 #include "cli/progress.h"
 
-#include <string.h>
-
 /* What the simulation's callbacks reach. */
 struct watcher {
     struct progress progress;
@@ -83,7 +81,7 @@ static enum status run_and_store(struct invocation *call, const struct scenario 
         print_summary(call, scenario, trial.summary, stored ? run.run_id : 0);
     if (!stored)
         return call->error->status;
-    return strcmp(value_get_text(trial.summary, "outcome", ""), "completed") == 0 ? STATUS_OK : STATUS_JOB_FAILED;
+    return trial.verdict.outcome == OUTCOME_COMPLETED ? STATUS_OK : STATUS_JOB_FAILED;
 }
 
 static enum status run_main(struct invocation *call)

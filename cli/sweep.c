@@ -160,24 +160,25 @@ static bool simulate(struct arena *arena, struct pool *pool, struct scenario *sc
     return scenario_run(arena, scenario, &options, trial, error);
 }
 
-static struct value *invalid_summary(struct arena *arena, const struct scenario *scenario, const char *message)
+static struct trial invalid_trial(struct arena *arena, const struct scenario *scenario, const char *message)
 {
     struct value *summary = value_create(arena, VALUE_MAP);
     value_put_text(summary, "name", scenario->name);
     if (scenario->case_name)
         value_put_text(summary, "case", scenario->case_name);
     value_put_number(summary, "seed", (double)scenario->experiment.seed);
-    value_put_text(summary, "outcome", "invalid");
+    value_put_text(summary, "outcome", outcome_names[OUTCOME_INVALID]);
     value_put_text(summary, "error", message);
-    return summary;
+    return (struct trial){.verdict.outcome = OUTCOME_INVALID, .summary = summary};
 }
 
 /* A run that needs nothing outside the arena. */
-static struct finished_run summary_alone(struct arena *arena, const struct scenario *scenario,
-                                         const struct value *summary)
+static struct finished_run summary_alone(struct arena *arena, const struct scenario *scenario, struct trial whole)
 {
     struct trial *trial = NEW(arena, struct trial);
-    trial->summary = value_copy(arena, summary);
+    *trial = (struct trial){.verdict.outcome = whole.verdict.outcome,
+                            .figures = whole.figures,
+                            .summary = value_copy(arena, whole.summary)};
     struct run_inputs inputs = {arena_text(arena, scenario->name), scenario->experiment.seed,
                                 value_copy(arena, scenario->root), .params = value_copy(arena, scenario->params)};
     VEC_EACH(file, &scenario->files) {
@@ -214,7 +215,7 @@ static bool run_point(struct pool *pool, struct sweep_point *point, struct resul
     }
     recording_end(result->run.recording);
     result->run = summary_alone(result->arena, &scenario,
-                                valid ? result->run.trial->summary : invalid_summary(arena, &scenario, error->message));
+                                valid ? *result->run.trial : invalid_trial(arena, &scenario, error->message));
     arena_destroy(arena);
     return true;
 }

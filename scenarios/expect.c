@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/ranks.h"
 #include "models/diagnosis/cause.h"
+#include "models/diagnosis/verdict.h"
 #include "scenarios/read/scalar.h"
 
 #include <math.h>
@@ -17,7 +18,6 @@ static const char *const occasional_fields[] = {
     "tokens_per_s", "campaign",  "peak_memory_bytes", "fits_memory",   "owned_bytes_by_node", NULL,
 };
 static const char *const rank_sets[] = {"ranks", "other_side", "waiting_for", NULL};
-static const char *const outcomes[] = {"completed", "timeout", "hang", "crash", "wrong-result", NULL};
 
 struct comparison {
     struct reader *reader;
@@ -105,14 +105,12 @@ static const char *ranks_text(struct arena *arena, int32_vec ranks)
 static bool compare_ranks(const struct comparison *comparison, const struct value *expected, const struct field *field)
 {
     struct arena *arena = comparison->reader->arena;
-    int32_vec wanted = {0}, found = {0};
+    int32_vec wanted = {0}, found = ranks_of_list(arena, field->actual);
     bool none = expected->kind == VALUE_LIST && !expected->children.count;
     bool all = expected->kind == VALUE_TEXT && name_matches(expected->text, "all");
     int32_t bound = all ? (int32_t)value_get_number(comparison->summary, "ranks", 0) : 0;
     if (!none && !read_ranks(comparison->reader, expected, bound, &wanted))
         return false;
-    VEC_EACH(rank, &field->actual->children)
-        VEC_PUSH(arena, &found, (int32_t)(*rank)->number);
     ranks_sort(&wanted);
     ranks_sort(&found);
     if (wanted.count != found.count ||
@@ -124,7 +122,7 @@ static bool compare_ranks(const struct comparison *comparison, const struct valu
 static bool compare_scalar(const struct comparison *comparison, const struct value *expected, const struct field *field)
 {
     struct reader *reader = comparison->reader;
-    const char *const *names = !strcmp(field->path, "outcome") ? outcomes
+    const char *const *names = !strcmp(field->path, "outcome") ? outcome_names
                                : !strcmp(field->key, "cause")  ? cause_names
                                                                : NULL;
     const char *text = expected->text ? expected->text : as_json(reader->arena, expected);

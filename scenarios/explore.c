@@ -26,25 +26,6 @@ struct explorer {
     struct trial trial;
 };
 
-static bool failed(const struct value *summary)
-{
-    return strcmp(value_get_text(summary, "outcome", "completed"), "completed") != 0;
-}
-
-bool fails_alike(const struct value *summary, const struct value *other)
-{
-    const struct value *a = value_get(summary, "diagnosis"), *b = value_get(other, "diagnosis");
-    const struct value *a_ranks = value_get(a, "ranks"), *b_ranks = value_get(b, "ranks");
-    if (!a_ranks || !b_ranks || a_ranks->children.count != b_ranks->children.count ||
-        strcmp(value_get_text(summary, "outcome", ""), value_get_text(other, "outcome", "")) != 0 ||
-        strcmp(value_get_text(a, "cause", ""), value_get_text(b, "cause", "")) != 0)
-        return false;
-    for (int32_t i = 0; i < a_ranks->children.count; i++)
-        if (a_ranks->children.items[i]->number != b_ranks->children.items[i]->number)
-            return false;
-    return true;
-}
-
 static void add_set(struct arena *arena, variation_vec *variations, const char *text)
 {
     VEC_PUSH(arena, variations, (struct variation){text, false});
@@ -55,7 +36,7 @@ static void vary_timing(const struct explorer *explorer, gsl_rng *random, variat
 {
     struct arena *arena = explorer->arena;
     const struct job *job = explorer->trial.job;
-    double slowdown = explorer->options->slowdown, time_s = value_get_number(explorer->trial.summary, "time_s", 0);
+    double slowdown = explorer->options->slowdown, time_s = explorer->trial.figures.time_s;
     double pause_s = MIN(time_s, 1);
     VEC_EACH(group, &job->groups)
         pause_s = MIN(pause_s, time_to_s(group->timeout_ps));
@@ -132,25 +113,25 @@ static text_vec as_sets(const struct explorer *explorer, const variation_vec *va
 }
 
 /* Null on error. */
-static const struct value *run_with(struct arena *arena, const struct explorer *explorer, text_vec sets,
+static const struct trial *run_with(struct arena *arena, const struct explorer *explorer, text_vec sets,
                                     struct scenario *scenario, struct error *error)
 {
     struct scenario_source resolved = *explorer->source;
     resolved.root = explorer->plain.root;
-    struct trial trial;
+    struct trial *trial = NEW(arena, struct trial);
     bool ran = scenario_resolve(arena, &resolved, &(struct scenario_changes){.sets = sets}, scenario, error) &&
-               scenario_run(arena, scenario, NULL, &trial, error);
-    return ran ? trial.summary : NULL;
+               scenario_run(arena, scenario, NULL, trial, error);
+    return ran ? trial : NULL;
 }
 
 static bool try_sets(const struct explorer *explorer, text_vec sets, bool *fails, struct error *error)
 {
     struct arena *scratch = arena_create(explorer->arena);
     struct scenario scenario;
-    const struct value *summary = run_with(scratch, explorer, sets, &scenario, error);
-    *fails = summary && failed(summary);
+    const struct trial *trial = run_with(scratch, explorer, sets, &scenario, error);
+    *fails = trial && trial->verdict.outcome != OUTCOME_COMPLETED;
     arena_destroy(scratch);
-    return summary;
+    return trial;
 }
 
 /* Keeps only the variations without which the run would complete. */
@@ -166,8 +147,8 @@ static bool conclude(const struct explorer *explorer, variation_vec variations, 
                     (size_t)(--variations.count - i) * sizeof *variations.items);
     }
     found->sets = as_sets(explorer, &variations, -1);
-    found->summary = run_with(explorer->arena, explorer, found->sets, &found->scenario, error);
-    return found->summary;
+    found->failure = run_with(explorer->arena, explorer, found->sets, &found->scenario, error);
+    return found->failure;
 }
 
 bool explore(struct arena *arena, const struct scenario_source *source, const struct scenario_changes *changes,
@@ -185,8 +166,8 @@ bool explore(struct arena *arena, const struct scenario_source *source, const st
     found->warnings = explorer.plain.warnings;
     VEC_EACH(warning, &explorer.trial.warnings)
         VEC_PUSH(arena, &found->warnings, *warning);
-    if (failed(explorer.trial.summary)) {
-        found->summary = explorer.trial.summary;
+    if (explorer.trial.verdict.outcome != OUTCOME_COMPLETED) {
+        found->failure = arena_copy(arena, &explorer.trial, 1, sizeof explorer.trial);
         return true;
     }
 

@@ -13,7 +13,7 @@ struct explore_options {
 
 struct exploration {
     int32_t runs;                /* made, up to and including the one that failed */
-    const struct value *summary; /* of the run that failed; null if none did */
+    const struct trial *failure; /* null if no run failed */
     text_vec sets;               /* the changes that it needs, as for --set */
     struct scenario scenario;    /* with those changes */
     text_vec warnings;           /* of the first run */
@@ -21,9 +21,6 @@ struct exploration {
 
 bool explore(struct arena *arena, const struct scenario_source *source, const struct scenario_changes *changes,
              const struct explore_options *options, struct exploration *found, struct error *error);
-
-/* Whether the run of `summary` failed, and with the same outcome, first cause and ranks as that of `other`. */
-bool fails_alike(const struct value *summary, const struct value *other);
 
 /* A scenario from which nothing more can be taken, within a limit of tries, without changing how it fails. It expects
  * that failure, and names its files by absolute paths. */

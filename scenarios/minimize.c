@@ -1,5 +1,6 @@
 /* Shrinks a failing scenario by delta debugging: it takes something out, and keeps it out if the job still fails in the
  * same way. A scenario that is no longer valid does not. */
+#include "base/ranks.h"
 #include "scenarios/explore.h"
 
 #include <stdlib.h>
@@ -10,10 +11,19 @@ enum { TRIES_MAX = 20000, PAIRED_ITEMS_MAX = 48 };
 struct shrinker {
     struct arena *arena;
     struct scenario_source source; /* its root is the one that shrinks */
-    const struct value *goal;
+    const struct trial *goal;
     const struct explore_options *options;
     int32_t tries, gains;
 };
+
+/* With the same outcome, first cause and ranks. */
+static bool fails_alike(const struct run_verdict *verdict, const struct run_verdict *other)
+{
+    const struct diagnosis *a = verdict->diagnoses.items, *b = other->diagnoses.items;
+    return a && b && verdict->outcome == other->outcome && !strcmp(a->cause, b->cause) &&
+           a->ranks.count == b->ranks.count &&
+           (!a->ranks.count || !memcmp(a->ranks.items, b->ranks.items, (size_t)a->ranks.count * sizeof(int32_t)));
+}
 
 static bool still_fails(struct shrinker *shrinker)
 {
@@ -27,7 +37,8 @@ static bool still_fails(struct shrinker *shrinker)
     struct trial trial;
     struct error error;
     bool fails = scenario_resolve(scratch, &shrinker->source, NULL, &scenario, &error) &&
-                 scenario_run(scratch, &scenario, NULL, &trial, &error) && fails_alike(trial.summary, shrinker->goal);
+                 scenario_run(scratch, &scenario, NULL, &trial, &error) &&
+                 fails_alike(&trial.verdict, &shrinker->goal->verdict);
     arena_destroy(scratch);
     shrinker->gains += fails;
     return fails;
@@ -134,8 +145,7 @@ static void shrink(struct shrinker *shrinker, struct value *root)
     drop_children(shrinker, value_get(root, "runtime"));
     drop_keys(shrinker, workload, extras);
     drop_keys(shrinker, root, sections);
-    lower_number(shrinker, workload, "chips",
-                 value_get_number(workload, "chips", value_get_number(shrinker->goal, "ranks", 0)));
+    lower_number(shrinker, workload, "chips", value_get_number(workload, "chips", shrinker->goal->job->ranks.count));
 }
 
 static void make_paths_absolute(struct arena *arena, struct value *root, const char *path, const file_vec *files)
@@ -158,15 +168,15 @@ static void make_paths_absolute(struct arena *arena, struct value *root, const c
     }
 }
 
-static void expect_failure(struct arena *arena, struct value *root, const struct value *summary)
+static void expect_failure(struct value *root, const struct run_verdict *verdict)
 {
-    const struct value *diagnosis = value_get(summary, "diagnosis");
     struct value *expect = value_put_map(root, "expect");
-    value_put_text(expect, "outcome", value_get_text(summary, "outcome", ""));
-    if (diagnosis)
-        value_put(expect, "diagnosis",
-                  value_copy(arena, value_without(arena, diagnosis,
-                                                  (const char *const[]){"other_side", "group", "explanation", NULL})));
+    value_put_text(expect, "outcome", outcome_names[verdict->outcome]);
+    if (!verdict->diagnoses.count)
+        return;
+    struct value *diagnosis = value_put_map(expect, "diagnosis");
+    value_put_text(diagnosis, "cause", verdict->diagnoses.items[0].cause);
+    ranks_put_list(diagnosis, "ranks", &verdict->diagnoses.items[0].ranks);
 }
 
 struct value *minimize(struct arena *arena, const struct scenario_source *source, const struct exploration *found,
@@ -174,14 +184,14 @@ struct value *minimize(struct arena *arena, const struct scenario_source *source
 {
     struct value *root =
         value_copy(arena, value_without(arena, found->scenario.root, (const char *const[]){"expect", NULL}));
-    struct shrinker shrinker = {.arena = arena, .source = *source, .goal = found->summary, .options = options};
+    struct shrinker shrinker = {.arena = arena, .source = *source, .goal = found->failure, .options = options};
     shrinker.source.root = root;
     do {
         shrinker.gains = 0;
         shrink(&shrinker, root);
     } while (shrinker.gains);
     make_paths_absolute(arena, root, source->path, &found->scenario.files);
-    expect_failure(arena, root, found->summary);
+    expect_failure(root, &found->failure->verdict);
     return root;
 }
 

@@ -1,5 +1,6 @@
 #include "scenarios/scenario.h"
 
+#include "base/ranks.h"
 #include "models/recovery/campaign.h"
 #include "scenarios/read/formats/yaml.h"
 #include "scenarios/read/recovery/campaign.h"
@@ -275,9 +276,11 @@ static struct value *headed_summary(struct arena *arena, const struct scenario *
     seed->number = (double)scenario->experiment.seed;
     seed->text = arena_printf(arena, "%llu", (unsigned long long)scenario->experiment.seed);
     value_put(summary, "seed", seed);
+    value_put_text(summary, "outcome", outcome_names[trial->verdict.outcome]);
+    value_put_number(summary, "time_s", trial->figures.time_s);
     VEC_EACH(field, &trial->summary->children)
-        if (strcmp((*field)->key, "warnings") != 0)
-            value_put(summary, (*field)->key, *field);
+        value_put(summary, (*field)->key, *field);
+    verdict_put(&trial->verdict, ranks_put_list, summary);
     struct value *warnings = value_put_list(summary, "warnings");
     VEC_EACH(warning, &scenario->warnings)
         value_put_text(warnings, NULL, *warning);

@@ -54,7 +54,7 @@ bool scenario_resolve_system(struct arena *arena, const struct scenario_source *
 bool scenario_load(struct arena *arena, const char *path, const struct scenario_changes *changes,
                    struct scenario *scenario, struct error *error);
 
-/* trial_run, or campaign_run if there is a recovery policy or a campaign. Adds the scenario's name, case, seed and
- * warnings to the summary. `options` may be null. */
+/* trial_run, or campaign_run if there is a recovery policy or a campaign. Completes the summary with the scenario's
+ * name, case, seed and warnings, and the verdict. `options` may be null. */
 bool scenario_run(struct arena *arena, const struct scenario *scenario, const struct trial_options *options,
                   struct trial *trial, struct error *error);

@@ -63,7 +63,7 @@ static int32_vec struck_ranks(const struct inquiry *inquiry, const char *target)
     for (int32_t group = 0; on_link && group < inquiry->job.groups.count; group++)
         for (int32_t i = 0; on_link[group] && i < inquiry->job.groups.items[group].members.count; i++)
             VEC_PUSH(inquiry->arena, &ranks, inquiry->job.groups.items[group].members.items[i].rank);
-    sort_distinct(&ranks);
+    ranks_sort(&ranks);
     return ranks;
 }
 
@@ -90,7 +90,7 @@ static void describe_reach(const struct inquiry *inquiry, const struct fault_kin
     struct arena *arena = inquiry->arena;
     text_vec names = {0};
     int32_vec ranks = struck_ranks(inquiry, target), peers = peers_of(inquiry, &ranks, &names);
-    put_numbers(fault, "ranks", &ranks);
+    ranks_put_list(fault, "ranks", &ranks);
     value_put_number(fault, "peer_ranks", peers.count);
     const char *groups = put_group_names(arena, fault, &names);
     struct text reach = {.arena = arena};

@@ -4,7 +4,6 @@
 #include "analysis/cooling/cooling.h"
 #include "analysis/findings/inquiry.h"
 #include "analysis/store/run.h"
-#include "base/json.h"
 
 #include <math.h>
 #include <string.h>
@@ -29,27 +28,20 @@ static void explain_held_links(struct inquiry *inquiry, const struct finding *di
     }
 }
 
-static void add_diagnosis(struct inquiry *inquiry, const char *outcome, const struct value *diagnosis)
+static void add_diagnosis(struct inquiry *inquiry, enum run_outcome outcome, const struct diagnosis *diagnosis)
 {
-    bool hung = strcmp(outcome, "timeout") == 0;
-    struct finding *finding = inquiry_add(inquiry, hung ? "hang" : outcome, value_get_text(diagnosis, "cause", ""));
-    const struct value *list = value_get(diagnosis, "ranks");
-    int32_vec ranks = {0};
-    for (int32_t i = 0; list && i < list->children.count; i++) {
-        double rank = list->children.items[i]->number;
-        if (rank >= 0 && rank < INT32_MAX)
-            VEC_PUSH(inquiry->arena, &ranks, (int32_t)rank);
-        if (rank >= 0 && rank < inquiry->job.ranks.count)
-            VEC_PUSH(inquiry->arena, &finding->chips, inquiry->job.ranks.items[(int32_t)rank].chip);
-    }
-    sort_distinct(&ranks);
-    put_numbers(finding->where, "ranks", &ranks);
-    if (value_get_text(diagnosis, "group", NULL))
-        value_put_text(finding->where, "group", value_get_text(diagnosis, "group", NULL));
+    struct finding *finding =
+        inquiry_add(inquiry, outcome_names[outcome == OUTCOME_TIMEOUT ? OUTCOME_HANG : outcome], diagnosis->cause);
+    VEC_EACH(rank, &diagnosis->ranks)
+        if (*rank < inquiry->job.ranks.count)
+            VEC_PUSH(inquiry->arena, &finding->chips, inquiry->job.ranks.items[*rank].chip);
+    ranks_put_list(finding->where, "ranks", &diagnosis->ranks);
+    if (diagnosis->group)
+        value_put_text(finding->where, "group", diagnosis->group);
     finding->stops_job = true;
     finding->cost_ps = (double)inquiry->end_ps;
-    finding->place = name_numbers(inquiry->arena, "rank", &ranks);
-    finding->explanation = value_get_text(diagnosis, "explanation", "");
+    finding->place = name_numbers(inquiry->arena, "rank", &diagnosis->ranks);
+    finding->explanation = diagnosis->explanation;
     finding->advice = "Start with these ranks, not with those that wait for them. `podsim report` draws who waits for "
                       "whom.";
     explain_held_links(inquiry, finding);
@@ -185,39 +177,35 @@ static void examine_timeline(struct inquiry *inquiry)
     find_step_spikes(inquiry);
 }
 
-/* The stored scenario is never read, and the summary only for a diagnosis. */
-static const struct value *load_heading(struct store *store, int64_t run_id, struct value *analysis)
+static struct value *heading_of(struct arena *arena, const struct stored_run *run)
 {
-    const struct value *summary = NULL;
-    sqlite3_stmt *row = store_query(store, "SELECT name, outcome, time_s, summary FROM runs WHERE run_id = ?1", run_id);
-    value_put_number(analysis, "run_id", (double)run_id);
-    while (store_next(store, row)) {
-        value_put_text(analysis, "name", store_text(store, row, 0));
-        value_put_text(analysis, "outcome", store_text(store, row, 1));
-        value_put_number(analysis, "time_s", sqlite3_column_double(row, 2));
-        const char *json = store_text(store, row, 3);
-        summary = value_from_json(store->arena, store->path, json, strlen(json), &(struct error){0});
-    }
-    return summary;
+    struct value *analysis = value_create(arena, VALUE_MAP);
+    value_put_number(analysis, "run_id", (double)run->run_id);
+    value_put_text(analysis, "name", run->inputs.name);
+    value_put_text(analysis, "outcome", outcome_names[run->verdict.outcome]);
+    value_put_number(analysis, "time_s", run->figures.time_s);
+    return analysis;
 }
 
-static void add_notes(const struct inquiry *inquiry, const struct value *summary)
+static void add_notes(const struct inquiry *inquiry, const struct run_figures *figures)
 {
     if (!inquiry->machine.chips.count)
         value_put_text(inquiry->notes, NULL,
                        "This run has no timeline to examine. Run it again with `--detail ops` and -o.");
-    else if (value_get(summary, "campaign"))
+    else if (figures->campaign.healthy_run_s > 0)
         value_put_text(inquiry->notes, NULL,
                        "The timeline is one healthy step of the campaign. `podsim report` shows what failures cost.");
-    else if (value_get(summary, "recovery"))
+    else if (figures->recovered)
         value_put_text(inquiry->notes, NULL, "The timeline is that of the first attempt, before any restart.");
 }
 
 struct value *findings_analyze(struct store *store, int64_t run_id)
 {
-    run_id = store_find_run(store, run_id);
-    struct value *analysis = value_create(store->arena, VALUE_MAP);
-    const struct value *summary = load_heading(store, run_id, analysis), *diagnoses = value_get(summary, "diagnoses");
+    struct stored_run run;
+    if (!store_load_result(store, store->arena, run_id, &run))
+        return NULL;
+    run_id = run.run_id;
+    struct value *analysis = heading_of(store->arena, &run);
     struct inquiry inquiry = {.arena = arena_create(store->arena), .notes = value_create(store->arena, VALUE_LIST)};
     struct value *cooling = value_create(inquiry.arena, VALUE_LIST);
     stored_machine_load(store, inquiry.arena, run_id, &inquiry.machine);
@@ -226,11 +214,10 @@ struct value *findings_analyze(struct store *store, int64_t run_id)
     if (store->failed)
         return NULL;
 
-    add_notes(&inquiry, summary);
+    add_notes(&inquiry, &run.figures);
     examine_timeline(&inquiry);
-    for (int32_t i = 0, count = diagnoses ? findings_to_list(&inquiry, diagnoses->children.count, "causes") : 0;
-         i < count; i++)
-        add_diagnosis(&inquiry, value_get_text(analysis, "outcome", ""), diagnoses->children.items[i]);
+    for (int32_t i = 0, count = findings_to_list(&inquiry, run.verdict.diagnoses.count, "causes"); i < count; i++)
+        add_diagnosis(&inquiry, run.verdict.outcome, &run.verdict.diagnoses.items[i]);
     for (int32_t i = 0; i < MIN(cooling->children.count, COOLING_FINDINGS_MAX); i++)
         add_cooling(&inquiry, cooling->children.items[i]);
     if (cooling->children.count > COOLING_FINDINGS_MAX)
@@ -243,7 +230,7 @@ struct value *findings_analyze(struct store *store, int64_t run_id)
     if (inquiry.path.count)
         describe_critical_path(&inquiry, value_put_map(analysis, "critical_path"));
     struct value *faults = value_put_list(analysis, "faults");
-    if (!value_get(summary, "campaign"))
+    if (run.figures.campaign.healthy_run_s == 0)
         describe_faults(&inquiry, store, run_id, faults);
     value_put(analysis, "notes", inquiry.notes);
     arena_destroy(inquiry.arena);

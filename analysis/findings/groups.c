@@ -170,7 +170,7 @@ int32_vec peers_of(const struct inquiry *inquiry, const int32_vec *ranks, text_v
         }
     arena_free(listed);
     arena_free(visited);
-    sort_distinct(&peers);
+    ranks_sort(&peers);
     return peers;
 }
 

@@ -1,7 +1,6 @@
 #include "analysis/findings/inquiry.h"
 
 #include <gsl/gsl_statistics_double.h>
-#include <stdlib.h>
 
 struct finding *inquiry_add(struct inquiry *inquiry, const char *kind, const char *cause)
 {
@@ -22,31 +21,6 @@ int32_t findings_to_list(struct inquiry *inquiry, int32_t total, const char *plu
                        arena_printf(inquiry->arena, "Of %s %s, the worst %d are listed.", format_count(total).text,
                                     plural, FINDINGS_OF_A_KIND_MAX));
     return MIN(total, FINDINGS_OF_A_KIND_MAX);
-}
-
-static int ascending(const void *left, const void *right)
-{
-    int32_t a = *(const int32_t *)left, b = *(const int32_t *)right;
-    return (a > b) - (a < b);
-}
-
-void sort_distinct(int32_vec *numbers)
-{
-    if (!numbers->count)
-        return;
-    qsort(numbers->items, (size_t)numbers->count, sizeof *numbers->items, ascending);
-    int32_t kept = 1;
-    VEC_EACH(number, numbers)
-        if (*number != numbers->items[kept - 1])
-            numbers->items[kept++] = *number;
-    numbers->count = kept;
-}
-
-void put_numbers(struct value *parent, const char *key, const int32_vec *numbers)
-{
-    struct value *list = value_put_list(parent, key);
-    VEC_EACH(number, numbers)
-        value_put_number(list, NULL, *number);
 }
 
 const char *name_numbers(struct arena *arena, const char *noun, const int32_vec *numbers)

@@ -4,7 +4,7 @@
 #include "analysis/store/stored_job.h"
 #include "analysis/store/stored_machine.h"
 #include "base/format.h"
-#include "base/value.h"
+#include "base/ranks.h"
 
 /* Findings of one kind beyond this many are counted in a note. */
 enum { FINDINGS_OF_A_KIND_MAX = 10 };
@@ -65,9 +65,7 @@ struct inquiry {
 struct finding *inquiry_add(struct inquiry *inquiry, const char *kind, const char *cause);
 /* Notes how many of `total` are beyond FINDINGS_OF_A_KIND_MAX, and returns how many are not. */
 int32_t findings_to_list(struct inquiry *inquiry, int32_t total, const char *plural);
-/* Sorts and removes repeats. */
-void sort_distinct(int32_vec *numbers);
-void put_numbers(struct value *parent, const char *key, const int32_vec *numbers);
+
 /* "chip 3", "chips 0-7". */
 const char *name_numbers(struct arena *arena, const char *noun, const int32_vec *numbers);
 /* Reorders them. The lower of the middle two, if there are two; 0 of none. */

@@ -78,7 +78,7 @@ static struct spread measure_spread(const struct inquiry *inquiry, const struct 
             VEC_PUSH(inquiry->arena, &touched, place);
             spread.crossings += place != places.of_chip[chip_of(inquiry, members, i + 1)];
         }
-        sort_distinct(&touched);
+        ranks_sort(&touched);
         spread.places += touched.count;
         spread.needed += (double)divide_up(members->count, places.capacity);
     }

@@ -27,7 +27,7 @@ struct box box_round(const struct inquiry *inquiry, const struct stored_tier *ti
         int32_vec used = {0};
         for (int32_t rank = first_rank; rank < MIN(first_rank + count, inquiry->job.ranks.count); rank++)
             VEC_PUSH(inquiry->arena, &used, machine_coordinate(tier, inquiry->chips_as_placed[rank], dim));
-        sort_distinct(&used);
+        ranks_sort(&used);
         box.lengths[dim] = tier->kind->cliques ? used.count : used.items[used.count - 1] - used.items[0] + 1;
         box.load = fmax(box.load, axis_load(tier, dim, box.lengths[dim]));
         arena_free(used.items);

@@ -82,7 +82,7 @@ static void report(struct inquiry *inquiry, const int64_vec *boundaries, const i
     finding->end_ps = at_ps[spikes->items[spikes->count - 1] + 1];
     finding->place = name_numbers(inquiry->arena, "step", spikes);
     value_put_number(finding->where, "step", worst);
-    put_numbers(finding->details, "steps", spikes);
+    ranks_put_list(finding->details, "steps", spikes);
     finding->explanation = arena_printf(
         inquiry->arena, "Step %d, counted from 0, took %s, where the median of %s steps is %s.%s", worst,
         format_ps((double)(at_ps[worst + 1] - at_ps[worst])).text, format_count(boundaries->count - 1).text,

@@ -142,7 +142,7 @@ static const char *name_waiters(struct inquiry *inquiry, struct finding *finding
         if (all[*peer].timeline->idle_ps > all[worst].timeline->idle_ps)
             VEC_PUSH(inquiry->arena, &waiters, *peer);
     const char *groups = put_group_names(inquiry->arena, finding->details, &names);
-    put_numbers(finding->details, "waiting_ranks", &waiters);
+    ranks_put_list(finding->details, "waiting_ranks", &waiters);
     if (!waiters.count)
         return "";
     return arena_printf(inquiry->arena, " In %s, %s only %s.", groups, name_numbers(inquiry->arena, "rank", &waiters),
@@ -164,11 +164,11 @@ static void report(struct inquiry *inquiry, const char *cause, const struct susp
         finding->start_ps = MIN(finding->start_ps, suspects[i].start_ps);
         finding->end_ps = MAX(finding->end_ps, suspects[i].end_ps);
     }
-    sort_distinct(&finding->chips);
-    sort_distinct(&ranks);
+    ranks_sort(&finding->chips);
+    ranks_sort(&ranks);
     value_put_number(finding->where, "chip", suspects->chip);
-    put_numbers(finding->details, "chips", &finding->chips);
-    put_numbers(finding->details, "ranks", &ranks);
+    ranks_put_list(finding->details, "chips", &finding->chips);
+    ranks_put_list(finding->details, "ranks", &ranks);
     finding->place = name_numbers(arena, "chip", &finding->chips);
     const char *who = arena_printf(arena, "%s (%s)", finding->place, name_numbers(arena, "rank", &ranks)),
                *waiters = name_waiters(inquiry, finding, &ranks, suspects->rank);

@@ -1,10 +1,8 @@
 /* Packs all that the report shows of one run, leaving out more until it fits. */
 #include "analysis/findings/findings.h"
 #include "analysis/report/parts.h"
-#include "analysis/store/run.h"
 #include "analysis/summary/summary.h"
 #include "base/json.h"
-#include "base/value_tree.h"
 
 #include <string.h>
 #include <zlib.h>
@@ -17,12 +15,6 @@ enum {
     SCENARIO_BYTES_MAX = 50000,
     COMPRESSION_LEVEL = 3,
 };
-
-static void note_ranks(struct report_run *run, const struct value *ranks)
-{
-    for (int32_t i = 0; ranks && i < MIN(ranks->children.count, RANKS_PER_CAUSE); i++)
-        VEC_PUSH(run->arena, &run->notable_ranks, (int32_t)MIN(ranks->children.items[i]->number, INT32_MAX));
-}
 
 /* If the finding is about a chip that has a rank, adds that `rank` to it. */
 static void note_rank_of(struct report_run *run, struct value *finding)
@@ -37,41 +29,29 @@ static void note_rank_of(struct report_run *run, struct value *finding)
 }
 
 /* Sets of ranks become [first, last] pairs, since a hang may list every rank a hundred times over. */
-static void put_ranges(struct value *map, const char *key, const struct value *ranks)
+static void put_ranges(struct value *map, const char *key, const int32_vec *ranks)
 {
     struct value *ranges = value_put_list(map, key);
-    for (int32_t first = 0, last = 0; ranks && first < ranks->children.count; first = ++last) {
-        struct value *const *items = ranks->children.items;
-        while (last + 1 < ranks->children.count && items[last + 1]->number == items[last]->number + 1)
+    for (int32_t first = 0, last = 0; first < ranks->count; first = ++last) {
+        while (last + 1 < ranks->count && ranks->items[last + 1] == ranks->items[last] + 1)
             last++;
         struct value *range = value_put_list(ranges, NULL);
-        value_put_number(range, NULL, items[first]->number);
-        value_put_number(range, NULL, items[last]->number);
-    }
-}
-
-static void put_rank_sets(struct value *parent, const char *key, const struct value *entries, int32_t count_max)
-{
-    static const char *const sets[] = {"ranks", "other_side", "waiting_for", NULL};
-    struct value *list = value_put_list(parent, key);
-    for (int32_t i = 0; entries && i < MIN(entries->children.count, count_max); i++) {
-        const struct value *entry = entries->children.items[i];
-        struct value *copy = value_put(list, NULL, value_copy(list->arena, value_without(list->arena, entry, sets)));
-        for (const char *const *set = sets; *set; set++)
-            put_ranges(copy, *set, value_get(entry, *set));
+        value_put_number(range, NULL, ranks->items[first]);
+        value_put_number(range, NULL, ranks->items[last]);
     }
 }
 
 static void put_diagnoses(struct report_run *run, struct value *words)
 {
-    const struct value *diagnoses = value_get(run->summary, "diagnoses");
-    put_rank_sets(words, "diagnoses", diagnoses, LISTED_MAX);
-    put_rank_sets(words, "waiting", value_get(run->summary, "waiting"), INT32_MAX);
-    value_put_number(words, "diagnosis_count", diagnoses ? diagnoses->children.count : 0);
-    value_put_number(words, "waiting_calls", value_get_number(run->summary, "waiting_calls", 0));
-    if (diagnoses)
-        VEC_EACH(diagnosis, &diagnoses->children)
-            note_ranks(run, value_get(*diagnosis, "ranks"));
+    struct run_verdict verdict = run->stored->verdict;
+    VEC_EACH(diagnosis, &verdict.diagnoses)
+        for (int32_t i = 0; i < MIN(diagnosis->ranks.count, RANKS_PER_CAUSE); i++)
+            VEC_PUSH(run->arena, &run->notable_ranks, diagnosis->ranks.items[i]);
+    value_put_number(words, "diagnosis_count", verdict.diagnoses.count);
+    value_put_list(words, "diagnoses");
+    value_put_list(words, "waiting");
+    verdict.diagnoses.count = MIN(verdict.diagnoses.count, LISTED_MAX);
+    verdict_put(&verdict, put_ranges, words);
 }
 
 static void put_analysis(struct report_run *run, struct value *words)
@@ -108,6 +88,7 @@ static struct value *gather_words(struct report_run *run, const struct stored_ru
             value_put(words, copied_keys[i], value_copy(run->arena, value_get(stored->summary, copied_keys[i])));
     put_diagnoses(run, words);
     put_analysis(run, words);
+    report_hide_folders(words);
     return words;
 }
 
@@ -156,7 +137,7 @@ const char *report_details(struct arena *arena, struct report_source source, int
     struct stored_run stored;
     if (!report_load_run(source, &stored))
         return NULL;
-    struct report_run run = {arena_create(arena), source.store, source.run_id, stored.summary, .notable_ranks = ranks};
+    struct report_run run = {arena_create(arena), source.store, source.run_id, &stored, .notable_ranks = ranks};
     VEC_UNSHARE(run.arena, &run.notable_ranks);
     const struct value *words = gather_words(&run, &stored);
     const char *details = NULL;

@@ -199,9 +199,9 @@ static void write_busiest(struct tier_use *use, struct text *out)
 /* How long the links were watched. With a campaign or a recovery, that is less than the run's `time_s`. */
 static double span_of(const struct report_run *run)
 {
-    double time_s = value_get_number(run->summary, "time_s", 0);
-    if (!value_get(run->summary, "recovery"))
-        return value_get_number(value_get(run->summary, "campaign"), "healthy_run_s", time_s);
+    const struct run_figures *figures = &run->stored->figures;
+    if (!figures->recovered)
+        return figures->campaign.healthy_run_s > 0 ? figures->campaign.healthy_run_s : figures->time_s;
     return (double)store_integer(run->store,
                                  "SELECT max(start_ps + duration_ps) FROM usage_rows "
                                  "WHERE id >= ?1 << 32 AND id < (?1 + 1) << 32",

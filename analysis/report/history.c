@@ -63,6 +63,6 @@ void report_messages(const struct report_run *run, struct text *out)
                  arena_printf(run->arena,
                               "SELECT src, dst, bytes, start_s, end_s FROM (SELECT * FROM messages WHERE run_id = ?1 "
                               "ORDER BY end_s - start_s DESC NULLS FIRST, message_id LIMIT %d) ORDER BY message_id",
-                              value_get(run->summary, "traffic") ? MESSAGES_MAX : 0),
+                              value_get(run->stored->summary, "traffic") ? MESSAGES_MAX : 0),
                  out);
 }

@@ -1,15 +1,15 @@
 /* What the report's files share. Each part appends one JSON value; after a failure of the store, that is of no use. */
 #pragma once
 
+#include "analysis/ranking.h"
 #include "analysis/report/report.h"
-#include "base/value.h"
 
 /* One run whose details are being written. */
 struct report_run {
     struct arena *arena;
     struct store *store;
     int64_t run_id;
-    const struct value *summary;
+    const struct stored_run *stored;
     int32_vec notable_ranks; /* most wanted first; may repeat, or be out of range */
     int64_t items_max;       /* of operations, of links, and of cells in a heat map: what bounds the size */
 };
@@ -37,7 +37,7 @@ struct report_entry {
     const char *name;
     const char *json;    /* a Run */
     const char *details; /* from report_details; may be null */
-    bool completed, fits;
+    enum standing standing;
     double merit; /* less is better */
     int32_t order;
 };
@@ -54,6 +54,5 @@ void report_page(const char *title, const report_entry_vec *entries, int32_t omi
 
 /* Takes the folders off every absolute path in the tree's texts. */
 void report_hide_folders(struct value *value);
-struct stored_run;
 /* store_load_run, with those folders hidden. */
 bool report_load_run(struct report_source source, struct stored_run *run);

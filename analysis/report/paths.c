@@ -1,6 +1,5 @@
 /* A page is made to be passed on, so it names files without the folders of its maker's machine. */
 #include "analysis/report/parts.h"
-#include "analysis/store/run.h"
 
 #include <string.h>
 
@@ -40,7 +39,7 @@ bool report_load_run(struct report_source source, struct stored_run *run)
 {
     if (!store_load_run(source.store, source.run_id, run))
         return false;
-    report_hide_folders((struct value *)run->summary);
+    report_hide_folders(run->summary);
     report_hide_folders((struct value *)run->inputs.scenario);
     return true;
 }

@@ -2,7 +2,6 @@
 #include "analysis/report/parts.h"
 #include "base/file.h"
 #include "base/json.h"
-#include "base/value_tree.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -55,49 +54,31 @@ static void put_settings(struct value *settings, const struct value *params)
     }
 }
 
-static const struct value *json_column(struct arena *arena, struct store *store, sqlite3_stmt *row, int column)
-{
-    const char *json = (const char *)sqlite3_column_text(row, column);
-    struct error unread = {0};
-    struct value *value = json ? value_from_json(arena, store->path, json, strlen(json), &unread) : NULL;
-    if (value)
-        report_hide_folders(value);
-    return value;
-}
-
-static double merit_of(const struct value *summary)
-{
-    const struct value *goodput = value_find(summary, "campaign.goodput.mean");
-    double time_s = value_get_number(value_get(summary, "campaign"), "healthy_run_s", 0);
-    time_s = value_get_number(summary, "step_time_s", goodput ? time_s : value_get_number(summary, "time_s", 0));
-    return goodput ? time_s / MAX(goodput->number, 1e-9) : time_s;
-}
-
-static bool read_entry(struct arena *arena, struct store *store, sqlite3_stmt *row, struct report_entry *entry)
+static bool read_entry(struct arena *arena, struct store *store, int64_t run_id, struct report_entry *entry)
 {
     struct arena *scratch = arena_create(arena);
-    const struct value *summary = json_column(scratch, store, row, 5);
-    entry->source = (struct report_source){store, sqlite3_column_int64(row, 0)};
-    if (!summary)
-        return FAIL(store->error, "%s: the summary of run %lld is damaged", store->path,
-                    (long long)entry->source.run_id);
-    entry->name = arena_printf(arena, "%.*s", SETTING_BYTES_MAX, store_text(store, row, 1));
-    entry->completed = strcmp(value_get_text(summary, "outcome", ""), "completed") == 0;
-    const struct value *fits = value_get(summary, "fits_memory");
-    entry->fits = !fits || fits->number != 0;
-    entry->merit = entry->completed ? merit_of(summary) : 0;
+    struct stored_run stored;
+    if (!store_load_result(store, scratch, run_id, &stored))
+        return false;
+    const struct value *summary = stored.summary;
+    report_hide_folders(stored.summary);
+    report_hide_folders((struct value *)stored.inputs.params);
+    entry->source = (struct report_source){store, run_id};
+    entry->name = arena_printf(arena, "%.*s", SETTING_BYTES_MAX, stored.inputs.name);
+    entry->standing = ranking_standing(&stored);
+    entry->merit = entry->standing < STANDING_FAILED ? ranking_step_s(&stored.figures) : 0;
 
     struct value *run = value_create(scratch, VALUE_MAP);
     value_put_text(run, "file", path_last_part(store->path));
-    value_put_number(run, "id", (double)entry->source.run_id);
+    value_put_number(run, "id", (double)run_id);
     value_put_text(run, "name", entry->name);
-    value_put_text(run, "seed", store_text(store, row, 2));
-    value_put_text(run, "version", store_text(store, row, 3));
-    value_put_text(run, "outcome", value_get_text(summary, "outcome", "invalid"));
-    value_put_number(run, "time_s", value_get_number(summary, "time_s", 0));
-    if (value_get(summary, "diagnosis"))
-        value_put_text(run, "cause", value_get_text(value_get(summary, "diagnosis"), "cause", ""));
-    put_settings(value_put_map(run, "settings"), json_column(scratch, store, row, 4));
+    value_put_text(run, "seed", arena_printf(scratch, "%llu", (unsigned long long)stored.inputs.seed));
+    value_put_text(run, "version", stored.version);
+    value_put_text(run, "outcome", outcome_names[stored.verdict.outcome]);
+    value_put_number(run, "time_s", stored.figures.time_s);
+    if (stored.verdict.diagnoses.count)
+        value_put_text(run, "cause", stored.verdict.diagnoses.items[0].cause);
+    put_settings(value_put_map(run, "settings"), stored.inputs.params);
     for (size_t i = 0; i < COUNT_OF(listed_keys); i++)
         if (value_get(summary, listed_keys[i]))
             value_put(run, listed_keys[i], value_copy(scratch, value_get(summary, listed_keys[i])));
@@ -111,10 +92,8 @@ static bool read_entry(struct arena *arena, struct store *store, sqlite3_stmt *r
 static int compare_entries(const void *left, const void *right)
 {
     const struct report_entry *a = left, *b = right;
-    if (a->completed != b->completed)
-        return b->completed - a->completed;
-    if (a->fits != b->fits)
-        return b->fits - a->fits;
+    if (a->standing != b->standing)
+        return a->standing < b->standing ? -1 : 1;
     if (a->merit != b->merit)
         return a->merit < b->merit ? -1 : 1;
     return a->order - b->order;
@@ -134,27 +113,20 @@ bool report_list_runs(struct arena *arena, const struct report_request *request,
     for (int32_t i = 0; i < request->source_count; i++) {
         const struct report_source *source = &request->sources[i];
         struct store *store = source->store;
-        sqlite3_stmt *rows = store_query(store,
-                                         "SELECT run_id, name, seed, podsim_version, params, summary FROM runs "
-                                         "WHERE ?1 IN (0, run_id) ORDER BY run_id",
-                                         source->run_id);
-        bool found = false;
+        store_find_run(store, source->run_id);
+        sqlite3_stmt *rows =
+            store_query(store, "SELECT run_id FROM runs WHERE ?1 IN (0, run_id) ORDER BY run_id", source->run_id);
         while (store_next(store, rows)) {
-            found = true;
+
             struct report_entry entry = {.order = entries->count};
             if (asked_earlier(request, source, sqlite3_column_int64(rows, 0)))
                 continue;
-            if (!read_entry(arena, store, rows, &entry))
+            if (!read_entry(arena, store, sqlite3_column_int64(rows, 0), &entry))
                 return false;
             VEC_PUSH(arena, entries, entry);
         }
         if (store->failed)
             return false;
-        if (!found && source->run_id)
-            return FAIL(error, "%s has no run %lld; its last is %lld", store->path, (long long)source->run_id,
-                        (long long)store_integer(store, "SELECT max(run_id) FROM runs", 0));
-        if (!found)
-            return FAIL(error, "%s holds no runs", store->path);
     }
     if (!entries->count)
         return FAIL(error, "there is no run to report on");

@@ -228,8 +228,8 @@ void report_timeline(const struct report_run *run, struct text *out)
         return;
     }
     choose_ranks(&selection);
-    double span_s = value_get_number(value_get(run->summary, "campaign"), "healthy_run_s",
-                                     value_get_number(run->summary, "time_s", 0));
+    const struct run_figures *figures = &run->stored->figures;
+    double span_s = figures->campaign.healthy_run_s > 0 ? figures->campaign.healthy_run_s : figures->time_s;
     while (MIN(span_s, 1e7) * 1e12 / (double)selection.tick_ps > ticks_max)
         selection.tick_ps *= 10;
 

@@ -3,7 +3,6 @@
 #include "analysis/store/migrate_text.h"
 #include "analysis/store/tables.h"
 #include "base/json.h"
-#include "base/names.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -48,14 +47,14 @@ struct phrase run_fingerprint(const struct run_inputs *inputs)
 
 static int64_t add_run_row(struct store *store, const struct finished_run *run)
 {
-    const struct value *summary = run->trial->summary;
+    enum run_outcome outcome = run->trial->verdict.outcome;
     const struct phrase fingerprint = run_fingerprint(&run->inputs);
     const char *texts[] = {run->inputs.name,
                            PODSIM_VERSION,
                            as_json(store->arena, run->inputs.scenario),
                            as_json(store->arena, run->inputs.params),
-                           value_get_text(summary, "outcome", NULL),
-                           as_json(store->arena, summary),
+                           outcome_names[outcome],
+                           as_json(store->arena, run->trial->summary),
                            detail_names[recording_detail(run->recording)],
                            fingerprint.text};
     sqlite3_stmt *insert =
@@ -65,8 +64,8 @@ static int64_t add_run_row(struct store *store, const struct finished_run *run)
                     (int64_t)run->inputs.seed);
     if (!insert)
         return 0;
-    if (value_get(summary, "time_s"))
-        sqlite3_bind_double(insert, 2, value_get_number(summary, "time_s", 0));
+    if (outcome != OUTCOME_INVALID)
+        sqlite3_bind_double(insert, 2, run->trial->figures.time_s);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         store_check(store, sqlite3_bind_text(insert, 3 + (int)i, texts[i], -1, SQLITE_STATIC));
     store_next(store, insert);
@@ -134,16 +133,6 @@ bool store_add_run(struct store *store, void *finished_run)
     return !store->failed;
 }
 
-static const struct value *parse_column(struct store *store, sqlite3_stmt *row, int column, int64_t run_id)
-{
-    const char *text = store_text(store, row, column),
-               *place = arena_printf(store->arena, "%s#%" PRId64, store->path, run_id);
-    const struct value *value =
-        store->failed ? NULL : value_from_json(store->arena, place, text, strlen(text), store->error);
-    store->failed = !value;
-    return value;
-}
-
 static void load_files(struct store *store, int64_t run_id, file_vec *files)
 {
     bool guessed = store_integer(store, "SELECT podsim_version = '0.1.0' FROM runs WHERE run_id = ?1", run_id);
@@ -176,18 +165,10 @@ int64_t store_find_run(struct store *store, int64_t run_id)
 
 bool store_load_run(struct store *store, int64_t run_id, struct stored_run *run)
 {
-    *run = (struct stored_run){.run_id = store_find_run(store, run_id)};
-    sqlite3_stmt *row = store_query(
-        store, "SELECT name, seed, detail, scenario, params, summary FROM runs WHERE run_id = ?1", run->run_id);
-    while (store_next(store, row)) {
-        int32_t detail = name_find(store_text(store, row, 2), detail_names);
-        run->detail = (enum detail)MAX(detail, 0);
-        run->inputs.name = store_text(store, row, 0);
-        run->inputs.seed = (uint64_t)sqlite3_column_int64(row, 1);
-        run->inputs.scenario = parse_column(store, row, 3, run->run_id);
-        run->inputs.params = parse_column(store, row, 4, run->run_id);
-        run->summary = parse_column(store, row, 5, run->run_id);
-    }
+    store_load_result(store, store->arena, run_id, run);
+    sqlite3_stmt *row = store_query(store, "SELECT scenario FROM runs WHERE run_id = ?1", run->run_id);
+    while (store_next(store, row))
+        run->inputs.scenario = store_json(store, store->arena, row, 0, run->run_id);
     load_files(store, run->run_id, &run->inputs.files);
     return !store->failed;
 }

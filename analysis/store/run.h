@@ -34,7 +34,8 @@ void recording_end(struct recording *recording);
 
 struct finished_run {
     struct run_inputs inputs;
-    const struct trial *trial; /* only its summary is needed, so a point that could not run can be recorded */
+    const struct trial
+        *trial; /* only its outcome, time and summary are needed, so a point that could not run can be recorded */
     const struct system *system;
     struct recording *recording; /* null keeps the summary alone */
     int64_t run_id;              /* set when it is added */
@@ -49,14 +50,19 @@ struct phrase run_fingerprint(const struct run_inputs *inputs);
 struct stored_run {
     int64_t run_id;
     struct run_inputs inputs;
-    const struct value *summary;
+    const char *version; /* of the podsim that made it */
     enum detail detail;
+    struct run_verdict verdict;
+    struct run_figures figures;
+    struct value *summary; /* to be shown */
 };
 
 /* `run_id`, or the last run's if that is 0. Fails the store if there is no such run. */
 int64_t store_find_run(struct store *store, int64_t run_id);
 
-/* Into the store's arena. A `run_id` of 0 is the last run. */
+/* All but its scenario and files. A `run_id` of 0 is the last run. */
+bool store_load_result(struct store *store, struct arena *arena, int64_t run_id, struct stored_run *run);
+/* With those too, into the store's arena. */
 bool store_load_run(struct store *store, int64_t run_id, struct stored_run *run);
 
 /* Within store_write on `to`: adds a copy of a run of `from`, and returns its new id; 0 on error. */

@@ -15,3 +15,6 @@ void store_add_facility(struct store *store, int64_t run_id, const struct facili
 
 enum detail recording_detail(const struct recording *recording);
 void store_add_messages(struct store *store, int64_t run_id, const struct fabric *fabric, struct recording *recording);
+
+/* A column of `runs`. A null is an empty map, as is what cannot be read, which fails the store. */
+struct value *store_json(struct store *store, struct arena *arena, sqlite3_stmt *row, int column, int64_t run_id);

@@ -1,5 +1,6 @@
 /* The diagnosis of a run, and who was waiting for whom, as text. */
 #include "analysis/summary/summary.h"
+#include "base/ranks.h"
 
 #include <string.h>
 
@@ -7,13 +8,8 @@ enum { CAUSES_SHOWN = 5, WAITS_SHOWN = 5 };
 
 static const char *name_ranks(struct arena *arena, const struct value *list)
 {
-    int32_vec ranks = {0};
-    if (list)
-        VEC_EACH(rank, &list->children)
-            VEC_PUSH(arena, &ranks, (int32_t)(*rank)->number);
-    if (!ranks.count)
-        return "no rank";
-    return arena_printf(arena, "rank%s %s", ranks.count > 1 ? "s" : "", format_ranges(ranks.items, ranks.count).text);
+    int32_vec ranks = ranks_of_list(arena, list);
+    return ranks.count ? ranks_phrase(arena, &ranks) : "no rank";
 }
 
 static void show_cause(const struct value *diagnosis, struct text *out)

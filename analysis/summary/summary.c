@@ -1,6 +1,5 @@
 #include "analysis/summary/summary.h"
 
-#include "analysis/summary/trace.h"
 #include "base/value_tree.h"
 
 #include <stdarg.h>

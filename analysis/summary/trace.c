@@ -1,4 +1,5 @@
-#include "analysis/summary/trace.h"
+/* The lines of a summary that describe a replayed trace. */
+#include "analysis/summary/summary.h"
 
 void summary_trace(const struct value *summary, struct text *out)
 {

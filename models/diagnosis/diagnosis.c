@@ -8,42 +8,6 @@
 
 enum { WAITS_LISTED = 100 };
 
-static void put_diagnosis(struct value *summary, const char *cause, const int32_vec *ranks, const int32_vec *other_side,
-                          const char *group, const char *explanation)
-{
-    struct value *all = value_get(summary, "diagnoses");
-    struct value *entry = value_put_map(all ? all : value_put_list(summary, "diagnoses"), NULL);
-    value_put_text(entry, "cause", cause);
-    ranks_put_list(entry, "ranks", ranks);
-    ranks_put_list(entry, "other_side", other_side);
-    if (group)
-        value_put_text(entry, "group", group);
-    else
-        value_put(entry, "group", value_create(summary->arena, VALUE_NULL));
-    value_put_text(entry, "explanation", explanation);
-    if (!value_get(summary, "diagnosis"))
-        value_put(summary, "diagnosis", value_copy(summary->arena, entry));
-}
-
-void diagnosis_add(struct value *summary, const char *cause, const int32_t *ranks, int32_t rank_count,
-                   const char *group, const char *explanation)
-{
-    put_diagnosis(summary, cause, &(int32_vec){(int32_t *)ranks, rank_count, rank_count}, &(int32_vec){0}, group,
-                  explanation);
-}
-
-int32_vec diagnosis_culprits(struct arena *arena, const struct value *summary)
-{
-    int32_vec ranks = {0};
-    const struct value *diagnoses = value_get(summary, "diagnoses");
-    if (diagnoses)
-        VEC_EACH(diagnosis, &diagnoses->children)
-            VEC_EACH(rank, &value_get(*diagnosis, "ranks")->children)
-                VEC_PUSH(arena, &ranks, (int32_t)(*rank)->number);
-    ranks_sort(&ranks);
-    return ranks;
-}
-
 /* The first crash ends the job, but every rank that has one of its kind ahead is as much at fault. */
 static void find_crash(struct findings *findings, const struct wait_graph *graph)
 {
@@ -199,7 +163,8 @@ static const char *tell_ending(const struct evidence *evidence)
     }
 }
 
-void findings_write(const struct findings *findings, const char *ending, struct value *summary)
+void findings_write(struct arena *arena, const struct findings *findings, const char *ending,
+                    struct run_verdict *verdict)
 {
     VEC_EACH(each, &findings->all) {
         struct finding *finding = *each;
@@ -211,7 +176,9 @@ void findings_write(const struct findings *findings, const char *ending, struct 
         if (finding->fix.data)
             text_printf(&finding->story, "\nFix: %s.", finding->fix.data);
         const char *group = finding->group < 0 ? NULL : findings->job->groups.items[finding->group].name;
-        put_diagnosis(summary, finding->cause, &finding->ranks, &finding->other_side, group, finding->story.data);
+        VEC_PUSH(arena, &verdict->diagnoses,
+                 (struct diagnosis){finding->cause, group, arena_text(arena, finding->story.data),
+                                    ranks_sorted(arena, &finding->ranks), ranks_sorted(arena, &finding->other_side)});
     }
 }
 
@@ -221,27 +188,22 @@ static int by_wait(const void *left, const void *right)
     return a->since_ps == b->since_ps ? a->node - b->node : a->since_ps < b->since_ps ? -1 : 1;
 }
 
-static void put_waits(const struct wait_graph *graph, struct value *summary)
+static void list_waits(struct arena *arena, const struct wait_graph *graph, struct run_verdict *verdict)
 {
     if (!graph->matches.count)
         return;
     size_t count = (size_t)graph->matches.count;
     const struct match **matches = arena_copy(graph->arena, graph->matches.items, count, sizeof *matches);
     qsort(matches, count, sizeof *matches, by_wait);
-    value_put_number(summary, "waiting_calls", (double)count);
-    struct value *list = value_put_list(summary, "waiting");
+    verdict->waiting_calls = graph->matches.count;
     for (size_t i = 0; i < MIN(count, WAITS_LISTED); i++) {
         int32_vec waiting = match_ranks(graph->arena, matches[i], PARTY_IN, PARTY_IN);
         int32_vec awaited = match_ranks(graph->arena, matches[i], PARTY_NEVER, PARTY_ABSENT);
-        ranks_sort(&waiting);
-        ranks_sort(&awaited);
-        struct value *entry = value_put_map(list, NULL);
-        ranks_put_list(entry, "ranks", &waiting);
-        value_put_text(entry, "call", describe_wait(graph, matches[i]));
-        value_put_text(entry, "group", graph->job->groups.items[matches[i]->key.group].name);
-        value_put_number(entry, "since_s", time_to_s(matches[i]->since_ps));
-        ranks_put_list(entry, "waiting_for", &awaited);
-        value_put_bool(entry, "mismatched", matches[i]->disagrees);
+        VEC_PUSH(arena, &verdict->waiting,
+                 (struct blocked_call){arena_text(arena, describe_wait(graph, matches[i])),
+                                       graph->job->groups.items[matches[i]->key.group].name,
+                                       time_to_s(matches[i]->since_ps), ranks_sorted(arena, &waiting),
+                                       ranks_sorted(arena, &awaited), matches[i]->disagrees});
     }
 }
 
@@ -255,8 +217,8 @@ static const int32_t *ranks_by_chip(struct arena *arena, const struct diagnosis_
     return rank_of_chip;
 }
 
-static bool explain(struct arena *arena, const struct diagnosis_request *request, struct value *summary,
-                    struct error *error)
+static bool explain(struct arena *kept, struct arena *arena, const struct diagnosis_request *request,
+                    struct run_verdict *verdict, struct error *error)
 {
     const struct job *job = request->job;
     struct census census = {.arena = arena, .job = job, .lazy = request->options->lazy};
@@ -281,32 +243,32 @@ static bool explain(struct arena *arena, const struct diagnosis_request *request
     if (stopped_short && !findings.all.count)
         admit_ignorance(&findings, graph);
     findings_settle(&findings);
-    findings_write(&findings, tell_ending(&evidence), summary);
+    findings_write(kept, &findings, tell_ending(&evidence), verdict);
     if (stopped_short)
-        put_waits(graph, summary);
+        list_waits(kept, graph, verdict);
     return true;
 }
 
-bool diagnose(struct arena *arena, const struct diagnosis_request *request, struct value *summary, struct error *error)
+bool diagnose(struct arena *arena, const struct diagnosis_request *request, struct run_verdict *verdict,
+              struct error *error)
 {
-    static const char *const outcomes[] = {[STOP_COMPLETED] = "completed",
-                                           [STOP_TIMEOUT] = "timeout",
-                                           [STOP_STUCK] = "hang",
-                                           [STOP_CRASH] = "crash",
-                                           [STOP_GAVE_UP] = "crash"};
-    int64_t checked = 0, wrong = 0;
-    if (request->verifier && !verifier_totals(request->verifier, &checked, &wrong, error))
+    static const enum run_outcome outcomes[] = {[STOP_COMPLETED] = OUTCOME_COMPLETED,
+                                                [STOP_TIMEOUT] = OUTCOME_TIMEOUT,
+                                                [STOP_STUCK] = OUTCOME_HANG,
+                                                [STOP_CRASH] = OUTCOME_CRASH,
+                                                [STOP_GAVE_UP] = OUTCOME_CRASH};
+    int64_t wrong = 0;
+    verdict->verified = request->verifier;
+    if (request->verifier && !verifier_totals(request->verifier, &verdict->verified_results, &wrong, error))
         return false;
     enum stop stop = run_result(request->run)->stop;
     bool astray = wrong || run_crossed(request->run);
-    value_put_text(summary, "outcome", stop == STOP_COMPLETED && astray ? "wrong-result" : outcomes[stop]);
-    if (request->verifier)
-        value_put_number(summary, "verified_results", (double)checked);
-    if (stop == STOP_COMPLETED && !astray)
+    verdict->outcome = stop == STOP_COMPLETED && astray ? OUTCOME_WRONG_RESULT : outcomes[stop];
+    if (verdict->outcome == OUTCOME_COMPLETED)
         return true;
 
     struct arena *scratch = arena_create(arena);
-    bool explained = explain(scratch, request, summary, error);
+    bool explained = explain(arena, scratch, request, verdict, error);
     arena_destroy(scratch);
     return explained;
 }

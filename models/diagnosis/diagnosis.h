@@ -1,7 +1,7 @@
 /* Says how a run ended and, if it failed, who is at fault. */
 #pragma once
 
-#include "base/value.h"
+#include "models/diagnosis/verdict.h"
 #include "models/runtime/run.h"
 
 struct verifier;
@@ -19,13 +19,7 @@ struct diagnosis_request {
     struct run *run;                   /* stopped. After a timeout it is resumed, so read its cosimulator first */
 };
 
-/* Call after every run. Puts `outcome` in the summary and, unless that is "completed", `diagnoses` and `diagnosis`.
- * After run_abort the outcome is "crash", and the caller adds its reason with diagnosis_add. */
-bool diagnose(struct arena *arena, const struct diagnosis_request *request, struct value *summary, struct error *error);
-
-/* Appends to the summary's `diagnoses`; the first is also its `diagnosis`. `group` may be null. */
-void diagnosis_add(struct value *summary, const char *cause, const int32_t *ranks, int32_t rank_count,
-                   const char *group, const char *explanation);
-
-/* The ranks of all of the summary's diagnoses, ascending. */
-int32_vec diagnosis_culprits(struct arena *arena, const struct value *summary);
+/* Call after every run, with a zeroed verdict. After run_abort the outcome is a crash, and the caller adds its reason.
+ */
+bool diagnose(struct arena *arena, const struct diagnosis_request *request, struct run_verdict *verdict,
+              struct error *error);

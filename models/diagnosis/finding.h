@@ -3,6 +3,7 @@
 
 #include "base/ranks.h"
 #include "models/diagnosis/cause.h"
+#include "models/diagnosis/verdict.h"
 #include "models/diagnosis/wait_graph.h"
 
 struct finding {
@@ -35,8 +36,9 @@ struct finding *finding_add(struct findings *findings, const char *cause, int32_
 /* Puts them earliest first, and drops each that only blames the same ranks for the same thing again. */
 void findings_settle(struct findings *findings);
 
-/* Adds them to the summary's `diagnoses`. `ending` says how the job ended, and may be null. */
-void findings_write(const struct findings *findings, const char *ending, struct value *summary);
+/* Copies them into the verdict. `ending` says how the job ended, and may be null. */
+void findings_write(struct arena *arena, const struct findings *findings, const char *ending,
+                    struct run_verdict *verdict);
 
 /* What no amount of time would mend: calls that are never made, that disagree, and that block each other. The first
  * two mark the matches that they explain, and the last passes those over. */

@@ -1,7 +1,7 @@
 /* Joins cooling and the control plane into one cosimulator. */
 #include "models/facility/facility.h"
 
-#include "models/diagnosis/diagnosis.h"
+#include "base/ranks.h"
 #include "models/facility/heartbeat.h"
 #include "models/facility/warm_start.h"
 #include "models/fault/kinds/kind.h"
@@ -125,33 +125,28 @@ const struct facility_log *facility_finish(struct facility_run *facility_run, co
 }
 
 /* Adds to a `dead-rank` diagnosis why the first of its chips that the facility took offline went so. */
-static void give_reason(const struct facility_run *facility_run, struct value *diagnosis)
+static void give_reason(const struct facility_run *facility_run, struct diagnosis *diagnosis)
 {
-    const struct value *ranks = value_get(diagnosis, "ranks");
-    if (!ranks || strcmp(value_get_text(diagnosis, "cause", ""), "dead-rank") != 0)
-        return;
-    VEC_EACH(rank, &ranks->children) {
-        int32_t chip = facility_run->setup.job->ranks.items[(int32_t)(*rank)->number].chip;
+    VEC_EACH(rank, &diagnosis->ranks) {
+        int32_t chip = facility_run->setup.job->ranks.items[*rank].chip;
         const char *reason = cooled_run_offline_reason(warm_start_plant(facility_run->cooled), chip);
         if (reason) {
-            value_put_text(
-                diagnosis, "explanation",
-                arena_printf(facility_run->arena, "%s %s", reason, value_get_text(diagnosis, "explanation", "")));
+            diagnosis->explanation = arena_printf(facility_run->arena, "%s %s", reason, diagnosis->explanation);
             return;
         }
     }
 }
 
-void facility_explain(const struct facility_run *facility_run, struct value *summary)
+void facility_explain(const struct facility_run *facility_run, struct run_verdict *verdict)
 {
     if (!facility_run)
         return;
-    VEC_EACH(verdict, &facility_run->verdicts)
-        diagnosis_add(summary, verdict->cause, verdict->ranks.items, verdict->ranks.count, NULL, verdict->explanation);
-    const struct value *diagnoses = value_get(summary, "diagnoses");
-    if (!diagnoses || !facility_run->cooled)
-        return;
-    give_reason(facility_run, value_get(summary, "diagnosis"));
-    VEC_EACH(diagnosis, &diagnoses->children)
-        give_reason(facility_run, *diagnosis);
+    struct arena *arena = facility_run->arena;
+    VEC_EACH(own, &facility_run->verdicts)
+        VEC_PUSH(arena, &verdict->diagnoses,
+                 (struct diagnosis){own->cause, NULL, arena_text(arena, own->explanation),
+                                    .ranks = ranks_sorted(arena, &own->ranks)});
+    VEC_EACH(diagnosis, &verdict->diagnoses)
+        if (facility_run->cooled && !strcmp(diagnosis->cause, "dead-rank"))
+            give_reason(facility_run, diagnosis);
 }

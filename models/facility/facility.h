@@ -1,7 +1,7 @@
 /* Cooling and the control plane beside one run. Call start, run_job, finish, diagnose and explain, in that order. */
 #pragma once
 
-#include "base/value.h"
+#include "models/diagnosis/verdict.h"
 #include "models/facility/log.h"
 #include "models/facility/settings.h"
 #include "models/fault/fault.h"
@@ -20,5 +20,5 @@ struct facility_run *facility_start(struct arena *arena, const struct facility *
 const struct facility_log *facility_finish(struct facility_run *facility_run, const struct run *run,
                                            struct value *summary, event_vec *events);
 
-/* Adds to the summary's diagnoses: why the facility ended the run, or why it took dead ranks' chips offline. */
-void facility_explain(const struct facility_run *facility_run, struct value *summary);
+/* Adds to the verdict: why the facility ended the run, or why it took dead ranks' chips offline. */
+void facility_explain(const struct facility_run *facility_run, struct run_verdict *verdict);

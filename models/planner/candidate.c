@@ -114,14 +114,13 @@ static bool goes_on(void *context, int64_t now_ps, double done)
     return false;
 }
 
-static void take_summary(const struct search *search, const struct value *summary, struct candidate *candidate)
+static void take_step(const struct search *search, const struct step_figures *step, struct candidate *candidate)
 {
-    candidate->step_time_s = value_get_number(summary, "step_time_s", 0);
-    candidate->mfu = value_get_number(summary, "mfu", 0);
-    candidate->tokens_per_s = value_get_number(summary, "tokens_per_s", 0);
-    candidate->memory_bytes = value_get_number(summary, "peak_memory_bytes", 0);
-    bool fits =
-        value_get(summary, "fits_memory")->number != 0 && candidate->memory_bytes <= search_capacity_bytes(search);
+    candidate->step_time_s = step->time_s;
+    candidate->mfu = step->mfu;
+    candidate->tokens_per_s = step->tokens_per_s;
+    candidate->memory_bytes = step->peak_memory_bytes;
+    bool fits = !step->exceeds_memory && candidate->memory_bytes <= search_capacity_bytes(search);
     candidate->fate = fits ? FATE_TIMED : FATE_TOO_LARGE;
 }
 
@@ -162,10 +161,11 @@ void candidate_simulate(const struct search *search, struct patience patience, s
     if (!trial_run(arena, &experiment, &options, &trial, &error)) {
         if (!watch.stopped)
             fail(candidate, error.message);
-    } else if (strcmp(value_get_text(trial.summary, "outcome", ""), "completed") != 0) {
-        fail(candidate, value_get_text(value_get(trial.summary, "diagnosis"), "explanation", "it did not complete"));
+    } else if (trial.verdict.outcome != OUTCOME_COMPLETED) {
+        fail(candidate,
+             trial.verdict.diagnoses.count ? trial.verdict.diagnoses.items[0].explanation : "it did not complete");
     } else {
-        take_summary(search, trial.summary, candidate);
+        take_step(search, &trial.figures.step, candidate);
     }
     candidate->simulated = candidate->fate != FATE_OPEN;
     arena_destroy(arena);

@@ -4,8 +4,6 @@
 #include "models/recovery/results.h"
 #include "models/recovery/single.h"
 
-#include <string.h>
-
 enum { EXPECTED_FAILURES_MAX = INCIDENTS_MAX / 2 };
 
 bool campaign_run(struct arena *arena, const struct experiment *experiment, const struct trial_options *options,
@@ -17,7 +15,7 @@ bool campaign_run(struct arena *arena, const struct experiment *experiment, cons
     struct experiment step = experiment_without_faults(experiment);
     if (!trial_run(arena, &step, options, trial, error))
         return false;
-    if (strcmp(value_get_text(trial->summary, "outcome", ""), "completed") != 0) {
+    if (trial->verdict.outcome != OUTCOME_COMPLETED) {
         VEC_PUSH(arena, &trial->warnings, "the workload fails even with no faults, so the campaign was not run");
         return true;
     }
@@ -37,7 +35,7 @@ bool campaign_run(struct arena *arena, const struct experiment *experiment, cons
     struct replica_tally *tallies = crew_run(arena, ground, &options->run, &trial->events, error);
     if (!tallies)
         return false;
-    value_put_number(trial->summary, "time_s", experiment->campaign->duration_s);
+    trial->figures.time_s = experiment->campaign->duration_s;
     results_put_campaign(arena, ground, tallies, trial);
     return results_put_heat(arena, ground, tallies, experiment->campaign->duration_s, options->run.record_timeline,
                             trial, error);

@@ -117,6 +117,8 @@ void results_put_campaign(struct arena *arena, const struct ground *ground, cons
         for (int32_t i = 0; i < count; i++)
             samples[i] = measure_of(ground, &tallies[i], measure);
         put_interval(value_put_map(campaign, measure_names[measure]), samples, count, measure <= DOWNTIME);
+        if (measure == GOODPUT)
+            trial->figures.campaign.goodput = gsl_stats_mean(samples, 1, (size_t)count);
     }
     for (int32_t i = 0; i < count; i++) {
         lost += tallies[i].lost;
@@ -127,7 +129,7 @@ void results_put_campaign(struct arena *arena, const struct ground *ground, cons
     value_put_number(campaign, "duration_s", ns_to_s(ground->duration_ns));
     value_put_number(campaign, "replicas", count);
     put_settings(campaign, ground);
-    value_put_number(campaign, "healthy_run_s", time_to_s(ground->healthy_ps));
+    value_put_number(campaign, "healthy_run_s", trial->figures.campaign.healthy_run_s = time_to_s(ground->healthy_ps));
     value_put_number(campaign, "simulations", speeds_simulated(ground->speeds));
     value_put_number(campaign, "approximated", borrowed / count);
     warn(arena, ground, tallies, trial);
@@ -142,6 +144,7 @@ void results_put_recovery(struct arena *arena, const struct ground *ground, cons
                           struct trial *trial)
 {
     struct value *recovery = value_put_map(trial->summary, "recovery");
+    trial->figures.recovered = true;
     value_put_number(recovery, "interruptions", (double)tally->interruptions);
     value_put_number(recovery, "reroutes", (double)tally->reroutes);
     value_put_number(recovery, "planned_stops", (double)tally->planned_stops);

@@ -1,7 +1,6 @@
 #include "models/recovery/single.h"
 
 #include "base/value_tree.h"
-#include "models/diagnosis/diagnosis.h"
 #include "models/recovery/crew.h"
 #include "models/recovery/results.h"
 
@@ -9,7 +8,7 @@
 
 static bool completed(const struct trial *trial)
 {
-    return !strcmp(value_get_text(trial->summary, "outcome", ""), "completed");
+    return trial->verdict.outcome == OUTCOME_COMPLETED;
 }
 
 /* Messages are rerouted in the run itself only if no other policy would be tried first. */
@@ -69,7 +68,7 @@ static void keep_attempt(const struct ground *ground, struct replica_tally *tall
     struct arena *arena = trial->summary->arena;
     double time_s = time_to_s(trial->result->time_ps) + ns_to_s(tally->spent_ns[SPENT_CHECKPOINT]);
     *tally = account_for_attempt(tally, ground->goal_ns, ns_from_ps(trial->result->time_ps));
-    value_put_number(trial->summary, "time_s", time_s);
+    trial->figures.time_s = time_s;
     VEC_EACH(event, events) {
         bool reroute = !strcmp(event->kind, "reroute");
         if (event->time_s > time_s || (!reroute && strcmp(event->kind, "script") != 0))
@@ -85,12 +84,14 @@ static void keep_attempt(const struct ground *ground, struct replica_tally *tall
 }
 
 /* The job is stopped for good, by another fault than any that stopped its first attempt. */
-static void report_late_fault(const struct replica_tally *tally, struct value *summary)
+static void report_late_fault(const struct replica_tally *tally, struct trial *trial)
 {
-    value_put_text(summary, "outcome", "hang");
-    diagnosis_add(summary, tally->stranded_by_link ? "link-down" : "dead-rank", tally->stranded.items,
-                  tally->stranded.count, NULL,
-                  "A fault stopped the job, and the recovery policy found no way to run it again; see `events`.");
+    trial->verdict.outcome = OUTCOME_HANG;
+    VEC_PUSH(trial->summary->arena, &trial->verdict.diagnoses,
+             (struct diagnosis){
+                 tally->stranded_by_link ? "link-down" : "dead-rank", NULL,
+                 "A fault stopped the job, and the recovery policy found no way to run it again; see `events`.",
+                 .ranks = tally->stranded});
 }
 
 /* The facility's figures are the attempt's, but for the energy, which would read as the whole run's. */
@@ -108,7 +109,7 @@ static struct value *summary_after_recovery(const struct value *attempt, const s
 
 /* Returns whether the result is the replica's, and not the attempt's. */
 static bool conclude(const struct ground *ground, struct replica_tally *tally, const event_vec *events,
-                     struct value *healthy, struct trial *trial)
+                     const struct trial *healthy, struct trial *trial)
 {
     if (completed(trial) && attempt_stands(ground, tally, trial)) {
         keep_attempt(ground, tally, events, trial);
@@ -130,10 +131,12 @@ static bool conclude(const struct ground *ground, struct replica_tally *tally, c
                  "replicas to drop");
         return false;
     }
-    trial->summary = summary_after_recovery(trial->summary, healthy);
-    value_put_number(trial->summary, "time_s", ns_to_s(elapsed_ns(tally)));
+    trial->summary = summary_after_recovery(trial->summary, healthy->summary);
+    trial->verdict = healthy->verdict;
+    trial->figures = healthy->figures;
+    trial->figures.time_s = ns_to_s(elapsed_ns(tally));
     if (!tally->finished)
-        report_late_fault(tally, trial->summary);
+        report_late_fault(tally, trial);
     return true;
 }
 
@@ -170,7 +173,7 @@ bool single_run(struct arena *arena, const struct experiment *experiment, const 
     struct replica_tally *tally = crew_run(arena, ground, &plain.run, &events, error);
     if (!tally)
         return false;
-    if (conclude(ground, tally, &events, healthy.summary, trial) &&
+    if (conclude(ground, tally, &events, &healthy, trial) &&
         !results_put_heat(arena, ground, tally, ns_to_s(elapsed_ns(tally)), options->run.record_timeline, trial, error))
         return false;
     results_put_recovery(arena, ground, tally, trial);

@@ -7,8 +7,6 @@
 #include "models/workload/placement.h"
 #include "models/workload/runtime_settings.h"
 
-#include <string.h>
-
 enum { BUSIEST_LINKS = 5 };
 
 bool trial_build(struct arena *arena, const struct experiment *experiment, const int32_t *chip_of_rank,
@@ -56,7 +54,7 @@ static void warn_of_late_fault(struct arena *arena, const struct experiment *exp
 {
     double end_s = time_to_s(trial->result->time_ps);
     if (!experiment->faults || experiment->recovery || experiment->campaign ||
-        strcmp(value_get_text(trial->summary, "outcome", ""), "completed") != 0)
+        trial->verdict.outcome != OUTCOME_COMPLETED)
         return;
     VEC_EACH(fault, &experiment->faults->faults) {
         if (fault->at_s <= end_s || struck_before(experiment->faults, fault, end_s))
@@ -100,7 +98,8 @@ static void summarize_links(const struct fabric *fabric, const struct run_result
     }
 }
 
-static void summarize_parts(const struct system *system, struct value *summary)
+/* Returns the cost of the network. */
+static double summarize_parts(const struct system *system, struct value *summary)
 {
     struct network_parts parts = topology_parts(system, -1);
     struct value *network = value_put_map(summary, "network");
@@ -110,6 +109,7 @@ static void summarize_parts(const struct system *system, struct value *summary)
     value_put_number(network, "power_w", parts.power_w);
     if (system->prices && system->prices->chip_usd > 0)
         value_put_number(summary, "chips_cost_usd", system->prices->chip_usd * system->fabric->chip_count);
+    return parts.cost_usd;
 }
 
 static void add_notes(struct value *summary, const text_vec *notes)
@@ -119,13 +119,12 @@ static void add_notes(struct value *summary, const text_vec *notes)
                        NULL, *note);
 }
 
-static void summarize(const struct experiment *experiment, const struct built_workload *built,
-                      const struct run_result *result, struct value *summary)
+static struct run_figures summarize(const struct experiment *experiment, const struct built_workload *built,
+                                    const struct run_result *result, struct value *summary)
 {
     const struct workload *workload = &experiment->workload;
     const struct system *system = experiment->system;
-    value_put_text(summary, "outcome", NULL); /* keeps the first place for the diagnosis to fill */
-    value_put_number(summary, "time_s", time_to_s(result->time_ps));
+    struct run_figures figures = {.time_s = time_to_s(result->time_ps)};
     value_put_text(summary, "workload", workload->kind->name);
     if (system->name)
         value_put_text(summary, "system", system->name);
@@ -136,11 +135,12 @@ static void summarize(const struct experiment *experiment, const struct built_wo
     value_put_number(summary, "simulated_messages", (double)result->simulated_messages);
     value_put_bool(summary, "shortcuts", result->simulated_messages < result->messages);
     if (workload->kind->summarize)
-        workload->kind->summarize(workload, built, result, summary);
-    summarize_parts(system, summary);
+        figures.step = workload->kind->summarize(workload, built, result, summary);
+    figures.cost_usd = summarize_parts(system, summary);
     summarize_links(system->fabric, result, value_put_list(summary, "busiest_links"));
     add_notes(summary, &system->notes);
     add_notes(summary, &experiment->runtime->library->notes);
+    return figures;
 }
 
 bool trial_run(struct arena *arena, const struct experiment *experiment, const struct trial_options *options,
@@ -166,13 +166,13 @@ bool trial_run(struct arena *arena, const struct experiment *experiment, const s
 
     trial->result = run_result(run);
     trial->summary = value_create(arena, VALUE_MAP);
-    summarize(experiment, &built, trial->result, trial->summary);
+    trial->figures = summarize(experiment, &built, trial->result, trial->summary);
     faults_log(arena, experiment->faults, system, time_to_s(trial->result->time_ps), &trial->events);
     trial->facility_log = facility_finish(facility, run, trial->summary, &trial->events);
     const struct diagnosis_request request = {system, built.job, run_options, verifier, run};
-    if (!diagnose(arena, &request, trial->summary, error))
+    if (!diagnose(arena, &request, &trial->verdict, error))
         return false;
-    facility_explain(facility, trial->summary);
+    facility_explain(facility, &trial->verdict);
     warn_of_late_fault(arena, experiment, trial);
     return true;
 }

@@ -1,8 +1,10 @@
 /* One run of an experiment's workload: placed, built, disturbed, simulated, diagnosed and summarised. */
 #pragma once
 
+#include "models/diagnosis/verdict.h"
 #include "models/fault/event.h"
 #include "models/trial/experiment.h"
+#include "models/trial/figures.h"
 
 struct trial_options {
     /* Its recording, callbacks, rerouting and `no_shortcuts` are taken as they are, and its disturbances are added to
@@ -12,7 +14,11 @@ struct trial_options {
 };
 
 struct trial {
-    struct value *summary; /* what `run --json` prints */
+    struct run_verdict verdict;
+    struct run_figures figures;
+    /* What is only reported: each model adds its fields, and none reads them. scenario_run makes it what `run --json`
+     * prints. */
+    struct value *summary;
     text_vec warnings;
     event_vec events;
     const struct job *job;

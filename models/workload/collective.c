@@ -49,8 +49,8 @@ static bool build(struct arena *arena, const struct workload *workload, const st
     return true;
 }
 
-static void summarize(const struct workload *workload, const struct built_workload *built,
-                      const struct run_result *result, struct value *summary)
+static struct step_figures summarize(const struct workload *workload, const struct built_workload *built,
+                                     const struct run_result *result, struct value *summary)
 {
     const struct collective_workload *settings = workload->settings;
     const struct call *call = &settings->call;
@@ -68,10 +68,11 @@ static void summarize(const struct workload *workload, const struct built_worklo
     VEC_EACH(note, &details->notes)
         value_put_text(notes, NULL, *note);
     if (result->stop != STOP_COMPLETED || result->time_ps == 0 || call->bytes == 0)
-        return;
+        return (struct step_figures){0};
     double bytes_per_s = (double)call->bytes / time_to_s(result->time_ps);
     value_put_number(map, "algorithm_bytes_per_s", bytes_per_s);
     value_put_number(map, "bus_bytes_per_s", bytes_per_s * call_bus_factor(call->op, settings->ranks.count));
+    return (struct step_figures){0};
 }
 
 const struct workload_kind collective_kind = {.name = "collective", .build = build, .summarize = summarize};

@@ -108,8 +108,8 @@ static struct run_result own_result(struct arena *arena, const struct run_result
     return own;
 }
 
-static void summarize(const struct workload *workload, const struct built_workload *built,
-                      const struct run_result *result, struct value *summary)
+static struct step_figures summarize(const struct workload *workload, const struct built_workload *built,
+                                     const struct run_result *result, struct value *summary)
 {
     const struct jobs *jobs = workload->settings;
     const struct built_jobs *details = built->details;
@@ -133,6 +133,7 @@ static void summarize(const struct workload *workload, const struct built_worklo
         if (tenant->workload.kind->summarize)
             tenant->workload.kind->summarize(&tenant->workload, part, &own, entry);
     }
+    return (struct step_figures){0};
 }
 
 const struct workload_kind jobs_kind = {.name = "jobs", .build = build, .summarize = summarize};

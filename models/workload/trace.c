@@ -264,15 +264,17 @@ static bool build(struct arena *arena, const struct workload *workload, const st
     return true;
 }
 
-static void summarize(const struct workload *workload, const struct built_workload *built,
-                      const struct run_result *result, struct value *summary)
+static struct step_figures summarize(const struct workload *workload, const struct built_workload *built,
+                                     const struct run_result *result, struct value *summary)
 {
     (void)built;
     const struct trace *trace = workload->settings;
-    if (result->stop == STOP_COMPLETED)
-        value_put_number(summary, "step_time_s", time_to_s(result->time_ps) / trace->steps);
+    struct step_figures step = {.timed = result->stop == STOP_COMPLETED};
+    if (step.timed)
+        value_put_number(summary, "step_time_s", step.time_s = time_to_s(result->time_ps) / trace->steps);
     if (trace->recorded_step_s > 0)
         value_put_number(summary, "recorded_step_time_s", trace->recorded_step_s);
+    return step;
 }
 
 const struct workload_kind trace_kind = {.name = "trace", .build = build, .summarize = summarize};

@@ -12,8 +12,8 @@ static bool build(struct arena *arena, const struct workload *workload, const st
     return true;
 }
 
-static void summarize(const struct workload *workload, const struct built_workload *built,
-                      const struct run_result *result, struct value *summary)
+static struct step_figures summarize(const struct workload *workload, const struct built_workload *built,
+                                     const struct run_result *result, struct value *summary)
 {
     (void)built;
     const struct traffic_workload *settings = workload->settings;
@@ -28,6 +28,7 @@ static void summarize(const struct workload *workload, const struct built_worklo
     value_put_number(map, "bytes", bytes);
     if (result->stop == STOP_COMPLETED && result->time_ps > first_ps)
         value_put_number(map, "bytes_per_s", bytes / time_to_s(result->time_ps - first_ps));
+    return (struct step_figures){0};
 }
 
 const struct workload_kind traffic_kind = {.name = "traffic", .build = build, .summarize = summarize};

@@ -33,13 +33,20 @@ struct built_workload {
     bool exceeds_memory; /* some rank needs more than its chip has */
 };
 
+/* One step of a run. Each figure is 0 where the workload has none. */
+struct step_figures {
+    bool timed; /* the workload has steps, and they completed */
+    bool exceeds_memory;
+    double time_s, tokens_per_s, mfu, peak_memory_bytes;
+};
+
 struct workload_kind {
     const char *name;
     bool (*build)(struct arena *arena, const struct workload *workload, const struct build_context *context,
                   struct built_workload *built, struct error *error);
-    /* Adds the kind's own fields to the summary, whatever the stop. May be null. */
-    void (*summarize)(const struct workload *workload, const struct built_workload *built,
-                      const struct run_result *result, struct value *summary);
+    /* Adds the kind's own fields to the summary, whatever the stop, and returns its step. May be null. */
+    struct step_figures (*summarize)(const struct workload *workload, const struct built_workload *built,
+                                     const struct run_result *result, struct value *summary);
 };
 
 /* How ranks are laid out along one axis of parallelism. */

@@ -44,12 +44,22 @@ static const struct value *replay(struct checker *checker, const struct import *
     return ok ? trial.summary : NULL;
 }
 
+static int32_vec culprits(struct arena *arena, const struct value *summary)
+{
+    const struct value *diagnoses = value_get(summary, "diagnoses");
+    struct run_verdict all = {0};
+    for (int32_t i = 0; diagnoses && i < diagnoses->children.count; i++)
+        VEC_PUSH(arena, &all.diagnoses,
+                 (struct diagnosis){.ranks = ranks_of_list(arena, value_get(diagnoses->children.items[i], "ranks"))});
+    return verdict_culprits(arena, &all);
+}
+
 /* "dead-rank 12,14" */
 static const char *verdict(struct checker *checker, const struct value *summary)
 {
     if (!summary)
         return arena_text(checker->arena, checker->error.message);
-    int32_vec ranks = diagnosis_culprits(checker->arena, summary);
+    int32_vec ranks = culprits(checker->arena, summary);
     const char *cause = value_get_text(value_get(summary, "diagnosis"), "cause", NULL);
     return cause ? arena_printf(checker->arena, "%s %s", cause, format_ranges(ranks.items, ranks.count).text) : "none";
 }
@@ -89,7 +99,7 @@ static void check_dumps(struct checker *checker, const char *folder, const char 
 
     glob_t files;
     int32_t same = 0, tried = 0;
-    int32_vec blamed = diagnosis_culprits(checker->arena, import.report);
+    int32_vec blamed = culprits(checker->arena, import.report);
     /* Where the only sign of the fault is a missing dump, a second one cannot be told from it. */
     bool complete = imported && !value_get(import.report, "missing_ranks")->children.count;
     if (glob(arena_printf(checker->arena, "%s/*", import.path), 0, NULL, &files) == 0) {

@@ -273,15 +273,16 @@ static void report_phases(const struct run_result *result, int32_t steps, struct
         value_put_number(phases, phase_keys[phase], time_to_s(phase_ps[phase]) / steps);
 }
 
-static void summarize(const struct workload *workload, const struct built_workload *built,
-                      const struct run_result *result, struct value *summary)
+static struct step_figures summarize(const struct workload *workload, const struct built_workload *built,
+                                     const struct run_result *result, struct value *summary)
 {
     const struct grpo_build *build = built->details;
-    training_report(build->assembly, result, summary);
+    struct step_figures step = training_report(build->assembly, result, summary);
     struct value *report = value_put_map(summary, "grpo");
     if (result->stop == STOP_COMPLETED)
         report_phases(result, MAX(workload->steps, 1), report);
     report_balance(build, report);
+    return step;
 }
 
 const struct workload_kind grpo_kind = {"grpo", build_job, summarize};

@@ -122,15 +122,18 @@ static void report_step_times(int32_t steps, const struct run_result *result, st
     }
 }
 
-void training_report(const struct assembly *assembly, const struct run_result *result, struct value *summary)
+struct step_figures training_report(const struct assembly *assembly, const struct run_result *result,
+                                    struct value *summary)
 {
     int32_t steps = assembly->layout.training->steps;
-    if (result->stop == STOP_COMPLETED) {
-        double step_s = time_to_s(result->time_ps) / steps;
-        value_put_number(summary, "step_time_s", step_s);
-        if (step_s > 0) {
-            value_put_number(summary, "tokens_per_s", assembly->tokens / step_s);
-            value_put_number(summary, "mfu", assembly->flops / step_s / assembly->peak_flops);
+    struct step_figures step = {.timed = result->stop == STOP_COMPLETED,
+                                .exceeds_memory = !assembly_fits_memory(assembly),
+                                .peak_memory_bytes = round(memory_total(&assembly->memory))};
+    if (step.timed) {
+        value_put_number(summary, "step_time_s", step.time_s = time_to_s(result->time_ps) / steps);
+        if (step.time_s > 0) {
+            value_put_number(summary, "tokens_per_s", step.tokens_per_s = assembly->tokens / step.time_s);
+            value_put_number(summary, "mfu", step.mfu = assembly->flops / step.time_s / assembly->peak_flops);
         }
         report_breakdown(assembly, result, summary);
         if (steps > 1)
@@ -140,4 +143,5 @@ void training_report(const struct assembly *assembly, const struct run_result *r
     report_memory(assembly, summary);
     if (assembly->muon)
         report_muon(assembly, summary);
+    return step;
 }

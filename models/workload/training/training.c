@@ -94,13 +94,14 @@ static double host_wait_share(const struct assembly *assembly)
     return 1 - training_step_bound_s(&training, rank_count, system, chip) / with_host_s;
 }
 
-static void summarize(const struct workload *workload, const struct built_workload *built,
-                      const struct run_result *result, struct value *summary)
+static struct step_figures summarize(const struct workload *workload, const struct built_workload *built,
+                                     const struct run_result *result, struct value *summary)
 {
     const struct training *training = workload->settings;
-    training_report(built->details, result, summary);
+    struct step_figures step = training_report(built->details, result, summary);
     if (!training->times.given)
         value_put_number(summary, "host_wait", host_wait_share(built->details));
+    return step;
 }
 
 const struct workload_kind training_kind = {"training", build, summarize};

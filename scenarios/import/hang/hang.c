@@ -107,10 +107,10 @@ static bool replay(struct import *import, const struct dump_job *job, struct tri
            scenario_run(import->arena, &scenario, NULL, trial, import->error);
 }
 
-static void report(struct import *import, const struct dump_job *job, const struct value *summary)
+static void report(struct import *import, const struct dump_job *job, struct run_verdict verdict)
 {
     struct arena *arena = import->arena;
-    int32_vec missing = {0}, waiting = {0}, idle = {0}, culprits = diagnosis_culprits(arena, summary);
+    int32_vec missing = {0}, waiting = {0}, idle = {0}, culprits = verdict_culprits(arena, &verdict);
     for (int32_t rank = 0; rank < job->rank_count; rank++)
         if (!job->dumps[rank] && !ranks_contain(&job->stale, rank))
             VEC_PUSH(arena, &missing, rank);
@@ -129,7 +129,7 @@ static void report(struct import *import, const struct dump_job *job, const stru
         IMPORT_WARN(import, "there is no dump of %s, so a fault there cannot be ruled out",
                     ranks_phrase(arena, &missing));
 
-    const char *outcome = value_get_text(summary, "outcome", "");
+    const char *outcome = outcome_names[verdict.outcome];
     bool finished = job->open.count && job->open.items[0]->finished;
     if (finished)
         IMPORT_NOTE(import, "The calls that disagree ended all the same, so their results cannot be trusted.");
@@ -137,17 +137,15 @@ static void report(struct import *import, const struct dump_job *job, const stru
                    finished                              ? "wrong-result"
                    : job->open.count || !job->hides_wait ? outcome
                                                          : "unknown");
-    struct value *expect = value_put_map(import->scenario, "expect"), *diagnoses = value_get(summary, "diagnoses");
+    struct value *expect = value_put_map(import->scenario, "expect");
     value_put_text(expect, "outcome", outcome);
-    if (!diagnoses)
-        return;
-    value_put(import->report, "diagnoses", value_copy(arena, diagnoses));
-    value_put(import->report, "diagnosis", value_copy(arena, diagnoses->children.items[0]));
-    struct value *list = value_put_list(expect, "diagnoses");
-    VEC_EACH(diagnosis, &diagnoses->children) {
+    verdict.waiting.count = 0; /* those are the replay's, and not the job's */
+    verdict_put(&verdict, ranks_put_list, import->report);
+    struct value *list = verdict.diagnoses.count ? value_put_list(expect, "diagnoses") : NULL;
+    VEC_EACH(diagnosis, &verdict.diagnoses) {
         struct value *entry = value_put_map(list, NULL);
-        value_put_text(entry, "cause", value_get_text(*diagnosis, "cause", ""));
-        value_put(entry, "ranks", value_copy(arena, value_get(*diagnosis, "ranks")));
+        value_put_text(entry, "cause", diagnosis->cause);
+        ranks_put_list(entry, "ranks", &diagnosis->ranks);
     }
 }
 
@@ -157,13 +155,13 @@ bool hang_import(struct import *import, struct dump_job *job)
     read_clear_signs(import, job);
     if (!replay(import, job, &trial))
         return false;
-    int32_vec culprits = diagnosis_culprits(import->arena, trial.summary);
+    int32_vec culprits = verdict_culprits(import->arena, &trial.verdict);
     bool again = read_weak_signs(import, job, &culprits);
-    if (!again && job->open.count && !value_get(trial.summary, "diagnoses"))
+    if (!again && job->open.count && !trial.verdict.diagnoses.count)
         again = job->hides_wait = true;
     if (again && !replay(import, job, &trial))
         return false;
-    report(import, job, trial.summary);
+    report(import, job, trial.verdict);
     struct value *notes = value_put_list(import->report, "evidence");
     VEC_EACH(note, &import->notes) {
         value_put_text(notes, NULL, *note);
