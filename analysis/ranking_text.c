@@ -1,9 +1,9 @@
 /* A sweep's ranked table. */
 #include "analysis/columns.h"
 #include "analysis/ranking.h"
-#include "base/file.h"
 #include "base/json.h"
 #include "base/names.h"
+#include "base/os/file.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-/* A command is one file, cli/command_NAME.c, that defines `const struct command command_NAME`. The build finds it, and
+/* A command is one file, cli/commands/NAME.c, that defines `const struct command command_NAME`. The build finds it, and
  * help, the man page and shell completion come from its tables. */
 #pragma once
 

@@ -1,7 +1,7 @@
 /* Keeps a slip in a command from destroying a file: an output replaces only a file of its own kind, and no input. */
 #pragma once
 
-#include "base/output.h"
+#include "base/os/output.h"
 #include "cli/command.h"
 
 enum output_kind { OUTPUT_SCENARIO, OUTPUT_TRACE_TABLE, OUTPUT_REPORT, OUTPUT_PERFETTO, OUTPUT_CSV, OUTPUT_JUNIT };

@@ -1,5 +1,5 @@
 #include "cli/slurm.h"
-#include "base/output.h"
+#include "base/os/output.h"
 
 #include "analysis/catalog.h"
 #include "cli/child.h"

@@ -1,8 +1,8 @@
 #include "cli/sweep.h"
 
 #include "analysis/catalog.h"
-#include "base/clock.h"
-#include "base/parallel.h"
+#include "base/os/clock.h"
+#include "base/os/parallel.h"
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "models/recovery/settings.h"

@@ -1,5 +1,5 @@
-# The list of commands: one for each cli/command_NAME.c.
-COMMANDS := $(sort $(patsubst cli/%.c,%,$(wildcard cli/command_*.c)))
+# The list of commands: one for each cli/commands/NAME.c.
+COMMANDS := $(sort $(patsubst cli/commands/%.c,command_%,$(wildcard cli/commands/*.c)))
 CLI_OBJECTS += $(BUILD)/obj/commands.o
 
 $(BUILD)/commands.c: FORCE

@@ -1,7 +1,7 @@
 /* Joins the report's styles, scripts and data into one HTML file. */
 #include "analysis/report/parts.h"
 #include "base/assets.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <string.h>
 

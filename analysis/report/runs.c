@@ -1,7 +1,7 @@
 /* Lists the runs of a report, each with as much of its summary as a headline and a comparison need. */
 #include "analysis/report/parts.h"
-#include "base/file.h"
 #include "base/json.h"
+#include "base/os/file.h"
 
 #include <stdlib.h>
 #include <string.h>

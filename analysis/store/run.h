@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/store/store.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "models/trial/trial.h"
 
 enum detail { DETAIL_SUMMARY, DETAIL_OPS, DETAIL_MESSAGES };

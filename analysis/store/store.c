@@ -1,7 +1,7 @@
 #include "analysis/store/store.h"
 
 #include "base/assets.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "models/planner/candidate.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "models/planner/bound.h"
 #include "models/trial/trial.h"
 #include "models/workload/placement.h"

@@ -1,7 +1,7 @@
 #include "models/planner/search.h"
 
-#include "base/clock.h"
-#include "base/parallel.h"
+#include "base/os/clock.h"
+#include "base/os/parallel.h"
 #include "models/planner/candidate.h"
 
 #include <math.h>

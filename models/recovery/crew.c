@@ -1,6 +1,6 @@
 #include "models/recovery/crew.h"
 
-#include "base/parallel.h"
+#include "base/os/parallel.h"
 
 enum {
     BATCH_MAX = 256,

@@ -1,7 +1,7 @@
 #include "models/recovery/speeds.h"
 
 #include "base/map.h"
-#include "base/parallel.h"
+#include "base/os/parallel.h"
 #include "models/recovery/resize.h"
 #include "models/recovery/sample.h"
 

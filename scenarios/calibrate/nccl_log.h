@@ -2,7 +2,7 @@
  * devices, behind the prefixes of srun, mpirun or a log collector, and several runs to a file. */
 #pragma once
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "models/collective/call.h"
 
 struct measurement {

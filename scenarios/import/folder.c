@@ -1,6 +1,6 @@
 #include "scenarios/import/folder.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/ranks.h"
 #include "scenarios/import/plain.h"
 

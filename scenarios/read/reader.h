@@ -1,8 +1,8 @@
 /* What every reader of a scenario shares: errors and warnings that point at a value, and the files that it names. */
 #pragma once
 
-#include "base/file.h"
 #include "base/names.h"
+#include "base/os/file.h"
 #include "base/value_tree.h"
 
 /* The `file` of a value that comes from the command line. */

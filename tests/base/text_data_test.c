@@ -1,6 +1,6 @@
 /* Names, JSON and files. */
 #include "base/json.h"
-#include "base/output.h"
+#include "base/os/output.h"
 #include "tests/support/support.h"
 
 #include <sys/stat.h>

@@ -1,8 +1,8 @@
 #include "tests/bench/measure.h"
-#include "base/output.h"
+#include "base/os/output.h"
 
-#include "base/file.h"
 #include "base/json.h"
+#include "base/os/file.h"
 
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>

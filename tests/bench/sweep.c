@@ -1,7 +1,7 @@
 /* A sweep on two cores against one, and the planner against trying every layout. */
-#include "base/file.h"
 #include "base/json.h"
-#include "base/parallel.h"
+#include "base/os/file.h"
+#include "base/os/parallel.h"
 #include "base/value_tree.h"
 #include "tests/bench/parts.h"
 

@@ -1,5 +1,5 @@
 /* A test's memory and folder. Criterion runs each test in a process of its own, so both are the process's. */
-#include "base/output.h"
+#include "base/os/output.h"
 #include "tests/support/support.h"
 
 #include <ftw.h>

@@ -1,5 +1,5 @@
 /* Checks the importers against real dumps and traces: validate-imports DATA SCRATCH. */
-#include "base/output.h"
+#include "base/os/output.h"
 #include "base/ranks.h"
 #include "models/diagnosis/diagnosis.h"
 #include "scenarios/import/flight_recorder/flight_recorder.h"

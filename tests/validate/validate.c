@@ -1,6 +1,6 @@
 /* Prints a table of measurements back, with podsim's predictions in their place. See docs/validation.md. */
-#include "base/output.h"
-#include "base/parallel.h"
+#include "base/os/output.h"
+#include "base/os/parallel.h"
 #include "base/value_tree.h"
 #include "scenarios/read/formats/yaml.h"
 #include "tests/validate/tables/table.h"

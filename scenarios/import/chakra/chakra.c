@@ -1,7 +1,7 @@
 /* From a folder of Chakra execution traces, with ASTRA-sim's file of groups if there is one, to a scenario. */
 #include "scenarios/import/chakra/chakra.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "scenarios/import/folder.h"
 #include "scenarios/import/json_stream.h"
 

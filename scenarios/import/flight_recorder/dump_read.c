@@ -1,6 +1,6 @@
 #include "scenarios/import/flight_recorder/dump_read.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "scenarios/import/flight_recorder/pickle.h"
 #include "scenarios/import/json_stream.h"
 #include "scenarios/read/formats/text.h"

@@ -1,7 +1,7 @@
 /* From a folder of Kineto traces, as torch.profiler writes them, to a scenario. */
 #include "scenarios/import/kineto/kineto.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "scenarios/import/folder.h"
 
 #include <fnmatch.h>

@@ -1,7 +1,7 @@
 /* Turns one rank's timeline into rows. A trace says that a stream or the host waited, but not for what, so dependencies
  * are inferred; none is ever made on work that had not yet ended in the recording. All time that the rank spent
  * waiting for a dependency or in a collective is taken out, and the rest is kept. */
-#include "base/file.h"
+#include "base/os/file.h"
 #include "scenarios/import/kineto/kineto_timeline.h"
 
 /* Work that starts this soon after other work ends, and later than it could have, was waiting for that. */

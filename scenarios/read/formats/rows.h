@@ -1,7 +1,7 @@
 /* Splits delimited text into rows of cells, for table.c. */
 #pragma once
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 struct row {
     int32_t line;   /* where it starts */

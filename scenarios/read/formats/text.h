@@ -1,7 +1,7 @@
 /* The one way to take a text file. */
 #pragma once
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 /* The same file as UTF-8 with no byte-order mark, no zero bytes and LF line ends. It must be UTF-8, or what its
  * byte-order mark says. Null on error. */

@@ -1,8 +1,8 @@
 /* Value trees to and from YAML. For JSON alone, see base/json.h. */
 #pragma once
 
-#include "base/file.h"
 #include "base/format.h"
+#include "base/os/file.h"
 #include "base/value.h"
 
 enum { YAML_BYTES_MAX = 256 << 20, YAML_DEPTH_MAX = 200, YAML_ALIASED_VALUES_MAX = 1000000 };

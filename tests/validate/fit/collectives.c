@@ -4,7 +4,7 @@
  *
  * Each figure that has no remark on its line is fitted, from its present value. The rows whose source has SOURCE in its
  * name take no part. */
-#include "base/output.h"
+#include "base/os/output.h"
 #include "models/workload/runtime_settings.h"
 #include "scenarios/calibrate/fit.h"
 #include "scenarios/read/formats/yaml.h"

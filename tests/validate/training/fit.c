@@ -1,5 +1,5 @@
 #include "tests/validate/training/fit.h"
-#include "base/output.h"
+#include "base/os/output.h"
 
 #include <gsl/gsl_multifit_nlinear.h>
 #include <math.h>

@@ -3,7 +3,7 @@
  *     validate-training check STEPS.csv FURTHER.csv [PLOT.svg]
  *     validate-training fit STEPS.csv FURTHER.csv PRESET_FOLDER
  */
-#include "base/output.h"
+#include "base/os/output.h"
 #include "tests/validate/training/fit.h"
 #include "tests/validate/training/plot.h"
 

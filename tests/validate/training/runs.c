@@ -1,6 +1,6 @@
 #include "tests/validate/training/runs.h"
 
-#include "base/parallel.h"
+#include "base/os/parallel.h"
 #include "models/workload/training/estimate.h"
 #include "scenarios/read/formats/table.h"
 #include "scenarios/read/formats/yaml.h"

@@ -1,5 +1,5 @@
 /* podsim sweep: runs every combination of some values, stores the runs, and ranks them. */
-#include "base/parallel.h"
+#include "base/os/parallel.h"
 #include "cli/progress.h"
 #include "cli/slurm.h"
 

@@ -1,6 +1,6 @@
 /* podsim plan: searches a training job's parallel layouts. */
 #include "analysis/plan_text.h"
-#include "base/parallel.h"
+#include "base/os/parallel.h"
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "scenarios/planning.h"

@@ -1,6 +1,6 @@
-#include "base/output.h"
+#include "base/os/output.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* podsim check: runs each scenario's cases, and compares them with what it expects. */
 #include "analysis/junit.h"
 #include "analysis/summary/summary.h"
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "cli/outputs.h"
 #include "scenarios/expect.h"
 #include "scenarios/read/formats/yaml.h"

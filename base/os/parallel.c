@@ -1,5 +1,5 @@
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for sched_getaffinity
-#include "base/parallel.h"
+#include "base/os/parallel.h"
 
 #include <pthread.h>
 #include <sched.h>
