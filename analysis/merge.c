@@ -5,7 +5,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* The summary as a whole would not do: its warnings name files by the folder that podsim ran in. */
 static const char identities[] =
@@ -13,11 +12,11 @@ static const char identities[] =
     "json_extract(summary, '$.simulated_messages')) FROM runs WHERE ?1 IN (0, run_id) ORDER BY run_id";
 
 /* Runs that are the same. */
-struct likeness {
+struct duplicates {
     const char *identity;
-    int32_t kept;           /* in the output */
-    int32_t input, offered; /* by the input that last had one */
-    struct likeness *next;  /* with the same hash */
+    int32_t kept;            /* in the output */
+    int32_t input, offered;  /* by the input that last had one */
+    struct duplicates *next; /* with the same hash */
 };
 
 struct addition {
@@ -28,46 +27,40 @@ struct addition {
 struct merger {
     struct merge *merge;
     struct store *output;
-    struct map likenesses;
+    struct map duplicates;
     VEC(struct addition) additions;
 };
 
-static struct likeness *likeness_of(struct merger *merger, sqlite3_stmt *row)
+static struct duplicates *duplicates_of(struct merger *merger, sqlite3_stmt *row)
 {
     struct arena *arena = merger->output->arena;
     const char *identity = store_text(merger->output, row, 1);
-    void **slot = map_slot(arena, &merger->likenesses, hash_text(0, identity));
-    for (struct likeness *known = *slot; known; known = known->next)
+    void **slot = map_slot(arena, &merger->duplicates, hash_text(0, identity));
+    for (struct duplicates *known = *slot; known; known = known->next)
         if (strcmp(known->identity, identity) == 0)
             return known;
-    *slot = arena_copy(arena, &(struct likeness){identity, .input = -1, .next = *slot}, 1, sizeof(struct likeness));
+    *slot = arena_copy(arena, &(struct duplicates){identity, .input = -1, .next = *slot}, 1, sizeof(struct duplicates));
     return *slot;
-}
-
-static bool same_file(const char *path, const char *other)
-{
-    struct stat a, b;
-    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 static void choose_runs(struct merger *merger, struct store *from, int32_t index)
 {
     struct merge_input *input = &merger->merge->inputs.items[index];
     input->runs = input->added = 0;
+    if (input->run_id)
+        store_find_run(from, input->run_id);
     for (sqlite3_stmt *row = store_query(from, identities, input->run_id); store_next(from, row); input->runs++) {
-        struct likeness *likeness = likeness_of(merger, row);
-        likeness->offered = likeness->input == index ? likeness->offered + 1 : 1;
-        likeness->input = index;
-        if (likeness->offered <= likeness->kept)
+        struct duplicates *same = duplicates_of(merger, row);
+        same->offered = same->input == index ? same->offered + 1 : 1;
+        same->input = index;
+        if (same->offered <= same->kept)
             continue;
-        likeness->kept++;
+        same->kept++;
         input->added++;
         int32_t turn = merger->merge->interleave ? (int32_t)input->runs : 0;
         VEC_PUSH(merger->output->arena, &merger->additions,
                  (struct addition){turn, index, sqlite3_column_int64(row, 0)});
     }
-    if (input->run_id && !input->runs && !from->failed)
-        from->failed = !FAIL(from->error, "%s has no run %lld", input->path, (long long)input->run_id);
 }
 
 static bool survey_input(struct merger *merger, int32_t index)
@@ -75,7 +68,7 @@ static bool survey_input(struct merger *merger, int32_t index)
     struct store *output = merger->output;
     const char *path = merger->merge->inputs.items[index].path;
     /* A second connection to the output would wait for the first. */
-    if (same_file(path, output->path)) {
+    if (file_is_same(path, output->path)) {
         choose_runs(merger, output, index);
         return !output->failed;
     }
@@ -116,7 +109,7 @@ static bool write_merged(struct store *output, void *context)
 {
     struct merger merger = {.merge = context, .output = output};
     for (sqlite3_stmt *row = store_query(output, identities, 0); store_next(output, row);)
-        likeness_of(&merger, row)->kept++;
+        duplicates_of(&merger, row)->kept++;
     for (int32_t index = 0; index < merger.merge->inputs.count; index++)
         if (output->failed || !survey_input(&merger, index))
             return false;

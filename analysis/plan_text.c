@@ -1,17 +1,8 @@
 #include "analysis/plan_text.h"
 
 #include "analysis/columns.h"
+#include "analysis/fields.h"
 #include "base/json.h"
-
-static double number(const struct value *map, const char *key)
-{
-    return value_get_number(map, key, 0);
-}
-
-static struct phrase whole(const struct value *map, const char *key)
-{
-    return format_count((int64_t)number(map, key));
-}
 
 static void add_table(const struct value *layouts, struct text *out)
 {
@@ -25,16 +16,16 @@ static void add_table(const struct value *layouts, struct text *out)
         columns_add(&table, choices[i], true);
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         columns_add(&table, figures[i], false);
-    double best_s = number(layouts->children.items[0], "step_time_s");
+    double best_s = number_of(layouts->children.items[0], "step_time_s");
     VEC_EACH(layout, &layouts->children) {
         for (size_t i = 0; i < COUNT_OF(degrees); i++)
-            columns_cell(&table, "%.0f", number(*layout, degrees[i]));
+            columns_cell(&table, "%.0f", number_of(*layout, degrees[i]));
         for (size_t i = 0; i < COUNT_OF(choices); i++)
             columns_cell(&table, "%s", value_get_text(*layout, choices[i], ""));
-        columns_cell(&table, "%s", format_seconds(number(*layout, "step_time_s")).text);
-        columns_cell(&table, "%.3fx", best_s > 0 ? number(*layout, "step_time_s") / best_s : 1);
-        columns_cell(&table, "%.1f%%", 100 * number(*layout, "mfu"));
-        columns_cell(&table, "%s", format_si(number(*layout, "peak_memory_bytes"), "B").text);
+        columns_cell(&table, "%s", seconds_of(*layout, "step_time_s").text);
+        columns_cell(&table, "%.3fx", best_s > 0 ? number_of(*layout, "step_time_s") / best_s : 1);
+        columns_cell(&table, "%.1f%%", 100 * number_of(*layout, "mfu"));
+        columns_cell(&table, "%s", bytes_of(*layout, "peak_memory_bytes").text);
     }
     columns_text(&table, out);
 }
@@ -59,16 +50,18 @@ static void add_counts(const struct value *search, const struct value *layouts, 
                                            {"too_large", "ruled out: too large for memory"},
                                            {"too_slow", "ruled out: the lower bound is above the last listed"},
                                            {"untried", "not tried: the search reached its --time-limit or --limit"}};
-    text_printf(out, "\nOf %s layout%s:\n", whole(search, "layouts").text, number(search, "layouts") == 1 ? "" : "s");
+    text_printf(out, "\nOf %s layout%s:\n", count_of(search, "layouts").text,
+                number_of(search, "layouts") == 1 ? "" : "s");
     for (size_t i = 0; i < COUNT_OF(fates); i++)
-        if (number(search, fates[i][0]) > 0)
-            text_printf(out, "  %9s %s\n", whole(search, fates[i][0]).text, fates[i][1]);
-    if (number(search, "failed") > 0)
-        text_printf(out, "  %9s failed to run. The first: %s\n", whole(search, "failed").text,
+        if (number_of(search, fates[i][0]) > 0)
+            text_printf(out, "  %9s %s\n", count_of(search, fates[i][0]).text, fates[i][1]);
+    if (number_of(search, "failed") > 0)
+        text_printf(out, "  %9s failed to run. The first: %s\n", count_of(search, "failed").text,
                     value_get_text(search, "first_failure", ""));
-    if (number(search, "untried") == 0 || layouts->children.count == 0)
+    if (number_of(search, "untried") == 0 || layouts->children.count == 0)
         return;
-    double bound_s = number(search, "untried_bound_s"), best_s = number(layouts->children.items[0], "step_time_s");
+    double bound_s = number_of(search, "untried_bound_s"),
+           best_s = number_of(layouts->children.items[0], "step_time_s");
     text_printf(out, "No untried layout can take less than %s, so ", format_seconds(bound_s).text);
     if (bound_s >= best_s)
         text_printf(out, "the first listed is the fastest; the rest of the list may lack some.\n");
@@ -80,14 +73,14 @@ static void add_counts(const struct value *search, const struct value *layouts, 
 void plan_text(const struct value *plan, struct text *out)
 {
     const struct value *layouts = value_get(plan, "layouts"), *smallest = value_get(plan, "smallest");
-    text_printf(out, "%s on %s chip%s, with %s each\n\n", value_get_text(plan, "name", ""), whole(plan, "chips").text,
-                value_get_number(plan, "chips", 0) == 1 ? "" : "s",
-                format_si(number(plan, "capacity_bytes"), "B").text);
+    text_printf(out, "%s on %s chip%s, with %s each\n\n", value_get_text(plan, "name", ""),
+                count_of(plan, "chips").text, number_of(plan, "chips") == 1 ? "" : "s",
+                bytes_of(plan, "capacity_bytes").text);
     if (layouts->children.count > 0) {
         add_table(layouts, out);
         text_printf(out, "\nTo run the first:\n");
         add_sets(layouts->children.items[0], out);
-    } else if (number(value_get(plan, "search"), "untried") > 0) {
+    } else if (number_of(value_get(plan, "search"), "untried") > 0) {
         text_printf(
             out,
             "No layout was found within the limit. Raise --time-limit, or narrow the search with --vary.\n"
@@ -95,7 +88,7 @@ void plan_text(const struct value *plan, struct text *out)
     } else if (smallest) {
         text_printf(out,
                     "No layout was found that fits and completes. The least that one too large needs is %s a chip:\n",
-                    format_si(number(smallest, "peak_memory_bytes"), "B").text);
+                    bytes_of(smallest, "peak_memory_bytes").text);
         add_sets(smallest, out);
     } else {
         text_printf(out, "No layout was found that completes.\n");

@@ -1,11 +1,11 @@
 /* A sweep's ranked table. */
 #include "analysis/columns.h"
+#include "analysis/fields.h"
 #include "analysis/ranking.h"
 #include "base/json.h"
 #include "base/names.h"
 #include "base/os/file.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { ERRORS_SHOWN = 10 };
@@ -62,7 +62,7 @@ static const char *as_written(struct arena *arena, const struct value *value)
 
 static void add_seconds(struct columns *table, const struct value *run, const char *key, bool shown)
 {
-    columns_cell(table, "%s", shown && value_get(run, key) ? format_seconds(value_get_number(run, key, 0)).text : "");
+    columns_cell(table, "%s", shown && value_get(run, key) ? seconds_of(run, key).text : "");
 }
 
 static void add_figures(struct view *view, const struct value *run)
@@ -70,14 +70,13 @@ static void add_figures(struct view *view, const struct value *run)
     struct columns *table = &view->table;
     const struct value *goodput = value_get(run, "goodput"), *memory = value_get(run, "peak_memory_bytes");
     const struct value *mfu = value_get(run, "mfu"), *cost = view->costs_differ ? value_get(run, "cost_usd") : NULL;
-    double margin = (value_get_number(goodput, "high", 0) - value_get_number(goodput, "low", 0)) / 2;
+    double margin = (number_of(goodput, "high") - number_of(goodput, "low")) / 2;
     add_seconds(table, run, "time_s", !goodput && !value_get(run, "step_time_s"));
     add_seconds(table, run, "step_time_s", true);
     columns_cell(table, "%s", mfu ? arena_printf(table->arena, "%.1f%%", 100 * mfu->number) : "");
     columns_cell(table, "%s", memory ? format_si(memory->number, "B").text : "");
     columns_cell(table, "%s",
-                 goodput ? arena_printf(table->arena, "%.1f%% +/- %.1f", 100 * value_get_number(goodput, "mean", 0),
-                                        100 * margin)
+                 goodput ? arena_printf(table->arena, "%.1f%% +/- %.1f", 100 * number_of(goodput, "mean"), 100 * margin)
                          : "");
     add_seconds(table, run, "effective_step_time_s", true);
     columns_cell(table, "%s%s", cost ? "$" : "", cost ? format_count(llround(fmin(cost->number, 9e18))).text : "");
@@ -86,7 +85,7 @@ static void add_figures(struct view *view, const struct value *run)
 static void add_row(struct view *view, const struct value *run)
 {
     struct columns *table = &view->table;
-    columns_cell(table, "%.0f", value_get_number(run, "run_id", 0));
+    columns_cell(table, "%.0f", number_of(run, "run_id"));
     columns_cell(table, "%s", view->names_differ ? value_get_text(run, "name", "") : "");
     columns_cell(table, "%s", value_get_text(run, "case", ""));
     VEC_EACH(path, view->paths)
@@ -110,11 +109,11 @@ static void add_table(const struct value *ranking, const text_vec *paths, int32_
     struct view view = {.table.arena = out->arena,
                         .paths = paths,
                         .ranked_by = value_get_text(ranking, "ranked_by", ""),
-                        .best = value_get_number(first, "ranked_value", 0)};
+                        .best = number_of(first, "ranked_value")};
     static const char *const always_shown[] = {"time_s",  "step_time_s", "effective_step_time_s", "mfu",
                                                "goodput", "cost_usd",    "peak_memory_bytes",     NULL};
     view.ranked_shown = name_find(view.ranked_by, always_shown) < 0;
-    double cost_usd = value_get_number(first, "cost_usd", 0);
+    double cost_usd = number_of(first, "cost_usd");
     VEC_EACH(run, &runs->children) {
         view.names_differ |= strcmp(value_get_text(*run, "name", ""), value_get_text(first, "name", "")) != 0;
         view.costs_differ |= value_get_number(*run, "cost_usd", cost_usd) != cost_usd;
@@ -134,8 +133,7 @@ static void add_errors(const struct value *runs, struct text *out)
     int32_t count = 0;
     VEC_EACH(run, &runs->children)
         if (value_get(*run, "error") && count++ < ERRORS_SHOWN)
-            text_printf(out, "Run %.0f is invalid: %s\n", value_get_number(*run, "run_id", 0),
-                        value_get_text(*run, "error", ""));
+            text_printf(out, "Run %.0f is invalid: %s\n", number_of(*run, "run_id"), value_get_text(*run, "error", ""));
     if (count > ERRORS_SHOWN)
         text_printf(out, "So are %s more; each run's summary has its error.\n",
                     format_count(count - ERRORS_SHOWN).text);
@@ -153,10 +151,9 @@ void ranking_text(const struct value *ranking, const text_vec *paths, int32_t to
     add_errors(runs, out);
     text_printf(out, "%s point%s in %s: %s completed", format_count(runs->children.count).text,
                 runs->children.count == 1 ? "" : "s", value_get_text(ranking, "database", ""),
-                format_count((int64_t)value_get_number(ranking, "completed", 0)).text);
+                count_of(ranking, "completed").text);
     for (size_t i = 0; i < COUNT_OF(counts); i++)
-        if (value_get_number(ranking, counts[i][0], 0) > 0)
-            text_printf(out, ", %s %s", format_count((int64_t)value_get_number(ranking, counts[i][0], 0)).text,
-                        counts[i][1]);
+        if (number_of(ranking, counts[i][0]) > 0)
+            text_printf(out, ", %s %s", count_of(ranking, counts[i][0]).text, counts[i][1]);
     text_printf(out, "\n");
 }

@@ -236,8 +236,3 @@ struct value *findings_analyze(struct store *store, int64_t run_id)
     arena_destroy(inquiry.arena);
     return store->failed ? NULL : analysis;
 }
-
-const char *findings_where(struct arena *arena, const struct value *finding)
-{
-    return arena_text(arena, value_get_text(finding, "place", ""));
-}

@@ -15,6 +15,3 @@ struct value *findings_analyze(struct store *store, int64_t run_id);
 
 /* That map, for people. */
 void findings_text(const struct value *analysis, struct text *out);
-
-/* A finding's `where`, for people: "link 3 - t1.leaf0", "chip 5". */
-const char *findings_where(struct arena *arena, const struct value *finding);

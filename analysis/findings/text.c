@@ -1,4 +1,5 @@
 /* An analysis as text for people. */
+#include "analysis/fields.h"
 #include "analysis/findings/findings.h"
 
 #include <string.h>
@@ -20,16 +21,11 @@ static void paragraph(struct text *out, const char *text)
     }
 }
 
-static struct phrase seconds_of(const struct value *map, const char *key)
-{
-    return format_seconds(value_get_number(map, key, 0));
-}
-
 static void show_finding(const struct value *finding, int32_t index, struct text *out)
 {
     const char *cause = value_get_text(finding, "cause", NULL);
     text_printf(out, "%s%3d. %s%s%s%s: %s", index ? "\n" : "", index + 1, value_get_text(finding, "kind", ""),
-                cause ? " (" : "", cause ? cause : "", cause ? ")" : "", findings_where(out->arena, finding));
+                cause ? " (" : "", cause ? cause : "", cause ? ")" : "", value_get_text(finding, "place", ""));
     double share = value_get_number(finding, "share", -1);
     if (share >= 1)
         text_printf(out, ", costs the whole run");
@@ -44,7 +40,7 @@ static void show_finding(const struct value *finding, int32_t index, struct text
                                     seconds_of(finding, "end_s").text));
     if (value_get(finding, "explained_by"))
         paragraph(out, arena_printf(out->arena, "This is the same loss as finding %.0f.",
-                                    value_get_number(finding, "explained_by", 0) + 1));
+                                    number_of(finding, "explained_by") + 1));
     paragraph(out, arena_printf(out->arena, "Try: %s", value_get_text(finding, "advice", "")));
 }
 
@@ -55,9 +51,8 @@ static void show_path(const struct value *path, struct text *out)
     for (int32_t i = 0; i < MIN(causes->children.count, CAUSES_SHOWN); i++) {
         const struct value *cause = causes->children.items[i];
         const char *group = value_get_text(cause, "group", NULL);
-        text_printf(out, "  %10s %6.1f%%  %s%s%s\n", seconds_of(cause, "time_s").text,
-                    100 * value_get_number(cause, "share", 0), value_get_text(cause, "cause", ""), group ? " in " : "",
-                    group ? group : "");
+        text_printf(out, "  %10s %6.1f%%  %s%s%s\n", seconds_of(cause, "time_s").text, 100 * number_of(cause, "share"),
+                    value_get_text(cause, "cause", ""), group ? " in " : "", group ? group : "");
     }
     if (causes->children.count > CAUSES_SHOWN)
         text_printf(out, "  and %d more, which --json lists\n", causes->children.count - CAUSES_SHOWN);
@@ -83,7 +78,7 @@ void findings_text(const struct value *analysis, struct text *out)
 {
     const struct value *findings = value_get(analysis, "findings"), *path = value_get(analysis, "critical_path");
     text_printf(out, "%s (run %.0f): %s at %s\n\n%s\n", value_get_text(analysis, "name", ""),
-                value_get_number(analysis, "run_id", 0), value_get_text(analysis, "outcome", ""),
+                number_of(analysis, "run_id"), value_get_text(analysis, "outcome", ""),
                 seconds_of(analysis, "time_s").text,
                 findings->children.count ? "Findings, worst first" : "No findings.");
     for (int32_t i = 0; i < findings->children.count; i++)

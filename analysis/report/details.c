@@ -63,10 +63,8 @@ static void put_analysis(struct report_run *run, struct value *words)
     struct value *findings = value_get(copy, "findings");
     value_put_number(copy, "finding_count", findings->children.count);
     findings->children.count = MIN(findings->children.count, LISTED_MAX);
-    VEC_EACH(finding, &findings->children) {
-        value_put_text(*finding, "place", findings_where(run->arena, *finding));
+    VEC_EACH(finding, &findings->children)
         note_rank_of(run, *finding);
-    }
     struct value *faults = value_get(copy, "faults");
     if (faults)
         faults->children.count = MIN(faults->children.count, LISTED_MAX);

@@ -45,8 +45,7 @@ struct report_entry {
 typedef VEC(struct report_entry) report_entry_vec;
 
 /* Every run that is asked for, once, best first. */
-bool report_list_runs(struct arena *arena, const struct report_request *request, report_entry_vec *entries,
-                      struct error *error);
+bool report_list_runs(struct arena *arena, const struct report_request *request, report_entry_vec *entries);
 
 /* The page around the entries, of which `omitted` more did not fit. */
 void report_page(const char *title, const report_entry_vec *entries, int32_t omitted, const char *plain_text,

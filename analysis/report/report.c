@@ -1,6 +1,5 @@
 /* Shares the page's room among the runs. */
 #include "analysis/report/parts.h"
-#include "analysis/store/run.h"
 #include "analysis/summary/summary.h"
 
 #include <string.h>
@@ -60,11 +59,11 @@ static const char *plain_text(struct arena *arena, struct report_source source)
     return text.length <= PLAIN_TEXT_BYTES_MAX ? text.data : "";
 }
 
-bool report_write(const struct report_request *request, struct text *page, struct error *error)
+bool report_write(const struct report_request *request, struct text *page)
 {
     struct arena *arena = page->arena;
     report_entry_vec entries = {0};
-    if (!report_list_runs(arena, request, &entries, error))
+    if (!report_list_runs(arena, request, &entries))
         return false;
     int32_t omitted = keep_what_fits(&entries);
     const char *text = plain_text(arena, entries.items[0].source);

@@ -18,5 +18,5 @@ struct report_request {
     int32_vec ranks;   /* to be in the timeline even if there is no room for all */
 };
 
-/* Appends the page, which is under 10 MB however large or many the runs are. The stores share `error`. */
-bool report_write(const struct report_request *request, struct text *page, struct error *error);
+/* Appends the page, which is under 10 MB however large or many the runs are. An error is that of the stores. */
+bool report_write(const struct report_request *request, struct text *page);

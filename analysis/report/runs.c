@@ -107,8 +107,7 @@ static bool asked_earlier(const struct report_request *request, const struct rep
     return false;
 }
 
-bool report_list_runs(struct arena *arena, const struct report_request *request, report_entry_vec *entries,
-                      struct error *error)
+bool report_list_runs(struct arena *arena, const struct report_request *request, report_entry_vec *entries)
 {
     for (int32_t i = 0; i < request->source_count; i++) {
         const struct report_source *source = &request->sources[i];
@@ -128,8 +127,7 @@ bool report_list_runs(struct arena *arena, const struct report_request *request,
         if (store->failed)
             return false;
     }
-    if (!entries->count)
-        return FAIL(error, "there is no run to report on");
+
     qsort(entries->items, (size_t)entries->count, sizeof *entries->items, compare_entries);
     return true;
 }

@@ -94,13 +94,13 @@ static void choose_ranks(struct selection *selection)
 }
 
 /* Operations of one kind, as one block. */
-struct block {
+struct op_block {
     int64_t label, start_ps, duration_ps, count;
 };
 
 /* Short operations that wait to be merged: those that hold the rank, or those that do not. */
 struct batch_of_ops {
-    struct block blocks[MERGED_KINDS_MAX];
+    struct op_block blocks[MERGED_KINDS_MAX];
     int32_t count;
     int64_t start_ps;
 };
@@ -115,7 +115,7 @@ struct op_writer {
 };
 
 /* Four numbers: the label, the start after the previous block's end, the length (-1 if it never ended), the count. */
-static void write_block(struct op_writer *writer, struct block block)
+static void write_block(struct op_writer *writer, struct op_block block)
 {
     int64_t tick_ps = writer->selection->tick_ps, start = block.start_ps / tick_ps;
     int64_t length = block.duration_ps < 0 ? -1 : (block.start_ps + block.duration_ps) / tick_ps - start;
@@ -137,7 +137,7 @@ static void flush(struct op_writer *writer, struct batch_of_ops *batch)
     batch->count = 0;
 }
 
-static void add_op(struct op_writer *writer, struct block op)
+static void add_op(struct op_writer *writer, struct op_block op)
 {
     const struct label *labels = writer->selection->labels;
     struct batch_of_ops *batch = &writer->batches[labels[op.label].async];
@@ -150,7 +150,7 @@ static void add_op(struct op_writer *writer, struct block op)
     }
     if (!batch->count)
         batch->start_ps = op.start_ps;
-    for (struct block *block = batch->blocks; block < batch->blocks + batch->count; block++) {
+    for (struct op_block *block = batch->blocks; block < batch->blocks + batch->count; block++) {
         if (labels[block->label].kind == labels[op.label].kind) {
             block->duration_ps += op.duration_ps;
             block->count++;
@@ -183,8 +183,8 @@ static void write_ops(struct selection *selection, const struct timeline *timeli
     text_printf(out, "[");
     sqlite3_stmt *rows = query_ops(run, "label, start_ps, coalesce(duration_ps, -1)", timeline);
     while (store_next(run->store, rows)) {
-        struct block op = {sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1), sqlite3_column_int64(rows, 2),
-                           1};
+        struct op_block op = {sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1),
+                              sqlite3_column_int64(rows, 2), 1};
         if (op.label >= 0 && op.label < selection->label_count)
             add_op(&writer, op);
     }

@@ -6,8 +6,8 @@ enum { EVENTS_SHOWN = 20 };
 static void show_share(const struct value *campaign, const char *key, const char *label, struct text *out)
 {
     const struct value *interval = value_get(campaign, key);
-    double mean = 100 * value_get_number(interval, "mean", 0), low = 100 * value_get_number(interval, "low", 0);
-    double high = 100 * value_get_number(interval, "high", 0);
+    double mean = 100 * number_of(interval, "mean"), low = 100 * number_of(interval, "low");
+    double high = 100 * number_of(interval, "high");
     if (low < high)
         summary_row(out, label, "%.2f%% (95%% interval %.2f%% to %.2f%%)", mean, low, high);
     else
@@ -17,11 +17,6 @@ static void show_share(const struct value *campaign, const char *key, const char
 static double mean_of(const struct value *campaign, const char *key)
 {
     return value_get_number(value_get(campaign, key), "mean", 0);
-}
-
-static struct phrase seconds_of(const struct value *map, const char *key)
-{
-    return format_seconds(value_get_number(map, key, 0));
 }
 
 static void show_policy(const struct value *result, struct text *out)
@@ -57,7 +52,7 @@ static void show_accounts(const struct value *result, struct text *out)
 
 static void show_campaign(const struct value *campaign, struct text *out)
 {
-    int64_t replicas = (int64_t)value_get_number(campaign, "replicas", 0);
+    int64_t replicas = (int64_t)number_of(campaign, "replicas");
     text_printf(out, "\nCampaign\n");
     summary_row(out, "length", "%s %s of %s; a healthy run of the workload takes %s", format_count(replicas).text,
                 replicas == 1 ? "replica (so no intervals)" : "replicas", seconds_of(campaign, "duration_s").text,
@@ -71,11 +66,10 @@ static void show_campaign(const struct value *campaign, struct text *out)
                 mean_of(campaign, "planned_stops"));
     show_share(campaign, "downtime", "chips down", out);
     show_accounts(campaign, out);
-    double lost = value_get_number(campaign, "jobs_lost", 0),
-           approximated = value_get_number(campaign, "approximated", 0);
+    double lost = number_of(campaign, "jobs_lost"), approximated = number_of(campaign, "approximated");
     if (lost > 0)
         summary_row(out, "job lost", "in %.4g%% of the replicas, since the policy is `none`", 100 * lost);
-    struct phrase simulated = format_count((int64_t)value_get_number(campaign, "simulations", 0));
+    struct phrase simulated = count_of(campaign, "simulations");
     if (approximated > 0)
         summary_row(out, "states simulated",
                     "%s; %.3g%% of the time ran at a speed borrowed from a bound or from similar states",

@@ -8,10 +8,9 @@ void summary_collective(const struct value *summary, struct text *out)
     const struct value *map = value_get(summary, "collective");
     if (!map)
         return;
-    double ranks = value_get_number(map, "ranks", 0);
+    double ranks = number_of(map, "ranks");
     summary_row(out, "collective", "%s of %s over %s rank%s", value_get_text(map, "op", ""),
-                format_bytes(value_get_number(map, "bytes", 0)).text, format_count((int64_t)ranks).text,
-                ranks == 1 ? "" : "s");
+                format_bytes(number_of(map, "bytes")).text, format_count((int64_t)ranks).text, ranks == 1 ? "" : "s");
     const char *asked = value_get_text(map, "requested_algorithm", "auto"),
                *used = value_get_text(map, "algorithm", NULL);
     if (used && !strcmp(asked, "auto"))
@@ -22,9 +21,8 @@ void summary_collective(const struct value *summary, struct text *out)
         summary_row(out, "algorithm", "%s", used);
     if (value_get(map, "within_tier"))
         summary_row(out, "reach", "the ranks share one domain of tier %.0f, so no later tier matters",
-                    value_get_number(map, "within_tier", 0));
-    double algorithm_rate = value_get_number(map, "algorithm_bytes_per_s", 0),
-           bus_rate = value_get_number(map, "bus_bytes_per_s", 0);
+                    number_of(map, "within_tier"));
+    double algorithm_rate = number_of(map, "algorithm_bytes_per_s"), bus_rate = number_of(map, "bus_bytes_per_s");
     if (algorithm_rate == 0)
         return;
     summary_row(out, "algorithm bandwidth", "%s (size / time)", format_si(algorithm_rate, "B/s").text);

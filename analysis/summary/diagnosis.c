@@ -60,5 +60,5 @@ void summary_diagnosis(const struct value *summary, struct text *out)
     if (count > CAUSES_SHOWN)
         summary_row(out, "causes", "%s more; --json lists them all", format_count(count - CAUSES_SHOWN).text);
     if (waits)
-        show_waits(waits, value_get_number(summary, "waiting_calls", 0), out);
+        show_waits(waits, number_of(summary, "waiting_calls"), out);
 }

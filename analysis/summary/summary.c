@@ -16,11 +16,6 @@ void summary_row(struct text *out, const char *label, const char *format, ...)
     text_printf(out, "  %-22s %s\n", label, text);
 }
 
-static struct phrase count_of(const struct value *summary, const char *key)
-{
-    return format_count((int64_t)MIN(value_get_number(summary, key, 0), 9e18));
-}
-
 static void write_heading(const struct value *summary, struct text *out)
 {
     const char *outcome = value_get_text(summary, "outcome", "");
@@ -28,11 +23,11 @@ static void write_heading(const struct value *summary, struct text *out)
     if (value_get(summary, "case"))
         text_printf(out, " (%s)", value_get_text(summary, "case", ""));
     text_printf(out, ": %s %s %s\n", outcome, strcmp(outcome, "completed") == 0 ? "in" : "at",
-                format_seconds(value_get_number(summary, "time_s", 0)).text);
+                seconds_of(summary, "time_s").text);
     if (!value_get(summary, "chips"))
         return;
     struct text system = {.arena = out->arena};
-    double chips = value_get_number(summary, "chips", 0);
+    double chips = number_of(summary, "chips");
     if (value_get(summary, "system"))
         text_printf(&system, "%s, ", value_get_text(summary, "system", ""));
     if (value_get_number(summary, "ranks", chips) < chips)
@@ -44,17 +39,16 @@ static void write_heading(const struct value *summary, struct text *out)
 static void write_network(const struct value *summary, struct text *out)
 {
     const struct value *link = value_find(summary, "busiest_links.0");
-    if (link || value_get_number(summary, "messages", 0) > 0)
+    if (link || number_of(summary, "messages") > 0)
         text_printf(out, "\nNetwork\n");
     if (link)
         summary_row(out, "busiest link", "%s to %s in tier %.0f: %s, %.1f%% of what it could carry",
-                    value_get_text(link, "src", ""), value_get_text(link, "dst", ""), value_get_number(link, "tier", 0),
-                    format_bytes(value_get_number(link, "bytes", 0)).text,
-                    100 * value_get_number(link, "utilization", 0));
+                    value_get_text(link, "src", ""), value_get_text(link, "dst", ""), number_of(link, "tier"),
+                    format_bytes(number_of(link, "bytes")).text, 100 * number_of(link, "utilization"));
     if (value_get_number(summary, "shortcuts", false) != 0)
         summary_row(out, "messages", "%s, of which %s were simulated; exact shortcuts gave the rest",
                     count_of(summary, "messages").text, count_of(summary, "simulated_messages").text);
-    else if (value_get_number(summary, "messages", 0) > 0)
+    else if (number_of(summary, "messages") > 0)
         summary_row(out, "messages", "%s, all simulated", count_of(summary, "messages").text);
 }
 

@@ -1,8 +1,7 @@
 /* A run's summary as text for people: the same document that --json prints, whether fresh or stored. */
 #pragma once
 
-#include "base/format.h"
-#include "base/value.h"
+#include "analysis/fields.h"
 
 void summary_text(const struct value *summary, struct text *out);
 

@@ -4,7 +4,7 @@
 void summary_trace(const struct value *summary, struct text *out)
 {
     double step_s = value_get_number(summary, "step_time_s", -1);
-    double recorded_s = value_get_number(summary, "recorded_step_time_s", 0);
+    double recorded_s = number_of(summary, "recorded_step_time_s");
     if (step_s < 0 || value_get(summary, "parallel"))
         return;
     if (recorded_s > 0)

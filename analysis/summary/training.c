@@ -1,8 +1,6 @@
 /* The text of a training or GRPO summary. */
 #include "analysis/summary/summary.h"
 
-#include <math.h>
-
 static const double host_wait_shown = 0.15;
 
 struct labelled {
@@ -21,11 +19,6 @@ static const struct labelled phase_rows[] = {
     {"update_s", "update", NULL},         {"weight_sync_s", "weight sync", NULL},
 };
 
-static struct phrase bytes_of(const struct value *map, const char *key)
-{
-    return format_si(value_get_number(map, key, 0), "B");
-}
-
 static const char *parameters_of(struct arena *arena, double count)
 {
     return count >= 1e9 ? arena_printf(arena, "%.1f billion", count / 1e9)
@@ -35,8 +28,7 @@ static const char *parameters_of(struct arena *arena, double count)
 static void add_setup(const struct value *summary, struct text *out)
 {
     const struct value *model = value_get(summary, "model");
-    double parameters = value_get_number(model, "parameters", 0),
-           active = value_get_number(model, "active_parameters", 0);
+    double parameters = number_of(model, "parameters"), active = number_of(model, "active_parameters");
     const char *name = value_get_text(model, "name", NULL);
     struct text line = {.arena = out->arena};
     text_printf(&line, "%s%s%s parameters", name ? name : "", name ? ", " : "", parameters_of(out->arena, parameters));
@@ -48,7 +40,7 @@ static void add_setup(const struct value *summary, struct text *out)
     VEC_EACH(degree, &value_get(summary, "parallel")->children)
         if ((*degree)->number > 1)
             text_printf(&line, "%s %.0f, ", (*degree)->key, (*degree)->number);
-    double micro_batches = value_get_number(summary, "micro_batches", 0);
+    double micro_batches = number_of(summary, "micro_batches");
     text_printf(&line, "%s micro-batch%s a replica", format_count((int64_t)micro_batches).text,
                 micro_batches == 1 ? "" : "es");
     summary_row(out, "layout", "%s", line.data);
@@ -57,7 +49,7 @@ static void add_setup(const struct value *summary, struct text *out)
 static void add_speed(const struct value *summary, struct text *out)
 {
     const struct value *times = value_get(summary, "step_times_s");
-    struct phrase step = format_seconds(value_get_number(summary, "step_time_s", 0));
+    struct phrase step = seconds_of(summary, "step_time_s");
     if (times) {
         double least = INFINITY, most = 0;
         VEC_EACH(time, &times->children) {
@@ -70,21 +62,21 @@ static void add_speed(const struct value *summary, struct text *out)
         summary_row(out, "step time", "%s", step.text);
     }
     if (value_get(summary, "mfu")) {
-        double tokens_per_s = MIN(value_get_number(summary, "tokens_per_s", 0), 1e18);
+        double tokens_per_s = MIN(number_of(summary, "tokens_per_s"), 1e18);
         if (tokens_per_s >= 100)
             summary_row(out, "throughput", "%s tokens/s", format_count(llround(tokens_per_s)).text);
         else
             summary_row(out, "throughput", "%.3g tokens/s", tokens_per_s);
-        summary_row(out, "MFU", "%.1f%%", 100 * value_get_number(summary, "mfu", 0));
+        summary_row(out, "MFU", "%.1f%%", 100 * number_of(summary, "mfu"));
     }
 }
 
 static void add_shares(const struct value *summary, const struct value *times, const struct labelled *rows,
                        size_t count, struct text *out)
 {
-    double step_s = value_get_number(summary, "step_time_s", 0);
+    double step_s = number_of(summary, "step_time_s");
     for (const struct labelled *row = rows; row < rows + count; row++) {
-        double seconds = value_get_number(times, row->key, 0);
+        double seconds = number_of(times, row->key);
         double bytes = row->axis ? value_get_number(value_get(summary, "bytes_by_axis"), row->axis, 0) : 0;
         if (seconds == 0 && bytes == 0)
             continue;
@@ -111,11 +103,10 @@ static void add_balance(const struct value *summary, struct text *out)
     const struct value *routing = value_get(summary, "routing"), *grpo = value_get(summary, "grpo");
     if (routing)
         summary_row(out, "routing", "the busiest rank has %.2f times a balanced load; %.1f%% of tokens dropped",
-                    value_get_number(routing, "imbalance", 1), 100 * value_get_number(routing, "dropped", 0));
+                    value_get_number(routing, "imbalance", 1), 100 * number_of(routing, "dropped"));
     if (!grpo)
         return;
-    summary_row(out, "padding waste", "%.1f%% of the tokens computed",
-                100 * value_get_number(grpo, "padding_waste", 0));
+    summary_row(out, "padding waste", "%.1f%% of the tokens computed", 100 * number_of(grpo, "padding_waste"));
     summary_row(out, "imbalance", "the busiest replica has %.2f times the mean's tokens",
                 value_get_number(grpo, "imbalance", 1));
     summary_row(out, "long tail", "the slowest engine (tp %.0f) generates for %.2f times the mean",
@@ -159,15 +150,15 @@ void summary_training(const struct value *summary, struct text *out)
         text_printf(out, "\nPhases of a step\n");
         add_shares(summary, phases, phase_rows, COUNT_OF(phase_rows), out);
     }
-    if (breakdown && value_get_number(summary, "step_time_s", 0) > 0) {
+    if (breakdown && number_of(summary, "step_time_s") > 0) {
         text_printf(out, "\nWhere the mean rank's step goes\n");
         add_shares(summary, breakdown, breakdown_rows, COUNT_OF(breakdown_rows), out);
-        if (phases && value_get_number(breakdown, "other_s", 0) > 0)
+        if (phases && number_of(breakdown, "other_s") > 0)
             summary_row(out, "", "(for the slowest engine to finish generating)");
-        if (value_get_number(summary, "host_wait", 0) >= host_wait_shown)
+        if (number_of(summary, "host_wait") >= host_wait_shown)
             summary_row(out, "note",
                         "%.0f%% of the compute waits for the host to issue small kernels; try a larger micro_batch",
-                        100 * value_get_number(summary, "host_wait", 0));
+                        100 * number_of(summary, "host_wait"));
     }
     add_owners(summary, out);
 }

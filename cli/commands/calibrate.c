@@ -1,6 +1,6 @@
 /* podsim calibrate: fits a scenario's system to the output of nccl-tests. */
-#include "cli/outputs.h"
 #include "scenarios/calibrate/calibrate.h"
+#include "cli/outputs.h"
 #include "scenarios/read/formats/text.h"
 #include "scenarios/read/formats/yaml.h"
 

@@ -1,9 +1,9 @@
 /* podsim explore: varies a scenario to find a failure that one run hides. */
+#include "scenarios/explore.h"
 #include "analysis/summary/summary.h"
 #include "base/ranks.h"
 #include "cli/outputs.h"
 #include "cli/progress.h"
-#include "scenarios/explore.h"
 #include "scenarios/read/formats/yaml.h"
 
 enum { RUNS_DEFAULT = 100, RUNS_MAX = 100000000 };

@@ -1,8 +1,8 @@
 /* podsim import: turns a real job's dumps or traces into a scenario. */
+#include "scenarios/import/import.h"
 #include "analysis/summary/summary.h"
 #include "base/ranks.h"
 #include "cli/outputs.h"
-#include "scenarios/import/import.h"
 #include "scenarios/import/plain.h"
 #include "scenarios/read/formats/yaml.h"
 

@@ -28,7 +28,7 @@ static bool write_page(struct invocation *call, struct text *page)
                (sources[i].store = store_open(call->arena, path, call->error));
         request.source_count += good;
     }
-    good = good && report_write(&request, page, call->error);
+    good = good && report_write(&request, page);
     for (int32_t i = 0; i < request.source_count; i++)
         good = store_close(sources[i].store) && good;
     return good;

@@ -1,6 +1,6 @@
 /* podsim schema: prints the JSON Schema of scenario files. */
-#include "cli/command.h"
 #include "scenarios/schema.h"
+#include "cli/command.h"
 
 static enum status schema_main(struct invocation *call)
 {

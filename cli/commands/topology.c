@@ -1,7 +1,7 @@
 /* podsim topology: measures a scenario's fabric, and simulates nothing. */
+#include "models/fabric/topology.h"
 #include "analysis/topology_text.h"
 #include "cli/command.h"
-#include "models/fabric/topology.h"
 
 static bool measure(struct invocation *call, const struct scenario_source *source,
                     const struct scenario_changes *changes, struct value **topology)
