@@ -1,17 +1,12 @@
 # The Python in python/: its checks, and the package's tests.
 PYTHON ?= /usr/bin/python3
-# Debian has no ruff, so the checkers come from pip, at the versions in python/checks.txt.
-PYTHON_CHECKS ?= $(abspath $(BUILD))/python-checks
 
 .PHONY: check-python test-python
 lint: $(if $(filter command line,$(origin FILES)),,check-python)
 
-$(PYTHON_CHECKS)/installed: python/checks.txt
-	@$(PYTHON) -m venv $(@D) && $(@D)/bin/pip install -q -r $< && touch $@
-
-check-python: $(PYTHON_CHECKS)/installed
-	@cd python && $(<D)/bin/ruff format -q --no-cache --diff && $(<D)/bin/ruff check -q --no-cache && \
-		$(<D)/bin/mypy --no-error-summary --cache-dir=$(<D)/cache .
+check-python:
+	@cd python && ruff format -q --no-cache --diff && ruff check -q --no-cache && \
+		mypy --no-error-summary --cache-dir=$(abspath $(BUILD))/mypy .
 
 # The tests import the package as pip installs it from a wheel, with no index.
 test-python:

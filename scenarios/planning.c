@@ -1,6 +1,7 @@
 #include "scenarios/planning.h"
 
 #include "scenarios/grid.h"
+#include "scenarios/read/set.h"
 
 #include <string.h>
 
@@ -30,9 +31,13 @@ static bool read_axis(struct reader *reader, const char *written, struct search 
         if (search->allowed[knob].count > 0)
             return FAIL(reader->error, "--vary %s: it has its values already, from --set or --vary", axis.path);
         const char *place = arena_printf(reader->arena, "--vary %s", axis.path);
-        VEC_EACH(text, &axis.values)
-            if (!allow(reader, &(struct value){.kind = VALUE_TEXT, .text = *text, .file = place}, knob, search))
+        VEC_EACH(text, &axis.values) {
+            const struct value *parsed = set_parse(reader, arena_printf(reader->arena, "%s=%s", axis.path, *text));
+            struct value plain = {
+                .kind = VALUE_TEXT, .text = parsed && parsed->text ? parsed->text : *text, .file = place};
+            if (!allow(reader, &plain, knob, search))
                 return false;
+        }
         return true;
     }
     return FAIL(reader->error, "--vary %.80s: plan does not search this; %s", axis.path,

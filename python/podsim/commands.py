@@ -104,7 +104,8 @@ def sweep(
     options = {"case": case, "seed": seed, "detail": detail, "jobs": jobs, "lowest": lowest, "highest": highest}
     with ExitStack() as stack:
         operands = [stack.enter_context(_operand(scenario)) for scenario in listed]
-        return Sweep(database, call("sweep", operands, _changes(set, vary), output=database.path, **options))
+        summary = call("sweep", operands, _changes(set, vary), output=database.path, **options)
+    return Sweep(database, summary)
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,9 @@ class PackageTest(unittest.TestCase):
 
     def test_a_sweep_is_ranked(self) -> None:
         podsim.run(PAIR, db="s.db")
-        sweep = podsim.sweep(PAIR, {BANDWIDTH: ["1 GB/s", "4 GB/s"], "workload.size": numpy.array([1e9, 8e9])}, db="s.db")
+        sweep = podsim.sweep(
+            PAIR, {BANDWIDTH: ["1 GB/s", "4 GB/s"], "workload.size": numpy.array([1e9, 8e9])}, db="s.db"
+        )
         self.assertEqual(list(sweep.table().time_s), [0.25, 1, 2, 8])
         self.assertEqual(sweep.runs[0].params, {BANDWIDTH: "4 GB/s", "workload.size": 1e9})
 
@@ -80,7 +82,7 @@ class PackageTest(unittest.TestCase):
         self.assertEqual(caught.exception.run.outcome, "hang")
 
     def test_errors_are_exceptions_and_warnings_are_warnings(self) -> None:
-        with self.assertRaisesRegex(podsim.InputError, "^scenario: .*'sytem'"):
+        with self.assertRaisesRegex(podsim.InputError, "^scenario: sytem: unknown key"):
             podsim.run({**PAIR, "sytem": 1})
         with self.assertRaisesRegex(podsim.InputError, "-absent.yaml"):
             podsim.run("-absent.yaml")
