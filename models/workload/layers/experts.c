@@ -69,6 +69,7 @@ static struct objection check_split(const struct transformer *model, struct weig
 bool experts_are_in(const struct transformer *model, int32_t layer)
 {
     const int32_vec *pattern = &model->expert_pattern;
+    layer = MIN(layer, model->layers - 1); /* an MTP layer is like the last */
     return model->experts > 0 && layer >= model->dense_layers &&
            (pattern->count == 0 || pattern->items[layer % pattern->count]);
 }
@@ -91,13 +92,14 @@ static void describe(struct sublayer *sublayer, const struct transformer *model,
             model->experts / shape->split.ep, WEIGHTS_EXPERT);
 }
 
-const struct sublayer_kind sublayer_experts = {{"experts", "Routed experts.", KEYS(keys)},
-                                               {"experts forward", "experts backward"},
-                                               LAYER_TRANSFORMER,
-                                               experts_are_in,
-                                               describe,
-                                               complete,
-                                               check_split};
+const struct sublayer_kind sublayer_experts = {
+    .kind = {"experts", "Routed experts.", KEYS(keys)},
+    .op_names = {"experts forward", "experts backward"},
+    .is_in = experts_are_in,
+    .describe = describe,
+    .complete = complete,
+    .check_split = check_split,
+};
 
 static void describe_shared(struct sublayer *sublayer, const struct transformer *model, const struct layer_shape *shape)
 {
@@ -110,8 +112,9 @@ static bool shared_are_in(const struct transformer *model, int32_t layer)
     return model->shared_ffn_hidden > 0 && experts_are_in(model, layer);
 }
 
-const struct sublayer_kind sublayer_shared_experts = {{"shared-experts", "Experts that every token visits.", NULL},
-                                                      {"mlp forward", "mlp backward"},
-                                                      LAYER_TRANSFORMER,
-                                                      shared_are_in,
-                                                      .describe = describe_shared};
+const struct sublayer_kind sublayer_shared_experts = {
+    .kind = {"shared-experts", "Experts that every token visits.", NULL},
+    .op_names = {"mlp forward", "mlp backward"},
+    .is_in = shared_are_in,
+    .describe = describe_shared,
+};

@@ -10,8 +10,17 @@ static const struct key keys[] = {
      .max = MODEL_WIDTH_MAX},
     {"attention_extra", KEY_INTEGER, MODEL(attention_extra),
      "Further outputs of attention's first projection, such as a gate's; 0 by default.", .max = MODEL_WIDTH_MAX},
+    {"full_attention_pattern", KEY_INTEGERS, MODEL(full_attention_pattern),
+     "1 for a layer with full attention, and 0 for one with the window, linear attention or convolution; repeated from "
+     "the first layer, and all 0 by default.",
+     .max = 1},
     {0},
 };
+
+static bool has_other_attention(const struct transformer *model)
+{
+    return model->sliding_window > 0 || model->linear.heads > 0 || model->conv_kernel > 0;
+}
 
 static struct objection complete(struct transformer *model)
 {
@@ -23,7 +32,9 @@ static struct objection complete(struct transformer *model)
     model->attention_extra = (int32_t)MAX(model->attention_extra, -(double)model->heads * model->head_dim);
     if (model->heads % model->kv_heads != 0)
         return objection(true, "kv_heads", "%d KV heads do not divide the %d heads", model->kv_heads, model->heads);
-    return NO_OBJECTION;
+    bool idle = model->full_attention_pattern.count > 0 && !has_other_attention(model);
+    return objection(false, idle ? "full_attention_pattern" : NULL,
+                     "has no effect without sliding_window, linear_heads or conv_kernel");
 }
 
 static struct objection check_split(const struct transformer *model, struct weight_split split)
@@ -41,12 +52,20 @@ double transformer_kv_width(const struct transformer *model, int32_t tp)
     return (double)divide_up(model->kv_heads, tp) * (model->head_dim + model->value_dim);
 }
 
+bool attention_is_full(const struct transformer *model, int32_t layer)
+{
+    const int32_vec *pattern = &model->full_attention_pattern;
+    return !has_other_attention(model) ||
+           (pattern->count > 0 && pattern->items[MIN(layer, model->layers - 1) % pattern->count]);
+}
+
 void attention_add_core(struct sublayer *sublayer)
 {
     const struct layer_shape *shape = &sublayer->shape;
     const struct transformer *model = shape->model;
     double heads = (double)model->heads / shape->split.tp, queries = heads * model->head_dim;
     sublayer->scores = shape->token_pairs * heads;
+    sublayer->score_length = shape->token_pairs / shape->tokens;
     sublayer->score_width = model->head_dim + model->value_dim;
     sublayer->kv_width = transformer_kv_width(model, shape->split.tp);
     sublayer_add_norm(sublayer, MODULE_INPUT);
@@ -68,14 +87,14 @@ static void describe(struct sublayer *sublayer, const struct transformer *model,
 
 static bool is_in(const struct transformer *model, int32_t layer)
 {
-    (void)layer;
-    return model->kv_rank == 0;
+    return model->kv_rank == 0 && attention_is_full(model, layer);
 }
 
-const struct sublayer_kind sublayer_gqa = {{"gqa", "Grouped-query attention.", KEYS(keys)},
-                                           {"attention forward", "attention backward"},
-                                           LAYER_TRANSFORMER,
-                                           is_in,
-                                           describe,
-                                           complete,
-                                           check_split};
+const struct sublayer_kind sublayer_gqa = {
+    .kind = {"gqa", "Grouped-query attention.", KEYS(keys)},
+    .op_names = {"attention forward", "attention backward"},
+    .is_in = is_in,
+    .describe = describe,
+    .complete = complete,
+    .check_split = check_split,
+};

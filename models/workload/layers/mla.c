@@ -37,13 +37,13 @@ static void describe(struct sublayer *sublayer, const struct transformer *model,
 
 static bool is_in(const struct transformer *model, int32_t layer)
 {
-    (void)layer;
-    return model->kv_rank > 0;
+    return model->kv_rank > 0 && attention_is_full(model, layer);
 }
 
-const struct sublayer_kind sublayer_mla = {{"mla", "Multi-head latent attention.", KEYS(keys)},
-                                           {"attention forward", "attention backward"},
-                                           LAYER_TRANSFORMER,
-                                           is_in,
-                                           describe,
-                                           .complete = complete};
+const struct sublayer_kind sublayer_mla = {
+    .kind = {"mla", "Multi-head latent attention.", KEYS(keys)},
+    .op_names = {"attention forward", "attention backward"},
+    .is_in = is_in,
+    .describe = describe,
+    .complete = complete,
+};

@@ -39,9 +39,10 @@ static bool is_in(const struct transformer *model, int32_t layer)
     return !experts_are_in(model, layer);
 }
 
-const struct sublayer_kind sublayer_mlp = {{"mlp", "A dense MLP.", KEYS(keys)},
-                                           {"mlp forward", "mlp backward"},
-                                           LAYER_TRANSFORMER,
-                                           is_in,
-                                           describe,
-                                           .complete = complete};
+const struct sublayer_kind sublayer_mlp = {
+    .kind = {"mlp", "A dense MLP.", KEYS(keys)},
+    .op_names = {"mlp forward", "mlp backward"},
+    .is_in = is_in,
+    .describe = describe,
+    .complete = complete,
+};

@@ -3,12 +3,23 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-extern const struct sublayer_kind sublayer_embedding, sublayer_mla, sublayer_mlp, sublayer_shared_experts,
-    sublayer_experts, sublayer_head;
+extern const struct sublayer_kind sublayer_embedding, sublayer_mtp, sublayer_mla, sublayer_sliding_window,
+    sublayer_linear_attention, sublayer_convolution, sublayer_mlp, sublayer_shared_experts, sublayer_experts,
+    sublayer_head;
 
 const struct kind *const sublayer_kinds[] = {
-    &sublayer_embedding.kind,      &sublayer_gqa.kind,     &sublayer_mla.kind,  &sublayer_mlp.kind,
-    &sublayer_shared_experts.kind, &sublayer_experts.kind, &sublayer_head.kind, NULL,
+    &sublayer_embedding.kind,
+    &sublayer_mtp.kind,
+    &sublayer_gqa.kind,
+    &sublayer_mla.kind,
+    &sublayer_sliding_window.kind,
+    &sublayer_linear_attention.kind,
+    &sublayer_convolution.kind,
+    &sublayer_mlp.kind,
+    &sublayer_shared_experts.kind,
+    &sublayer_experts.kind,
+    &sublayer_head.kind,
+    NULL,
 };
 
 struct sublayer sublayer_describe(const struct sublayer_kind *kind, struct layer_shape shape)

@@ -76,12 +76,14 @@ struct sublayer {
     FEW(struct elementwise) kernels;
     FEW(struct saved_tensor) saved;
     double other_parameters; /* of norms and tables */
+    double other_flops;      /* besides those of GEMMs and scores */
     double host_operators;   /* besides one for each kernel */
 
     /* Of softmax attention: the scores of all heads, masked or not, and the width of a query plus a value. */
     double scores, score_width;
-    double kv_width; /* of a token's keys and values, which context-parallel ranks exchange */
-    double kv_cache; /* the values that decoding keeps, if the tokens are one sequence */
+    double score_length; /* those of one query and head */
+    double kv_width;     /* of a token's keys and values, which context-parallel ranks exchange */
+    double kv_cache;     /* the values that decoding keeps, if the tokens are one sequence */
 
     bool column_parallel, row_parallel; /* tensor-parallel ranks gather its input; and reduce its output */
     bool expert_parallel;
@@ -141,7 +143,9 @@ void sublayer_save(struct sublayer *sublayer, unsigned modules, double values, b
 /* The norm before it and the residual around it. `input` is the module that made its input, or 0 to save nothing. */
 void sublayer_add_norm(struct sublayer *sublayer, unsigned input);
 
-/* In gqa.c: all of attention after the projections to queries, keys and values. */
+/* In gqa.c. Where attention is not full, the model's window, linear attention or convolution takes its place. */
+bool attention_is_full(const struct transformer *model, int32_t layer);
+/* All of attention after the projections to queries, keys and values. */
 void attention_add_core(struct sublayer *sublayer);
 /* In mlp.c: both GEMMs and the activation, of `copies` MLPs that share the rows. */
 void mlp_add(struct sublayer *sublayer, unsigned modules, double rows, double width, int32_t copies,

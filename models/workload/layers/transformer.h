@@ -5,11 +5,12 @@
 
 enum { MODEL_LAYERS_MAX = 10000, MODEL_WIDTH_MAX = 1 << 22, MODEL_EXPERTS_MAX = 1 << 14, SUBLAYERS_MAX = 4 };
 
-enum layer_role { LAYER_EMBEDDING, LAYER_TRANSFORMER, LAYER_HEAD };
+enum layer_role { LAYER_TRANSFORMER, LAYER_EMBEDDING, LAYER_HEAD };
 
 /* Layers that are alike. */
 struct layer_type {
     enum layer_role role;
+    bool mtp;           /* it serves only multi-token prediction */
     int32_t id, copies; /* its place in the model's `types`, and how many the model has */
     struct {
         const struct sublayer_kind *items[SUBLAYERS_MAX];
@@ -20,12 +21,18 @@ struct layer_type {
 /* The key of each size, in the file of its sublayer, says what it means. */
 struct transformer {
     const char *name; /* the preset's, or null */
-    int32_t layers, hidden, vocab, positions;
+    int32_t layers, mtp_layers, hidden, vocab, positions;
     bool tied_embeddings, dropout;
 
     int32_t heads, kv_heads, head_dim, value_dim;
-    int32_t attention_extra; /* for a hybrid it makes up the mean layer's weights, and may be negative */
+    int32_t attention_extra; /* where layers differ in their heads it makes up their mean, and may be negative */
     int32_t q_rank, kv_rank, rope_dim;
+    int32_vec full_attention_pattern;
+    int32_t sliding_window, conv_kernel;
+    bool chunked_attention;
+    struct linear_attention {
+        int32_t heads, key_heads, key_dim, value_dim, gate_rank;
+    } linear;
 
     bool gated_mlp;
     int32_t ffn_hidden, experts, top_k, expert_ffn_hidden, shared_ffn_hidden, dense_layers;
@@ -34,7 +41,8 @@ struct transformer {
 
     /* Set by transformer_list_layers. */
     VEC(struct layer_type *) types;
-    VEC(const struct layer_type *) chain; /* the embedding, the transformer layers, and the head */
+    VEC(const struct layer_type *)
+        chain; /* the embedding, the transformer layers, any MTP layers with their heads, and the head */
 };
 
 /* Among how many ranks the weights are cut. */
@@ -59,10 +67,11 @@ static inline double parameters_total(struct parameters parameters)
 
 void transformer_list_layers(struct arena *arena, struct transformer *model);
 
-/* On one rank. The head has its own copy of a tied embedding. */
+/* On one rank. The head has its own copy of a tied embedding, and an MTP layer borrows the head. */
 struct parameters layer_parameters(const struct transformer *model, const struct layer_type *layer,
                                    struct weight_split split);
 
+/* Without the MTP layers, as models are published. */
 double transformer_parameters(const struct transformer *model);
 /* Those that one token uses. */
 double transformer_active_parameters(const struct transformer *model);

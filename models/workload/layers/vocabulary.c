@@ -20,10 +20,12 @@ static void describe_embedding(struct sublayer *sublayer, const struct transform
         sublayer_save(sublayer, 0, shape->outer_tokens * model->hidden / VALUE_BYTES, false); /* a mask of bytes */
 }
 
-const struct sublayer_kind sublayer_embedding = {{"embedding", "The table of tokens.", KEYS(keys)},
-                                                 {"embedding forward", "embedding backward"},
-                                                 LAYER_EMBEDDING,
-                                                 .describe = describe_embedding};
+const struct sublayer_kind sublayer_embedding = {
+    .kind = {"embedding", "The table of tokens.", KEYS(keys)},
+    .op_names = {"embedding forward", "embedding backward"},
+    .role = LAYER_EMBEDDING,
+    .describe = describe_embedding,
+};
 
 /* The loss keeps the logits in fp32. */
 static void describe_head(struct sublayer *sublayer, const struct transformer *model, const struct layer_shape *shape)
@@ -36,7 +38,9 @@ static void describe_head(struct sublayer *sublayer, const struct transformer *m
     sublayer_save(sublayer, 0, 2 * shape->outer_tokens * model->hidden + 2 * shape->tokens * vocab, false);
 }
 
-const struct sublayer_kind sublayer_head = {{"head", "The logits and the loss.", NULL},
-                                            {"head forward", "head backward"},
-                                            LAYER_HEAD,
-                                            .describe = describe_head};
+const struct sublayer_kind sublayer_head = {
+    .kind = {"head", "The logits and the loss.", NULL},
+    .op_names = {"head forward", "head backward"},
+    .role = LAYER_HEAD,
+    .describe = describe_head,
+};

@@ -62,7 +62,7 @@ static double attention_s(const struct training *training, struct kernels *kerne
 {
     int32_t blocks = training_uses_ring_attention(training) ? training->parallel.cp : 1;
     struct attention attention = {.scores = sublayer->scores / blocks,
-                                  .length = sublayer->shape.token_pairs / sublayer->shape.tokens / blocks,
+                                  .length = sublayer->score_length / blocks,
                                   .width = sublayer->score_width,
                                   .flash = training->flash_attention,
                                   .legacy = training->legacy_attention,

@@ -107,13 +107,14 @@ struct memory memory_of_stage(const struct stage *stage)
 double memory_of_checkpoint(const struct training *training)
 {
     const struct transformer *model = &training->model;
-    double bytes = transformer_parameters(model) * (VALUE_BYTES + ADAM_STATE_BYTES);
-    if (training->optimizer.kind != OPTIMIZER_MUON)
-        return bytes;
+    double bytes =
+        model->tied_embeddings ? -(double)model->vocab * model->hidden * (VALUE_BYTES + ADAM_STATE_BYTES) : 0;
     VEC_EACH(type, &model->types) {
         struct parameters layer = layer_parameters(model, *type, UNSPLIT);
-        double matrices = layer.in_matrices[WEIGHTS_DENSE] + layer.in_matrices[WEIGHTS_EXPERT];
-        bytes -= matrices * (*type)->copies * (ADAM_STATE_BYTES - MUON_STATE_BYTES);
+        double for_adam = training_adam_parameters(training, &layer, WEIGHTS_DENSE) +
+                          training_adam_parameters(training, &layer, WEIGHTS_EXPERT);
+        bytes += (*type)->copies * (parameters_total(layer) * (VALUE_BYTES + MUON_STATE_BYTES) +
+                                    for_adam * (ADAM_STATE_BYTES - MUON_STATE_BYTES));
     }
     return bytes;
 }

@@ -6,14 +6,16 @@
 #   names            where the family keeps a size under names of its own
 #   shared_experts   how many, each as wide as a routed one; with `shared_mlp`, one as wide as the dense MLP
 #   output_gate      full attention has a gate as wide as its output; `query_gate` is MLA's form of it
-#   attention        a rule of hugging_face_attention.c, for layers whose attention has other weights
+#   attention        a rule of hugging_face_attention.c, for layers that are not plain GQA or MLA
+#   full_attention_interval  one layer in this many has full attention: the last, or with `full_attention_first` the first
 #   mlp              `halved` if the width counts both gate and up; `lfm2` for that family's rounding
 #   encoder          attention is not causal
 #   refuse           what the family has that podsim cannot express
 
 # The defaults of the configuration classes in transformers 5.17.0.
 afmoe: {layers: 32, hidden: 2048, heads: 16, head_dim: 128, ffn_hidden: 6144, vocab: 200192, experts: 64, top_k: 6,
-  expert_ffn_hidden: 1408, shared_experts: 2, dense_layers: 1, sliding_window: 1024, output_gate: true}
+  expert_ffn_hidden: 1408, shared_experts: 2, dense_layers: 1, sliding_window: 1024, output_gate: true,
+  full_attention_interval: 4}
 apertus: {layers: 32, hidden: 4096, heads: 32, ffn_hidden: 14336, vocab: 131072, gated_mlp: false}
 arcee: {layers: 32, hidden: 2560, heads: 32, ffn_hidden: 18432, vocab: 32000, gated_mlp: false}
 aria_text: {layers: 32, hidden: 4096, heads: 32, ffn_hidden: 4096, vocab: 32000, experts: 8, top_k: 2,
@@ -36,16 +38,17 @@ chameleon: {layers: 32, hidden: 4096, heads: 32, kv_heads: 32, ffn_hidden: 11008
 codegen: {layers: 28, hidden: 4096, heads: 16, vocab: 50400, gated_mlp: false}
 cohere: {layers: 40, hidden: 8192, heads: 64, ffn_hidden: 22528, vocab: 256000, tied_embeddings: true}
 cohere2: {layers: 40, hidden: 8192, heads: 64, ffn_hidden: 22528, vocab: 256000, tied_embeddings: true,
-  sliding_window: 4096}
+  sliding_window: 4096, full_attention_interval: 4}
 cohere2_moe: {layers: 40, hidden: 8192, heads: 64, head_dim: 128, ffn_hidden: 22528, vocab: 256000, experts: 8,
   top_k: 2, tied_embeddings: true, sliding_window: 4096, names: {ffn_hidden: [prefix_dense_intermediate_size,
-  intermediate_size], expert_ffn_hidden: [intermediate_size]}, expert_ffn_hidden: 22528}
-cohere_compass_text: {layers: 40, hidden: 8192, heads: 64, ffn_hidden: 22528, vocab: 256000, tied_embeddings: true}
+  intermediate_size], expert_ffn_hidden: [intermediate_size]}, expert_ffn_hidden: 22528, full_attention_interval: 4}
+cohere_compass_text: {layers: 40, hidden: 8192, heads: 64, ffn_hidden: 22528, vocab: 256000, tied_embeddings: true,
+  full_attention_interval: 1}
 cosmos3_edge_text: {layers: 28, hidden: 2048, heads: 16, kv_heads: 8, head_dim: 128, ffn_hidden: 9216, vocab: 131072,
   gated_mlp: false}
 ctrl: {layers: 48, hidden: 1280, heads: 16, ffn_hidden: 8192, vocab: 246534, gated_mlp: false, tied_embeddings: true}
 cwm: {layers: 64, hidden: 6144, heads: 48, kv_heads: 8, head_dim: 128, ffn_hidden: 21504, vocab: 128256,
-  sliding_window: 8192}
+  sliding_window: 8192, full_attention_interval: 4, full_attention_first: true}
 dbrx: {layers: 24, hidden: 2048, heads: 16, vocab: 32000, ffn_hidden: 3584, kv_heads: 1, experts: 4, top_k: 1,
   names: {kv_heads: [attn_config.kv_n_heads], ffn_hidden: [ffn_config.ffn_hidden_size],
   experts: [ffn_config.moe_num_experts], top_k: [ffn_config.moe_top_k]}}
@@ -66,18 +69,19 @@ ernie4_5: {layers: 18, hidden: 1024, heads: 16, kv_heads: 2, head_dim: 128, ffn_
   tied_embeddings: true}
 ernie4_5_moe: {layers: 28, hidden: 2560, heads: 20, kv_heads: 4, ffn_hidden: 12288, vocab: 103424, experts: 64,
   top_k: 6, expert_ffn_hidden: 1536, shared_experts: 2, dense_layers: 1, tied_embeddings: true}
-exaone4: {layers: 32, hidden: 4096, heads: 32, kv_heads: 32, ffn_hidden: 16384, vocab: 102400, sliding_window: 4096}
+exaone4: {layers: 32, hidden: 4096, heads: 32, kv_heads: 32, ffn_hidden: 16384, vocab: 102400, sliding_window: 4096,
+  full_attention_interval: 4}
 exaone_moe: {layers: 32, hidden: 4096, heads: 32, kv_heads: 32, ffn_hidden: 16384, vocab: 102400, experts: 64, top_k: 8,
-  expert_ffn_hidden: 1024, shared_experts: 1, dense_layers: 1, sliding_window: 4096}
+  expert_ffn_hidden: 1024, shared_experts: 1, dense_layers: 1, sliding_window: 4096, full_attention_interval: 4}
 falcon: {layers: 32, hidden: 4544, heads: 71, vocab: 65024, gated_mlp: false, tied_embeddings: true, multi_query: true,
   names: {kv_heads: [num_kv_heads, n_head_kv]}, also: [RefinedWebModel]}
 flex_olmo: {layers: 32, hidden: 4096, heads: 32, ffn_hidden: 11008, vocab: 100352, experts: 7, top_k: 5}
 gemma: {layers: 28, hidden: 3072, heads: 16, kv_heads: 16, head_dim: 256, ffn_hidden: 24576, vocab: 256000,
   tied_embeddings: true, also: [paligemma]}
 gemma2: {layers: 26, hidden: 2304, heads: 8, kv_heads: 4, head_dim: 256, ffn_hidden: 9216, vocab: 256000,
-  tied_embeddings: true, sliding_window: 4096}
+  tied_embeddings: true, sliding_window: 4096, full_attention_interval: 2}
 gemma3_text: {layers: 26, hidden: 2304, heads: 8, kv_heads: 4, head_dim: 256, ffn_hidden: 9216, vocab: 262208,
-  tied_embeddings: true, sliding_window: 4096, also: [gemma3]}
+  tied_embeddings: true, sliding_window: 4096, also: [gemma3], full_attention_interval: 6}
 gemma4_text: {layers: 30, hidden: 2304, heads: 8, kv_heads: 4, head_dim: 256, ffn_hidden: 9216, vocab: 262144,
   tied_embeddings: true, sliding_window: 512, hidden_size_per_layer_input: 256, attention: global-heads,
   full_attention_interval: 6, shared_mlp: true, global_head_dim: 512, also: [gemma4]}
@@ -102,19 +106,20 @@ gpt2: {layers: 12, hidden: 768, heads: 12, vocab: 50257, positions: 1024, gated_
   attention_dropout: 0.1, also: [gpt-sw3]}
 gpt_bigcode: {layers: 12, hidden: 768, heads: 12, vocab: 50257, positions: 1024, gated_mlp: false,
   tied_embeddings: true, attention_dropout: 0.1, multi_query: true}
-gpt_neo: {layers: 24, hidden: 2048, heads: 16, vocab: 50257, positions: 2048, gated_mlp: false, tied_embeddings: true}
+gpt_neo: {layers: 24, hidden: 2048, heads: 16, vocab: 50257, positions: 2048, gated_mlp: false, tied_embeddings: true,
+  sliding_window: 256, full_attention_interval: 2, full_attention_first: true}
 gpt_neox: {layers: 44, hidden: 6144, heads: 64, ffn_hidden: 24576, vocab: 50432, gated_mlp: false}
 gpt_neox_japanese: {layers: 32, hidden: 2560, heads: 32, vocab: 32000, gated_mlp: false, tied_embeddings: true,
   attention_dropout: 0.1, names: {ffn_ratio: [intermediate_multiple_size]}}
 gpt_oss: {layers: 36, hidden: 2880, heads: 64, kv_heads: 8, head_dim: 64, ffn_hidden: 2880, vocab: 201088, experts: 128,
-  top_k: 4, sliding_window: 128}
+  top_k: 4, sliding_window: 128, full_attention_interval: 2}
 gptj: {layers: 28, hidden: 4096, heads: 16, vocab: 50400, gated_mlp: false}
 granite: {layers: 32, hidden: 4096, heads: 32, ffn_hidden: 11008, vocab: 32000}
 granite_swa: {layers: 24, hidden: 2560, heads: 20, kv_heads: 4, ffn_hidden: 8192, vocab: 100352, tied_embeddings: true,
-  sliding_window: 128}
+  sliding_window: 128, full_attention_interval: 4, full_attention_first: true}
 granitemoe: {layers: 32, hidden: 4096, heads: 32, ffn_hidden: 11008, vocab: 32000, experts: 8, top_k: 2}
 granitemoe_swa: {layers: 32, hidden: 4096, heads: 32, ffn_hidden: 11008, vocab: 32000, experts: 8, top_k: 2,
-  sliding_window: 128}
+  sliding_window: 128, full_attention_interval: 4, full_attention_first: true}
 granitemoeshared: {layers: 32, hidden: 4096, heads: 32, ffn_hidden: 11008, vocab: 32000, experts: 8, top_k: 2}
 helium: {layers: 24, hidden: 2560, heads: 20, kv_heads: 20, head_dim: 128, ffn_hidden: 7040, vocab: 48000}
 hunyuan_v1_dense: {layers: 32, hidden: 4096, heads: 32, ffn_hidden: 11008, vocab: 290943}
@@ -130,13 +135,13 @@ hyperclovax: {layers: 32, hidden: 4096, heads: 32, ffn_hidden: 11008, vocab: 320
 inkling_text: {layers: 66, hidden: 6144, heads: 64, kv_heads: 8, head_dim: 128, ffn_hidden: 24576, vocab: 201024,
   experts: 256, top_k: 6, expert_ffn_hidden: 3072, shared_experts: 2, swa_head_dim: 128, swa_num_attention_heads: 64,
   swa_num_key_value_heads: 16, d_rel: 16, attention: windowed-heads, full_attention_interval: 6,
-  also: [inkling_mm_model]}
+  also: [inkling_mm_model], sliding_window: 512}
 jais2: {layers: 32, hidden: 3328, heads: 26, ffn_hidden: 26624, vocab: 150272, gated_mlp: false}
 kimi_linear: {layers: 27, hidden: 2304, heads: 32, ffn_hidden: 9216, vocab: 163840, experts: 256, top_k: 8,
   expert_ffn_hidden: 1024, shared_experts: 1, kv_rank: 512, qk_nope_head_dim: 128, rope_dim: 64, value_dim: 128,
   linear_num_heads: 32, linear_head_dim: 128, dense_layers: 1, attention: kimi-delta, full_attention_interval: 4}
 laguna: {layers: 40, hidden: 2048, heads: 48, kv_heads: 8, head_dim: 128, ffn_hidden: 8192, vocab: 100352, experts: 256,
-  top_k: 8, expert_ffn_hidden: 512, shared_ffn_hidden: 512, dense_layers: 1}
+  top_k: 8, expert_ffn_hidden: 512, shared_ffn_hidden: 512, dense_layers: 1, full_attention_interval: 1}
 lfm2: {layers: 32, hidden: 2560, heads: 32, kv_heads: 8, ffn_hidden: 12288, vocab: 65536, tied_embeddings: true,
   block_auto_adjust_ff_dim: true, attention: convolution, mlp: lfm2, block_ffn_dim_multiplier: 1,
   block_multiple_of: 256}
@@ -146,18 +151,19 @@ llama: {layers: 32, hidden: 4096, heads: 32, ffn_hidden: 11008, vocab: 32000, al
   idefics3, smolvlm]}
 llama4_text: {layers: 48, hidden: 5120, heads: 40, kv_heads: 8, head_dim: 128, ffn_hidden: 16384, vocab: 202048,
   experts: 16, top_k: 1, expert_ffn_hidden: 8192, shared_experts: 1, sliding_window: 8192,
-  names: {ffn_hidden: [intermediate_size_mlp], expert_ffn_hidden: [intermediate_size]}, also: [llama4]}
+  names: {ffn_hidden: [intermediate_size_mlp], expert_ffn_hidden: [intermediate_size]}, also: [llama4],
+  chunked_attention: true, full_attention_interval: 4}
 megatron-bert: {layers: 24, hidden: 1024, heads: 16, ffn_hidden: 4096, vocab: 29056, positions: 512, gated_mlp: false,
   tied_embeddings: true, attention_dropout: 0.1, encoder: true}
 mellum: {layers: 28, hidden: 2304, heads: 32, kv_heads: 4, head_dim: 128, ffn_hidden: 7168, vocab: 98304, experts: 64,
-  top_k: 8, expert_ffn_hidden: 896}
+  top_k: 8, expert_ffn_hidden: 896, full_attention_interval: 1}
 mimo_v2_flash: {layers: 48, hidden: 4096, heads: 64, kv_heads: 4, head_dim: 192, ffn_hidden: 16384, vocab: 152576,
   experts: 256, top_k: 8, expert_ffn_hidden: 2048, value_dim: 128, sliding_window: 128, dense_layers: 1,
   attention: windowed-heads, full_attention_interval: 6}
 minicpm3: {layers: 62, hidden: 2560, heads: 40, ffn_hidden: 6400, vocab: 73448, kv_rank: 256, q_rank: 768,
   qk_nope_head_dim: 64, rope_dim: 32, tied_embeddings: true}
 minimax: {layers: 32, hidden: 4096, heads: 32, kv_heads: 8, ffn_hidden: 14336, vocab: 32000, experts: 8, top_k: 2,
-  attention: lightning, full_attention_interval: 2, also: [minimax_text_01, minimax_m1]}
+  attention: lightning, full_attention_interval: 2, also: [minimax_text_01, minimax_m1], full_attention_first: true}
 minimax_m2: {layers: 62, hidden: 3072, heads: 48, kv_heads: 8, head_dim: 128, ffn_hidden: 1536, vocab: 200064,
   experts: 256, top_k: 8}
 minimax_m3_vl_text: {layers: 60, hidden: 6144, heads: 64, kv_heads: 4, head_dim: 128, ffn_hidden: 12288, vocab: 200064,
@@ -172,14 +178,16 @@ mistral4: {layers: 36, hidden: 4096, heads: 32, ffn_hidden: 12288, vocab: 131072
   value_dim: 128}
 mixtral: {layers: 32, hidden: 4096, heads: 32, kv_heads: 8, ffn_hidden: 14336, vocab: 32000, experts: 8, top_k: 2}
 mllama_text_model: {layers: 40, hidden: 4096, heads: 32, kv_heads: 8, ffn_hidden: 14336, vocab: 128256, also: [mllama]}
-modernbert-decoder: {layers: 22, hidden: 768, heads: 12, ffn_hidden: 1152, vocab: 50368, tied_embeddings: true}
+modernbert-decoder: {layers: 22, hidden: 768, heads: 12, ffn_hidden: 1152, vocab: 50368, tied_embeddings: true,
+  sliding_window: 64, full_attention_interval: 3, full_attention_first: true}
 mpt: {layers: 24, hidden: 2048, heads: 16, vocab: 50368, gated_mlp: false, tied_embeddings: true,
   names: {ffn_ratio: [expansion_ratio], attention_dropout: [attn_config.attn_pdrop]}}
 nanochat: {layers: 12, hidden: 768, heads: 6, ffn_hidden: 8192, vocab: 50304, gated_mlp: false}
 nemotron: {layers: 32, hidden: 6144, heads: 48, ffn_hidden: 24576, vocab: 256000, gated_mlp: false}
 olmo: {layers: 32, hidden: 4096, heads: 32, ffn_hidden: 11008, vocab: 50304}
 olmo2: {layers: 32, hidden: 4096, heads: 32, ffn_hidden: 11008, vocab: 50304}
-olmo3: {layers: 32, hidden: 4096, heads: 32, ffn_hidden: 11008, vocab: 50304, sliding_window: 4096}
+olmo3: {layers: 32, hidden: 4096, heads: 32, ffn_hidden: 11008, vocab: 50304, sliding_window: 4096,
+  full_attention_interval: 4}
 olmo_hybrid: {layers: 32, hidden: 3840, heads: 30, ffn_hidden: 11008, vocab: 100352, attention: gated-delta,
   full_attention_interval: 4}
 olmoe: {layers: 16, hidden: 2048, heads: 16, ffn_hidden: 2048, vocab: 50304, experts: 64, top_k: 8}
@@ -236,7 +244,7 @@ stablelm: {layers: 32, hidden: 2560, heads: 32, kv_heads: 32, ffn_hidden: 6912, 
 starcoder2: {layers: 30, hidden: 3072, heads: 24, kv_heads: 2, ffn_hidden: 12288, vocab: 49152, gated_mlp: false,
   tied_embeddings: true}
 vaultgemma: {layers: 26, hidden: 2304, heads: 8, kv_heads: 4, head_dim: 256, ffn_hidden: 9216, vocab: 256000,
-  tied_embeddings: true, sliding_window: 4096}
+  tied_embeddings: true, sliding_window: 4096, full_attention_interval: 2}
 xglm: {layers: 24, hidden: 1024, heads: 16, ffn_hidden: 4096, vocab: 256008, gated_mlp: false, tied_embeddings: true,
   attention_dropout: 0.1}
 xlm-roberta-xl: {layers: 36, hidden: 2560, heads: 32, ffn_hidden: 10240, vocab: 250880, positions: 514,

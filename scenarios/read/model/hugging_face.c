@@ -31,6 +31,7 @@ static const struct {
     {"shared_ffn_hidden", {"shared_expert_intermediate_size", "shared_intermediate_size"}},
     {"expert_groups", {"n_group", "num_expert_group"}},
     {"top_groups", {"topk_group"}},
+    {"mtp_layers", {"num_nextn_predict_layers", "mtp_num_hidden_layers", "num_mtp_layers"}},
 };
 
 const struct file *hugging_face_file(const struct reader *reader, const struct value *map)

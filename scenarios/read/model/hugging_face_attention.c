@@ -1,5 +1,5 @@
-/* Attention whose weights are not those of plain GQA or MLA: gates, indexers, and the other layers of hybrids. A width
- * here is a count of weights, over `hidden`. */
+/* Attention that is not plain GQA or MLA: windows, the other layers of hybrids, gates and indexers. A width here is a
+ * count of weights, over `hidden`. */
 #include "scenarios/read/model/family.h"
 #include "scenarios/read/model/model.h"
 
@@ -7,10 +7,10 @@
 #include <string.h>
 
 struct heads {
-    double count, kv_count, dim, value_dim;
+    int32_t count, kv_count, dim, value_dim;
 };
 
-static double size_or(struct config *config, double fallback, const char *const *names)
+static int32_t size_or(struct config *config, int32_t fallback, const char *const *names)
 {
     int32_t size = config_size(config, names[0], names);
     return size > 0 ? size : fallback;
@@ -18,39 +18,50 @@ static double size_or(struct config *config, double fallback, const char *const 
 
 #define SIZE_OR(fallback, ...) size_or(config, fallback, NAMES(__VA_ARGS__))
 
-/* Gated DeltaNet: queries, keys, values, a gate, the output, and two rates for each head. */
-static double gated_delta(struct config *config, const struct transformer *model, struct heads heads)
+static void read_gated_delta(struct config *config, struct transformer *model, struct heads heads)
 {
-    double key_heads = SIZE_OR(heads.count, "linear_num_key_heads");
-    double key_dim = SIZE_OR(0.75 * model->hidden / key_heads, "linear_key_head_dim");
-    return 2 * key_heads * key_dim +
-           SIZE_OR(heads.count, "linear_num_value_heads") * (3 * SIZE_OR(2 * key_dim, "linear_value_head_dim") + 2);
+    int32_t key_heads = SIZE_OR(heads.count, "linear_num_key_heads");
+    int32_t key_dim = SIZE_OR(3 * model->hidden / 4 / key_heads, "linear_key_head_dim");
+    model->linear = (struct linear_attention){SIZE_OR(heads.count, "linear_num_value_heads"), key_heads, key_dim,
+                                              SIZE_OR(2 * key_dim, "linear_value_head_dim"), .gate_rank = 0};
 }
 
-/* Kimi's form of it has two gates of a low rank. */
-static double kimi_delta(struct config *config, const struct transformer *model, struct heads heads)
+static void read_kimi_delta(struct config *config, struct transformer *model, struct heads heads)
 {
-    double count = SIZE_OR(heads.count, "linear_num_heads", "linear_attn_config.num_heads");
-    double dim = SIZE_OR(heads.dim, "linear_head_dim", "linear_attn_config.head_dim");
-    return 4 * count * dim + count + 2 * dim * (1 + count * dim / model->hidden);
+    model->linear.heads = SIZE_OR(heads.count, "linear_num_heads", "linear_attn_config.num_heads");
+    model->linear.key_dim = model->linear.gate_rank =
+        SIZE_OR(heads.dim, "linear_head_dim", "linear_attn_config.head_dim");
 }
 
-static double lightning(struct config *config, const struct transformer *model, struct heads heads)
+static void read_lightning(struct config *config, struct transformer *model, struct heads heads)
 {
-    (void)config, (void)model;
-    return 5 * heads.count * heads.dim;
+    (void)config;
+    model->linear.heads = heads.count;
 }
 
-static double convolution(struct config *config, const struct transformer *model, struct heads heads)
+static void read_convolution(struct config *config, struct transformer *model, struct heads heads)
 {
-    (void)config, (void)heads;
-    return 4.0 * model->hidden;
+    (void)heads;
+    model->conv_kernel = SIZE_OR(3, "conv_L_cache");
+}
+
+static void read_window(struct config *config, struct transformer *model, struct heads heads)
+{
+    (void)heads;
+    const struct value *used = value_get(config->keys, "use_sliding_window");
+    const struct value *window =
+        config_value(config, "sliding_window",
+                     NAMES("sliding_window", "sliding_window_size", "window_size", "attention_chunk_size"));
+    if (model->kv_rank == 0 && (!used || used->number != 0))
+        model->sliding_window = config_integer(config, window, 0, 1 << 30);
+    model->chunked_attention = model->sliding_window > 0 && config_flag(config, "chunked_attention", NULL);
 }
 
 static double windowed_heads(struct config *config, const struct transformer *model, struct heads heads)
 {
-    double dim = SIZE_OR(heads.dim, "swa_head_dim");
-    return (SIZE_OR(heads.count, "swa_num_attention_heads") + SIZE_OR(2 * heads.kv_count, "swa_num_key_value_heads")) *
+    int32_t dim = SIZE_OR(heads.dim, "swa_head_dim");
+    return (double)(SIZE_OR(heads.count, "swa_num_attention_heads") +
+                    SIZE_OR(2 * heads.kv_count, "swa_num_key_value_heads")) *
            (dim + SIZE_OR(model->value_dim ? model->value_dim : dim, "swa_v_head_dim"));
 }
 
@@ -66,20 +77,28 @@ static double global_heads(struct config *config, const struct transformer *mode
     double kv_count = size_or(&own, shared ? SIZE_OR(heads.kv_count, "num_global_key_value_heads") : heads.kv_count,
                               NAMES("num_key_value_heads"));
     config->failed = config->failed || own.failed;
-    return (2 * heads.count + (shared ? 1 : 2) * kv_count) * dim;
+    return (2.0 * heads.count + (shared ? 1 : 2) * kv_count) * dim;
 }
 
+/* The first is for a family that names none. */
 static const struct rule {
     const char *name;
+    /* Sets what the layers without full attention have. */
+    void (*read)(struct config *config, struct transformer *model, struct heads heads);
+    /* Of the layers whose heads differ from the model's, which are the full ones or the others. May be null. */
     double (*width)(struct config *config, const struct transformer *model, struct heads heads);
-    bool of_full_layers; /* it is the full layers that differ from the model's shape, and not the others */
+    bool of_full_layers;
 } rules[] = {
-    {"gated-delta", gated_delta, false},       {"kimi-delta", kimi_delta, false},
-    {"lightning", lightning, false},           {"convolution", convolution, false},
-    {"windowed-heads", windowed_heads, false}, {"global-heads", global_heads, true},
+    {"window", .read = read_window},
+    {"gated-delta", .read = read_gated_delta},
+    {"kimi-delta", .read = read_kimi_delta},
+    {"lightning", .read = read_lightning},
+    {"convolution", .read = read_convolution},
+    {"windowed-heads", read_window, windowed_heads, false},
+    {"global-heads", read_window, global_heads, true},
 };
 
-static bool is_full(struct config *config, int32_t layer)
+static bool is_full(struct config *config, int32_t layer, bool otherwise)
 {
     const struct value *type = config_of_layer(config, "layer_types", layer);
     const struct value *softmax = config_of_layer(config, "attn_type_list", layer);
@@ -92,8 +111,15 @@ static bool is_full(struct config *config, int32_t layer)
         return softmax ? softmax->number != 0 : windowed->number == 0;
     if (from_0 || from_1)
         return list_has_number(from_0, layer) || list_has_number(from_1, layer + 1);
-    int32_t period = config_size(config, "full_attention_interval", NULL);
-    return period == 0 || (layer + 1) % period == 0;
+    if (value_get(config->keys, "max_window_layers"))
+        return layer < config_size(config, "max_window_layers", NULL);
+    const struct value *period =
+        config_value(config, "full_attention_interval",
+                     NAMES("full_attention_interval", "sliding_window_pattern", "global_attn_every_n_layers"));
+    if (period && period->kind == VALUE_TEXT && strspn(period->text, "LG") > 0) /* EXAONE's "LLLG" */
+        return period->text[(size_t)layer % strlen(period->text)] == 'G';
+    int32_t last = !config_flag(config, "full_attention_first", NULL);
+    return period ? (layer + last) % MAX(config_integer(config, period, 0, MODEL_LAYERS_MAX), 1) == 0 : otherwise;
 }
 
 /* Of MLA's additions in every layer: the indexer of sparse attention, and a gate that is made with the queries. */
@@ -102,7 +128,7 @@ static double mla_extra(struct config *config, const struct transformer *model, 
     double index_heads = config_size(config, "index_n_heads", NULL), dim = config_size(config, "index_head_dim", NULL);
     double from_rank = index_heads * dim;
     double indexer = (model->q_rank * from_rank / model->hidden + dim + index_heads) / SIZE_OR(1, "index_topk_freq");
-    double gate = heads.count * (heads.dim + 2 * heads.value_dim) * model->q_rank / model->hidden;
+    double gate = heads.count * (heads.dim + 2.0 * heads.value_dim) * model->q_rank / model->hidden;
     return indexer + (config_flag(config, "query_gate", NULL) ? gate : 0);
 }
 
@@ -124,35 +150,36 @@ void read_other_attention(struct config *config, struct transformer *model)
     struct transformer plain = *model;
     double plain_width = plain_attention_width(config->reader->arena, &plain), extra = 0;
     struct heads heads = {plain.heads, plain.kv_heads, plain.head_dim, plain.value_dim};
-    const struct rule *rule = NULL;
+    const struct rule *rule = rules;
     for (size_t index = 0; index < COUNT_OF(rules); index++)
         if (strcmp(rules[index].name, value_get_text(config->family, "attention", "")) == 0)
             rule = &rules[index];
+    rule->read(config, model, heads);
 
-    int32_t full_layers = 0;
+    bool hybrid = rule->read != read_window;
+    int32_t softmax_layers = 0;
     for (int32_t layer = 0; layer < model->layers; layer++) {
-        bool full = is_full(config, layer);
+        bool full = is_full(config, layer, hybrid);
+        if (hybrid || model->sliding_window > 0)
+            VEC_PUSH(config->reader->arena, &model->full_attention_pattern, full);
+        if (hybrid && !full)
+            continue;
         int32_t own_heads =
             config_integer(config, config_of_layer(config, "num_attention_heads_per_layer", layer), 1, MODEL_WIDTH_MAX);
-        full_layers += full;
-        if (rule && full == rule->of_full_layers)
+        softmax_layers++;
+        if (rule->width && full == rule->of_full_layers)
             extra += rule->width(config, model, heads) - plain_width;
         else if (own_heads > 0)
-            extra += (own_heads - heads.count) * (heads.dim + heads.value_dim);
+            extra += (double)(own_heads - heads.count) * (heads.dim + heads.value_dim);
         else if (config_flag(config, "output_gate", NAMES("attn_output_gate")))
-            extra += heads.count * heads.value_dim;
+            extra += (double)heads.count * heads.value_dim;
     }
-    extra = extra / model->layers + (model->kv_rank > 0 ? mla_extra(config, model, heads) : 0);
-    extra += heads.count * config_size(config, "d_rel", NULL); /* a projection to relative positions */
+    extra = extra / MAX(softmax_layers, 1) + (model->kv_rank > 0 ? mla_extra(config, model, heads) : 0);
+    extra += (double)heads.count * config_size(config, "d_rel", NULL); /* a projection to relative positions */
     model->attention_extra = (int32_t)round(MAX(MIN(extra, MODEL_WIDTH_MAX), -MODEL_WIDTH_MAX));
 
-    const struct value *types = value_get(config->keys, "layer_types");
-    const struct value *used = value_get(config->keys, "use_sliding_window");
-    bool windowed = !types && (!used || used->number != 0) &&
-                    config_value(config, "sliding_window", NAMES("sliding_window", "window_size"));
     if (value_get(config->family, "encoder") && !config_flag(config, "is_decoder", NULL))
         reader_warn(config->reader, config->keys, "attention is modelled as causal, with half of an encoder's scores");
-    else if (windowed || full_layers < model->layers || config_size(config, "index_n_heads", NULL) > 0)
-        reader_warn(config->reader, types ? types : value_at(config->keys, "sliding_window"),
-                    "every layer is modelled with full causal attention, which may cost more");
+    else if (config_size(config, "index_n_heads", NULL) > 0)
+        reader_warn(config->reader, config->keys, "sparse attention is modelled as full, which may cost more");
 }

@@ -64,7 +64,7 @@ static const struct value *keys_over(struct reader *reader, const struct value *
     return value_without(reader->arena, map, from_file.items);
 }
 
-bool read_model(struct reader *reader, const struct value *at, struct transformer *model)
+bool read_model(struct reader *reader, const struct value *at, bool with_mtp, struct transformer *model)
 {
     *model = (struct transformer){0};
     int32_t warnings = reader->warnings.count;
@@ -78,5 +78,10 @@ bool read_model(struct reader *reader, const struct value *at, struct transforme
             return false;
         own = keys_over(reader, map, file->path);
     }
-    return read_section(reader, own, &model_section, model) && complete(reader, map, model);
+    if (!read_section(reader, own, &model_section, model))
+        return false;
+    if (!with_mtp && model->mtp_layers > 0 && value_get(own, "mtp_layers"))
+        reader_warn(reader, value_get(own, "mtp_layers"), "has no effect, as only `kind: training` trains them");
+    model->mtp_layers *= with_mtp;
+    return complete(reader, map, model);
 }

@@ -11,4 +11,5 @@ const struct key *model_key(const char *name);
 /* Whether every model has to give it. */
 bool model_needs(const char *name);
 
-bool read_model(struct reader *reader, const struct value *at, struct transformer *model);
+/* Without `with_mtp`, the model loses its layers of multi-token prediction. */
+bool read_model(struct reader *reader, const struct value *at, bool with_mtp, struct transformer *model);

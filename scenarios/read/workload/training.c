@@ -220,7 +220,7 @@ bool finish_training(struct reader *reader, const struct value *node, const stru
         training->steps = training->sync_every;
     if (training->precision == PRECISION_FP16 && !value_get(node, "gradient_dtype"))
         training->gradient_precision = GRADIENTS_FP16;
-    if (!read_model(reader, value_get(node, "model"), &training->model) ||
+    if (!read_model(reader, value_get(node, "model"), workload->kind == &training_kind, &training->model) ||
         !read_optimizer(reader, value_get(node, "optimizer"), &training->optimizer))
         return false;
     training->efficiencies = read_efficiencies(reader, value_get(node, "efficiency"), experiment->system);

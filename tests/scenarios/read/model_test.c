@@ -143,6 +143,47 @@ Test(training_model, keeps_dense_layers_where_the_configuration_has_them)
     cr_assert_eq(model->chain.items[1 + 2]->copies, LAYERS / 3);
 }
 
+/* A letter for each layer: f for full attention, and o for the other kind. */
+static const char *attention_of(const char *config)
+{
+    const struct transformer *model = from_config(FORMAT("{num_hidden_layers: 8, model_type: %s}", config));
+    char letters[9] = "";
+    for (int32_t layer = 0; layer < 8; layer++)
+        letters[layer] = attention_is_full(model, layer) ? 'f' : 'o';
+    return FORMAT("%s", letters);
+}
+
+/* The `layer_types` that transformers 5.17.0 gives them. */
+Test(training_model, keeps_full_attention_where_the_family_has_it)
+{
+    static const char *const cases[][2] = {
+        {"llama", "ffffffff"},
+        {"mistral", "oooooooo"},
+        {"mistral, sliding_window: null", "ffffffff"},
+        {"gemma2", "ofofofof"},
+        {"gemma3_text", "ooooofoo"},
+        {"cwm", "fooofooo"},
+        {"llama4_text", "ooofooof"},
+        {"exaone4, sliding_window_pattern: LLLG", "ooofooof"},
+        {"qwen2, sliding_window: 512, use_sliding_window: false, max_window_layers: 2", "ffffffff"},
+        {"qwen2, sliding_window: 512, use_sliding_window: true, max_window_layers: 2", "ffoooooo"},
+        {"qwen3_5_moe_text", "ooofooof"},
+        {"minimax", "fofofofo"},
+    };
+    for (size_t index = 0; index < COUNT_OF(cases); index++)
+        cr_assert_str_eq(attention_of(cases[index][0]), cases[index][1], "%s", cases[index][0]);
+}
+
+Test(training_model, reads_qwen3_5_as_its_preset_gives_it)
+{
+    const struct transformer *model = from_config("{model_type: qwen3_5_moe, text_config: {mtp_num_hidden_layers: 1}}");
+    cr_assert_eq(model->mtp_layers, 1);
+    const struct transformer *preset = &training_of(LOAD(JOB, "workload.model=qwen3.5-35b-a3b"))->model;
+    cr_assert_eq(transformer_parameters(model), transformer_parameters(preset));
+    cr_assert_eq(transformer_kv_cache(model, 2, 1000), transformer_kv_cache(preset, 2, 1000));
+    ASSERT_NEAR(transformer_parameters(model), 35e9, 0.015);
+}
+
 Test(training_model, refuses_what_it_cannot_read_and_says_how_to_give_the_shape)
 {
     static const char *const cases[][2] = {
@@ -171,7 +212,7 @@ Test(training_model, opens_a_stored_run_of_a_family_that_it_would_refuse)
     struct error error = {0};
     struct reader reader = {.arena = test_arena(), .error = &error, .stored = &(file_vec){&file, 1, 1}};
     struct transformer model;
-    cr_assert(read_model(&reader, &(struct value){.kind = VALUE_TEXT, .text = "config.json"}, &model), "%s",
+    cr_assert(read_model(&reader, &(struct value){.kind = VALUE_TEXT, .text = "config.json"}, true, &model), "%s",
               error.message);
     cr_assert_eq(model.hidden, 64);
     ASSERT_CONTAINS(reader.warnings.items[0], "guessed");
