@@ -41,8 +41,7 @@ struct transformer {
 
     /* Set by transformer_list_layers. */
     VEC(struct layer_type *) types;
-    VEC(const struct layer_type *)
-        chain; /* the embedding, the transformer layers, any MTP layers with their heads, and the head */
+    VEC(const struct layer_type *) chain; /* the embedding, the layers, MTP layers with their heads, and the head */
 };
 
 /* Among how many ranks the weights are cut. */

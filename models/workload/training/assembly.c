@@ -100,7 +100,7 @@ void assembly_set_rank(struct assembly *assembly, int32_t rank, const struct blo
         assembly->job->overlap_slowdown = MAX(assembly->job->overlap_slowdown, costs.efficiency->overlap_slowdown);
 
     if (assembly->muon)
-        memory.optimizer += muon_owned(assembly->muon, rank) * MUON_STATE_BYTES;
+        memory.optimizer += muon_owned(assembly->muon, rank) * training_state_bytes(training, OPTIMIZER_MUON);
     if (assembly->fullest_rank < 0 || memory_total(&memory) / costs.chip->memory_bytes >
                                           memory_total(&assembly->memory) / assembly->memory_limit_bytes) {
         assembly->memory = memory;

@@ -83,7 +83,8 @@ struct training_estimate training_estimate(const struct training *training, int3
         struct parameters parameters = layout_stage_parameters(&layout, &stage->layers);
         for (enum weight_class weights = 0; weights < WEIGHT_CLASS_COUNT; weights++) {
             double for_muon = parameters.count[weights] - training_adam_parameters(training, &parameters, weights);
-            memory.optimizer += for_muon / layout.axes[layout_shard_axis(weights)].size * MUON_STATE_BYTES;
+            memory.optimizer += for_muon / layout.axes[layout_shard_axis(weights)].size *
+                                training_state_bytes(training, OPTIMIZER_MUON);
         }
         if (memory_total(&memory) > memory_total(&estimate.memory))
             estimate.memory = memory;

@@ -91,9 +91,10 @@ struct memory memory_of_stage(const struct stage *stage)
     for (enum weight_class weights = 0; weights < WEIGHT_CLASS_COUNT; weights++) {
         int32_t shards = training->sharding == SHARDING_NONE ? 1 : layout->axes[layout_shard_axis(weights)].size;
         double held = parameters.count[weights] / (sharded ? shards : 1);
-        memory.weights += held * VALUE_BYTES;
+        memory.weights += held * training_weight_bytes(training);
         memory.gradients += held * training_gradient_bytes(training);
-        memory.optimizer += training_adam_parameters(training, &parameters, weights) / shards * ADAM_STATE_BYTES;
+        memory.optimizer += training_adam_parameters(training, &parameters, weights) / shards *
+                            training_state_bytes(training, OPTIMIZER_ADAM);
     }
     if (sharded && stage->bucket_calls > 0) {
         /* The layers that are gathered at one time, and the one whose gradients wait to be scattered. */
@@ -107,14 +108,12 @@ struct memory memory_of_stage(const struct stage *stage)
 double memory_of_checkpoint(const struct training *training)
 {
     const struct transformer *model = &training->model;
-    double bytes =
-        model->tied_embeddings ? -(double)model->vocab * model->hidden * (VALUE_BYTES + ADAM_STATE_BYTES) : 0;
+    double all = model->tied_embeddings ? -(double)model->vocab * model->hidden : 0, in_matrices = 0;
     VEC_EACH(type, &model->types) {
         struct parameters layer = layer_parameters(model, *type, UNSPLIT);
-        double for_adam = training_adam_parameters(training, &layer, WEIGHTS_DENSE) +
-                          training_adam_parameters(training, &layer, WEIGHTS_EXPERT);
-        bytes += (*type)->copies * (parameters_total(layer) * (VALUE_BYTES + MUON_STATE_BYTES) +
-                                    for_adam * (ADAM_STATE_BYTES - MUON_STATE_BYTES));
+        all += (*type)->copies * parameters_total(layer);
+        in_matrices += (*type)->copies * (layer.in_matrices[WEIGHTS_DENSE] + layer.in_matrices[WEIGHTS_EXPERT]);
     }
-    return bytes;
+    return (all - in_matrices) * memory_saved_bytes(training, OPTIMIZER_ADAM) +
+           in_matrices * memory_saved_bytes(training, training->optimizer.kind);
 }

@@ -4,9 +4,6 @@
 
 #include "models/workload/training/parallel/stage.h"
 
-/* The master weight in fp32, and Adam's two moments or Muon's one. */
-enum { ADAM_STATE_BYTES = 12, MUON_STATE_BYTES = 8 };
-
 struct memory {
     double weights, gradients, optimizer, activations; /* bytes */
 };
@@ -27,6 +24,12 @@ double memory_of_activations(const struct training *training, const struct layer
 
 /* Without Muon's state, which depends on the rank. */
 struct memory memory_of_stage(const struct stage *stage);
+
+/* Of one parameter in a checkpoint. */
+static inline double memory_saved_bytes(const struct training *training, enum optimizer_kind kind)
+{
+    return training_weight_bytes(training) + training_state_bytes(training, kind);
+}
 
 /* Weights and optimizer state, with nothing twice. */
 double memory_of_checkpoint(const struct training *training);

@@ -61,9 +61,10 @@ static void report_muon(const struct assembly *assembly, struct value *summary)
     double *ranks = NEW_ARRAY(summary->arena, double, muon->node_count);
     for (int32_t rank = 0; rank < assembly->layout.rank_count; rank++)
         ranks[context_chip(assembly->context, rank) / assembly->context->system->chips_per_node]++;
+    double owned_bytes = memory_saved_bytes(assembly->layout.training, OPTIMIZER_MUON);
     double rest_bytes = memory_of_checkpoint(assembly->layout.training);
     for (int32_t node = 0; node < muon->node_count; node++)
-        rest_bytes -= muon->owned_by_node[node] * (VALUE_BYTES + MUON_STATE_BYTES);
+        rest_bytes -= muon->owned_by_node[node] * owned_bytes;
     double rest_by_rank = MAX(rest_bytes, 0) / assembly->layout.rank_count;
 
     struct value *owned = value_put_list(summary, "owned_bytes_by_node");
@@ -71,8 +72,7 @@ static void report_muon(const struct assembly *assembly, struct value *summary)
     for (int32_t node = 0; node < muon->node_count; node++) {
         double parameters = muon->owned_by_node[node];
         value_put_number(owned, NULL, round(parameters * VALUE_BYTES));
-        value_put_number(saved, NULL,
-                         round(parameters * (VALUE_BYTES + MUON_STATE_BYTES) + rest_by_rank * ranks[node]));
+        value_put_number(saved, NULL, round(parameters * owned_bytes + rest_by_rank * ranks[node]));
     }
     arena_free(ranks);
 }

@@ -7,6 +7,8 @@ const char *const recompute_names[] = {"none", "selective", "full", NULL};
 const char *const dispatch_names[] = {"auto", "per-expert", "per-domain", NULL};
 const char *const cp_comm_type_names[] = {"p2p", "all_gather", NULL};
 const char *const optimizer_names[] = {"adam", "muon", NULL};
+const char *const master_weight_names[] = {"separate", "shared", "only", "none", NULL};
+const char *const moment_precision_names[] = {"fp32", "bf16", NULL};
 const char *const muon_owner_names[] = {"first-fit", "machine-balanced", NULL};
 
 const struct training training_defaults = {

@@ -12,11 +12,14 @@ enum recompute { RECOMPUTE_NONE, RECOMPUTE_SELECTIVE, RECOMPUTE_FULL };
 enum dispatch_mode { DISPATCH_AUTO, DISPATCH_PER_EXPERT, DISPATCH_PER_DOMAIN };
 enum cp_comm_type { CP_P2P, CP_ALL_GATHER };
 enum optimizer_kind { OPTIMIZER_ADAM, OPTIMIZER_MUON };
+enum master_weights { MASTER_SEPARATE, MASTER_SHARED, MASTER_ONLY, MASTER_NONE };
+enum moment_precision { MOMENT_FP32, MOMENT_BF16 };
 enum muon_owners { OWNERS_FIRST_FIT, OWNERS_MACHINE_BALANCED };
 
 /* Indexed by the enums above, and ended by a null. */
 extern const char *const precision_names[], *const gradient_precision_names[];
 extern const char *const sharding_names[], *const recompute_names[], *const optimizer_names[];
+extern const char *const master_weight_names[], *const moment_precision_names[];
 extern const char *const muon_owner_names[], *const dispatch_names[], *const cp_comm_type_names[];
 
 struct parallel {
@@ -26,6 +29,8 @@ struct parallel {
 struct optimizer {
     enum optimizer_kind kind;
     enum muon_owners owners;
+    enum master_weights master_weights;
+    enum moment_precision first_moment, second_moment;
 };
 
 /* A user's own measurements, for one micro-batch on one rank. */
@@ -88,6 +93,20 @@ extern const struct training training_defaults;
 static inline int32_t training_gradient_bytes(const struct training *training)
 {
     return training->gradient_precision == GRADIENTS_FP32 ? 4 : 2;
+}
+
+/* These two are for each parameter. Muon has no second moment. */
+static inline int32_t training_weight_bytes(const struct training *training)
+{
+    return training->optimizer.master_weights == MASTER_ONLY ? 4 : VALUE_BYTES;
+}
+
+static inline int32_t training_state_bytes(const struct training *training, enum optimizer_kind kind)
+{
+    static const int32_t master[] = {[MASTER_SEPARATE] = 4, [MASTER_SHARED] = 2, [MASTER_NONE] = 0}, moment[] = {4, 2};
+    const struct optimizer *optimizer = &training->optimizer;
+    return master[optimizer->master_weights] + moment[optimizer->first_moment] +
+           (kind == OPTIMIZER_ADAM ? moment[optimizer->second_moment] : 0);
 }
 
 static inline bool training_uses_ring_attention(const struct training *training)

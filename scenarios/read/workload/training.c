@@ -26,9 +26,16 @@ static const struct key parallel_keys[] = {
 static const struct section parallel_section = {.keys = parallel_keys, .size = sizeof(struct parallel)};
 
 static const struct key optimizer_keys[] = {
-    {"kind", KEY_CHOICE, FIELD(struct optimizer, kind), "The optimizer.", .required = true, .choices = optimizer_names},
+    {"kind", KEY_CHOICE, FIELD(struct optimizer, kind), "The optimizer; adam by default.", .choices = optimizer_names},
     {"owners", KEY_CHOICE, FIELD(struct optimizer, owners), "How matrices get their owners; first-fit by default.",
      .choices = muon_owner_names, .only = "muon"},
+    {"master_weights", KEY_CHOICE, FIELD(struct optimizer, master_weights),
+     "The fp32 weights: separate from the 16-bit ones (the default), sharing their bytes, the only ones, or none.",
+     .choices = master_weight_names},
+    {"first_moment", KEY_CHOICE, FIELD(struct optimizer, first_moment), "Its precision; fp32 by default.",
+     .choices = moment_precision_names},
+    {"second_moment", KEY_CHOICE, FIELD(struct optimizer, second_moment), "Its precision; fp32 by default.",
+     .choices = moment_precision_names},
     {0},
 };
 static const struct section optimizer_section = {

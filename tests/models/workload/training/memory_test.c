@@ -77,6 +77,25 @@ Test(training_memory, gradients_are_fp32_unless_the_weights_are_fp16)
                  2 * MODEL_PARAMETERS);
 }
 
+Test(training_memory, the_optimizer_keeps_the_state_that_it_is_given)
+{
+    static const struct {
+        const char *optimizer;
+        double bytes; /* of the weight and the state */
+    } cases[] = {
+        {"{first_moment: bf16}", 2 + 4 + 2 + 4},
+        {"{master_weights: shared, first_moment: bf16, second_moment: bf16}", 4 + 2 + 2},
+        {"{master_weights: only}", 4 + 4 + 4},
+        {"{master_weights: none}", 2 + 4 + 4},
+    };
+    for (size_t index = 0; index < COUNT_OF(cases); index++) {
+        const char *setting = FORMAT("workload.optimizer=%s", cases[index].optimizer);
+        cr_assert_eq(state_bytes("workload.sharding=none", setting), (cases[index].bytes + 4) * MODEL_PARAMETERS);
+        cr_assert_eq(test_number(SIMULATE(FAST_SYSTEM(1) SMALL_TRAINING, setting), "checkpoint_bytes"),
+                     cases[index].bytes * MODEL_PARAMETERS);
+    }
+}
+
 Test(training_memory, a_job_fits_in_what_the_device_reports_less_the_margin)
 {
 #define ON_H100 "system: {preset: dgx-h100, chips: 1}\n" SMALL_TRAINING
