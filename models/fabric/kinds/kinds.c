@@ -2,12 +2,18 @@
 #include "models/fabric/internal.h"
 
 extern const struct tier_kind ring_topology, mesh_topology, torus_topology, full_mesh_topology, switch_topology,
-    fat_tree_topology, pcie_tree_topology, dragonfly_topology, links_topology;
-const struct kind *const tier_kinds[] = {&ring_topology.kind,      &mesh_topology.kind,
-                                         &torus_topology.kind,     &full_mesh_topology.kind,
-                                         &switch_topology.kind,    &fat_tree_topology.kind,
-                                         &pcie_tree_topology.kind, &dragonfly_topology.kind,
-                                         &links_topology.kind,     NULL};
+    fat_tree_topology, pcie_tree_topology, dragonfly_topology, hyperx_topology, links_topology;
+const struct kind *const tier_kinds[] = {&ring_topology.kind,
+                                         &mesh_topology.kind,
+                                         &torus_topology.kind,
+                                         &full_mesh_topology.kind,
+                                         &switch_topology.kind,
+                                         &fat_tree_topology.kind,
+                                         &pcie_tree_topology.kind,
+                                         &dragonfly_topology.kind,
+                                         &hyperx_topology.kind,
+                                         &links_topology.kind,
+                                         NULL};
 
 static const char *refuse_bandwidths(struct arena *arena, const void *settings, const char **key)
 {

@@ -243,3 +243,20 @@ Test(topology, the_command_needs_no_workload_and_warns_of_tianchi)
     ASSERT_CONTAINS(json.err, "unpublished");
     ASSERT_CONTAINS(text.out, "25.6 TB/s each way");
 }
+
+/* Ahn's closed forms for S = 4 and L = 2: 16 routers of 6 links, and a bisection of S/4 links for each router. */
+Test(topology, a_hyperx_has_its_closed_forms)
+{
+    const struct value *grid = measure_tier("kind: hyperx, size: 64, routers: [4, 4]");
+    cr_assert_eq(test_number(grid, "switches"), 16);
+    cr_assert_eq(test_number(grid, "links"), 64 + 16 * 6 / 2);
+    cr_assert_eq(test_number(grid, "diameter"), 4);
+    cr_assert_eq(test_number(grid, "bisection_bytes_per_s"), 16 * test_number(grid, "tiers.0.chip_bytes_per_s"));
+    cr_assert_str_eq(test_json(grid, "bisection_exact"), "true");
+
+    /* With 8 chips on a router, a link between routers carries 8/4 of a chip's buffer. */
+    const struct value *run = SIMULATE(
+        "system: {fabric: [{kind: hyperx, size: 128, routers: [4, 4], bandwidth: 100 GB/s}]}\n"
+        "runtime: {library: ideal}\nworkload: {kind: collective, op: all_to_all, algorithm: direct, size: 128 MB}");
+    ASSERT_NEAR(test_number(run, "time_s"), 2 * 128e6 / 100e9, 1e-6);
+}
