@@ -48,7 +48,7 @@ static void fail(struct candidate *candidate, const char *cause)
 static double least_memory_bytes(struct training training, const struct experiment *experiment)
 {
     /* With both skew and a capacity, any share of the tokens may be dropped. */
-    if (training.routing.skew > 0 && training.routing.capacity > 0)
+    if (training.routing.skew > 0 && training.routing.capacity > 0 && !training.routing.pad)
         training.routing.capacity = 1e-9;
     struct training_estimate estimate =
         training_estimate(&training, experiment->workload.rank_count, experiment->system, 0);

@@ -43,15 +43,21 @@ static double matrix_s(const struct training *training, struct kernels *kernels,
     kernels->operators += (matrix->copies - 1) * (1 + casts) * kernels->efficiency->expert_operators;
 
     double rows = matrix->rows / matrix->copies;
+    bool grouped = matrix->copies > 1 && training->routing.dispatch != DISPATCH_EINSUM;
     if (pass == PASS_WEIGHTS)
-        return kernel_gemm(kernels, (struct gemm){matrix->inputs, matrix->outputs, rows, matrix->copies, fp8, true});
+        return kernel_gemm(kernels, (struct gemm){matrix->inputs, matrix->outputs, rows, matrix->copies, fp8, grouped,
+                                                  .accumulate = true});
 
     /* With tp_overlap, a GEMM is cut into runs of rows, one for each step of the ring. These slices run on several
      * streams, so that only one last wave is left partly idle. */
     bool sliced = training->tp_overlap && matrix->part != PART_OUTER && matrix->weights == WEIGHTS_DENSE;
     int32_t slices = sliced ? training->parallel.tp : 1;
-    struct gemm gemm = {rows / slices, pass == PASS_FORWARD ? matrix->outputs : matrix->inputs,
-                        pass == PASS_FORWARD ? matrix->inputs : matrix->outputs, matrix->copies * slices, .fp8 = fp8};
+    struct gemm gemm = {rows / slices,
+                        pass == PASS_FORWARD ? matrix->outputs : matrix->inputs,
+                        pass == PASS_FORWARD ? matrix->inputs : matrix->outputs,
+                        matrix->copies * slices,
+                        fp8,
+                        .grouped = grouped};
     double seconds = kernel_gemm(kernels, gemm) + (slices - 1) * kernels->efficiency->launch_s;
     return seconds + (casts ? kernel_memory(kernels, fp8_cast_bytes * matrix->rows * gemm.inner) : 0);
 }
@@ -71,35 +77,75 @@ static double attention_s(const struct training *training, struct kernels *kerne
     return blocks * kernel_attention(kernels, attention);
 }
 
+/* With an einsum, tokens go to the experts' slots and back as two GEMMs with one-hot matrices, one for each sequence.
+ * The second has a gradient for both of its inputs. */
+static double einsum_s(const struct training *training, struct kernels *kernels, const struct sublayer *sublayer,
+                       enum pass pass)
+{
+    const struct layer_shape *shape = &sublayer->shape;
+    double length = shape->token_pairs / shape->tokens / training->parallel.cp / training->parallel.tp;
+    struct gemm gemm = {sublayer->dispatched_rows * training->routing.capacity, training->model.hidden, length,
+                        .copies = 1};
+    return (pass == PASS_FORWARD ? 2 : 3) * kernel_gemm(kernels, gemm);
+}
+
+static double elementwise_s(const struct training *training, struct kernels *kernels, const struct sublayer *sublayer,
+                            unsigned modules, double bytes, enum pass pass)
+{
+    if (!(modules & MODULE_ROUTER))
+        return kernel_memory(kernels, bytes * kernels->efficiency->elementwise_traffic);
+    kernels->operators += kernels->efficiency->routing_operators;
+    return training->routing.dispatch == DISPATCH_EINSUM
+               ? einsum_s(training, kernels, sublayer, pass)
+               : kernel_memory(kernels, bytes * kernels->efficiency->routing_traffic);
+}
+
 /* Here the backward pass is that for the inputs alone. */
 static void add_pass(const struct training *training, struct kernels *kernels, const struct sublayer *sublayer,
                      enum pass pass, double seconds[PART_COUNT])
 {
-    unsigned again =
-        pass == PASS_BACKWARD && training->recompute == RECOMPUTE_SELECTIVE ? training_recomputed(training) : 0;
-    VEC_EACH(matrix, &sublayer->matrices) {
+    VEC_EACH(matrix, &sublayer->matrices)
         seconds[matrix->part] += matrix_s(training, kernels, matrix, pass);
-        seconds[matrix->part] += matrix->modules & again ? matrix_s(training, kernels, matrix, PASS_FORWARD) : 0;
-    }
     if (pass == PASS_WEIGHTS)
         return;
-    VEC_EACH(kernel, &sublayer->kernels) {
-        seconds[kernel->part] += kernel_memory(kernels, pass == PASS_FORWARD ? kernel->forward : kernel->backward);
-        seconds[kernel->part] += kernel->modules & again ? kernel_memory(kernels, kernel->again) : 0;
-    }
-    if (sublayer->scores > 0 && again & (MODULE_SCORES | MODULE_CONTEXT))
-        seconds[PART_CORE] += attention_s(training, kernels, sublayer, PASS_FORWARD);
+    VEC_EACH(kernel, &sublayer->kernels)
+        seconds[kernel->part] += elementwise_s(training, kernels, sublayer, kernel->modules,
+                                               pass == PASS_FORWARD ? kernel->forward : kernel->backward, pass);
     if (sublayer->scores > 0)
         seconds[PART_CORE] += attention_s(training, kernels, sublayer, pass);
     kernels->operators += sublayer->host_operators;
-    kernels->operators += sublayer->expert_parallel ? kernels->efficiency->routing_operators : 0;
+}
+
+/* What a recomputation runs of a sublayer's forward pass. */
+static struct sublayer recomputed_part(const struct sublayer *sublayer, struct recomputation policy)
+{
+    struct sublayer part = *sublayer;
+    part.matrices.count = part.kernels.count = 0;
+    VEC_EACH(matrix, &sublayer->matrices) {
+        double of_kv = matrix->modules == (MODULE_Q | MODULE_KV) ? sublayer->kv_width : 0;
+        struct matrix share = *matrix;
+        share.outputs = (matrix->outputs - of_kv) * recomputed_share(policy, of_kv > 0 ? MODULE_Q : matrix->modules) +
+                        of_kv * recomputed_share(policy, MODULE_KV);
+        if (share.outputs > 0)
+            FEW_ADD(part.matrices, share);
+    }
+    /* Before a GEMM that is repeated, a norm has its residual to add as well. */
+    VEC_EACH(kernel, &sublayer->kernels)
+        if (kernel->modules & policy.whole)
+            FEW_ADD(part.kernels, (struct elementwise){kernel->modules, kernel->part,
+                                                       .forward = policy.whole & MODULE_ATTENTION_OUT ? kernel->forward
+                                                                                                      : kernel->again});
+    part.scores *= recomputed_share(policy, MODULE_SCORES | MODULE_CONTEXT);
+    part.host_operators *= part.matrices.count > 0;
+    return part;
 }
 
 double layer_cost_s(const struct layer_cost *cost)
 {
     double seconds = 0;
-    for (const double(*parts)[PART_COUNT] = cost->seconds; parts < cost->seconds + SUBLAYERS_MAX; parts++)
-        seconds += (*parts)[PART_OUTER] + (*parts)[PART_IN] + (*parts)[PART_CORE] + (*parts)[PART_OUT];
+    for (int32_t index = 0; index < SUBLAYERS_MAX; index++)
+        for (enum part part = 0; part < PART_COUNT; part++)
+            seconds += cost->seconds[index][part] + cost->again[index][part];
     return seconds;
 }
 
@@ -117,47 +163,95 @@ static double blocking_s(const struct cost_model *model, const struct sublayer *
            (ring_rows / model->ring_bytes_per_s + expert_rows / model->link_bytes_per_s);
 }
 
-static double measured_s(const struct training *training, enum layer_role role, enum pass pass)
+static double measured_s(const struct training *training, struct layer_pass pass)
 {
     const struct measured_times *times = &training->times;
-    if (role == LAYER_EMBEDDING)
+    bool head = pass.type->role == LAYER_HEAD;
+    if (pass.type->role == LAYER_EMBEDDING)
         return 0;
-    if (pass == PASS_FORWARD)
-        return role == LAYER_HEAD ? times->head_s / 3 : times->layer_forward_s;
-    double backward_s = role == LAYER_HEAD ? times->head_s * 2 / 3 : times->layer_backward_s;
-    return training->schedule->splits_backward ? backward_s / 2 : backward_s;
+    if (pass.pass == PASS_FORWARD)
+        return head ? times->head_s / 3 : times->layer_forward_s;
+    double backward_s = head ? times->head_s * 2 / 3 : times->layer_backward_s;
+    bool again = pass.pass == PASS_BACKWARD && !head && pass.recomputation.whole == MODULES_RECOMPUTABLE;
+    return backward_s / (pass.pass == PASS_BACKWARD && pass.finds_gradients ? 1 : 2) + again * times->layer_forward_s;
 }
 
-struct layer_cost cost_of_layer(const struct cost_model *model, const struct layer_type *type, enum pass pass,
-                                const struct batch_shape *shape)
+struct layer_pass layer_pass_of(const struct training *training, const struct layer_type *type, enum pass pass,
+                                bool in_full)
+{
+    return (struct layer_pass){type, pass, pass == schedule_gradient_pass(training->schedule),
+                               type->role == LAYER_TRANSFORMER ? training_recomputation(training, in_full)
+                                                               : (struct recomputation){0}};
+}
+
+static double offloaded_bytes(const struct training *training, const struct sublayer *sublayer,
+                              struct recomputation policy)
+{
+    double bytes = 0;
+    VEC_EACH(tensor, &sublayer->saved)
+        if (tensor->modules & training->offloaded)
+            bytes += tensor->bytes * (1 - recomputed_share(policy, tensor->modules));
+    return bytes;
+}
+
+/* What a pass through a layer asks for besides its kernels. */
+struct demands {
+    double collectives_s, offloaded_bytes;
+};
+
+static void add_sublayer(const struct cost_model *model, struct kernels *kernels, const struct sublayer *sublayer,
+                         struct layer_pass pass, double seconds[PART_COUNT], double again[PART_COUNT],
+                         struct demands *demands)
+{
+    const struct training *training = model->training;
+    double operators = kernels->operators;
+    add_pass(training, kernels, sublayer, pass.pass, seconds);
+    if (pass.finds_gradients && pass.pass != PASS_WEIGHTS)
+        add_pass(training, kernels, sublayer, PASS_WEIGHTS, seconds);
+    bool repeats = pass.pass == PASS_BACKWARD && recomputation_is_pass(pass.recomputation);
+    if (pass.pass == PASS_BACKWARD && (pass.recomputation.whole || pass.recomputation.half)) {
+        struct sublayer part = recomputed_part(sublayer, pass.recomputation);
+        add_pass(training, kernels, &part, PASS_FORWARD, repeats ? again : seconds);
+    }
+    if (pass.pass != PASS_WEIGHTS) {
+        demands->collectives_s += blocking_s(model, sublayer) * (again[PART_OUT] > 0 ? 2 : 1);
+        demands->offloaded_bytes += offloaded_bytes(training, sublayer, pass.recomputation);
+    }
+    /* A CUDA graph holds whatever has fixed shapes, which experts have only if they are padded. */
+    if (training->cuda_graphs && (!sublayer->expert_parallel || training->routing.pad))
+        kernels->operators = operators;
+}
+
+struct layer_cost cost_of_layer(const struct cost_model *model, struct layer_pass pass, const struct batch_shape *shape)
 {
     const struct training *training = model->training;
     struct kernels kernels = {model->chip, model->efficiency, 0};
     struct layer_cost cost = {0};
-    bool finds_gradients = pass == schedule_gradient_pass(training->schedule);
-    double collectives_s = 0;
-    for (int32_t index = 0; index < type->sublayers.count; index++) {
-        struct sublayer sublayer = sublayer_describe(type->sublayers.items[index], batch_layer_shape(training, shape));
-        collectives_s += pass == PASS_WEIGHTS ? 0 : blocking_s(model, &sublayer);
-        add_pass(training, &kernels, &sublayer, pass, cost.seconds[index]);
-        if (finds_gradients && pass != PASS_WEIGHTS)
-            add_pass(training, &kernels, &sublayer, PASS_WEIGHTS, cost.seconds[index]);
+    struct demands demands = {0};
+    for (int32_t index = 0; index < pass.type->sublayers.count; index++) {
+        struct sublayer sublayer =
+            sublayer_describe(pass.type->sublayers.items[index], batch_layer_shape(training, shape));
+        add_sublayer(model, &kernels, &sublayer, pass, cost.seconds[index], cost.again[index], &demands);
     }
-    if (finds_gradients && training->sharding == SHARDING_FSDP) {
+    if (pass.finds_gradients && training->sharding == SHARDING_FSDP) {
         /* FSDP casts a layer's weights, and copies them and their gradients to and from its flat buffers. */
-        struct parameters parameters = layer_parameters(&training->model, type, training_split(training));
+        struct parameters parameters = layer_parameters(&training->model, pass.type, training_split(training));
         cost.seconds[0][PART_OUTER] +=
             kernel_memory(&kernels, parameters_total(parameters) * model->efficiency->fsdp_traffic);
     }
 
-    /* The host goes on issuing while the device is in a collective. Its delay, or a measured time, is spread over the
-     * parts in proportion to their kernels. */
-    double device_s = layer_cost_s(&cost);
-    double seconds = training->times.given ? measured_s(training, type->role, pass)
-                                           : device_s + kernels_host_delay_s(&kernels, device_s + collectives_s);
-    for (int32_t index = 0; device_s > 0 && index < type->sublayers.count; index++)
-        for (enum part part = 0; part < PART_COUNT; part++)
+    /* The host goes on issuing, and tensors go on crossing to its memory, while the device is in a collective. Their
+     * delay, or a measured time, is spread over the parts in proportion to their kernels. */
+    double device_s = layer_cost_s(&cost), busy_s = device_s + demands.collectives_s;
+    double delay_s = MAX(kernels_host_delay_s(&kernels, busy_s),
+                         demands.offloaded_bytes / model->efficiency->offload_bytes_per_s - busy_s);
+    double seconds = training->times.given ? measured_s(training, pass) : device_s + delay_s;
+    for (int32_t index = 0; device_s > 0 && index < pass.type->sublayers.count; index++) {
+        for (enum part part = 0; part < PART_COUNT; part++) {
             cost.seconds[index][part] *= seconds / device_s;
+            cost.again[index][part] *= seconds / device_s;
+        }
+    }
     return cost;
 }
 

@@ -22,6 +22,7 @@ struct layer_shape batch_layer_shape(const struct training *training, const stru
 
 struct layer_cost {
     double seconds[SUBLAYERS_MAX][PART_COUNT];
+    double again[SUBLAYERS_MAX][PART_COUNT]; /* of a recomputation that is a pass of its own, before a backward pass */
 };
 
 struct cost_model {
@@ -34,9 +35,19 @@ struct cost_model {
 
 struct cost_model cost_model_of(const struct training *training, const struct system *system, int32_t chip);
 
-/* The backward pass includes selective recomputation, and the weights' gradients unless the schedule splits them off.
- * Full recomputation is a second forward pass, and is left to the caller. */
-struct layer_cost cost_of_layer(const struct cost_model *model, const struct layer_type *type, enum pass pass,
+/* One pass through one layer. */
+struct layer_pass {
+    const struct layer_type *type;
+    enum pass pass;
+    bool finds_gradients; /* of the weights */
+    struct recomputation recomputation;
+};
+
+/* As the schedule runs it, in a layer that is `in_full` one of the recompute_layers, or is not. */
+struct layer_pass layer_pass_of(const struct training *training, const struct layer_type *type, enum pass pass,
+                                bool in_full);
+
+struct layer_cost cost_of_layer(const struct cost_model *model, struct layer_pass pass,
                                 const struct batch_shape *shape);
 
 double layer_cost_s(const struct layer_cost *cost);

@@ -7,31 +7,30 @@ static struct batch_shape balanced_shape(const struct training *training)
 {
     const struct parallel *parallel = &training->parallel;
     struct batch_shape shape = batch_shape_uniform(training);
-    double kept = training->routing.capacity > 0 ? MIN(training->routing.capacity, 1) : 1;
-    shape.expert_rows = shape.tokens / parallel->cp / parallel->tp * training->model.top_k * parallel->etp * kept;
+    shape.expert_rows = shape.tokens / parallel->cp / parallel->tp * training->model.top_k * parallel->etp *
+                        routing_load(&training->routing);
     return shape;
 }
 
-/* Seconds of each pass through one type of layer. */
-typedef double pass_times[PASS_COUNT];
+/* Seconds of each pass through one type of layer, by whether it is one of the recompute_layers. */
+typedef double pass_times[2][PASS_COUNT];
 
 static pass_times *pass_times_of(struct arena *arena, const struct cost_model *costs)
 {
     const struct training *training = costs->training;
     struct batch_shape shape = balanced_shape(training);
     /* With both skew and a capacity, any share of the tokens may be dropped. */
-    if (training->routing.skew > 0 && training->routing.capacity > 0)
+    if (training->routing.skew > 0 && training->routing.capacity > 0 && !training->routing.pad)
         shape.expert_rows = 0;
 
     pass_times *times = NEW_ARRAY(arena, pass_times, training->model.types.count);
     VEC_EACH(type, &training->model.types) {
-        double *seconds = times[(*type)->id];
-        for (enum pass pass = 0; pass <= schedule_gradient_pass(training->schedule); pass++) {
-            struct layer_cost cost = cost_of_layer(costs, *type, pass, &shape);
-            seconds[pass] = layer_cost_s(&cost);
+        for (int in_full = 0; in_full <= (training->recompute_layers > 0); in_full++) {
+            for (enum pass pass = 0; pass <= schedule_gradient_pass(training->schedule); pass++) {
+                struct layer_cost cost = cost_of_layer(costs, layer_pass_of(training, *type, pass, in_full), &shape);
+                times[(*type)->id][in_full][pass] = layer_cost_s(&cost);
+            }
         }
-        if ((*type)->role == LAYER_TRANSFORMER && training->recompute == RECOMPUTE_FULL)
-            seconds[PASS_BACKWARD] += seconds[PASS_FORWARD];
     }
     return times;
 }
@@ -53,7 +52,7 @@ double training_step_bound_s(const struct training *training, int32_t rank_count
         double work_s = 0;
         VEC_EACH(layer, &layers)
             for (enum pass pass = 0; pass < PASS_COUNT; pass++)
-                work_s += layout.pipeline.micro_batches * times[layer->type->id][pass];
+                work_s += layout.pipeline.micro_batches * times[layer->type->id][layer->recomputed][pass];
         if (training->schedule->drains)
             bound_s = MAX(bound_s, fill_s + work_s + drain_s);
         /* What follows a stage's last gradient may hide the next step's fill. */
@@ -61,8 +60,8 @@ double training_step_bound_s(const struct training *training, int32_t rank_count
 
         drain_s += stage == 0 ? update_s : 0;
         VEC_EACH(layer, &layers) {
-            fill_s += layer->chunk == 0 ? times[layer->type->id][PASS_FORWARD] : 0;
-            drain_s += layer->chunk == 0 ? times[layer->type->id][PASS_BACKWARD] : 0;
+            fill_s += layer->chunk == 0 ? times[layer->type->id][layer->recomputed][PASS_FORWARD] : 0;
+            drain_s += layer->chunk == 0 ? times[layer->type->id][layer->recomputed][PASS_BACKWARD] : 0;
         }
     }
     arena_destroy(arena);

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* Of a query plus a value, in heads of 128, for which the figure `attention` holds. */
+static const double usual_score_width = 256;
+
 /* The greater of two limits, rounded off where they meet: neither resource is ever kept perfectly busy. */
 static double soft_max(double a, double b)
 {
@@ -14,6 +17,7 @@ double kernel_gemm(struct kernels *kernels, struct gemm gemm)
     const struct efficiency *efficiency = kernels->efficiency;
     bool fp8 = gemm.fp8 && chip->fp8_flops > 0;
     double rate = fp8 ? chip->fp8_flops * efficiency->fp8_matrix : chip->flops * efficiency->matrix;
+    rate *= gemm.grouped ? efficiency->grouped_matrix : 1;
 
     /* The last wave of tiles leaves part of the chip idle. Small GEMMs get smaller tiles, which bounds the loss. */
     double outputs = gemm.rows * gemm.columns * gemm.copies;
@@ -53,7 +57,8 @@ double kernel_attention(struct kernels *kernels, struct attention attention)
 
     /* Masked scores are skipped. The backward pass has five GEMMs to the forward's two. */
     const struct efficiency *efficiency = kernels->efficiency;
-    double flops = attention.scores * attention.width * (attention.backward ? 2.5 : 1);
+    double width = (attention.width + efficiency->softmax_width) / (1 + efficiency->softmax_width / usual_score_width);
+    double flops = attention.scores * width * (attention.backward ? 2.5 : 1);
     double share = efficiency->attention * attention.length / (attention.length + efficiency->attention_ramp);
     share *= attention.dropout ? efficiency->dropout_attention : 1;
     share *= attention.legacy ? efficiency->legacy_attention : 1;

@@ -13,12 +13,16 @@ struct efficiency {
     double score_traffic;      /* attention without flash: memory traffic, over the least that its kernels need */
     double dropout_attention;  /* flash attention's rate with dropout, over that without */
     double legacy_attention;   /* the rate of the Triton flash attention of 2023, over that of today's kernels */
-    double fsdp_traffic;       /* bytes of copies and casts under FSDP, for each parameter and micro-batch */
-    double launch_s;           /* the device's time between two kernels */
-    double host_s;             /* the host's time to issue one operator; the device cannot run ahead of it */
-    double routing_operators;  /* how many the host issues to route one pass of an expert layer */
-    double expert_operators;   /* what each further expert of a grouped GEMM costs the host, in operators */
-    double overlap_slowdown;   /* of compute, while communication runs beside it */
+    double softmax_width;      /* a score's softmax takes as long as this much more width of queries and values */
+    double grouped_matrix;     /* the rate of the experts' grouped GEMM, over that of a dense one */
+    double elementwise_traffic, routing_traffic; /* factors on the bytes of such kernels: less if fused, more if not */
+    double offload_bytes_per_s;                  /* to or from the host's memory */
+    double fsdp_traffic;      /* bytes of copies and casts under FSDP, for each parameter and micro-batch */
+    double launch_s;          /* the device's time between two kernels */
+    double host_s;            /* the host's time to issue one operator; the device cannot run ahead of it */
+    double routing_operators; /* how many the host issues to route one pass of an expert layer */
+    double expert_operators;  /* what each further expert of a grouped GEMM costs the host, in operators */
+    double overlap_slowdown;  /* of compute, while communication runs beside it */
 };
 
 /* A run of kernels on one chip. Each function returns the device's time in seconds, and counts its operators. */
@@ -32,6 +36,7 @@ struct kernels {
 struct gemm {
     double rows, columns, inner, copies;
     bool fp8;        /* ignored by a chip that has none */
+    bool grouped;    /* the copies are experts, each with its own number of rows */
     bool accumulate; /* the result is added to fp32 values in memory, as a weight gradient is */
 };
 

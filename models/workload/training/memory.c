@@ -1,17 +1,18 @@
 #include "models/workload/training/memory.h"
 
 double memory_of_activations(const struct training *training, const struct layer_type *type,
-                             const struct batch_shape *shape, unsigned freed)
+                             const struct batch_shape *shape, struct recomputation policy, unsigned offloaded)
 {
     /* Without flash attention: the softmax's output, and the dropout's mask and output. */
-    bool keeps_scores = !training->flash_attention && !(freed & MODULE_SCORES);
+    bool keeps_scores = !training->flash_attention && !(policy.whole & MODULE_SCORES);
     double score_bytes = VALUE_BYTES + training->model.dropout * (1 + VALUE_BYTES), bytes = 0;
     VEC_EACH(kind, &type->sublayers) {
         struct sublayer sublayer = sublayer_describe(*kind, batch_layer_shape(training, shape));
         bytes += keeps_scores ? sublayer.scores * score_bytes : 0;
         VEC_EACH(tensor, &sublayer.saved)
-            if (!(tensor->modules & freed))
-                bytes += tensor->bytes / (tensor->gemm_input && training->precision == PRECISION_FP8 ? 2 : 1);
+            if (!(tensor->modules & offloaded))
+                bytes += tensor->bytes * (1 - recomputed_share(policy, tensor->modules)) /
+                         (tensor->gemm_input && training->precision == PRECISION_FP8 ? 2 : 1);
     }
     return bytes;
 }
@@ -23,7 +24,7 @@ static double context_parallel_bytes(const struct training *training, const stru
     int32_t cp = training->parallel.cp, blocks = training_uses_ring_attention(training) ? 2 : cp;
     double block_bytes =
         shape->tokens / cp * transformer_kv_width(&training->model, training->parallel.tp) * VALUE_BYTES;
-    return cp > 1 ? 2 * blocks * block_bytes : 0;
+    return cp > 1 && training->cp_comm_type != CP_ALL_TO_ALL ? 2 * blocks * block_bytes : 0;
 }
 
 /* `working` is what one layer needs besides, while its backward pass runs. */
@@ -31,19 +32,25 @@ struct action_memory {
     double kept, working;
 };
 
-/* `counts` has how many layers of each type the chunk has. */
-static struct action_memory memory_of_action(const struct training *training, const int32_t *counts,
-                                             const struct batch_shape *shape)
+static struct action_memory memory_of_action(const struct stage *stage, struct action action)
 {
+    const struct training *training = stage->costs.training;
+    const struct batch_shape *shape = &stage_batch(stage, action.micro_batch)->shape;
     struct action_memory memory = {0};
-    VEC_EACH(type, &training->model.types) {
-        if (counts[(*type)->id] == 0)
+    const struct stage_layer *last = NULL;
+    double kept = 0;
+    VEC_EACH(layer, &stage->layers) {
+        if (layer->chunk != action.chunk)
             continue;
-        double kept = memory_of_activations(training, *type, shape, training_recomputed(training));
-        double recomputed = memory_of_activations(training, *type, shape, 0) - kept;
-        double context = (*type)->role == LAYER_TRANSFORMER ? context_parallel_bytes(training, shape) : 0;
-        memory.kept += counts[(*type)->id] * kept;
-        memory.working = MAX(memory.working, recomputed + context);
+        if (!last || layer->type != last->type || layer->recomputed != last->recomputed) {
+            struct recomputation policy = training_recomputation(training, layer->recomputed);
+            kept = memory_of_activations(training, layer->type, shape, policy, training->offloaded);
+            double restored = memory_of_activations(training, layer->type, shape, (struct recomputation){0}, 0) - kept;
+            double context = layer->type->role == LAYER_TRANSFORMER ? context_parallel_bytes(training, shape) : 0;
+            memory.working = MAX(memory.working, restored + context);
+        }
+        memory.kept += kept;
+        last = layer;
     }
     return memory;
 }
@@ -51,20 +58,15 @@ static struct action_memory memory_of_action(const struct training *training, co
 static double peak_activations(const struct stage *stage)
 {
     const struct training *training = stage->costs.training;
+    const struct pipeline *pipeline = &stage->writer->layout->pipeline;
     struct arena *arena = arena_create(NULL);
-    int64_t types = training->model.types.count;
-    int32_t *counts = NEW_ARRAY(arena, int32_t, training->parallel.vpp * types);
-    VEC_EACH(layer, &stage->layers)
-        counts[layer->chunk * types + layer->type->id]++;
-
-    struct action_memory *of_chunk = NEW_ARRAY(arena, struct action_memory, training->parallel.vpp);
-    action_vec actions = pipeline_actions(arena, &stage->writer->layout->pipeline, stage->index);
+    struct action_memory *of_chunk = NEW_ARRAY(arena, struct action_memory, pipeline->chunks);
+    action_vec actions = pipeline_actions(arena, pipeline, stage->index);
     double held = 0, peak = 0;
     VEC_EACH(action, &actions) {
         struct action_memory *memory = &of_chunk[action->chunk];
-        if (stage->batches_vary || action->micro_batch == 0)
-            *memory = memory_of_action(training, &counts[action->chunk * types],
-                                       &stage_batch(stage, action->micro_batch)->shape);
+        if (stage->batches_vary || (action->micro_batch == 0 && action->pass == PASS_FORWARD))
+            *memory = memory_of_action(stage, *action);
         held += action->pass == PASS_FORWARD ? memory->kept : 0;
         peak = MAX(peak, held + memory->working);
         held -= action->pass == schedule_gradient_pass(training->schedule) ? memory->kept : 0;

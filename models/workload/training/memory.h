@@ -18,9 +18,10 @@ static inline double memory_usable(const struct training *training, double capac
     return capacity_bytes * (1 - training->memory_margin);
 }
 
-/* What one micro-batch leaves in one layer for the backward pass, but for the outputs of the modules `freed`. */
+/* What one micro-batch leaves in one layer for the backward pass, if that recomputes so, and the outputs of the
+ * modules `offloaded` are on the host. */
 double memory_of_activations(const struct training *training, const struct layer_type *type,
-                             const struct batch_shape *shape, unsigned freed);
+                             const struct batch_shape *shape, struct recomputation policy, unsigned offloaded);
 
 /* Without Muon's state, which depends on the rank. */
 struct memory memory_of_stage(const struct stage *stage);

@@ -5,8 +5,8 @@
 
 extern const char *const pass_names[PASS_COUNT];
 
-const struct block *pass_block(struct writer *writer, const struct cost_model *costs, const struct layer_type *type,
-                               enum pass pass, const struct micro_batch *batch);
+const struct block *pass_block(struct writer *writer, const struct cost_model *costs, struct layer_pass pass,
+                               const struct micro_batch *batch);
 
 /* Of the activations that pass between two layers, on one rank of the context-parallel group. */
 double activation_bytes_between_layers(const struct training *training, double tokens);

@@ -4,13 +4,14 @@
 #include "models/workload/layers/sublayer.h"
 #include "models/workload/schedules/schedule.h"
 #include "models/workload/training/kernels.h"
+#include "models/workload/training/recomputation.h"
 
 enum precision { PRECISION_BF16, PRECISION_FP16, PRECISION_FP8 };
 enum gradient_precision { GRADIENTS_BF16, GRADIENTS_FP16, GRADIENTS_FP32 };
 enum sharding { SHARDING_NONE, SHARDING_ZERO1, SHARDING_FSDP };
 enum recompute { RECOMPUTE_NONE, RECOMPUTE_SELECTIVE, RECOMPUTE_FULL };
-enum dispatch_mode { DISPATCH_AUTO, DISPATCH_PER_EXPERT, DISPATCH_PER_DOMAIN };
-enum cp_comm_type { CP_P2P, CP_ALL_GATHER };
+enum dispatch_mode { DISPATCH_AUTO, DISPATCH_PER_EXPERT, DISPATCH_PER_DOMAIN, DISPATCH_ALL_GATHER, DISPATCH_EINSUM };
+enum cp_comm_type { CP_P2P, CP_ALL_GATHER, CP_ALL_TO_ALL };
 enum optimizer_kind { OPTIMIZER_ADAM, OPTIMIZER_MUON };
 enum master_weights { MASTER_SEPARATE, MASTER_SHARED, MASTER_ONLY, MASTER_NONE };
 enum moment_precision { MOMENT_FP32, MOMENT_BF16 };
@@ -42,6 +43,7 @@ struct measured_times {
 struct routing {
     double skew;     /* the sigma of the experts' lognormal popularity; 0 is balanced */
     double capacity; /* an expert drops what exceeds this many times the mean load; 0 drops nothing */
+    bool pad;        /* every expert's tokens are filled up to its capacity */
     enum dispatch_mode dispatch;
 };
 
@@ -54,13 +56,17 @@ struct training {
     struct transformer model;
     int32_t seq_len, global_batch, micro_batch;
     struct parallel parallel;
+    int32_vec stage_layers; /* by chunk of the model; empty for an even split */
     enum precision precision;
     const struct schedule *schedule;
     enum sharding sharding;
     enum recompute recompute;
-    unsigned recomputed; /* the modules of selective recomputation; 0 for the default */
+    struct recomputation selective; /* nothing for the default */
+    int32_t recompute_layers;       /* of each stage, the first so many are recomputed in full */
+    bool recompute_early_stop;
+    unsigned offloaded; /* the modules whose saved outputs wait in the host's memory */
     enum cp_comm_type cp_comm_type;
-    bool sequence_parallel, flash_attention, legacy_attention, tp_overlap, dp_overlap;
+    bool sequence_parallel, flash_attention, legacy_attention, tp_overlap, dp_overlap, cuda_graphs, fp8_param_gather;
     struct optimizer optimizer;
     struct measured_times times;
     struct routing routing;
@@ -127,12 +133,11 @@ static inline double training_adam_parameters(const struct training *training, c
     return parameters->count[weights] - (muon ? parameters->in_matrices[weights] : 0);
 }
 
-/* The modules that the backward pass makes again. Selective recomputation repeats what is cheap for its size:
- * attention, if its scores would be kept, and otherwise the norms and the activation. */
-static inline unsigned training_recomputed(const struct training *training)
+/* Of a layer that is `in_full` one of the recompute_layers, or is not. */
+struct recomputation training_recomputation(const struct training *training, bool in_full);
+
+/* The rows that an expert works on, for each that balanced routing gives it. */
+static inline double routing_load(const struct routing *routing)
 {
-    if (training->recompute != RECOMPUTE_SELECTIVE)
-        return training->recompute == RECOMPUTE_FULL ? ~(unsigned)MODULE_INPUT : 0;
-    unsigned cheap = training->flash_attention ? MODULE_NORM | MODULE_ACTIVATION : MODULE_SCORES;
-    return training->recomputed ? training->recomputed : cheap;
+    return routing->pad ? routing->capacity : routing->capacity > 0 ? MIN(routing->capacity, 1) : 1;
 }

@@ -20,6 +20,17 @@ static const struct key efficiency_keys[] = {
      "The rate of flash attention with dropout, over that without.", .min = 0.001},
     {"legacy_attention", KEY_FRACTION, EFFICIENCY(legacy_attention),
      "The rate of flash attention under `legacy_attention`, over that without.", .min = 0.001},
+    {"softmax_width", KEY_NUMBER, EFFICIENCY(softmax_width),
+     "A score's softmax takes as long as this much more width of a query and a value, so narrow heads are slow.",
+     .max = 1e6},
+    {"grouped_matrix", KEY_FRACTION, EFFICIENCY(grouped_matrix),
+     "The rate of the experts' grouped GEMM, over that of a dense one.", .min = 0.001, .max = 2},
+    {"elementwise_traffic", KEY_NUMBER, EFFICIENCY(elementwise_traffic),
+     "A factor on the bytes of norms, activations and the loss.", .max = 100},
+    {"routing_traffic", KEY_NUMBER, EFFICIENCY(routing_traffic),
+     "A factor on the bytes of sorting tokens by expert, and back.", .max = 100},
+    {"offload_bandwidth", KEY_BANDWIDTH, EFFICIENCY(offload_bytes_per_s), "To or from the host's memory, for one chip.",
+     .min = 1e6},
     {"fsdp_traffic", KEY_NUMBER, EFFICIENCY(fsdp_traffic),
      "Bytes of copies and casts under FSDP, for each parameter and micro-batch.", .max = 1000},
     {"launch", KEY_TIME, EFFICIENCY(launch_s), "The device's time between two kernels.", .max = 1},
@@ -48,16 +59,25 @@ static bool read_named(struct reader *reader, const char *name, struct efficienc
     return read_preset_over(reader, at, efficiency);
 }
 
-const struct efficiency *read_efficiencies(struct reader *reader, const struct value *own, const struct system *system)
+/* For the figures that a stored run's presets may lack. */
+static const struct efficiency neutral = {.legacy_attention = 1,
+                                          .grouped_matrix = 1,
+                                          .elementwise_traffic = 1,
+                                          .routing_traffic = 1,
+                                          .offload_bytes_per_s = 25e9};
+
+const struct efficiency *read_efficiencies(struct reader *reader, const struct value *framework,
+                                           const struct value *own, const struct system *system)
 {
     const char *const *names = preset_names(reader->arena, "efficiency");
     struct efficiency *efficiencies = NEW_ARRAY(reader->arena, struct efficiency, system->chip_kinds.count);
     for (int32_t kind = 0; kind < system->chip_kinds.count; kind++) {
         const char *chip = system->chip_kinds.items[kind].name;
         int32_t found = chip ? name_find(arena_printf(reader->arena, "training-%s", chip), names) : -1;
-        efficiencies[kind].legacy_attention = 1; /* a stored run's presets may have none */
+        efficiencies[kind] = neutral;
         if (!read_named(reader, "training-default", &efficiencies[kind]) ||
             (found >= 0 && !read_named(reader, names[found], &efficiencies[kind])) ||
+            (framework && !read_preset_over(reader, framework, &efficiencies[kind])) ||
             (own && !read_preset_over(reader, own, &efficiencies[kind])))
             return NULL;
     }

@@ -10,4 +10,5 @@ extern const struct section efficiency_section;
 
 /* One for each of the system's kinds of chip: the preset training-CHIP, over training-default. `own` may be null.
  * Null on error. */
-const struct efficiency *read_efficiencies(struct reader *reader, const struct value *own, const struct system *system);
+const struct efficiency *read_efficiencies(struct reader *reader, const struct value *framework,
+                                           const struct value *own, const struct system *system);

@@ -4,6 +4,7 @@
 #include "models/workload/training/training.h"
 #include "scenarios/read/model/model.h"
 #include "scenarios/read/system/efficiency.h"
+#include "scenarios/read/workload/recompute.h"
 
 #include <string.h>
 
@@ -59,9 +60,13 @@ static const struct key routing_keys[] = {
      "The sigma of the experts' lognormal popularity; 0, balanced, by default.", .max = 10},
     {"capacity", KEY_NUMBER, FIELD(struct routing, capacity),
      "An expert drops the tokens beyond this many times the mean; no limit by default.", .min = 0.01},
+    {"pad", KEY_BOOL, FIELD(struct routing, pad),
+     .help = "Every expert's tokens are filled up to `capacity`; false by default, unless dispatch is einsum."},
     {"dispatch", KEY_CHOICE, FIELD(struct routing, dispatch),
      "Whether a token is sent once for each expert, or once to each node or other domain and handed on; auto is the "
-     "former under library ideal, and else the faster.",
+     "former under library ideal, and else the faster. With all-gather every rank gets every token; einsum sorts them "
+     "by "
+     "one-hot GEMMs.",
      .choices = dispatch_names},
     {0},
 };
@@ -78,9 +83,8 @@ static const struct section fsdp_section = {.keys = fsdp_keys, .size = sizeof(st
 
 #define TRAINING(member) FIELD(struct training, member)
 
-static const struct key common_keys[] = {
-    {"model", KEY_VALUE, NO_FIELD, "A preset, a shape, or a Hugging Face config.json.", .required = true,
-     .forms = FORM_TEXT | FORM_MAP, .section = &model_section, .presets = "models"},
+/* Those that a framework's preset may give. */
+static const struct key software_keys[] = {
     {"micro_batch", KEY_INTEGER, TRAINING(micro_batch), "Sequences in a micro-batch; 1 by default.", .min = 1},
     {"parallel", KEY_SECTION, TRAINING(parallel), "The layout; data parallelism takes the remaining chips.",
      .section = &parallel_section},
@@ -95,8 +99,10 @@ static const struct key common_keys[] = {
     {"fsdp", KEY_SECTION, TRAINING(fsdp), "Settings of `sharding: fsdp`.", .section = &fsdp_section},
     {"sequence_parallel", KEY_BOOL, TRAINING(sequence_parallel),
      .help = "Tensor-parallel ranks split the sequence between parts; true by default."},
-    {"recompute", KEY_CHOICE, TRAINING(recompute), "What the backward pass computes again; none by default.",
-     .choices = recompute_names},
+    {"cuda_graphs", KEY_BOOL, TRAINING(cuda_graphs),
+     .help = "The host issues no kernels of fixed shape one by one; false by default."},
+    {"fp8_param_gather", KEY_BOOL, TRAINING(fp8_param_gather),
+     .help = "Under an 8-bit dtype, the layers' weights are gathered in 8 bits; false by default."},
     {"flash_attention", KEY_BOOL, TRAINING(flash_attention),
      .help = "Attention scores stay on the chip; true by default."},
     {"legacy_attention", KEY_BOOL, TRAINING(legacy_attention),
@@ -128,9 +134,21 @@ static const struct key common_keys[] = {
      .forms = FORM_TEXT | FORM_MAP, .section = &efficiency_section, .presets = "efficiency"},
     {0},
 };
-const struct section training_common_section = {.keys = common_keys};
+static const struct section software_section = {.keys = software_keys, .include = &recompute_section};
+
+static const struct key common_keys[] = {
+    {"model", KEY_VALUE, NO_FIELD, "A preset, a shape, or a Hugging Face config.json.", .required = true,
+     .forms = FORM_TEXT | FORM_MAP, .section = &model_section, .presets = "models"},
+    {"stage_layers", KEY_INTEGERS, TRAINING(stage_layers),
+     "The layers in each of the pp x vpp chunks, first to last; as even as can be by default.",
+     .max = MODEL_LAYERS_MAX},
+    {0},
+};
+const struct section training_common_section = {.keys = common_keys, .include = &software_section};
 
 static const struct key batch_keys[] = {
+    {"framework", KEY_VALUE, NO_FIELD, "The training software, whose preset sets other keys' defaults.",
+     .forms = FORM_TEXT, .presets = "frameworks"},
     {"seq_len", KEY_INTEGER, TRAINING(seq_len), "Tokens in a sequence.", .required = true, .min = 1,
      .max = SEQUENCE_TOKENS_MAX},
     {"global_batch", KEY_INTEGER, TRAINING(global_batch), "Sequences in a step.", .required = true, .min = 1},
@@ -172,6 +190,9 @@ static bool check_combinations(struct reader *reader, const struct value *node, 
         return FAIL_AT(
             reader, value_at(node, "sync_every"),
             "under fsdp no rank has a whole copy to step alone; give fsdp.shard_size, or use sharding: none");
+    training->routing.pad |= training->routing.dispatch == DISPATCH_EINSUM;
+    if (training->routing.pad && training->routing.capacity == 0)
+        return FAIL_AT(reader, value_at(node, "routing"), "padded experts need a `capacity`, such as 1.25");
     warn_if_idle(reader, node, "fsdp", !sharded, "without `sharding: fsdp`");
     warn_if_idle(reader, node, "dp_overlap", sharded, "under fsdp; see fsdp.prefetch");
     warn_if_idle(reader, node, "routing", training->model.experts == 0, "on a model with no experts");
@@ -217,8 +238,10 @@ static bool check_layout(struct reader *reader, const struct value *node, const 
     return false;
 }
 
-bool finish_training(struct reader *reader, const struct value *node, const struct experiment *experiment,
-                     const char *batch_key, struct training *training, struct workload *workload)
+/* `framework` is its preset, or null. */
+static bool finish(struct reader *reader, const struct value *node, const struct value *framework,
+                   const struct experiment *experiment, const char *batch_key, struct training *training,
+                   struct workload *workload)
 {
     training->times.given = value_get(node, "times") != NULL;
     if (!value_get(value_get(node, "parallel"), "vpp"))
@@ -227,15 +250,23 @@ bool finish_training(struct reader *reader, const struct value *node, const stru
         training->steps = training->sync_every;
     if (training->precision == PRECISION_FP16 && !value_get(node, "gradient_dtype"))
         training->gradient_precision = GRADIENTS_FP16;
-    if (!read_model(reader, value_get(node, "model"), workload->kind == &training_kind, &training->model) ||
+    if (!finish_recompute(reader, node, training) ||
+        !read_model(reader, value_get(node, "model"), workload->kind == &training_kind, &training->model) ||
         !read_optimizer(reader, value_get(node, "optimizer"), &training->optimizer))
         return false;
-    training->efficiencies = read_efficiencies(reader, value_get(node, "efficiency"), experiment->system);
+    training->efficiencies = read_efficiencies(reader, value_get(framework, "efficiency"),
+                                               value_get(node, "efficiency"), experiment->system);
     if (!training->efficiencies || !check_combinations(reader, node, experiment->system, training) ||
         !check_layout(reader, node, batch_key, training, workload->rank_count))
         return false;
     assembly_describe(reader->arena, training, workload);
     return true;
+}
+
+bool finish_training(struct reader *reader, const struct value *node, const struct experiment *experiment,
+                     const char *batch_key, struct training *training, struct workload *workload)
+{
+    return finish(reader, node, NULL, experiment, batch_key, training, workload);
 }
 
 static bool read_training(struct reader *reader, const struct value *node, const struct experiment *experiment,
@@ -244,8 +275,11 @@ static bool read_training(struct reader *reader, const struct value *node, const
     struct training *training = arena_copy(reader->arena, &training_defaults, 1, sizeof training_defaults);
     workload->kind = &training_kind;
     workload->settings = training;
-    return read_section(reader, node, &training_section, training) &&
-           finish_training(reader, node, experiment, "global_batch", training, workload);
+    const struct value *named = value_get(node, "framework");
+    const struct value *framework = named ? reader_resolve(reader, named, "frameworks", NULL) : NULL;
+    return (framework || !named) && read_section(reader, framework, &software_section, training) &&
+           read_section(reader, node, &training_section, training) &&
+           finish(reader, node, framework, experiment, "global_batch", training, workload);
 }
 
 const struct workload_reader training_reader = {

@@ -8,9 +8,11 @@
 #include <stdio.h>
 
 extern const struct table_kind collectives_table, training_steps_table;
+extern const struct table_kind modern_steps_table;
 
 static const struct table_kind *const kinds[] = {
     &collectives_table,
+    &modern_steps_table,
     &training_steps_table,
 };
 

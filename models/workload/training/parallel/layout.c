@@ -71,8 +71,19 @@ static bool check_model(const struct training *training, const char **key, struc
             return FAIL_KEY(found.key, "%s", found.text);
     }
 
+    if (training->cp_comm_type == CP_ALL_TO_ALL && model->heads % ((int64_t)parallel->tp * parallel->cp) != 0)
+        return FAIL_KEY("cp", "with cp_comm_type a2a, tp %d x cp %d must divide the model's %d heads", parallel->tp,
+                        parallel->cp, model->heads);
+
+    int64_t listed = 0, chunks = (int64_t)parallel->pp * parallel->vpp;
+    VEC_EACH(count, &training->stage_layers)
+        listed += *count;
+    if (training->stage_layers.count > 0)
+        return (training->stage_layers.count == chunks && listed == model->layers) ||
+               FAIL_KEY("stage_layers", "puts %lld layers in %d chunks, but the model has %d and pp x vpp is %lld",
+                        (long long)listed, training->stage_layers.count, model->layers, (long long)chunks);
     /* Only the chunks that have the embedding and the head may be left with no layer. */
-    if ((int64_t)parallel->pp * parallel->vpp > model->layers + 2)
+    if (chunks > model->layers + 2)
         return FAIL_KEY(parallel->vpp > 1 ? "vpp" : "pp", "pp %d x vpp %d is too many chunks for the model's %d layers",
                         parallel->pp, parallel->vpp, model->layers);
     return true;
@@ -175,6 +186,12 @@ void layout_add_groups(const struct layout *layout, struct job *job)
 /* The first layer of the model's chunk `index`, which may be one past the last chunk. */
 static int32_t first_layer(const struct training *training, int32_t index)
 {
+    if (training->stage_layers.count > 0) {
+        int32_t first = 0;
+        for (int32_t before = 0; before < index; before++)
+            first += training->stage_layers.items[before];
+        return first;
+    }
     int32_t chunks = training->parallel.pp * training->parallel.vpp;
     int32_t full = (int32_t)divide_up(training->model.layers, chunks), missing = full * chunks - training->model.layers;
     int32_t short_at_start = missing / 2, short_from = chunks - (missing - short_at_start);
@@ -185,12 +202,16 @@ stage_layer_vec layout_layers(struct arena *arena, const struct layout *layout, 
 {
     const struct training *training = layout->training;
     stage_layer_vec layers = {0};
+    int32_t to_recompute = training->recompute_layers;
     for (int32_t chunk = 0; chunk < layout->pipeline.chunks; chunk++) {
         struct chunk_place place = layout_chunk(layout, stage, chunk);
         int32_t first = place.from_stage < 0 ? 0 : 1 + first_layer(training, place.index);
         int32_t end = place.to_stage < 0 ? training->model.chain.count : 1 + first_layer(training, place.index + 1);
-        for (int32_t index = first; index < end; index++)
-            VEC_PUSH(arena, &layers, (struct stage_layer){training->model.chain.items[index], chunk});
+        for (int32_t index = first; index < end; index++) {
+            const struct layer_type *type = training->model.chain.items[index];
+            bool recomputed = type->role == LAYER_TRANSFORMER && to_recompute-- > 0;
+            VEC_PUSH(arena, &layers, (struct stage_layer){type, chunk, recomputed});
+        }
     }
     return layers;
 }

@@ -59,7 +59,8 @@ struct layout {
 
 struct stage_layer {
     const struct layer_type *type;
-    int32_t chunk; /* of the stage, from 0 to vpp - 1 */
+    int32_t chunk;   /* of the stage, from 0 */
+    bool recomputed; /* it is one of the recompute_layers */
 };
 
 typedef VEC(struct stage_layer) stage_layer_vec;
@@ -101,7 +102,8 @@ static inline enum axis layout_replica_axis(enum weight_class weights)
     return weights == WEIGHTS_DENSE ? AXIS_DP_REPLICAS : AXIS_EXPERT_DP_REPLICAS;
 }
 
-/* In forward order. Layers that do not divide evenly leave the outermost chunks short by one, the last first. */
+/* In forward order. Without stage_layers, layers that do not divide evenly leave the outermost chunks short by one, the
+ * last first. */
 stage_layer_vec layout_layers(struct arena *arena, const struct layout *layout, int32_t stage);
 
 /* A layer's parameters on one rank. A tied embedding counts once where one stage has both of its uses. */

@@ -63,6 +63,13 @@ struct expert_shares routing_draw(struct arena *arena, const struct training *tr
 {
     const struct transformer *model = &training->model;
     struct expert_shares shares = draw_shares(arena, training, context);
+    if (training->routing.pad) {
+        /* The slots are sent and worked on, whether or not a token fills them. */
+        double *by_member = NEW_ARRAY(arena, double, training->parallel.ep);
+        for (int32_t member = 0; member < training->parallel.ep; member++)
+            by_member[member] = training->routing.capacity / training->parallel.ep;
+        return (struct expert_shares){by_member, shares.imbalance, shares.dropped, .even = true};
+    }
     bool automatic = training->routing.dispatch == DISPATCH_AUTO;
     bool ideal = !context->library || context->library->kind == LIBRARY_IDEAL;
     struct dispatch dispatch = {model->experts,    model->top_k,       model->expert_groups,
@@ -84,8 +91,8 @@ struct expert_traffic routing_traffic(struct writer *writer, const struct expert
         most_tokens = MAX(most_tokens, tokens ? tokens[member] : uniform);
         even = even && (!tokens || tokens[member] == tokens[0]);
     }
-    double block_bytes =
-        ceil(most_tokens * top_k * row_bytes * (1 - shares->dropped) / members / VALUE_BYTES) * VALUE_BYTES;
+    double sent = training->routing.pad ? training->routing.capacity : 1 - shares->dropped;
+    double block_bytes = ceil(most_tokens * top_k * row_bytes * sent / members / VALUE_BYTES) * VALUE_BYTES;
     const struct call *plain = writer_call(writer, CALL_ALL_TO_ALL, writer_dtype(writer), block_bytes * members, 0);
     if (even && !shares->dispatch)
         return (struct expert_traffic){plain, plain, routed_rows};

@@ -73,13 +73,16 @@ static int32_t emit_calls(struct stage *stage, struct emitter *out, enum axis ax
 static int32_t gather_weights(struct stage *stage, struct emitter *out, int32_t layer)
 {
     struct writer *writer = stage->writer;
-    int32_t issued = 0;
+    const struct training *training = stage->costs.training;
+    bool in_8_bits = training->fp8_param_gather && training->precision == PRECISION_FP8 &&
+                     stage->layers.items[layer].type->role == LAYER_TRANSFORMER;
+    int32_t issued = 0, weight_bytes = in_8_bits ? 1 : VALUE_BYTES;
     for (enum weight_class weights = 0; weights < WEIGHT_CLASS_COUNT; weights++) {
         const struct bucket *bucket = &stage->buckets[layer][weights];
         if (bucket->calls == 0)
             continue;
         enum axis axis = layout_shard_axis(weights);
-        double bytes = aligned_bytes(writer->layout, axis, bucket->parameters * VALUE_BYTES / bucket->calls);
+        double bytes = aligned_bytes(writer->layout, axis, bucket->parameters * weight_bytes / bucket->calls);
         const struct call *call = writer_call(writer, CALL_ALL_GATHER, writer_dtype(writer), bytes, 0);
         issued += emit_calls(stage, out, axis, call, "weights", bucket->calls);
     }
@@ -126,14 +129,15 @@ static int32_t reduce_gradients(struct stage *stage, struct emitter *out, int32_
     return issued;
 }
 
-static const struct block *shared_pass_block(struct stage *stage, const struct layer_type *type, struct action action)
+static const struct block *shared_pass_block(struct stage *stage, const struct stage_layer *layer, struct action action)
 {
     uint64_t batch = stage->batches_vary ? (uint64_t)action.micro_batch : 0;
-    uint64_t key = batch << 32 | (uint64_t)type->id << 8 | (uint64_t)action.pass << 4;
+    uint64_t key = batch << 32 | (uint64_t)layer->type->id << 8 | (uint64_t)action.pass << 4 | layer->recomputed;
     void **slot = map_slot(stage->writer->arena, &stage->blocks, key);
     if (!*slot)
-        *slot =
-            (void *)pass_block(stage->writer, &stage->costs, type, action.pass, stage_batch(stage, action.micro_batch));
+        *slot = (void *)pass_block(stage->writer, &stage->costs,
+                                   layer_pass_of(stage->costs.training, layer->type, action.pass, layer->recomputed),
+                                   stage_batch(stage, action.micro_batch));
     return *slot;
 }
 
@@ -167,7 +171,7 @@ static void write_sharded_action(struct stage *stage, struct emitter *out, struc
         int32_t layer = walk.first + index * walk.step;
         if (issued_with[index] > 0)
             emit_wait(out, AXIS_DP, issued - issued_with[index]);
-        emit_block(out, shared_pass_block(stage, stage->layers.items[layer].type, action), 1);
+        emit_block(out, shared_pass_block(stage, &stage->layers.items[layer], action), 1);
         if (action.pass == schedule_gradient_pass(training->schedule))
             issued += reduce_gradients(stage, out, layer, across_replicas);
     }
@@ -187,7 +191,7 @@ static void write_action(struct stage *stage, struct emitter *out, struct action
         later_gathers -= needed;
         if (needed > 0)
             emit_wait(out, AXIS_DP, later_gathers);
-        emit_block(out, shared_pass_block(stage, stage->layers.items[layer].type, action), 1);
+        emit_block(out, shared_pass_block(stage, &stage->layers.items[layer], action), 1);
         if (reduces)
             reduce_gradients(stage, out, layer, false);
     }

@@ -55,6 +55,13 @@ Test(training_schedule, full_recomputation_repeats_the_forward_pass)
                 1e-6);
 }
 
+/* The stage of 9 layers sets the pace, after one micro-batch has passed the other 15. */
+Test(training_schedule, the_longest_of_uneven_stages_sets_the_pace)
+{
+    ASSERT_NEAR(step_s(SIMULATE(PIPELINE, "workload.stage_layers=[5, 5, 5, 9]")), (SEQUENCES * 9 + 15) * 3e-3, 1e-6);
+    ASSERT_CONTAINS(REFUSAL(PIPELINE, "workload.stage_layers=[5, 5, 5, 8]"), "puts 23 layers in 4 chunks");
+}
+
 Test(training_schedule, head_and_optimizer_times_count_once_each)
 {
     const struct value *summary =

@@ -11,7 +11,8 @@ static double layer_bytes(int tp, bool sequence_parallel, enum recompute recompu
     training.sequence_parallel = sequence_parallel;
     training.recompute = recompute;
     struct batch_shape shape = batch_shape_uniform(&training);
-    return memory_of_activations(&training, training.model.chain.items[1], &shape, training_recomputed(&training));
+    return memory_of_activations(&training, training.model.chain.items[1], &shape,
+                                 training_recomputation(&training, false), 0);
 }
 
 /* Korthikanti et al. (2022), table 2. */
@@ -31,11 +32,12 @@ Test(training_memory, with_flash_attention_selective_recomputation_frees_norms_a
 {
     struct training training = *training_of(LOAD(FAST_SYSTEM(1) SMALL_TRAINING, DROPOUT));
     struct batch_shape shape = batch_shape_uniform(&training);
-    cr_assert_eq(memory_of_activations(&training, training.model.chain.items[1], &shape, 0), 34 * SEQ_LEN * HIDDEN);
+    cr_assert_eq(memory_of_activations(&training, training.model.chain.items[1], &shape, (struct recomputation){0}, 0),
+                 34 * SEQ_LEN * HIDDEN);
     training.recompute = RECOMPUTE_SELECTIVE;
-    cr_assert_eq(
-        memory_of_activations(&training, training.model.chain.items[1], &shape, training_recomputed(&training)),
-        22 * SEQ_LEN * HIDDEN);
+    cr_assert_eq(memory_of_activations(&training, training.model.chain.items[1], &shape,
+                                       training_recomputation(&training, false), 0),
+                 22 * SEQ_LEN * HIDDEN);
 }
 
 /* The same paper, section 4.2.3: the first stage holds a whole model's worth, and more when interleaved. The rest is

@@ -28,12 +28,21 @@ Test(training_traffic, every_boundary_between_chunks_is_crossed_twice)
 
 Test(training_traffic, keys_and_values_go_round_twice_and_their_gradients_once)
 {
-    for (const char *const *type = cp_comm_type_names; *type; type++)
+    for (const char *const *type = cp_comm_type_names; type < cp_comm_type_names + CP_ALL_TO_ALL; type++)
         for (int cp = 2; cp <= 4; cp += 2)
             cr_assert_eq(
                 sent(SIMULATE(JOB, FORMAT("workload.parallel.cp=%d", cp), FORMAT("workload.cp_comm_type=%s", *type)),
                      "cp"),
                 SEQUENCES * LAYERS * 3 * (cp - 1) * 2 * SEQUENCE_BYTES);
+}
+
+/* Jacobs et al. (2023): queries, keys, values and the output each go through one all-to-all in each pass. */
+Test(training_traffic, context_parallelism_by_all_to_all_moves_four_tensors_in_each_pass)
+{
+    cr_assert_eq(sent(SIMULATE(JOB, "workload.parallel.cp=4", "workload.cp_comm_type=a2a"), "cp"),
+                 SEQUENCES * LAYERS * 2 * 4 * 0.75 * SEQUENCE_BYTES);
+    ASSERT_CONTAINS(REFUSAL(JOB, "workload.parallel.cp=4", "workload.cp_comm_type=a2a", "workload.model.heads=2"),
+                    "must divide the model's 2 heads");
 }
 
 /* Two nodes of 4 ranks. In each of three rounds, 7 of the 8 blocks pass from rank 3 to rank 4. */
@@ -130,6 +139,16 @@ Test(training_traffic, each_routed_token_makes_four_trips_unless_its_expert_is_l
     /* With etp alone, every rank gathers and scatters all routed tokens. */
     cr_assert_eq(sent(SIMULATE(JOB, WITH_EXPERTS, "workload.parallel.etp=4"), "ep"),
                  SEQUENCES * LAYERS * 4 * 3 * 2 * SEQUENCE_BYTES);
+}
+
+Test(training_traffic, padding_is_sent_whatever_the_skew_and_an_all_gather_sends_each_token_to_all)
+{
+#define EP_JOB JOB, WITH_EXPERTS, "workload.parallel.ep=4"
+    double trips = SEQUENCES * LAYERS * 4;
+    cr_assert_eq(sent(SIMULATE(EP_JOB, "workload.routing={capacity: 1.5, pad: true, skew: 1}"), "ep"),
+                 1.5 * trips * 2 * SEQUENCE_BYTES * 0.75);
+    cr_assert_eq(sent(SIMULATE(EP_JOB, "workload.routing.dispatch=all-gather"), "ep"), trips * 3 * SEQUENCE_BYTES);
+    ASSERT_CONTAINS(REFUSAL(EP_JOB, "workload.routing.dispatch=einsum"), "need a `capacity`");
 }
 
 Test(training_traffic, skew_slows_the_step_and_capacity_bounds_it)

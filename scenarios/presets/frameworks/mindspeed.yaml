@@ -1,0 +1,3 @@
+# MindSpeed: Megatron on Ascend
+preset: megatron
+routing: {dispatch: per-expert}

@@ -1,0 +1,7 @@
+# torchtitan: PyTorch's FSDP2, with torch.compile
+sharding: fsdp
+gradient_dtype: fp32
+cp_comm_type: all_gather
+fp8_param_gather: true
+recompute_early_stop: true
+routing: {dispatch: per-expert}
