@@ -80,7 +80,7 @@ static bool drop(struct value *root, const char *path)
     return value != NULL;
 }
 
-/* With every chip a replica of one sequence, any model is valid. */
+/* With every chip a replica of one sequence, any model is valid. A bidirectional schedule needs two stages. */
 static bool stand_in(struct reader *reader, struct value *root, struct planning *planning, int32_t *global_batch)
 {
     const struct value *workload = value_get(root, "workload"), *kind = value_get(workload, "kind");
@@ -98,6 +98,13 @@ static bool stand_in(struct reader *reader, struct value *root, struct planning 
     for (enum knob knob = 0; knob < KNOB_COUNT; knob++)
         if (knob != KNOB_SHARDING)
             drop(root, knob_keys[knob].path);
+    drop(root, "workload.stage_layers");
+    const struct kind *schedule = kind_find(schedules, value_get_text(workload, "schedule", ""));
+    if (batch && schedule && ((const struct schedule *)schedule)->bidirectional) {
+        struct value *map = value_get(root, "workload"), *parallel = value_get(map, "parallel");
+        value_put_number(parallel && parallel->kind == VALUE_MAP ? parallel : value_put_map(map, "parallel"), "pp", 2);
+        value_put_number(map, "global_batch", 2.0 * ranks);
+    }
     const struct value *dp = value_find(root, "workload.parallel.dp");
     if (from_command_line(dp))
         return FAIL_AT(reader, dp, "follows from the other degrees; hold tp, cp or pp instead");
@@ -127,6 +134,19 @@ static const struct knobs *given_layout(struct arena *arena, const struct scenar
     return arena_copy(arena, &knobs, 1, sizeof knobs);
 }
 
+/* They hold the search to layouts with that many chunks. */
+static bool read_stage_layers(struct reader *reader, const struct value *at, struct training *training)
+{
+    if (at && at->kind != VALUE_LIST)
+        return FAIL_AT(reader, at, "expected a list of whole numbers");
+    for (int32_t chunk = 0; at && chunk < at->children.count; chunk++) {
+        VEC_PUSH(reader->arena, &training->stage_layers, 0);
+        if (!read_int32(reader, at->children.items[chunk], 0, MODEL_LAYERS_MAX, &training->stage_layers.items[chunk]))
+            return false;
+    }
+    return true;
+}
+
 bool planning_read(struct arena *arena, const struct scenario_source *source, const struct scenario_changes *changes,
                    const text_vec *axes, struct planning *planning, struct search *search, struct error *error)
 {
@@ -146,6 +166,8 @@ bool planning_read(struct arena *arena, const struct scenario_source *source, co
         return false;
     struct training *training = arena_copy(arena, scenario->experiment.workload.settings, 1, sizeof *training);
     training->global_batch = global_batch;
+    if (!read_stage_layers(&reader, value_find(written, "workload.stage_layers"), training))
+        return false;
     search->experiment = &scenario->experiment;
     search->training = training;
     search->given = given_layout(arena, &(struct scenario_source){source->path, healthy, source->stored});

@@ -28,10 +28,10 @@ double bound_rough_s(const struct training *training, int32_t rank_count, const 
 struct stage_times {
     double pass_s[PASS_COUNT]; /* one micro-batch through all its chunks */
     double first_chunk_s[PASS_COUNT];
-    double dp_stream_s; /* of one micro-batch */
-    double start_s;     /* from the start of the step to the end of its first action, if that waits for weights alone */
-    double tail_s;      /* after its last action: the rest of the gradients, and the update */
-    double hop_s;       /* of activations to the next stage */
+    double dp_stream_s, ep_stream_s; /* of one micro-batch; the second if its all-to-alls can be hidden */
+    double start_s; /* from the start of the step to the end of its first action, if that waits for weights alone */
+    double tail_s;  /* after its last action: the rest of the gradients, and the update */
+    double hop_s;   /* of activations to the next stage */
 };
 
 static void time_ends(struct walker *walker, struct stage *stage, struct stage_times *times)
@@ -52,7 +52,7 @@ static void time_ends(struct walker *walker, struct stage *stage, struct stage_t
                     times->first_chunk_s[pass] + stage_update_s(&stage->costs, layout, &parameters);
 }
 
-static struct stage_times time_stage(struct walker *walker, const struct micro_batch *batch)
+static struct stage_times time_stage(struct walker *walker, const struct micro_batch *batches, int32_t draws)
 {
     const struct layout *layout = walker->writer->layout;
     const struct training *training = layout->training;
@@ -60,16 +60,19 @@ static struct stage_times time_stage(struct walker *walker, const struct micro_b
     int32_t index = walker->rank / layout->stage_ranks;
     int32_t chip = context_chip(context, walker->rank);
     struct stage *stage = stage_create(walker->writer, index, cost_model_of(training, context->system, chip));
-    stage->batches = batch;
+    stage->batches = batches;
+    stage->draws = draws;
     walker->overlap_slowdown = training->times.given ? 0 : stage->costs.efficiency->overlap_slowdown;
 
     struct stage_times times = {0};
     for (enum pass pass = 0; pass <= schedule_gradient_pass(training->schedule); pass++) {
-        for (int32_t chunk = training->parallel.vpp - 1; chunk >= 0; chunk--) {
-            struct action action = {.pass = pass, .chunk = chunk};
+        for (int32_t chunk = layout->pipeline.chunks - 1; chunk >= 0; chunk--) {
+            struct action action = {.pass = pass, .chunk = chunk, .micro_batch = -1}; /* not the first or last */
             const struct block *blocks[] = {stage_action_block(stage, action, (struct dp_sync){0}), NULL};
             struct stretch stretch = walk_blocks(walker, blocks);
-            times.pass_s[pass] += stretch.host_s;
+            double hidden_s = layout->pipeline.overlaps ? stretch.ep_s : 0;
+            times.pass_s[pass] += stretch.host_s - hidden_s;
+            times.ep_stream_s += hidden_s;
             times.first_chunk_s[pass] = stretch.host_s;
             times.dp_stream_s += stretch.dp_stream_s;
         }
@@ -77,7 +80,7 @@ static struct stage_times time_stage(struct walker *walker, const struct micro_b
     if (training->sync_every == 1)
         time_ends(walker, stage, &times);
     if (index + 1 < training->parallel.pp) {
-        double bytes = activation_bytes_between_layers(training, batch->shape.tokens) / training->parallel.tp;
+        double bytes = activation_bytes_between_layers(training, batches->shape.tokens) / training->parallel.tp;
         const struct call *call = writer_call(walker->writer, CALL_SEND_RECV, writer_dtype(walker->writer), bytes, 0);
         times.hop_s = walk_send(walker, call, walker->rank + layout->stage_ranks);
     }
@@ -104,17 +107,19 @@ static double pipeline_s(const struct layout *layout, const struct stage_times *
     const struct training *training = layout->training;
     bool drains = training->schedule->drains;
     double batches = layout->pipeline.micro_batches, through_s = 0;
-    for (int32_t index = 0; index < training->parallel.pp; index++)
+    /* The second half of a bidirectional pipeline mirrors the first. */
+    int32_t count = training->parallel.pp / schedule_copies(training->schedule);
+    for (int32_t index = 0; index < count && !training->schedule->bidirectional; index++)
         through_s += stages[index].pass_s[PASS_FORWARD] + training->parallel.vpp * stages[index].hop_s;
 
     double fill_s = 0, bare_fill_s = 0, drain_s = stages[0].tail_s, first_step_s = 0, later_step_s = 0;
-    for (int32_t index = 0; index < training->parallel.pp; index++) {
+    for (int32_t index = 0; index < count; index++) {
         const struct stage_times *stage = &stages[index];
         double start_s = fmax(fill_s, stage->start_s - stage->first_chunk_s[PASS_FORWARD]);
         double backward_s = batches * (stage->pass_s[PASS_BACKWARD] + stage->pass_s[PASS_WEIGHTS]);
         double work_s = batches * stage->pass_s[PASS_FORWARD] + backward_s;
         double end_s = fmax(start_s + work_s, through_s + backward_s);
-        double alone_s = fmax(work_s + stage->tail_s, batches * stage->dp_stream_s);
+        double alone_s = fmax(work_s + stage->tail_s, batches * fmax(stage->dp_stream_s, stage->ep_stream_s));
         first_step_s = fmax(fmax(first_step_s, alone_s), end_s + fmax(stage->tail_s, drains ? drain_s : 0));
         later_step_s = fmax(fmax(later_step_s, alone_s), drains ? bare_fill_s + work_s + drain_s : 0);
         bare_fill_s += stage->first_chunk_s[PASS_FORWARD] + stage->hop_s;
@@ -129,14 +134,13 @@ double bound_close_s(const struct training *training, int32_t rank_count, const 
 {
     struct layout layout = layout_create(training, rank_count, 1);
     struct writer writer = {.arena = arena_create(NULL), .layout = &layout};
-    struct expert_shares shares = routing_draw(writer.arena, training, context);
-    int32_t rank = busiest_rank(training, &shares);
-    struct micro_batch batch =
-        routing_batch(&layout, &shares, routing_traffic(&writer, &shares, NULL), batch_shape_uniform(training), rank);
+    struct routing_draws draws = routing_draw_all(&writer, context);
+    int32_t rank = busiest_rank(training, draws.shares);
+    const struct micro_batch *batches = routing_batches(&writer, &draws, rank);
     struct stage_times *stages = NEW_ARRAY(writer.arena, struct stage_times, training->parallel.pp);
     for (int32_t index = 0; index < training->parallel.pp; index++) {
         struct walker walker = {&writer, context, floors, .rank = rank + index * layout.stage_ranks};
-        stages[index] = time_stage(&walker, &batch);
+        stages[index] = time_stage(&walker, batches, draws.count);
     }
     double seconds = pipeline_s(&layout, stages);
     arena_destroy(writer.arena);

@@ -71,7 +71,8 @@ static bool may_run(const struct lister *lister, const struct knobs *knobs, enum
     if (last < KNOB_PP)
         return true;
     if (last == KNOB_RECOMPUTE)
-        return lister->allowed[last].count > 0 || of[last] != RECOMPUTE_SELECTIVE || !base->flash_attention;
+        return lister->allowed[last].count > 0 || of[last] != RECOMPUTE_SELECTIVE || !base->flash_attention ||
+               base->selective.whole;
     if (last == KNOB_SHARDING) {
         bool dense_alone = lister->rank_count == of[KNOB_TP] * of[KNOB_PP];
         bool experts_alone =
@@ -85,7 +86,9 @@ static bool may_run(const struct lister *lister, const struct knobs *knobs, enum
     }
     if (replica > INT32_MAX)
         return FAIL(lister->error, "tp x cp x pp is more than the %d chips", lister->rank_count);
-    const struct training training = knobs_applied(base, knobs);
+    struct training training = knobs_applied(base, knobs);
+    if (last < KNOB_VPP)
+        training.stage_layers.count = 0;
     const char *key;
     return layout_check(&training, lister->rank_count, &key, lister->error);
 }

@@ -100,6 +100,7 @@ static void take_step(struct walker *walker, struct clocks *clocks, const struct
         double end_s = fmax(*host_s, stream_end_s(clocks, op->stream, 0)) + seconds;
         VEC_PUSH(walker->writer->arena, &clocks->ends_s[op->stream], end_s);
         clocks->stretch.dp_stream_s += op->stream == STREAM_DP ? seconds : 0;
+        clocks->stretch.ep_s += op->stream == STREAM_EP ? seconds : 0;
         clocks->stretch.blocked_s += op->async ? 0 : seconds;
         clocks->contended_s = fmax(clocks->contended_s, call->contends ? end_s : 0);
         *host_s = op->async ? *host_s : end_s;
@@ -138,6 +139,7 @@ static void take_repeat(struct walker *walker, struct clocks *clocks, const stru
     clocks->stretch.host_s += fmax(times * inner->host_s, blocked_s + compute_s + lost_s);
     clocks->stretch.compute_s += compute_s;
     clocks->stretch.blocked_s += blocked_s;
+    clocks->stretch.ep_s += times * inner->ep_s;
 }
 
 static void take_ops(struct walker *walker, struct clocks *clocks, const struct block *block)

@@ -25,6 +25,7 @@ struct stretch {
     double host_s;               /* until the rank can issue what follows */
     double compute_s, blocked_s; /* the parts of that which are compute at full speed, and calls that hold the rank */
     double dp_stream_s;          /* for which the data-parallel stream is busy */
+    double ep_s;                 /* in the experts' collectives */
 };
 
 /* The blocks in order, from idle streams. The list ends with a null. */

@@ -17,6 +17,7 @@ const struct schedule schedule_1f1b = {
     .default_chunks = 1,
     .drains = true,
     .senders_wait = true,
+    .can_overlap = true,
     .check = interleaved_check,
     .place = interleaved_place,
     .list_actions = list_actions,

@@ -21,14 +21,13 @@ static int32_t round_count(const struct pipeline *pipeline)
     return MAX(pipeline->micro_batches / pipeline->stages, 1);
 }
 
-/* Adds the stage's action number `index` of that pass, if it has so many. */
-static void add_numbered(struct action_list *list, enum pass pass, int32_t index)
+/* Of a stage's action number `index` of that pass. */
+static int32_t chunk_of(const struct pipeline *pipeline, enum pass pass, int32_t index)
 {
-    const struct pipeline *pipeline = &list->pipeline;
     int32_t size = pipeline->micro_batches / round_count(pipeline);
     int32_t in_longer = pipeline->micro_batches % round_count(pipeline) * (size + 1) * pipeline->chunks;
     int32_t chunk = (index < in_longer ? index / (size + 1) : (index - in_longer) / size) % pipeline->chunks;
-    action_add(list, pass, pass == PASS_FORWARD ? chunk : pipeline->chunks - 1 - chunk);
+    return pass == PASS_FORWARD ? chunk : pipeline->chunks - 1 - chunk;
 }
 
 int32_t interleaved_warm_up(const struct action_list *list)
@@ -36,19 +35,24 @@ int32_t interleaved_warm_up(const struct action_list *list)
     const struct pipeline *pipeline = &list->pipeline;
     int32_t later_stages = pipeline->stages - 1 - list->stage;
     int32_t longest_round = (int32_t)divide_up(pipeline->micro_batches, round_count(pipeline));
-    if (pipeline->chunks == 1)
+    if (pipeline->chunks == 1 && !pipeline->overlaps)
         return later_stages;
-    return pipeline->micro_batches < pipeline->stages ? pipeline->micro_batches * pipeline->chunks
-                                                      : 2 * later_stages + (pipeline->chunks - 1) * longest_round;
+    if (pipeline->micro_batches < pipeline->stages)
+        return pipeline->micro_batches * pipeline->chunks;
+    /* Joined passes need both their inputs at the start, so the last stage too must be a micro-batch ahead. */
+    return 2 * later_stages + (pipeline->chunks - 1) * longest_round + pipeline->overlaps;
 }
 
 void interleaved_list(struct action_list *list, int32_t warm_up, int32_t lag)
 {
-    for (int32_t index = -warm_up; index < list->pipeline.micro_batches * list->pipeline.chunks + lag; index++) {
-        add_numbered(list, PASS_FORWARD, warm_up + index);
-        if (index >= 0)
-            add_numbered(list, PASS_BACKWARD, index);
-        if (index >= lag && list->pipeline.schedule->splits_backward)
-            add_numbered(list, PASS_WEIGHTS, index - lag);
+    const struct pipeline *pipeline = &list->pipeline;
+    for (int32_t index = -warm_up; index < pipeline->micro_batches * pipeline->chunks + lag; index++) {
+        int32_t forward_chunk = chunk_of(pipeline, PASS_FORWARD, warm_up + index);
+        if (index < 0)
+            action_add(list, PASS_FORWARD, forward_chunk);
+        else
+            action_add_pair(list, forward_chunk, chunk_of(pipeline, PASS_BACKWARD, index));
+        if (index >= lag && pipeline->schedule->splits_backward)
+            action_add(list, PASS_WEIGHTS, chunk_of(pipeline, PASS_WEIGHTS, index - lag));
     }
 }

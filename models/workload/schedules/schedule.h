@@ -13,13 +13,17 @@ enum pass { PASS_FORWARD, PASS_BACKWARD, PASS_WEIGHTS, PASS_COUNT };
 struct action {
     enum pass pass;
     int32_t chunk, micro_batch;
+    /* It runs together with the action before it: a backward pass beside a forward pass, so that each hides the other's
+     * all-to-alls; or the weight gradients of that backward pass. */
+    bool joined;
 };
 
 typedef VEC(struct action) action_vec;
 
 struct pipeline {
     const struct schedule *schedule;
-    int32_t stages, chunks, micro_batches; /* `chunks` on each stage */
+    int32_t stages, chunks, micro_batches; /* `chunks` on each stage; `micro_batches` through each chunk */
+    bool overlaps;                         /* the schedule should join forward and backward passes */
 };
 
 struct chunk_place {
@@ -38,7 +42,9 @@ struct action_list {
 };
 
 /* A pass takes the micro-batches through a chunk in order: this adds the next, or nothing if none is left. */
-void action_add(struct action_list *list, enum pass pass, int32_t chunk);
+bool action_add(struct action_list *list, enum pass pass, int32_t chunk);
+/* A forward and a backward pass that do not depend on each other. Returns whether it joined them. */
+bool action_add_pair(struct action_list *list, int32_t forward_chunk, int32_t backward_chunk);
 
 struct schedule {
     struct kind kind;
@@ -46,6 +52,8 @@ struct schedule {
     bool splits_backward;   /* it has PASS_WEIGHTS */
     bool drains;            /* for the planner: a stage's last work is a gradient that the stages before it need */
     bool senders_wait;      /* with one chunk, neighbours can meet at every transfer, as they do in Megatron */
+    bool can_overlap;       /* it has pairs of passes to join */
+    bool bidirectional; /* it has two copies of the model, fed from opposite ends with half the micro-batches each */
     /* Fails unless it can run this pipeline. `*key` is then the setting at fault. */
     bool (*check)(const struct pipeline *pipeline, const char **key, struct error *error);
     struct chunk_place (*place)(const struct pipeline *pipeline, int32_t stage, int32_t chunk);
@@ -59,6 +67,11 @@ extern const struct kind *const schedules[];
 extern const struct schedule schedule_1f1b; /* the default */
 
 action_vec pipeline_actions(struct arena *arena, const struct pipeline *pipeline, int32_t stage);
+
+static inline int32_t schedule_copies(const struct schedule *schedule)
+{
+    return schedule->bidirectional ? 2 : 1;
+}
 
 /* The pass that finds the weights' gradients, after which the activations are freed. */
 static inline enum pass schedule_gradient_pass(const struct schedule *schedule)

@@ -10,6 +10,7 @@ const struct schedule schedule_zb_h1 = {
     .kind = {.name = "zero-bubble", .help = "ZB-H1: 1F1B, with the weights' gradients put off into the bubble."},
     .default_chunks = 1,
     .splits_backward = true,
+    .can_overlap = true,
     .check = interleaved_check,
     .place = interleaved_place,
     .list_actions = list_actions,

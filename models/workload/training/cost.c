@@ -233,7 +233,7 @@ struct layer_cost cost_of_layer(const struct cost_model *model, struct layer_pas
             sublayer_describe(pass.type->sublayers.items[index], batch_layer_shape(training, shape));
         add_sublayer(model, &kernels, &sublayer, pass, cost.seconds[index], cost.again[index], &demands);
     }
-    if (pass.finds_gradients && training->sharding == SHARDING_FSDP) {
+    if (pass.finds_gradients && training_reshards(training)) {
         /* FSDP casts a layer's weights, and copies them and their gradients to and from its flat buffers. */
         struct parameters parameters = layer_parameters(&training->model, pass.type, training_split(training));
         cost.seconds[0][PART_OUTER] +=

@@ -36,7 +36,8 @@ static pass_times *pass_times_of(struct arena *arena, const struct cost_model *c
 }
 
 /* A stage cannot start before the first micro-batch has passed the stages before it. It then does all of its work, and
- * the last gradient passes back through those stages, unless weight gradients are put off. */
+ * the last gradient passes back through those stages, unless weight gradients are put off. The second half of a
+ * bidirectional pipeline mirrors the first. */
 double training_step_bound_s(const struct training *training, int32_t rank_count, const struct system *system,
                              int32_t chip)
 {
@@ -45,7 +46,7 @@ double training_step_bound_s(const struct training *training, int32_t rank_count
     struct cost_model costs = cost_model_of(training, system, chip);
     pass_times *times = pass_times_of(arena, &costs);
     double fill_s = 0, drain_s = 0, bound_s = 0;
-    for (int32_t stage = 0; stage < training->parallel.pp; stage++) {
+    for (int32_t stage = 0; stage < training->parallel.pp / schedule_copies(training->schedule); stage++) {
         stage_layer_vec layers = layout_layers(arena, &layout, stage);
         struct parameters parameters = layout_stage_parameters(&layout, &layers);
         double update_s = training->sync_every == 1 ? stage_update_s(&costs, &layout, &parameters) : 0;

@@ -35,14 +35,14 @@ struct action_memory {
 static struct action_memory memory_of_action(const struct stage *stage, struct action action)
 {
     const struct training *training = stage->costs.training;
-    const struct batch_shape *shape = &stage_batch(stage, action.micro_batch)->shape;
     struct action_memory memory = {0};
     const struct stage_layer *last = NULL;
     double kept = 0;
     VEC_EACH(layer, &stage->layers) {
         if (layer->chunk != action.chunk)
             continue;
-        if (!last || layer->type != last->type || layer->recomputed != last->recomputed) {
+        const struct batch_shape *shape = &stage_layer_batch(stage, layer, action.micro_batch)->shape;
+        if (!last || stage->draws > 1 || layer->type != last->type || layer->recomputed != last->recomputed) {
             struct recomputation policy = training_recomputation(training, layer->recomputed);
             kept = memory_of_activations(training, layer->type, shape, policy, training->offloaded);
             double restored = memory_of_activations(training, layer->type, shape, (struct recomputation){0}, 0) - kept;

@@ -27,7 +27,8 @@ static void report_setup(const struct assembly *assembly, struct value *summary)
     value_put_number(parallel, "vpp", training->parallel.vpp);
     value_put_number(parallel, "ep", training->parallel.ep);
     value_put_number(parallel, "etp", training->parallel.etp);
-    value_put_number(summary, "micro_batches", assembly->layout.pipeline.micro_batches);
+    value_put_number(summary, "micro_batches",
+                     assembly->layout.pipeline.micro_batches * schedule_copies(training->schedule));
     value_put_number(summary, "steps", training->steps);
     value_put_number(summary, "tokens_per_step", assembly->tokens);
     value_put_number(summary, "flops_per_step", assembly->flops);

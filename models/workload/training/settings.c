@@ -19,6 +19,7 @@ const struct training training_defaults = {
     .sequence_parallel = true,
     .flash_attention = true,
     .dp_overlap = true,
+    .routing = {.draws = 8},
     .fsdp = {.prefetch = 1},
     .gradient_precision = GRADIENTS_FP32,
     .gradient_compression = 1,

@@ -43,6 +43,7 @@ struct measured_times {
 struct routing {
     double skew;     /* the sigma of the experts' lognormal popularity; 0 is balanced */
     double capacity; /* an expert drops what exceeds this many times the mean load; 0 drops nothing */
+    int32_t draws;   /* of the popularity; each layer takes one of them in each step */
     bool pad;        /* every expert's tokens are filled up to its capacity */
     enum dispatch_mode dispatch;
 };
@@ -66,7 +67,8 @@ struct training {
     bool recompute_early_stop;
     unsigned offloaded; /* the modules whose saved outputs wait in the host's memory */
     enum cp_comm_type cp_comm_type;
-    bool sequence_parallel, flash_attention, legacy_attention, tp_overlap, dp_overlap, cuda_graphs, fp8_param_gather;
+    bool sequence_parallel, flash_attention, legacy_attention, tp_overlap, dp_overlap, ep_overlap, cuda_graphs,
+        fp8_param_gather;
     struct optimizer optimizer;
     struct measured_times times;
     struct routing routing;
@@ -113,6 +115,12 @@ static inline int32_t training_state_bytes(const struct training *training, enum
     const struct optimizer *optimizer = &training->optimizer;
     return master[optimizer->master_weights] + moment[optimizer->first_moment] +
            (kind == OPTIMIZER_ADAM ? moment[optimizer->second_moment] : 0);
+}
+
+/* In a pipeline, as in PyTorch's, FSDP keeps a stage's weights gathered and its gradients whole until the step ends. */
+static inline bool training_reshards(const struct training *training)
+{
+    return training->sharding == SHARDING_FSDP && training->parallel.pp == 1;
 }
 
 static inline bool training_uses_ring_attention(const struct training *training)

@@ -6,22 +6,21 @@
 /* What the ranks of one role share. */
 struct role {
     struct stage *stage;
-    struct micro_batch batch;
     struct memory memory;
-    const struct block *runs[2]; /* by whether the step syncs */
+    const struct block *(*runs)[2]; /* by the step's place in the cycle of draws, and whether it syncs */
     const struct block *program;
 };
 
-static struct role *role_create(struct assembly *assembly, int32_t rank, const struct expert_traffic *traffic,
+static struct role *role_create(struct assembly *assembly, int32_t rank, const struct routing_draws *draws,
                                 struct error *error)
 {
-    const struct training *training = assembly->layout.training;
     struct role *role = NEW(assembly->arena, struct role);
     role->stage = assembly_stage(assembly, rank, error);
     if (!role->stage)
         return NULL;
-    role->batch = routing_batch(&assembly->layout, &assembly->shares, *traffic, batch_shape_uniform(training), rank);
-    role->stage->batches = &role->batch;
+    role->stage->batches = routing_batches(&assembly->writer, draws, rank);
+    role->stage->draws = draws->count;
+    role->runs = arena_alloc(assembly->arena, (size_t)draws->count, sizeof *role->runs);
     role->memory = memory_of_stage(role->stage);
     return role;
 }
@@ -34,16 +33,39 @@ static const struct block *run_block(struct stage *stage, bool synced)
     return out.block;
 }
 
-static const struct block *step_block(struct assembly *assembly, struct role *role, int32_t rank, bool synced)
+static const struct block *step_block(struct assembly *assembly, struct role *role, int32_t rank, int32_t step,
+                                      bool synced)
 {
-    if (!role->runs[synced])
-        role->runs[synced] = run_block(role->stage, synced);
+    role->stage->step = step;
+    if (!role->runs[step][synced])
+        role->runs[step][synced] = run_block(role->stage, synced);
     struct emitter out = emitter_start(&assembly->writer, NULL);
-    emit_block(&out, role->runs[synced], 1);
+    emit_block(&out, role->runs[step][synced], 1);
     assembly_emit_update(assembly, role->stage, &out, rank, (struct dp_sync){.reduces_gradients = synced});
     if (assembly->muon && synced)
         muon_emit_calls(assembly->muon, &out, rank, CALL_BROADCAST);
     emit(&out, (struct op){.kind = OP_MARK, .name = "step"});
+    return out.block;
+}
+
+/* With skew, steps differ, in a cycle of as many as there are draws. */
+static const struct block *program_of(struct assembly *assembly, struct role *role, int32_t rank)
+{
+    const struct training *training = assembly->layout.training;
+    int32_t cycle = MIN(role->stage->draws, training->steps);
+    if (cycle == 1)
+        return assembly_steps(assembly, step_block(assembly, role, rank, 0, true),
+                              training->sync_every > 1 ? step_block(assembly, role, rank, 0, false) : NULL);
+    const struct block **steps = NEW_ARRAY(assembly->arena, const struct block *, training->steps);
+    const struct block *(*known)[2] = arena_alloc(assembly->arena, (size_t)cycle, sizeof *known);
+    for (int32_t step = 0; step < training->steps; step++) {
+        bool synced = (step + 1) % training->sync_every == 0;
+        const struct block **block = &known[step % cycle][synced];
+        *block = steps[step] = *block ? *block : step_block(assembly, role, rank, step % cycle, synced);
+    }
+    struct emitter out = emitter_start(&assembly->writer, NULL);
+    emit_periodic(&out, steps, training->steps, cycle * training->sync_every);
+    arena_free((void *)steps);
     return out.block;
 }
 
@@ -58,20 +80,20 @@ static bool build(struct arena *arena, const struct workload *workload, const st
     assembly->flops =
         3 * transformer_forward_flops(&training->model, assembly->tokens, assembly->tokens * training->seq_len);
 
-    struct expert_traffic traffic = routing_traffic(&assembly->writer, &assembly->shares, NULL);
+    struct routing_draws draws = routing_draw_all(&assembly->writer, context);
+    assembly->shares.imbalance = draws.imbalance;
+    assembly->shares.dropped = draws.dropped;
     struct map roles = {0};
     for (int32_t rank = 0; rank < workload->rank_count; rank++) {
         void **slot = map_slot(arena, &roles, assembly_role(assembly, rank));
         if (!*slot)
-            *slot = role_create(assembly, rank, &traffic, error);
+            *slot = role_create(assembly, rank, &draws, error);
         struct role *role = *slot;
         if (!role)
             return false;
         /* Muon's owners differ from rank to rank. */
-        if (!role->program || assembly->muon) {
-            const struct block *local = training->sync_every > 1 ? step_block(assembly, role, rank, false) : NULL;
-            role->program = assembly_steps(assembly, step_block(assembly, role, rank, true), local);
-        }
+        if (!role->program || assembly->muon)
+            role->program = program_of(assembly, role, rank);
         assembly_set_rank(assembly, rank, role->program, role->memory);
     }
     *built = (struct built_workload){assembly->job, assembly, !assembly_fits_memory(assembly)};

@@ -60,6 +60,8 @@ static const struct key routing_keys[] = {
      "The sigma of the experts' lognormal popularity; 0, balanced, by default.", .max = 10},
     {"capacity", KEY_NUMBER, FIELD(struct routing, capacity),
      "An expert drops the tokens beyond this many times the mean; no limit by default.", .min = 0.01},
+    {"draws", KEY_INTEGER, FIELD(struct routing, draws),
+     "How often the popularity is drawn; each layer takes one draw in each step. 8 by default.", .min = 1, .max = 1024},
     {"pad", KEY_BOOL, FIELD(struct routing, pad),
      .help = "Every expert's tokens are filled up to `capacity`; false by default, unless dispatch is einsum."},
     {"dispatch", KEY_CHOICE, FIELD(struct routing, dispatch),
@@ -81,6 +83,9 @@ static const struct key fsdp_keys[] = {
 };
 static const struct section fsdp_section = {.keys = fsdp_keys, .size = sizeof(struct fsdp)};
 
+/* As enum precision, and then the other 8-bit types, which cost what FP8 does. */
+static const char *const dtype_choices[] = {"bf16", "fp16", "fp8", "mxfp8", "int8", NULL};
+
 #define TRAINING(member) FIELD(struct training, member)
 
 /* Those that a framework's preset may give. */
@@ -89,7 +94,7 @@ static const struct key software_keys[] = {
     {"parallel", KEY_SECTION, TRAINING(parallel), "The layout; data parallelism takes the remaining chips.",
      .section = &parallel_section},
     {"dtype", KEY_CHOICE, TRAINING(precision), "The precision of matrix products; bf16 by default.",
-     .choices = precision_names},
+     .choices = dtype_choices},
     {"schedule", KEY_KIND, TRAINING(schedule), "The pipeline schedule; 1f1b by default.", .kinds = schedules},
     {"cp_comm_type", KEY_CHOICE, TRAINING(cp_comm_type),
      "How context-parallel ranks get each other's keys and values; p2p, which is ring attention, by default.",
@@ -149,6 +154,8 @@ const struct section training_common_section = {.keys = common_keys, .include = 
 static const struct key batch_keys[] = {
     {"framework", KEY_VALUE, NO_FIELD, "The training software, whose preset sets other keys' defaults.",
      .forms = FORM_TEXT, .presets = "frameworks"},
+    {"ep_overlap", KEY_BOOL, TRAINING(ep_overlap),
+     .help = "Experts' all-to-alls run beside another micro-batch's compute; false by default, but under dualpipe."},
     {"seq_len", KEY_INTEGER, TRAINING(seq_len), "Tokens in a sequence.", .required = true, .min = 1,
      .max = SEQUENCE_TOKENS_MAX},
     {"global_batch", KEY_INTEGER, TRAINING(global_batch), "Sequences in a step.", .required = true, .min = 1},
@@ -193,6 +200,10 @@ static bool check_combinations(struct reader *reader, const struct value *node, 
     training->routing.pad |= training->routing.dispatch == DISPATCH_EINSUM;
     if (training->routing.pad && training->routing.capacity == 0)
         return FAIL_AT(reader, value_at(node, "routing"), "padded experts need a `capacity`, such as 1.25");
+    warn_if_idle(reader, node, "ep_overlap", training->ep_overlap && !training->schedule->can_overlap,
+                 "under this schedule; use 1f1b, zero-bubble or dualpipe");
+    training->ep_overlap = training->schedule->can_overlap &&
+                           (value_get(node, "ep_overlap") ? training->ep_overlap : training->schedule->bidirectional);
     warn_if_idle(reader, node, "fsdp", !sharded, "without `sharding: fsdp`");
     warn_if_idle(reader, node, "dp_overlap", sharded, "under fsdp; see fsdp.prefetch");
     warn_if_idle(reader, node, "routing", training->model.experts == 0, "on a model with no experts");
@@ -243,6 +254,7 @@ static bool finish(struct reader *reader, const struct value *node, const struct
                    const struct experiment *experiment, const char *batch_key, struct training *training,
                    struct workload *workload)
 {
+    training->precision = MIN(training->precision, PRECISION_FP8);
     training->times.given = value_get(node, "times") != NULL;
     if (!value_get(value_get(node, "parallel"), "vpp"))
         training->parallel.vpp = training->schedule->default_chunks;
@@ -266,6 +278,9 @@ static bool finish(struct reader *reader, const struct value *node, const struct
 bool finish_training(struct reader *reader, const struct value *node, const struct experiment *experiment,
                      const char *batch_key, struct training *training, struct workload *workload)
 {
+    if (training->schedule->bidirectional)
+        return FAIL_AT(reader, value_at(node, "schedule"),
+                       "needs micro-batches of one size, so only `kind: training` has it");
     return finish(reader, node, NULL, experiment, batch_key, training, workload);
 }
 

@@ -23,11 +23,13 @@ static const char *draw_scenario(gsl_rng *random)
                      "{fabric: [{kind: fat-tree, size: 12, leaf: 4, bandwidth: 5 GB/s, latency: 0, routing: ecmp}]}"));
     text_printf(&yaml, "%s\n",
                 PICK(random, "", "", "placement: random", "faults: [{at: 0, kind: chip-slow, chip: 1, factor: 0.5}]"));
-    text_printf(&yaml, "workload: {kind: training, seq_len: 1024, global_batch: 24, model: " DENSE "%s",
+    const struct schedule *schedule = random_schedule(random);
+    text_printf(&yaml, "workload: {kind: training, seq_len: 1024, %s, model: " DENSE "%s",
+                schedule->bidirectional ? "global_batch: 48, parallel: {pp: 2}" : "global_batch: 24",
                 PICK(random, "}", "}", ", experts: 8, top_k: 2, expert_ffn_hidden: 1024}",
                      ", experts: 8, top_k: 2, expert_ffn_hidden: 1024}, routing: {skew: 1}",
                      ", experts: 8, top_k: 2, expert_ffn_hidden: 1024}, routing: {skew: 1, capacity: 1}"));
-    text_printf(&yaml, ", schedule: %s", random_schedule(random)->kind.name);
+    text_printf(&yaml, ", schedule: %s, ep_overlap: %s", schedule->kind.name, PICK(random, "true", "false"));
     text_printf(&yaml, "%s", PICK(random, "", "", ", steps: 3", ", sync_every: 2", ", optimizer: muon"));
     text_printf(&yaml, "%s}",
                 PICK(random, "", ", tp_overlap: true", ", dp_overlap: false", ", sequence_parallel: false",

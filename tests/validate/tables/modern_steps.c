@@ -11,6 +11,7 @@ static void write_system(struct draft *draft)
 {
     const struct value *row = draft->row;
     draft_system(draft, cell(row, "chip"), cell_number(row, "chips"), cell_number(row, "nic_gbps_per_chip"));
+    draft_slice(draft, cell(row, "slice"));
     if (strncmp(cell(row, "chip"), "gb", 2) == 0)
         draft_set(draft, "system.domain=64");
 }
@@ -60,6 +61,8 @@ static void write_experts(struct draft *draft)
     for (size_t index = 0; index < COUNT_OF(dispatchers); index++)
         if (cell_is(row, "dispatcher", dispatchers[index][0]))
             draft_set(draft, "workload.routing.dispatch=%s", dispatchers[index][1]);
+    if (*cell(row, "a2a_overlap") && *cell(row, "dispatcher"))
+        draft_set(draft, "workload.ep_overlap=%s", cell(row, "a2a_overlap"));
     const char *capacity = cell_token(row, "routing", "capacity:");
     if (capacity) {
         draft_set(draft, "workload.routing.capacity=%s", capacity);
@@ -86,13 +89,12 @@ static void write_scenario(struct draft *draft)
     write_system(draft);
     draft_set(draft, "workload.kind=training");
     draft_model(draft);
-    draft_copy(draft, "workload.model", (const char *const[]){"layers", NULL});
+    draft_copy(draft, "workload.model", (const char *const[]){"layers", "mtp_layers", NULL});
     draft_copy(draft, "workload.parallel", (const char *const[]){"tp", "pp", "vpp", "cp", "ep", "etp", NULL});
     draft_copy(draft, "workload",
                (const char *const[]){"framework", "seq_len", "global_batch", "micro_batch", "sharding",
-                                     "sequence_parallel", "recompute", "tp_overlap", NULL});
+                                     "sequence_parallel", "recompute", "tp_overlap", "dtype", NULL});
     draft_copy(draft, "workload.fsdp", (const char *const[]){"shard_size", NULL});
-    draft_set(draft, "workload.dtype=%s", strchr(cell(row, "dtype"), '8') ? "fp8" : cell(row, "dtype"));
     if (!cell_is(row, "schedule", "none"))
         draft_copy(draft, "workload", (const char *const[]){"schedule", NULL});
     write_stage_layers(draft);

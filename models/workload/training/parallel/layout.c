@@ -96,6 +96,9 @@ static bool check_batch(const struct training *training, int32_t rank_count, con
     if (training->global_batch % ((int64_t)dp * training->micro_batch) != 0)
         return FAIL_KEY("global_batch", "%d sequences are not a multiple of dp %d x micro_batch %d",
                         training->global_batch, dp, training->micro_batch);
+    if (training->global_batch / dp / training->micro_batch % schedule_copies(training->schedule) != 0)
+        return FAIL_KEY("global_batch", "%s needs an even number of micro-batches for each replica",
+                        training->schedule->kind.name);
     if (training->seq_len < parallel->cp)
         return FAIL_KEY("cp", "cp %d is more than the %d tokens of a sequence", parallel->cp, training->seq_len);
     if ((int64_t)training->seq_len * training->micro_batch > INT32_MAX)
@@ -111,8 +114,10 @@ static struct pipeline pipeline_of(const struct training *training, int32_t rank
 {
     const struct parallel *parallel = &training->parallel;
     int64_t dp = rank_count / (parallel->tp * parallel->cp * parallel->pp);
-    return (struct pipeline){training->schedule, parallel->pp, parallel->vpp,
-                             (int32_t)divide_up(training->global_batch, dp * training->micro_batch)};
+    int32_t copies = schedule_copies(training->schedule);
+    return (struct pipeline){training->schedule, parallel->pp, parallel->vpp * copies,
+                             (int32_t)divide_up(training->global_batch, dp * training->micro_batch * copies),
+                             training->ep_overlap && parallel->ep > 1};
 }
 
 bool layout_check(const struct training *training, int32_t rank_count, const char **key, struct error *error)
@@ -154,7 +159,7 @@ struct layout layout_create(const struct training *training, int32_t rank_count,
     int32_t expert_ranks = training->model.experts > 0 ? parallel->etp * parallel->ep : layout.stage_ranks;
     set_data_axes(&layout, WEIGHTS_EXPERT, expert_ranks, span);
     set_axis(&layout, AXIS_PP, parallel->pp, layout.stage_ranks);
-    struct chunk_place first = layout_chunk(&layout, 0, 0), last = layout_chunk(&layout, 0, parallel->vpp - 1);
+    struct chunk_place first = layout_chunk(&layout, 0, 0), last = layout_chunk(&layout, 0, layout.pipeline.chunks - 1);
     set_axis(&layout, AXIS_PP_BACKWARD, first.to_stage == last.from_stage ? parallel->pp : 1, layout.stage_ranks);
     set_axis(&layout, AXIS_ROLLOUT, generation_tp, 1);
     bool tied = training->model.tied_embeddings && last.to_stage >= 0;
@@ -210,7 +215,7 @@ stage_layer_vec layout_layers(struct arena *arena, const struct layout *layout, 
         for (int32_t index = first; index < end; index++) {
             const struct layer_type *type = training->model.chain.items[index];
             bool recomputed = type->role == LAYER_TRANSFORMER && to_recompute-- > 0;
-            VEC_PUSH(arena, &layers, (struct stage_layer){type, chunk, recomputed});
+            VEC_PUSH(arena, &layers, (struct stage_layer){type, index, chunk, recomputed});
         }
     }
     return layers;

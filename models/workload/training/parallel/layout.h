@@ -59,6 +59,7 @@ struct layout {
 
 struct stage_layer {
     const struct layer_type *type;
+    int32_t index;   /* in the model's chain */
     int32_t chunk;   /* of the stage, from 0 */
     bool recomputed; /* it is one of the recompute_layers */
 };

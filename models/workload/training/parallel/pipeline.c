@@ -71,29 +71,51 @@ static void emit_regather(const struct stage *stage, struct emitter *out, struct
                         activation_bytes_between_layers(training, tokens_of(stage, received)), NULL, false);
 }
 
-/* An action whose sizes are known. The next action's receive is posted before the work, and no send is waited for. */
-static const struct block *fixed_action(struct stage *stage, struct map *known, const action_vec *actions,
-                                        int32_t index, struct dp_sync sync)
+/* The index after that action and those that are joined to it. */
+static int32_t turn_end(const action_vec *actions, int32_t first)
 {
-    const struct block *work = stage_action_block(stage, actions->items[index], sync);
-    struct transfer next = transfer_of(stage, actions, index + 1, false);
-    uint64_t key =
-        hash_mix((uintptr_t)work, next.present ? (uint64_t)(next.peer + 1) * PASS_COUNT + next.action.pass : 0);
+    int32_t end = first + 1;
+    while (end < actions->count && actions->items[end].joined)
+        end++;
+    return end;
+}
+
+static void emit_transfers(struct stage *stage, struct emitter *out, const action_vec *actions, int32_t first,
+                           bool send)
+{
+    for (int32_t index = first; index < turn_end(actions, first); index++) {
+        struct transfer transfer = transfer_of(stage, actions, index, send);
+        if (transfer.present)
+            emit(out, data_op(stage, transfer, tokens_of(stage, transfer)));
+    }
+}
+
+/* A turn whose sizes are known. The next turn's receives are posted before the work, and no send is waited for. */
+static const struct block *fixed_turn(struct stage *stage, struct map *known, const action_vec *actions, int32_t first,
+                                      struct dp_sync sync)
+{
+    int32_t end = turn_end(actions, first);
+    const struct block *work = stage_actions_block(stage, &actions->items[first], end - first, sync);
+    uint64_t key = (uintptr_t)work;
+    for (int32_t index = end; index < turn_end(actions, end); index++) {
+        struct transfer next = transfer_of(stage, actions, index, false);
+        key = hash_mix(key, next.present ? (uint64_t)(next.peer + 1) * PASS_COUNT + next.action.pass : 0);
+    }
     void **slot = map_slot(stage->writer->arena, known, key);
     if (*slot)
         return *slot;
 
     struct emitter out = emitter_start(stage->writer, NULL);
-    struct transfer input = transfer_of(stage, actions, index, false),
-                    output = transfer_of(stage, actions, index, true);
-    if (input.present)
-        emit_stream_wait(&out, input.stream);
-    if (next.present)
-        emit(&out, data_op(stage, next, tokens_of(stage, next)));
-    emit_regather(stage, &out, input);
+    for (int32_t index = first; index < end; index++) {
+        struct transfer input = transfer_of(stage, actions, index, false);
+        if (input.present)
+            emit_stream_wait(&out, input.stream);
+    }
+    emit_transfers(stage, &out, actions, end, false);
+    for (int32_t index = first; index < end; index++)
+        emit_regather(stage, &out, transfer_of(stage, actions, index, false));
     emit_block(&out, work, 1);
-    if (output.present)
-        emit(&out, data_op(stage, output, tokens_of(stage, output)));
+    emit_transfers(stage, &out, actions, first, true);
     *slot = out.block;
     return out.block;
 }
@@ -101,18 +123,15 @@ static const struct block *fixed_action(struct stage *stage, struct map *known, 
 static void write_fixed_actions(struct stage *stage, struct emitter *out, const action_vec *actions,
                                 struct dp_sync sync)
 {
-    const struct training *training = stage->costs.training;
-    struct transfer first = transfer_of(stage, actions, 0, false);
-    if (first.present)
-        emit(out, data_op(stage, first, tokens_of(stage, first)));
-
+    const struct pipeline *pipeline = &stage->writer->layout->pipeline;
+    emit_transfers(stage, out, actions, 0, false);
     struct map known = {0};
     const struct block **blocks = NEW_ARRAY(stage->writer->arena, const struct block *, actions->count);
-    for (int32_t index = 0; index < actions->count; index++)
-        blocks[index] = fixed_action(stage, &known, actions, index, sync);
-    int32_t passes = training->schedule->splits_backward ? 3 : 2;
-    int32_t round = training->parallel.vpp > 1 ? training->parallel.pp * training->parallel.vpp : 1;
-    emit_periodic(out, blocks, actions->count, passes * round);
+    int32_t turns = 0;
+    for (int32_t first = 0; first < actions->count; first = turn_end(actions, first))
+        blocks[turns++] = fixed_turn(stage, &known, actions, first, sync);
+    int32_t passes = 2 + pipeline->schedule->splits_backward - pipeline->overlaps;
+    emit_periodic(out, blocks, turns, passes * (pipeline->chunks > 1 ? pipeline->stages * pipeline->chunks : 1));
     arena_free((void *)blocks);
 }
 

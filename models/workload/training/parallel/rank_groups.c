@@ -14,7 +14,7 @@ rank_groups_vec training_rank_groups(struct arena *arena, const struct layout *l
     double activations = tokens * model->hidden * VALUE_BYTES;
     double routed = 4 * layers * activations / parallel->tp * model->top_k;
     double keys = 3 * layers * tokens * parallel->cp * transformer_kv_width(model, parallel->tp) * VALUE_BYTES;
-    double gathers = training->sharding == SHARDING_FSDP ? layout->pipeline.micro_batches : 1;
+    double gathers = training_reshards(training) ? layout->pipeline.micro_batches : 1;
     stage_layer_vec first_stage = layout_layers(arena, layout, 0);
     struct parameters held = layout_stage_parameters(layout, &first_stage);
     double per_parameter = (training->dp_overlap ? OVERLAPPED : 1) * 3 * VALUE_BYTES;

@@ -26,7 +26,7 @@ static void normalize_below(double *weights, int32_t count, double limit)
 }
 
 static struct expert_shares draw_shares(struct arena *arena, const struct training *training,
-                                        const struct build_context *context)
+                                        const struct build_context *context, int32_t draw)
 {
     const struct routing *routing = &training->routing;
     int32_t experts = training->model.experts, members = training->parallel.ep;
@@ -41,7 +41,7 @@ static struct expert_shares draw_shares(struct arena *arena, const struct traini
         return shares;
     }
 
-    gsl_rng *random = random_stream(arena, context->seed, "expert popularity", 0);
+    gsl_rng *random = random_stream(arena, context->seed, "expert popularity", (uint64_t)draw);
     double *popularity = NEW_ARRAY(arena, double, experts);
     for (int32_t expert = 0; expert < experts; expert++)
         popularity[expert] = gsl_ran_lognormal(random, 0, routing->skew);
@@ -58,11 +58,11 @@ static struct expert_shares draw_shares(struct arena *arena, const struct traini
     return shares;
 }
 
-struct expert_shares routing_draw(struct arena *arena, const struct training *training,
-                                  const struct build_context *context)
+static struct expert_shares numbered_draw(struct arena *arena, const struct training *training,
+                                          const struct build_context *context, int32_t draw)
 {
     const struct transformer *model = &training->model;
-    struct expert_shares shares = draw_shares(arena, training, context);
+    struct expert_shares shares = draw_shares(arena, training, context, draw);
     if (training->routing.pad) {
         /* The slots are sent and worked on, whether or not a token fills them. */
         double *by_member = NEW_ARRAY(arena, double, training->parallel.ep);
@@ -77,6 +77,12 @@ struct expert_shares routing_draw(struct arena *arena, const struct training *tr
     if (training->routing.dispatch == DISPATCH_PER_DOMAIN || (automatic && !ideal && model->experts > 0))
         shares.dispatch = arena_copy(arena, &dispatch, 1, sizeof dispatch);
     return shares;
+}
+
+struct expert_shares routing_draw(struct arena *arena, const struct training *training,
+                                  const struct build_context *context)
+{
+    return numbered_draw(arena, training, context, 0);
 }
 
 struct expert_traffic routing_traffic(struct writer *writer, const struct expert_shares *shares, const double *tokens)
@@ -120,4 +126,31 @@ struct micro_batch routing_batch(const struct layout *layout, const struct exper
     double share = shares->by_member[layout_member(layout, AXIS_EP, rank)];
     shape.expert_rows = traffic.routed_rows * share * layout->training->parallel.etp;
     return (struct micro_batch){shape, traffic, layout_member(layout, AXIS_CP, rank)};
+}
+
+struct routing_draws routing_draw_all(struct writer *writer, const struct build_context *context)
+{
+    /* Each draw has a size for every pair of expert-parallel ranks. */
+    enum { PAIRS_MAX = 1 << 24 };
+    const struct training *training = writer->layout->training;
+    int32_t members = training->parallel.ep, most = MAX(PAIRS_MAX / members / members, 1);
+    struct routing_draws draws = {.count = training->routing.skew > 0 ? MIN(training->routing.draws, most) : 1};
+    draws.shares = NEW_ARRAY(writer->arena, struct expert_shares, draws.count);
+    draws.traffic = NEW_ARRAY(writer->arena, struct expert_traffic, draws.count);
+    for (int32_t draw = 0; draw < draws.count; draw++) {
+        draws.shares[draw] = numbered_draw(writer->arena, training, context, draw);
+        draws.traffic[draw] = routing_traffic(writer, &draws.shares[draw], NULL);
+        draws.imbalance += draws.shares[draw].imbalance / draws.count;
+        draws.dropped += draws.shares[draw].dropped / draws.count;
+    }
+    return draws;
+}
+
+const struct micro_batch *routing_batches(struct writer *writer, const struct routing_draws *draws, int32_t rank)
+{
+    struct micro_batch *batches = NEW_ARRAY(writer->arena, struct micro_batch, draws->count);
+    for (int32_t draw = 0; draw < draws->count; draw++)
+        batches[draw] = routing_batch(writer->layout, &draws->shares[draw], draws->traffic[draw],
+                                      batch_shape_uniform(writer->layout->training), rank);
+    return batches;
 }

@@ -1,4 +1,4 @@
-/* Where tokens go in an expert layer. The experts' popularity is drawn once, for every layer and micro-batch.
+/* Where tokens go in an expert layer. The experts' popularity is drawn from the seed.
  * A dense model routes no tokens. */
 #pragma once
 
@@ -27,6 +27,7 @@ struct micro_batch {
     int32_t cp_rank; /* its place in the ring of ring attention */
 };
 
+/* The first draw. */
 struct expert_shares routing_draw(struct arena *arena, const struct training *training,
                                   const struct build_context *context);
 
@@ -36,3 +37,16 @@ struct expert_traffic routing_traffic(struct writer *writer, const struct expert
 /* The rank's experts work on their own tokens and on those of its expert-tensor-parallel peers. */
 struct micro_batch routing_batch(const struct layout *layout, const struct expert_shares *shares,
                                  struct expert_traffic traffic, struct batch_shape shape, int32_t rank);
+
+/* All the draws, for micro-batches of whole sequences. */
+struct routing_draws {
+    int32_t count;
+    struct expert_shares *shares;
+    struct expert_traffic *traffic;
+    double imbalance, dropped; /* their means */
+};
+
+struct routing_draws routing_draw_all(struct writer *writer, const struct build_context *context);
+
+/* One for each draw. */
+const struct micro_batch *routing_batches(struct writer *writer, const struct routing_draws *draws, int32_t rank);

@@ -1,5 +1,7 @@
 #include "models/workload/training/parallel/stage.h"
 
+#include "models/workload/training/parallel/overlap.h"
+
 #include <math.h>
 
 /* As in Megatron: a bucket has at least 40 million parameters, and a million for each rank; a rank's share of it is a
@@ -47,7 +49,7 @@ static void plan_buckets(struct stage *stage, enum weight_class weights)
 struct stage *stage_create(struct writer *writer, int32_t index, struct cost_model costs)
 {
     struct stage *stage = NEW(writer->arena, struct stage);
-    *stage = (struct stage){writer, index, costs, layout_layers(writer->arena, writer->layout, index), .batches = NULL};
+    *stage = (struct stage){writer, index, costs, layout_layers(writer->arena, writer->layout, index), .draws = 1};
     stage->buckets = arena_alloc(writer->arena, (size_t)stage->layers.count, sizeof *stage->buckets);
     for (enum weight_class weights = 0; weights < WEIGHT_CLASS_COUNT; weights++)
         plan_buckets(stage, weights);
@@ -129,94 +131,152 @@ static int32_t reduce_gradients(struct stage *stage, struct emitter *out, int32_
     return issued;
 }
 
-static const struct block *shared_pass_block(struct stage *stage, const struct stage_layer *layer, struct action action)
+const struct micro_batch *stage_layer_batch(const struct stage *stage, const struct stage_layer *layer,
+                                            int32_t micro_batch)
 {
-    uint64_t batch = stage->batches_vary ? (uint64_t)action.micro_batch : 0;
-    uint64_t key = batch << 32 | (uint64_t)layer->type->id << 8 | (uint64_t)action.pass << 4 | layer->recomputed;
-    void **slot = map_slot(stage->writer->arena, &stage->blocks, key);
-    if (!*slot)
-        *slot = (void *)pass_block(stage->writer, &stage->costs,
-                                   layer_pass_of(stage->costs.training, layer->type, action.pass, layer->recomputed),
-                                   stage_batch(stage, action.micro_batch));
+    uint64_t draw = hash_mix(hash_mix(0, (uint64_t)layer->index), (uint64_t)stage->step) % (uint64_t)stage->draws;
+    return stage->batches_vary ? &stage->batches[micro_batch] : &stage->batches[draw];
+}
+
+/* One action, as it goes through the layers of its chunk. */
+struct walk {
+    struct action action;
+    bool finds_gradients, awaits, reduces;
+    bool gathers, scatters; /* within FSDP's shard group */
+    int32_t first, count, step, done;
+    int32_t gathered, *issued_with; /* under FSDP: layers whose gathers have started, and the calls issued by then */
+    int32_t later_gathers;          /* otherwise: the calls that came after those of the layers done */
+};
+
+static struct walk walk_of(const struct stage *stage, struct action action, bool finds_gradients, struct dp_sync sync)
+{
+    const struct training *training = stage->costs.training;
+    bool sharded = training->sharding == SHARDING_FSDP, every = training_reshards(training);
+    bool first = action.pass == PASS_FORWARD && action.micro_batch == 0;
+    bool last = finds_gradients && action.micro_batch == stage->writer->layout->pipeline.micro_batches - 1;
+    return (struct walk){action,
+                         finds_gradients,
+                         .awaits = sync.awaits_weights && first,
+                         .reduces = sync.reduces_gradients && (training->dp_overlap || sharded) && last,
+                         .gathers = sharded && (every ? action.pass != PASS_WEIGHTS : first),
+                         .scatters = sharded && (every ? finds_gradients : last)};
+}
+
+static void walk_start(struct stage *stage, struct walk *walk)
+{
+    VEC_EACH(layer, &stage->layers) {
+        walk->first += layer->chunk < walk->action.chunk;
+        walk->count += layer->chunk == walk->action.chunk;
+    }
+    for (int32_t layer = walk->first; walk->awaits && layer < stage->layers.count; layer++)
+        walk->later_gathers += gather_weights(stage, NULL, layer);
+    walk->step = walk->action.pass == PASS_FORWARD ? 1 : -1;
+    walk->first += walk->step < 0 ? walk->count - 1 : 0;
+    walk->issued_with = NEW_ARRAY(stage->writer->arena, int32_t, walk->count);
+}
+
+static int32_t walk_layer(const struct walk *walk)
+{
+    return walk->first + walk->done * walk->step;
+}
+
+/* Waits for the next layer's weights, and returns its pass. FSDP gathers them some layers ahead.
+ * `issued` counts the calls on the data-parallel stream. */
+static const struct block *enter_layer(struct stage *stage, struct emitter *out, struct walk *walk, int32_t *issued)
+{
+    const struct training *training = stage->costs.training;
+    if (walk->gathers) {
+        for (; walk->gathered < walk->count && walk->gathered <= walk->done + training->fsdp.prefetch;
+             walk->gathered++) {
+            *issued += gather_weights(stage, out, walk->first + walk->gathered * walk->step);
+            walk->issued_with[walk->gathered] = *issued;
+        }
+        if (walk->issued_with[walk->done] > 0)
+            emit_wait(out, AXIS_DP, *issued - walk->issued_with[walk->done]);
+    }
+    int32_t needed = walk->awaits ? gather_weights(stage, NULL, walk_layer(walk)) : 0;
+    walk->later_gathers -= needed;
+    if (needed > 0)
+        emit_wait(out, AXIS_DP, walk->later_gathers + *issued);
+
+    const struct stage_layer *layer = &stage->layers.items[walk_layer(walk)];
+    const struct micro_batch *batch = stage_layer_batch(stage, layer, walk->action.micro_batch);
+    uint64_t key = (uint64_t)(batch - stage->batches) << 32 | (uint64_t)layer->type->id << 8 |
+                   (uint64_t)walk->action.pass << 4 | 2U * walk->finds_gradients | layer->recomputed;
+    void **slot = map_slot(stage->writer->arena, &stage->layer_blocks, key);
+    if (!*slot) {
+        struct layer_pass pass = layer_pass_of(training, layer->type, walk->action.pass, layer->recomputed);
+        pass.finds_gradients = walk->finds_gradients;
+        *slot = (void *)pass_block(stage->writer, &stage->costs, pass, batch);
+    }
     return *slot;
 }
 
-/* The layers of a chunk, in the order of one pass. */
-struct walk {
-    int32_t first, count, step;
-};
-
-static struct walk walk_of(const struct stage *stage, struct action action)
+static void leave_layer(struct stage *stage, struct emitter *out, struct walk *walk, int32_t *issued)
 {
-    int32_t first = 0, count = 0;
-    for (int32_t index = 0; index < stage->layers.count; index++) {
-        first += stage->layers.items[index].chunk < action.chunk;
-        count += stage->layers.items[index].chunk == action.chunk;
-    }
-    return action.pass == PASS_FORWARD ? (struct walk){first, count, 1} : (struct walk){first + count - 1, count, -1};
+    if (walk->scatters || walk->reduces)
+        *issued += reduce_gradients(stage, out, walk_layer(walk), walk->scatters && walk->reduces);
+    walk->done++;
 }
 
-/* Every pass gathers each layer's weights, some layers ahead, and every micro-batch scatters its gradients. */
-static void write_sharded_action(struct stage *stage, struct emitter *out, struct action action, bool across_replicas)
+static bool is_at_transformer_layer(const struct stage *stage, const struct walk *walk)
 {
-    const struct training *training = stage->costs.training;
-    struct walk walk = walk_of(stage, action);
-    int32_t *issued_with = NEW_ARRAY(stage->writer->arena, int32_t, walk.count);
-    int32_t issued = 0, gathered = action.pass == PASS_WEIGHTS ? walk.count : 0;
-    for (int32_t index = 0; index < walk.count; index++) {
-        for (; gathered < walk.count && gathered <= index + training->fsdp.prefetch; gathered++) {
-            issued += gather_weights(stage, out, walk.first + gathered * walk.step);
-            issued_with[gathered] = issued;
+    return walk->done < walk->count && stage->layers.items[walk_layer(walk)].type->role == LAYER_TRANSFORMER;
+}
+
+static const struct block *overlapped_block(struct stage *stage, const struct block *backward,
+                                            const struct block *forward)
+{
+    uint64_t key = hash_mix(hash_mix(0, (uintptr_t)backward), (uintptr_t)forward);
+    void **slot = map_slot(stage->writer->arena, &stage->overlapped_blocks, key);
+    if (!*slot)
+        *slot = (void *)overlap_passes(stage->writer, backward, forward);
+    return *slot;
+}
+
+/* The second walk is a backward pass beside the first, or has no layers. */
+static void write_walks(struct stage *stage, struct emitter *out, struct walk walks[2])
+{
+    int32_t issued = 0;
+    while (walks[0].done < walks[0].count || walks[1].done < walks[1].count) {
+        if (is_at_transformer_layer(stage, &walks[0]) && is_at_transformer_layer(stage, &walks[1])) {
+            const struct block *forward = enter_layer(stage, out, &walks[0], &issued);
+            emit_block(out, overlapped_block(stage, enter_layer(stage, out, &walks[1], &issued), forward), 1);
+            leave_layer(stage, out, &walks[0], &issued);
+            leave_layer(stage, out, &walks[1], &issued);
+            continue;
         }
-        int32_t layer = walk.first + index * walk.step;
-        if (issued_with[index] > 0)
-            emit_wait(out, AXIS_DP, issued - issued_with[index]);
-        emit_block(out, shared_pass_block(stage, &stage->layers.items[layer], action), 1);
-        if (action.pass == schedule_gradient_pass(training->schedule))
-            issued += reduce_gradients(stage, out, layer, across_replicas);
-    }
-    arena_free(issued_with);
-}
-
-static void write_action(struct stage *stage, struct emitter *out, struct action action, bool awaits, bool reduces)
-{
-    struct walk walk = walk_of(stage, action);
-    int32_t later_gathers = 0;
-    for (int32_t layer = walk.first; awaits && layer < stage->layers.count; layer++)
-        later_gathers += gather_weights(stage, NULL, layer);
-
-    for (int32_t index = 0; index < walk.count; index++) {
-        int32_t layer = walk.first + index * walk.step;
-        int32_t needed = awaits ? gather_weights(stage, NULL, layer) : 0;
-        later_gathers -= needed;
-        if (needed > 0)
-            emit_wait(out, AXIS_DP, later_gathers);
-        emit_block(out, shared_pass_block(stage, &stage->layers.items[layer], action), 1);
-        if (reduces)
-            reduce_gradients(stage, out, layer, false);
+        struct walk *walk = &walks[walks[1].done < walks[1].count &&
+                                   (walks[0].done == walks[0].count || !is_at_transformer_layer(stage, &walks[1]))];
+        emit_block(out, enter_layer(stage, out, walk, &issued), 1);
+        leave_layer(stage, out, walk, &issued);
     }
 }
 
-const struct block *stage_action_block(struct stage *stage, struct action action, struct dp_sync sync)
+const struct block *stage_actions_block(struct stage *stage, const struct action *actions, int32_t count,
+                                        struct dp_sync sync)
 {
-    const struct training *training = stage->costs.training;
-    bool sharded = training->sharding == SHARDING_FSDP;
-    bool awaits = sync.awaits_weights && action.pass == PASS_FORWARD && action.micro_batch == 0;
-    bool reduces = sync.reduces_gradients && (training->dp_overlap || sharded) &&
-                   action.pass == schedule_gradient_pass(training->schedule) &&
-                   action.micro_batch == stage->writer->layout->pipeline.micro_batches - 1;
-
-    uint64_t batch = stage->batches_vary ? (uint64_t)action.micro_batch : 0;
-    uint64_t key = batch << 32 | (uint64_t)action.chunk << 8 | (uint64_t)action.pass << 4 | 4U | 2U * awaits | reduces;
-    const struct block *known = map_get(&stage->blocks, key);
-    if (known)
-        return known;
-    struct emitter out = emitter_start(stage->writer, pass_names[action.pass]);
-    if (sharded)
-        write_sharded_action(stage, &out, action, reduces);
-    else
-        write_action(stage, &out, action, awaits, reduces);
-    *map_slot(stage->writer->arena, &stage->blocks, key) = out.block;
+    enum pass gradient_pass = schedule_gradient_pass(stage->costs.training->schedule);
+    struct walk walks[2] = {0};
+    uint64_t key = hash_mix(0, (uint64_t)stage->step);
+    for (int32_t index = 0; index < MIN(count, 2); index++) {
+        struct action action = actions[index];
+        struct walk *walk = &walks[index];
+        *walk = walk_of(stage, action, actions[index == 0 ? 0 : count - 1].pass == gradient_pass, sync);
+        key = hash_mix(key, (uint64_t)(stage->batches_vary ? action.micro_batch : 0) << 32 |
+                                (uint64_t)action.chunk << 8 | (uint64_t)action.pass << 5 | 16U * walk->gathers |
+                                8U * walk->scatters | 4U * walk->finds_gradients | 2U * walk->awaits | walk->reduces);
+    }
+    void **slot = map_slot(stage->writer->arena, &stage->action_blocks, key);
+    if (*slot)
+        return *slot;
+    struct emitter out = emitter_start(stage->writer, count > 1 ? "forward and backward" : pass_names[actions->pass]);
+    for (int32_t index = 0; index < MIN(count, 2); index++)
+        walk_start(stage, &walks[index]);
+    write_walks(stage, &out, walks);
+    arena_free(walks[0].issued_with);
+    arena_free(walks[1].issued_with);
+    *slot = out.block;
     return out.block;
 }
 
@@ -236,6 +296,26 @@ struct dp_sync stage_emit_step_start(struct stage *stage, struct emitter *out, b
     return (struct dp_sync){.awaits_weights = gathers && overlaps, .reduces_gradients = synced};
 }
 
+/* The stage at the other end of a bidirectional pipeline has the same two chunks. They swap their gradients' shards. */
+static void add_up_copies(struct stage *stage, struct emitter *out)
+{
+    const struct layout *layout = stage->writer->layout;
+    struct parameters parameters = layout_stage_parameters(layout, &stage->layers);
+    double held = 0;
+    for (enum weight_class weights = 0; weights < WEIGHT_CLASS_COUNT; weights++)
+        held += round(parameters.count[weights]) /
+                (layout->training->sharding == SHARDING_NONE ? 1 : layout->axes[layout_shard_axis(weights)].size);
+    struct op send = {OP_SEND,
+                      ACCOUNT_DP,
+                      .name = "gradients of the other copy",
+                      .call = gradient_call(stage->writer, AXIS_PP, CALL_SEND_RECV, held, 0),
+                      .slot = layout->axes[AXIS_PP].slot,
+                      .peer = layout->pipeline.stages - 1 - stage->index},
+              receive = send;
+    receive.kind = OP_RECV;
+    emit_batch(out, (struct op[]){send, receive}, 2, STREAM_SEND_FORWARD, false);
+}
+
 void stage_emit_gradient_finish(struct stage *stage, struct emitter *out, struct dp_sync sync)
 {
     const struct layout *layout = stage->writer->layout;
@@ -248,6 +328,8 @@ void stage_emit_gradient_finish(struct stage *stage, struct emitter *out, struct
         emit_wait(out, AXIS_DP, 0);
     if (layout->axes[AXIS_DP_REPLICAS].size > 1 || layout->axes[AXIS_EXPERT_DP_REPLICAS].size > 1)
         emit_wait(out, AXIS_DP_REPLICAS, 0);
+    if (training->schedule->bidirectional)
+        add_up_copies(stage, out);
 
     if (stage->index == 0 || stage->index == training->parallel.pp - 1) {
         double shared = layout_layer_parameters(layout, training->model.chain.items[0]).count[WEIGHTS_DENSE];

@@ -15,14 +15,15 @@ struct stage {
     struct cost_model costs;
     stage_layer_vec layers;
 
-    /* One for each micro-batch if they vary; otherwise one for all. */
+    /* One for each micro-batch if they vary; otherwise one for each of the `draws` of the experts' popularity. */
     const struct micro_batch *batches;
     bool batches_vary;
+    int32_t draws, step; /* a layer's draw depends on the step that is being written */
 
     /* By layer: those that are full once its gradients are found, and that are needed for its forward pass. */
     struct bucket (*buckets)[WEIGHT_CLASS_COUNT];
     int32_t bucket_calls;
-    struct map blocks;
+    struct map layer_blocks, overlapped_blocks, action_blocks;
 };
 
 /* What one run through the pipeline does besides its passes. */
@@ -41,8 +42,18 @@ static inline const struct micro_batch *stage_batch(const struct stage *stage, i
     return &stage->batches[stage->batches_vary ? micro_batch : 0];
 }
 
-/* Equal actions give the same block. */
-const struct block *stage_action_block(struct stage *stage, struct action action, struct dp_sync sync);
+/* The same, with the tokens that this layer's router sends to the rank. */
+const struct micro_batch *stage_layer_batch(const struct stage *stage, const struct stage_layer *layer,
+                                            int32_t micro_batch);
+
+/* Of one action, and any that are joined to it. Equal actions give the same block. */
+const struct block *stage_actions_block(struct stage *stage, const struct action *actions, int32_t count,
+                                        struct dp_sync sync);
+
+static inline const struct block *stage_action_block(struct stage *stage, struct action action, struct dp_sync sync)
+{
+    return stage_actions_block(stage, &action, 1, sync);
+}
 
 /* Under ZeRO-1, starts to gather the weights that the last update left in shards. False if there is nothing to do. */
 bool stage_emit_weight_gathers(struct stage *stage, struct emitter *out);

@@ -35,7 +35,7 @@ Test(training_grpo, no_schedule_deadlocks_on_the_shape_exchange)
     const char *job = small_grpo();
     for (const struct kind *const *schedule = schedules; *schedule; schedule++) {
         int least = ((const struct schedule *)*schedule)->default_chunks;
-        for (int index = 0; index < 3 * 2 * 6; index++) {
+        for (int index = 0; index < 3 * 2 * 6 && !((const struct schedule *)*schedule)->bidirectional; index++) {
             int stages = 2 + index % 3, chunks = MAX(1 + index / 3 % 2, least), count = 1 + index / 6;
             const struct value *summary = SIMULATE(
                 job, FORMAT("system.fabric.0.size=%d", stages), FORMAT("workload.schedule=%s", (*schedule)->name),

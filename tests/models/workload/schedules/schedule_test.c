@@ -49,6 +49,25 @@ Test(training_schedule, zero_bubble_v_leaves_only_the_fill_of_the_first_chunks)
     }
 }
 
+/* DeepSeek-V3's report, table 2: a bubble of (pp / 2 - 1)(F&B + B - 3W), where here F&B is F + B; and two copies. */
+Test(training_schedule, dualpipe_has_its_published_bubble_and_twice_the_weights)
+{
+    for (int stages = 2; stages <= 8; stages += 2) {
+        for (int count = 2 * stages; count <= 2 * stages + 4; count += 2) {
+            const struct value *summary =
+                SIMULATE(PIPELINE, "workload.schedule=dualpipe", WITH_EXPERTS, "workload.parallel.ep=2",
+                         FORMAT("system.fabric.0.size=%d", 2 * stages), FORMAT("workload.parallel.pp=%d", stages),
+                         FORMAT("workload.global_batch=%d", 2 * count));
+            double f = 24e-3 / stages, b = 2 * f, w = f;
+            ASSERT_NEAR(step_s(summary), count * (f + b) + (stages / 2.0 - 1) * (f + b + b - 3 * w), 1e-5);
+        }
+    }
+    ASSERT_NEAR(test_number(SIMULATE(PIPELINE, "workload.schedule=dualpipe"), "memory.weights_bytes"),
+                2 * (MODEL_PARAMETERS - 12 * LAYER_PARAMETERS), 1e-9);
+    ASSERT_CONTAINS(REFUSAL(PIPELINE, "workload.schedule=dualpipe", "workload.global_batch=6"), "at least 2 x pp");
+    ASSERT_CONTAINS(REFUSAL(PIPELINE, "workload.schedule=dualpipe", "workload.global_batch=9"), "an even number");
+}
+
 Test(training_schedule, full_recomputation_repeats_the_forward_pass)
 {
     ASSERT_NEAR(step_s(SIMULATE(PIPELINE, "workload.recompute=full")), (SEQUENCES + 3) * (2 * forward_s + backward_s),

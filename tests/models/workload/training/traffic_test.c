@@ -1,6 +1,8 @@
 /* Bytes on each axis, summed over the ranks, against their closed forms. */
 #include "tests/models/workload/training/scenarios.h"
 
+#include <math.h>
+
 #define JOB FAST_SYSTEM(4) SMALL_TRAINING
 
 static double sent(const struct value *summary, const char *axis)
@@ -161,4 +163,27 @@ Test(training_traffic, skew_slows_the_step_and_capacity_bounds_it)
     cr_assert_eq(test_number(skewed, "routing.dropped"), 0);
     cr_assert_gt(test_number(capped, "routing.dropped"), 0);
     cr_assert_leq(test_number(capped, "routing.imbalance"), 1.1 + 1e-9);
+}
+
+/* Of a rank's four micro-batches, the first forward pass and the last backward pass have nothing to run beside. */
+Test(training_traffic, ep_overlap_hides_all_to_alls_behind_another_micro_batch)
+{
+    const char *slow = "workload.times={layer_forward: 1 s, layer_backward: 2 s}";
+    const struct value *plain = SIMULATE(EXPERT_JOB, slow),
+                       *hidden = SIMULATE(EXPERT_JOB, slow, "workload.ep_overlap=true");
+    ASSERT_NEAR(test_number(hidden, "breakdown.ep_s"), test_number(plain, "breakdown.ep_s") / 4, 1e-6);
+    cr_assert_eq(sent(hidden, "ep"), sent(plain, "ep"));
+    /* With no compute to hide behind, the links set the time. */
+    ASSERT_NEAR(step_s(SIMULATE(EXPERT_JOB, "workload.times={}", "workload.ep_overlap=true")),
+                step_s(SIMULATE(EXPERT_JOB, "workload.times={}")), 0.01);
+}
+
+Test(training_traffic, skew_differs_by_layer_and_step_unless_it_is_drawn_once)
+{
+    const struct value *once = SIMULATE(EXPERT_JOB, "workload.routing={skew: 2, draws: 1}", "workload.steps=3");
+    const struct value *varied = SIMULATE(EXPERT_JOB, "workload.routing={skew: 2}", "workload.steps=3");
+    ASSERT_NEAR(test_number(once, "step_times_s.1"), test_number(once, "step_times_s.2"), 1e-9);
+    cr_assert_gt(fabs(test_number(varied, "step_times_s.1") / test_number(varied, "step_times_s.2") - 1), 1e-3);
+    /* No rank is the busiest in every layer. */
+    cr_assert_lt(test_number(varied, "memory.activations_bytes"), test_number(once, "memory.activations_bytes"));
 }

@@ -17,11 +17,17 @@ static const char *random_scenario(gsl_rng *random, bool grpo)
 {
     int tp = 1 + pick(random, 2), cp = 1 + pick(random, 3) / 2, dp = 1 + pick(random, 4), pp = 1 + pick(random, 4);
     const struct schedule *schedule = random_schedule(random);
-    int vpp = pp > 1 && schedule->default_chunks == 1 ? 1 + pick(random, 3) : schedule->default_chunks;
+    while (grpo && schedule->bidirectional)
+        schedule = random_schedule(random);
+    pp += schedule->bidirectional && pp % 2;
+    int vpp = pp > 1 && schedule->default_chunks == 1 && !schedule->bidirectional ? 1 + pick(random, 3)
+                                                                                  : schedule->default_chunks;
     int layers = MAX(pp * vpp - 2, 1) + pick(random, 4);
     int stage_ranks = tp * cp * dp, experts = pick(random, 2) * 6, sharding = pick(random, 3);
     int etp = experts && stage_ranks % 2 == 0 ? 1 + pick(random, 2) : 1, ep = experts ? 1 + pick(random, 3) : 1;
     int micro_batch = 1 + pick(random, 2), sequences = dp * micro_batch * (1 + pick(random, 9));
+    if (schedule->bidirectional)
+        sequences = dp * micro_batch * 2 * (pp + pick(random, 3));
 
     struct text yaml = {.arena = test_arena()};
     text_printf(&yaml, "system: {fabric: [{kind: switch, size: %d, bandwidth: 10 GB/s, latency: 1 us}]}\nworkload:\n",
@@ -31,7 +37,8 @@ static const char *random_scenario(gsl_rng *random, bool grpo)
             &yaml, "  kind: grpo\n  prompts: %d\n  group_size: 1\n  batch_p2p: %s\n  lengths: {median: 90, sigma: 1}\n",
             sequences, flag(random));
     else
-        text_printf(&yaml, "  kind: training\n  seq_len: 96\n  global_batch: %d\n", sequences);
+        text_printf(&yaml, "  kind: training\n  seq_len: 96\n  global_batch: %d\n  ep_overlap: %s\n", sequences,
+                    flag(random));
     text_printf(&yaml, "  model: {layers: %d, hidden: 64, heads: 4, vocab: 99, tied_embeddings: %s", layers,
                 flag(random));
     if (experts)
@@ -41,6 +48,9 @@ static const char *random_scenario(gsl_rng *random, bool grpo)
                 pp, vpp, etp, stage_ranks % (etp * ep) == 0 ? ep : 1, micro_batch);
     text_printf(&yaml, "  schedule: %s\n  sharding: %s\n", schedule->kind.name, sharding_names[sharding]);
     text_printf(&yaml, "  recompute: %s\n  tp_overlap: %s\n", recompute_names[pick(random, 3)], flag(random));
+    static const char *const extras[] = {"", "  recompute_layers: 1\n", "  recompute_keep: [q, mlp-out]\n",
+                                         "  offload: input\n"};
+    text_printf(&yaml, "%s", extras[pick(random, COUNT_OF(extras))]);
     text_printf(&yaml, "  sequence_parallel: %s\n  bucket_size: %d KiB\n", flag(random), 64 << pick(random, 4));
     if (sharding == SHARDING_FSDP)
         text_printf(&yaml, "  fsdp: {prefetch: %d, shard_size: %d}\n", pick(random, 3), pick(random, 2) ? dp : dp * cp);
