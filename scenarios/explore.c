@@ -90,6 +90,12 @@ static variation_vec choose_variations(const struct explorer *explorer, int32_t 
         add_set(arena, &variations, arena_printf(arena, "seed=%lu", gsl_rng_uniform_int(random, 1000000)));
         vary_timing(explorer, random, &variations);
     }
+    if (experiment->workload.kind == &program_workload &&
+        ((const struct program *)experiment->workload.settings)->has_threads) {
+        add_set(arena, &variations,
+                arena_printf(arena, "workload.swap_threads=%s",
+                             run == 1 ? "0" : some_ranks(arena, random, experiment->workload.rank_count)));
+    }
     return variations;
 }
 

@@ -57,7 +57,9 @@ static const char *kind_name(const struct op *op)
     static const char *const names[] = {
         [OP_COMPUTE] = "compute", [OP_SEND] = "send",     [OP_RECV] = "recv", [OP_BATCH] = "batch",
         [OP_WAIT] = "wait",       [OP_REPEAT] = "repeat", [OP_MARK] = "mark", [OP_CRASH] = "crash"};
-    return op->kind == OP_COLLECTIVE ? call_op_names[op->call->op] : names[op->kind];
+    if (op->kind != OP_COLLECTIVE)
+        return names[op->kind];
+    return op->written_as ? op->written_as : call_op_names[op->call->op];
 }
 
 static struct cell unless_negative(int64_t integer)

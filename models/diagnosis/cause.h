@@ -16,6 +16,10 @@
 #define CAUSE_UNBALANCED_GROUP_CALL "unbalanced-group-call"
 #define CAUSE_DROPPED_SCALE "dropped-scale"
 #define CAUSE_DEVICE_COUNT "device-count"
+#define CAUSE_DUPLICATE_DEVICE "duplicate-device"
+#define CAUSE_BLOCKED_ABORT "blocked-abort"
+#define CAUSE_CLOSED_GROUP "closed-group"
+#define CAUSE_EXCEPTION "exception"
 #define CAUSE_FALSE_SUSPICION "false-suspicion"
 /* For what none of those explains. */
 #define CAUSE_WRONG_VALUE "wrong-value"
@@ -24,6 +28,6 @@
 /* All of them, ended by a null. */
 extern const char *const cause_names[];
 
-/* The group of all ranks on which they create groups. Each call on it has the new group's name as its label, and
+/* The name of the groups on which ranks create groups. Each call on it has the new group's name as its label, and
  * whatever goes wrong there is CAUSE_GROUP_CREATION. */
 #define CREATION_GROUP "new_group"

@@ -31,7 +31,11 @@ static void describe_call(const struct group *group, const struct op *op, struct
         text_printf(text, "new_group(%s)", op->label);
         return;
     }
-    text_printf(text, "%s", op->kind == OP_SEND ? "send" : op->kind == OP_RECV ? "recv" : call_op_names[call->op]);
+    if (op->kind == OP_COLLECTIVE)
+        text_printf(text, "%s", op->written_as ? op->written_as : call_op_names[call->op]);
+    else
+        text_printf(text, "%s%s%s", op->written_as ? op->written_as : "", op->written_as ? "'s " : "",
+                    op->kind == OP_SEND ? "send" : "recv");
     if (call->reduction != REDUCE_SUM)
         text_printf(text, "(%s)", reduction_names[call->reduction]);
     if (call->dtype != DTYPE_BYTES)
@@ -46,7 +50,7 @@ static void describe_call(const struct group *group, const struct op *op, struct
         text_printf(text, " %s rank %d", op->kind == OP_SEND ? "to" : "from", group->ranks.items[op->peer]);
     else if (call->op == CALL_BROADCAST || call->op == CALL_REDUCE)
         text_printf(text, " with root %d", group->ranks.items[call->root]);
-    if (call->algorithm != ALGORITHM_AUTO)
+    if (call->algorithm != ALGORITHM_AUTO && !op->written_as)
         text_printf(text, " by %s", algorithms[call->algorithm]->name);
     if (op->label)
         text_printf(text, " labelled '%s'", op->label);
@@ -60,7 +64,7 @@ const char *describe_op(const struct wait_graph *graph, int32_t rank, const stru
     else if (op->kind == OP_COLLECTIVE || op->kind == OP_SEND || op->kind == OP_RECV)
         describe_call(group_of(graph, rank, op), op, &text);
     else
-        text_printf(&text, "%s", op->kind == OP_WAIT ? "a wait" : "a batch");
+        text_printf(&text, "%s", op->written_as ? op->written_as : op->kind == OP_WAIT ? "a wait" : "a batch");
 
     const char *name = op->name && strcmp(op->name, CREATION_GROUP) != 0 ? op->name : NULL;
     if (name && op->line)

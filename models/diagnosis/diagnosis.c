@@ -31,6 +31,8 @@ static void find_crash(struct findings *findings, const struct wait_graph *graph
     text_printf(&finding->story, ": %s", crash->name);
     if (!strcmp(crash->label, CAUSE_DEVICE_COUNT))
         text_printf(&finding->fix, "start no more processes in a node than it shows devices, or show it the rest");
+    else if (!strcmp(crash->label, CAUSE_DUPLICATE_DEVICE))
+        text_printf(&finding->fix, "give each rank a device of its own, by its LOCAL_RANK");
     else if (!strcmp(crash->label, CAUSE_UNBALANCED_GROUP_CALL))
         text_printf(&finding->fix, "pair each group start with one group end, on every path");
 }
@@ -114,6 +116,7 @@ static void find_stoppages(struct findings *findings, const struct evidence *evi
     find_missing_calls(findings, graph);
     find_mismatches(findings, graph);
     find_cycles(findings, graph);
+    find_blocked_aborts(findings, graph);
     if (stop != STOP_TIMEOUT) {
         find_failed_hardware(findings, evidence, false);
         return;
@@ -217,7 +220,7 @@ static const int32_t *ranks_by_chip(struct arena *arena, const struct diagnosis_
     return rank_of_chip;
 }
 
-static bool explain(struct arena *kept, struct arena *arena, const struct diagnosis_request *request,
+static bool explain(struct arena *kept, struct arena *arena, const struct diagnosis_request *request, enum stop stop,
                     struct run_verdict *verdict, struct error *error)
 {
     const struct job *job = request->job;
@@ -226,12 +229,15 @@ static bool explain(struct arena *kept, struct arena *arena, const struct diagno
     struct evidence evidence = {request->system,         request->options, graph, graph, ranks_by_chip(arena, request),
                                 run_result(request->run)};
     struct findings findings = findings_start(graph);
-    enum stop stop = graph->state->stop, later;
+    enum stop later;
+    graph->state->stop = stop;
     bool stopped_short = stop != STOP_COMPLETED && stop != STOP_CRASH;
 
     find_crossings(&findings, graph, stop == STOP_COMPLETED);
     if (request->verifier)
         find_wrong_results(&findings, graph, request->verifier);
+    if (stop == STOP_COMPLETED && job->has_labels)
+        find_crossed_labels(&findings, graph);
     find_crash(&findings, graph);
     if (stop == STOP_TIMEOUT) {
         if (!run_resume(request->run, &later, error))
@@ -262,13 +268,17 @@ bool diagnose(struct arena *arena, const struct diagnosis_request *request, stru
     if (request->verifier && !verifier_totals(request->verifier, &verdict->verified_results, &wrong, error))
         return false;
     enum stop stop = run_result(request->run)->stop;
+    if (stop == STOP_STUCK && only_aborted_calls_remain(run_state(arena, request->run), request->job))
+        stop = STOP_COMPLETED;
     bool astray = wrong || run_crossed(request->run);
     verdict->outcome = stop == STOP_COMPLETED && astray ? OUTCOME_WRONG_RESULT : outcomes[stop];
-    if (verdict->outcome == OUTCOME_COMPLETED)
+    if (verdict->outcome == OUTCOME_COMPLETED && !request->job->has_labels)
         return true;
 
     struct arena *scratch = arena_create(arena);
-    bool explained = explain(arena, scratch, request, verdict, error);
+    bool explained = explain(arena, scratch, request, stop, verdict, error);
     arena_destroy(scratch);
+    if (stop == STOP_COMPLETED && verdict->diagnoses.count)
+        verdict->outcome = OUTCOME_WRONG_RESULT;
     return explained;
 }

@@ -46,6 +46,13 @@ void find_missing_calls(struct findings *findings, const struct wait_graph *grap
 void find_mismatches(struct findings *findings, const struct wait_graph *graph);
 void find_cycles(struct findings *findings, const struct wait_graph *graph);
 
+/* In a run that completed: collectives whose members give them different labels. */
+void find_crossed_labels(struct findings *findings, const struct wait_graph *graph);
+
+void find_blocked_aborts(struct findings *findings, const struct wait_graph *graph);
+/* Whether a run that is stuck has in fact ended. */
+bool only_aborted_calls_remain(struct run_state *state, const struct job *job);
+
 /* The parties of a match, split into those that make `few` calls on its channel and those that make `many`. */
 struct split {
     const struct match *match;

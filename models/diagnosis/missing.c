@@ -78,7 +78,10 @@ static void tell_first_difference(struct finding *finding, const struct wait_gra
 
 static void advise(struct finding *finding, const struct wait_graph *graph, const struct split *split)
 {
-    if (is_creation(graph, split->match))
+    if (is_creation(graph, split->match) && split->match->parties.count < graph->job->ranks.count)
+        text_printf(&finding->fix, "a split needs every member of its parent; have them all make it, or have the new "
+                                   "group's members create it alone");
+    else if (is_creation(graph, split->match))
         text_printf(&finding->fix, "create every group on every rank, member or not, in one order");
     else if (split->extra)
         text_printf(&finding->fix, "take the call out of the branch that only %s %s, or have every member make it",
@@ -90,12 +93,46 @@ static void advise(struct finding *finding, const struct wait_graph *graph, cons
                     describe_ranks(graph->arena, split->few_ranks));
 }
 
+/* Where a group's members create it alone and the rest go on, counting cannot tell who erred. But if the rest wait for
+ * just some of those members, it was theirs to know that the creation needs everyone. */
+static int32_vec creators_awaited(const struct findings *findings, const struct wait_graph *graph,
+                                  const struct split *split)
+{
+    int32_vec rest = ranks_sorted(findings->arena, &split->few_ranks), awaited = {0};
+    VEC_EACH(match, &graph->matches)
+        if (ranks_contain(&rest, (*match)->rank))
+            VEC_EACH(party, &(*match)->parties)
+                if (party->presence == PARTY_ABSENT)
+                    VEC_PUSH(findings->arena, &awaited, party->rank);
+    int32_vec creators = ranks_sorted(findings->arena, &split->many_ranks);
+    ranks_sort(&awaited);
+    awaited = ranks_common(findings->arena, &awaited, &creators);
+    return awaited.count < creators.count ? awaited : (int32_vec){0};
+}
+
+static struct finding *blame_creators(struct findings *findings, const struct wait_graph *graph,
+                                      const struct split *split, int32_vec ranks)
+{
+    const struct match *match = split->match;
+    struct finding *finding = finding_add(findings, CAUSE_GROUP_CREATION, ranks, match->key.group, match->since_ps);
+    finding->other_side = ranks_sorted(graph->arena, &split->few_ranks);
+    text_printf(&finding->story, "The %s splits a parent, and so needs %s too, which only %s for %s.",
+                describe_op(graph, match->rank, match->op), describe_ranks(graph->arena, split->few_ranks),
+                agree(split->few_ranks, "waits", "wait"), describe_ranks(graph->arena, ranks));
+    text_printf(&finding->fix, "have its members create the group alone, with no split (use_local_synchronization)");
+    return finding;
+}
+
 struct finding *split_blame(struct findings *findings, const struct wait_graph *graph, const struct split *split)
 {
     const struct match *match = split->match;
     const struct party *few = split->few, *many = split->many;
     if (match->key.from >= 0)
         return blame_unmatched(findings, graph, split);
+    int32_vec creators =
+        is_creation(graph, match) && split->doubtful ? creators_awaited(findings, graph, split) : (int32_vec){0};
+    if (creators.count)
+        return blame_creators(findings, graph, split, creators);
     struct arena *arena = graph->arena;
     const char *cause = is_creation(graph, match) ? CAUSE_GROUP_CREATION
                         : split->extra            ? CAUSE_EXTRA_CALL

@@ -182,7 +182,13 @@ static void add_rank(struct wait_graph *graph, int32_t rank, busy_stream_vec *st
 {
     const struct rank_state *state = &graph->state->ranks[rank];
     streams->count = 0;
+    int64_t collective_serial = -1;
     VEC_EACH(pending, &state->pending) {
+        /* The sends and receives of an all-to-all tell nothing until every member has come to it. */
+        if (pending->op->kind == OP_COLLECTIVE && pending->op->written_as)
+            collective_serial = pending->serial;
+        else if (pending->op->written_as && pending->serial == collective_serial && !pending->disagrees)
+            continue;
         int32_t node = add_node(graph, (struct wait_node){.kind = NODE_OPERATION, .rank = rank, .pending = pending});
         add_operation(graph, rank, node, streams);
         if (!issued_as(pending)->async)

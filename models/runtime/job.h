@@ -43,9 +43,13 @@ struct op {
     bool unwatched;   /* no timeout applies */
     bool contends;    /* while it runs, the rank computes more slowly, by the job's `overlap_slowdown` */
     bool side_thread; /* another host thread than the main one makes the call */
+    bool aborted;     /* the rank gives it up later, so the job may end without it */
     int32_t stream;   /* the rank's own numbering, from 0 */
     const char *name; /* for the timeline; may be null */
     int32_t line;     /* in the scenario, or 0 */
+
+    /* The program's word for it, if it only stands for that or is a part of it: "gather", "abort"; otherwise null. */
+    const char *written_as;
 
     int64_t time_ps; /* compute, at full speed */
 
@@ -53,7 +57,7 @@ struct op {
     const struct call *call; /* CALL_SEND_RECV for a send or receive */
     int32_t slot;            /* which of the rank's memberships */
     int32_t peer;            /* a member of that group */
-    const char *label;       /* what a send or receive is meant to carry; may be null */
+    const char *label;       /* what it is meant to carry; may be null */
 
     /* Wait: until all but the last `keep` operations issued so far on stream `awaited` (or ALL_STREAMS) have ended.
      * An async wait holds its own stream instead of the rank. */
@@ -106,6 +110,7 @@ struct job {
     int32_vec suspects; /* ascending: ranks whose programs are only partly known, so that no diagnosis names them */
     double overlap_slowdown; /* 0.1 makes compute take a tenth longer beside an operation that contends */
     double jitter;           /* the sigma of a lognormal factor on each compute; 0 for none */
+    bool has_labels;         /* on collectives */
     bool verify;             /* values travel in the messages, and results are checked */
 };
 

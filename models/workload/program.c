@@ -15,7 +15,7 @@ struct step_node {
     struct program_step step;
     struct step_node *parent, *last_child, *same_hash;
     int32_t depth;
-    const struct block *lowered[2]; /* by whether launches are serial */
+    const struct block *lowered[2][2]; /* by whether launches are serial, and whether threads are swapped */
 };
 
 struct step_tree {
@@ -56,16 +56,23 @@ bool program_seat(const struct program *program, int32_t group, int32_t rank, st
     return found;
 }
 
+static bool shares_device(const struct program *program, int32_t group, int32_t rank, int32_t part)
+{
+    if (!program->device_twin || program->groups.items[group].on_host)
+        return false;
+    struct program_seat seat;
+    for (int32_t twin = program->device_twin[rank]; twin != rank; twin = program->device_twin[twin])
+        if (program_seat(program, group, twin, &seat) && seat.part == part)
+            return true;
+    return false;
+}
+
 static struct program_step step_of(const struct program *program, const struct program_line *line, int32_t rank)
 {
     struct program_step step = {.line = line, .stream = MAX(line->stream, 0), .line_number = line->line};
     if (line->kind == LINE_COMPUTE && line->stream == STREAM_DEFAULT)
         step.stream = program->named_streams + STREAM_COMPUTE;
-    if (line->kind == LINE_NEW_GROUP) {
-        step.slot = program->slot_counts[rank];
-        step.stream = program->named_streams + STREAM_FIRST_GROUP + step.slot;
-    }
-    if (line->kind != LINE_COLLECTIVE && line->kind != LINE_SEND && line->kind != LINE_RECV)
+    if (line->kind == LINE_COMPUTE || line->kind == LINE_WAIT || line->kind >= LINE_CRASH)
         return step;
 
     const struct program_group *group = &program->groups.items[line->group];
@@ -82,7 +89,12 @@ static struct program_step step_of(const struct program *program, const struct p
         program_seat(program, line->group, line->peer, &peer);
         step.peer = peer.member;
     }
-    if (program->lazy_peers && line->kind != LINE_COLLECTIVE && !group->on_host)
+    if (group->has_splits && line->kind == LINE_COLLECTIVE && line->call.op == CALL_ALL_TO_ALL) {
+        step.members = size;
+        step.peer = seat.member;
+    }
+    step.shares_device = line->kind <= LINE_RECV && shares_device(program, line->group, rank, seat.part);
+    if (program->lazy_peers && (line->kind == LINE_SEND || line->kind == LINE_RECV) && !group->on_host)
         step.distance = (size + (line->kind == LINE_SEND ? 1 : -1) * (step.peer - seat.member)) % size;
     return step;
 }
@@ -99,12 +111,14 @@ static bool same_line(const struct program *program, const struct program_line *
            a->times == b->times && x->op == y->op && x->dtype == y->dtype && x->algorithm == y->algorithm &&
            x->reduction == y->reduction && x->bytes == y->bytes && x->factor == y->factor &&
            program->groups.items[a->group].on_host == program->groups.items[b->group].on_host &&
-           same_text(a->name, b->name) && same_text(a->label, b->label);
+           a->send_bytes.items == b->send_bytes.items && a->keep == b->keep && a->all_groups == b->all_groups &&
+           a->written_as == b->written_as && same_text(a->name, b->name) && same_text(a->label, b->label);
 }
 
 static bool same_step(const struct program *program, const struct program_step *a, const struct program_step *b)
 {
     return a->slot == b->slot && a->peer == b->peer && a->stream == b->stream && a->distance == b->distance &&
+           a->members == b->members && a->shares_device == b->shares_device &&
            (a->line == b->line || (program->rank_count > RANKS_WITH_OWN_LINES && same_line(program, a->line, b->line)));
 }
 
@@ -138,16 +152,18 @@ static struct step_node *descend(struct step_tree *tree, const struct program *p
 }
 
 static const struct block *lower_node(struct arena *arena, const struct program *program, struct step_node *leaf,
-                                      bool serial, struct error *error)
+                                      bool serial, bool swapped, struct error *error)
 {
-    if (leaf->lowered[serial])
-        return leaf->lowered[serial];
+    if (leaf->lowered[serial][swapped])
+        return leaf->lowered[serial][swapped];
     struct program_step *steps = NEW_ARRAY(arena, struct program_step, leaf->depth);
     for (const struct step_node *node = leaf; node->parent; node = node->parent)
         steps[node->depth - 1] = node->step;
-    leaf->lowered[serial] = program_lower(arena, program, steps, leaf->depth, serial, error);
+    if (swapped)
+        program_swap_threads(steps, leaf->depth);
+    leaf->lowered[serial][swapped] = program_lower(arena, program, steps, leaf->depth, serial, error);
     arena_free(steps);
-    return leaf->lowered[serial];
+    return leaf->lowered[serial][swapped];
 }
 
 static bool assign_programs(struct arena *scratch, const struct program *program, struct job *job, struct error *error)
@@ -162,11 +178,11 @@ static bool assign_programs(struct arena *scratch, const struct program *program
         }
     }
 
-    bool *serial = NEW_ARRAY(scratch, bool, program->rank_count);
-    VEC_EACH(rank, &program->serial_launch)
-        serial[*rank] = true;
+    int32_vec serial = ranks_sorted(scratch, &program->serial_launch),
+              swapped = ranks_sorted(scratch, &program->swap_threads);
     for (int32_t rank = 0; rank < program->rank_count; rank++) {
-        job->ranks.items[rank].program = lower_node(job->arena, program, tree.place[rank], serial[rank], error);
+        job->ranks.items[rank].program = lower_node(job->arena, program, tree.place[rank], ranks_contain(&serial, rank),
+                                                    ranks_contain(&swapped, rank), error);
         if (!job->ranks.items[rank].program)
             return false;
     }
@@ -182,13 +198,6 @@ static void add_groups(const struct program *program, struct job *job)
             group->on_host = written->on_host;
             group->timeout_ps = written->timeout_ps;
             group->timeout_origin = written->timeout_ps ? origin : NULL;
-        }
-    }
-    VEC_EACH(line, &program->lines) {
-        if (line->kind == LINE_NEW_GROUP) {
-            const int32_vec *everyone = &program->groups.items[0].parts.items[0];
-            job_add_group(job, CREATION_GROUP, everyone->items, everyone->count)->on_host = true;
-            return;
         }
     }
 }
@@ -218,6 +227,7 @@ static bool build(struct arena *arena, const struct workload *workload, const st
     const struct program *program = workload->settings;
     struct job *job = built->job = job_create(arena, program->rank_count);
     job->verify = program->verify;
+    job->has_labels = program->has_labels;
     job->jitter = program->jitter;
     job->suspects = ranks_sorted(arena, &program->suspects);
     add_groups(program, job);

@@ -11,6 +11,9 @@ enum line_kind {
     LINE_RECV,
     LINE_WAIT,
     LINE_NEW_GROUP,
+    LINE_DESTROY,
+    LINE_ABORT,
+    LINE_CRASH,
     LINE_GROUP_START,
     LINE_GROUP_END,
     LINE_BATCH,
@@ -29,6 +32,7 @@ struct program_group {
     const char *name;
     VEC(int32_vec) parts;
     bool on_host;
+    bool has_splits;    /* so all of its all-to-alls are sends and receives */
     int64_t timeout_ps; /* 0 if not set */
     int32_t stream;     /* if some line names a stream after it; otherwise STREAM_DEFAULT */
 };
@@ -41,8 +45,12 @@ struct program_line {
     bool has_peer, async, side_thread;
     int32_t stream;
     struct call call;
+    int64_vec send_bytes, recv_bytes; /* an all-to-all's splits, by member; empty if it is even */
     int64_t time_ps, times;
+    int32_t keep;
+    bool all_groups; /* a destroy or an abort */
     const char *name, *label;
+    const char *written_as; /* see struct op */
     int32_t line;
 };
 
@@ -60,11 +68,13 @@ struct program {
     VEC(struct program_line) lines; /* flat: a batch or repeat is followed by its lines, and then by LINE_END */
     int32_t named_streams;
     int32_vec serial_launch; /* ranks whose device runs one call at a time, whatever its stream */
+    int32_vec swap_threads;  /* ranks on which each race between two threads' calls ends the other way */
     int32_vec suspects;
+    int32_t *device_twin;    /* by rank: the next rank, wrapping round, that has its device; null if none is shared */
     int32_t visible_devices; /* in each node; 0 is all */
     double jitter;
     bool lazy_peers; /* a batch first connects to the peers that are new to it */
-    bool verify;
+    bool verify, has_labels, has_threads;
 };
 
 extern const struct workload_kind program_workload;

@@ -5,12 +5,18 @@
 
 #include <stdlib.h>
 
-enum { HELD_CALLS_MAX = 1000000 };
+enum { HELD_CALLS_MAX = 1000000, NO_SLOT = -1 };
 
 struct open_repeat {
     struct block *outer;
     const struct program_step *step;
     int32_t group_depth, held_count; /* as they were when it opened */
+};
+
+/* A stream that has had async work, and the group of that work, or NO_SLOT. */
+struct stream_use {
+    int32_t stream, slot;
+    bool on_device, aborted;
 };
 
 struct lowering {
@@ -29,6 +35,11 @@ struct lowering {
 
     struct map connected;               /* by group, peer and direction */
     VEC(struct program_step) new_peers; /* of the held calls */
+
+    VEC(struct stream_use) uses;
+    struct map used;   /* by stream and slot */
+    struct map closed; /* by slot: the groups that were destroyed or aborted */
+    bool all_closed, any_aborted;
 };
 
 static const struct call connection_call = {.op = CALL_SEND_RECV};
@@ -41,6 +52,7 @@ static struct op op_of(const struct program_step *step, enum op_kind kind)
                        .side_thread = step->line->side_thread,
                        .stream = step->stream,
                        .name = step->line->name,
+                       .written_as = step->line->written_as,
                        .line = step->line_number};
 }
 
@@ -49,9 +61,19 @@ static void emit(struct lowering *lowering, struct op op)
     VEC_PUSH(lowering->arena, &lowering->block->ops, op);
 }
 
+static void note_use(struct lowering *lowering, struct stream_use use)
+{
+    void **used = map_slot(lowering->arena, &lowering->used, (uint64_t)use.stream << 32 | (uint32_t)use.slot);
+    if (!*used)
+        VEC_PUSH(lowering->arena, &lowering->uses, use);
+    *used = lowering;
+}
+
 static void emit_call(struct lowering *lowering, struct op op, bool on_device)
 {
-    if (lowering->serial && on_device)
+    if (op.async)
+        note_use(lowering, (struct stream_use){op.stream, op.slot, .on_device = on_device});
+    if (lowering->serial && on_device && !lowering->any_aborted)
         emit(lowering, (struct op){.kind = OP_WAIT,
                                    .account = ACCOUNT_OTHER,
                                    .name = "serial launch",
@@ -61,9 +83,9 @@ static void emit_call(struct lowering *lowering, struct op op, bool on_device)
     emit(lowering, op);
 }
 
-static void emit_unbalanced(struct lowering *lowering, int32_t line, const char *message)
+static void emit_crash(struct lowering *lowering, const char *cause, int32_t line, const char *message)
 {
-    emit(lowering, (struct op){.kind = OP_CRASH, .label = CAUSE_UNBALANCED_GROUP_CALL, .name = message, .line = line});
+    emit(lowering, (struct op){.kind = OP_CRASH, .label = cause, .name = message, .line = line});
 }
 
 static void note_peer(struct lowering *lowering, const struct program_step *step)
@@ -152,6 +174,8 @@ static void lower_compute(struct lowering *lowering, const struct program_step *
     op.time_ps = step->line->time_ps;
     bool blocks_on_stream = !op.async && step->line->stream != STREAM_DEFAULT;
     op.async |= blocks_on_stream;
+    if (op.async)
+        note_use(lowering, (struct stream_use){op.stream, .slot = NO_SLOT});
     emit(lowering, op);
     if (blocks_on_stream)
         emit(lowering, (struct op){.kind = OP_WAIT, .awaited = op.stream, .line = op.line});
@@ -168,7 +192,8 @@ static void end_group(struct lowering *lowering, const struct program_step *step
 {
     int32_t floor = lowering->repeat_depth ? lowering->repeats[lowering->repeat_depth - 1].group_depth : 0;
     if (lowering->group_depth == floor) {
-        emit_unbalanced(lowering, step->line_number, "group_end was called with no group_start before it");
+        emit_crash(lowering, CAUSE_UNBALANCED_GROUP_CALL, step->line_number,
+                   "group_end was called with no group_start before it");
         return;
     }
     if (--lowering->group_depth || !lowering->held.ops.count)
@@ -184,17 +209,106 @@ static void end_group(struct lowering *lowering, const struct program_step *step
     lowering->held_on_device = false;
 }
 
+/* As NCCL's users do it: a batch of one send and one receive for each peer. An empty all-to-all heads the batch, so
+ * that it keeps its place among the group's collectives. */
+static void lower_splits(struct lowering *lowering, const struct program_step *step)
+{
+    static const struct call head = {.op = CALL_ALL_TO_ALL};
+    const struct program_line *line = step->line;
+    struct op op = op_of(step, OP_COLLECTIVE);
+    op.async = false;
+    op.slot = step->slot;
+    op.label = line->label;
+    op.written_as = call_op_names[CALL_ALL_TO_ALL];
+    op.call = &head;
+    start_group(lowering, step);
+    VEC_PUSH(lowering->arena, &lowering->held.ops, op);
+    op.label = NULL;
+    for (int32_t i = 2; i < 2 * step->members; i++) {
+        const int64_vec *splits = i % 2 ? &line->recv_bytes : &line->send_bytes;
+        op.kind = i % 2 ? OP_RECV : OP_SEND;
+        op.peer = (step->peer + (i % 2 ? step->members - i / 2 : i / 2)) % step->members;
+        struct call call = {CALL_SEND_RECV, line->call.dtype,
+                            .bytes = splits->count ? splits->items[op.peer] : line->call.bytes / step->members};
+        op.call = arena_copy(lowering->arena, &call, 1, sizeof call);
+        VEC_PUSH(lowering->arena, &lowering->held.ops, op);
+    }
+    lowering->held_on_device |= !lowering->program->groups.items[line->group].on_host;
+    end_group(lowering, step);
+}
+
+static void lower_any_call(struct lowering *lowering, const struct program_step *step)
+{
+    if (step->shares_device)
+        emit_crash(lowering, CAUSE_DUPLICATE_DEVICE, step->line_number,
+                   "duplicate GPU detected: another member of the group has the same device");
+    else if (lowering->all_closed || map_get(&lowering->closed, (uint64_t)step->slot))
+        emit_crash(lowering, CAUSE_CLOSED_GROUP, step->line_number, "the group has been destroyed or aborted");
+    else if (step->members)
+        lower_splits(lowering, step);
+    else
+        lower_call(lowering, step);
+}
+
+static void lower_wait(struct lowering *lowering, const struct program_step *step)
+{
+    struct op wait = op_of(step, OP_WAIT);
+    wait.awaited = step->line->stream == STREAM_DEFAULT ? ALL_STREAMS : step->stream;
+    wait.keep = step->line->keep;
+    if (!lowering->any_aborted) {
+        emit(lowering, wait);
+        return;
+    }
+    VEC_EACH(use, &lowering->uses)
+        if (!use->aborted && (step->line->stream == STREAM_DEFAULT || use->stream == step->stream)) {
+            wait.awaited = use->stream;
+            emit(lowering, wait);
+        }
+}
+
+/* A job that aborts groups has told its watchdogs not to end it. Recurses no deeper than REPEAT_DEPTH_MAX. */
+static void give_up_calls(const struct block *block, const struct program_step *abort)
+{
+    VEC_EACH(op, &block->ops) {
+        if (op->kind == OP_REPEAT)
+            give_up_calls(op->block, abort);
+        if (op->async && op->kind != OP_COMPUTE) {
+            op->unwatched = true;
+            op->aborted |= abort->line->all_groups || op->slot == abort->slot || op->kind == OP_WAIT;
+        }
+    }
+}
+
+/* A destroy waits for the group's own calls. An abort gives those up, and waits for the device's others. */
+static void lower_closing(struct lowering *lowering, const struct program_step *step)
+{
+    bool aborts = step->line->kind == LINE_ABORT;
+    if (aborts)
+        give_up_calls(lowering->block, step);
+    struct op wait = op_of(step, OP_WAIT);
+    VEC_EACH(use, &lowering->uses) {
+        bool own = use->slot != NO_SLOT && (step->line->all_groups || use->slot == step->slot);
+        use->aborted |= own && aborts;
+        wait.awaited = use->stream;
+        if (!use->aborted && (aborts ? use->on_device : own))
+            emit(lowering, wait);
+    }
+    lowering->any_aborted |= aborts;
+    lowering->all_closed |= step->line->all_groups;
+    *map_slot(lowering->arena, &lowering->closed, (uint64_t)step->slot) = lowering;
+}
+
 static void require_depth(struct lowering *lowering, int32_t depth)
 {
     if (lowering->group_depth > depth)
-        emit_unbalanced(lowering, lowering->outermost_start_line,
-                        "a group_start has no group_end, so the calls after it were never launched");
+        emit_crash(lowering, CAUSE_UNBALANCED_GROUP_CALL, lowering->outermost_start_line,
+                   "a group_start has no group_end, so the calls after it were never launched");
     lowering->group_depth = depth;
 }
 
 static bool is_connection(const struct op *op)
 {
-    return op->kind == OP_BATCH && op->unwatched;
+    return op->kind == OP_BATCH && op->unwatched && !op->async;
 }
 
 /* Peers are connected only once, so a first round that does that is written out before the repeat. */
@@ -242,20 +356,25 @@ static bool end_repeat(struct lowering *lowering, struct error *error)
 
 static bool lower_step(struct lowering *lowering, const struct program_step *step, struct error *error)
 {
-    struct op wait = op_of(step, OP_WAIT);
     switch (step->line->kind) {
     case LINE_COLLECTIVE:
     case LINE_SEND:
     case LINE_RECV:
     case LINE_NEW_GROUP:
-        lower_call(lowering, step);
+        lower_any_call(lowering, step);
+        break;
+    case LINE_DESTROY:
+    case LINE_ABORT:
+        lower_closing(lowering, step);
+        break;
+    case LINE_CRASH:
+        emit_crash(lowering, CAUSE_EXCEPTION, step->line_number, step->line->name ? step->line->name : "it raised");
         break;
     case LINE_COMPUTE:
         lower_compute(lowering, step);
         break;
     case LINE_WAIT:
-        wait.awaited = step->line->stream == STREAM_DEFAULT ? ALL_STREAMS : step->stream;
-        emit(lowering, wait);
+        lower_wait(lowering, step);
         break;
     case LINE_BATCH:
         lowering->batch = step;

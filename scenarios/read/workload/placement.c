@@ -1,6 +1,7 @@
 #include "scenarios/read/workload/placement.h"
 
 #include "scenarios/read/formats/table.h"
+#include "scenarios/read/workload/program.h"
 
 #include <ctype.h>
 
@@ -114,7 +115,9 @@ bool read_placement(struct reader *reader, const struct value *root, struct expe
     const struct workload *workload = &experiment->workload;
     const struct fabric *fabric = experiment->system->fabric;
     struct placement *placement = NEW(reader->arena, struct placement);
-    if (at && !read_placement_value(reader, at, experiment, placement))
+    bool shared = false;
+    if (!read_shared_devices(reader, at, workload, fabric->chip_count, &shared) ||
+        (at && !shared && !read_placement_value(reader, at, experiment, placement)))
         return false;
     experiment->placement = placement;
     if (!workload->slices)

@@ -40,6 +40,8 @@ static const struct key program_keys[] = {
      "How many devices the job sees in each node; default all.", .min = 1},
     {"serial_launch", KEY_VALUE, NO_FIELD, "Ranks whose device runs one call at a time, whatever its stream.",
      .forms = FORM_RANKS},
+    {"swap_threads", KEY_VALUE, NO_FIELD,
+     "Ranks on which two threads that race for a group call it in the other order.", .forms = FORM_RANKS},
     {"suspects", KEY_VALUE, NO_FIELD, "Ranks whose lines are only partly known; a diagnosis puts them in other_side.",
      .forms = FORM_RANKS},
     {"lazy_peers", KEY_BOOL, FIELD(struct program, lazy_peers),
@@ -109,6 +111,33 @@ static bool read_group(struct reader *reader, const struct value *node, struct p
     return true;
 }
 
+bool read_shared_devices(struct reader *reader, const struct value *chips, const struct workload *workload,
+                         int32_t chip_count, bool *shared)
+{
+    struct program *program = workload->kind == &program_workload ? (struct program *)workload->settings : NULL;
+    if (!program || !chips || chips->kind != VALUE_LIST || chips->children.count != program->rank_count)
+        return true;
+    VEC_EACH(chip, &chips->children)
+        if ((*chip)->kind != VALUE_NUMBER)
+            return true;
+    struct map last_on_chip = {0};
+    int32_t *twin = NEW_ARRAY(reader->arena, int32_t, program->rank_count);
+    for (int32_t rank = 0, chip; rank < program->rank_count; rank++) {
+        if (!read_int32(reader, chips->children.items[rank], 0, chip_count - 1, &chip))
+            return false;
+        void **slot = map_slot(reader->arena, &last_on_chip, (uint64_t)chip);
+        int32_t *last = *slot;
+        twin[rank] = last ? *last : rank;
+        if (last) {
+            *last = rank;
+            program->device_twin = twin;
+        }
+        *slot = &twin[rank];
+    }
+    *shared = program->device_twin;
+    return true;
+}
+
 static bool read_program(struct reader *reader, const struct value *node, const struct experiment *experiment,
                          struct workload *workload)
 {
@@ -124,6 +153,7 @@ static bool read_program(struct reader *reader, const struct value *node, const 
     if (!read_section(reader, node, &program_section, program) ||
         !read_ranks(reader, value_get(node, "serial_launch"), program->rank_count, &program->serial_launch) ||
         !read_ranks(reader, value_get(node, "suspects"), program->rank_count, &program->suspects) ||
+        !read_ranks(reader, value_get(node, "swap_threads"), program->rank_count, &program->swap_threads) ||
         !read_world(reader, world, program))
         return false;
     if (groups)

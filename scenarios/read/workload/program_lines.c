@@ -6,24 +6,27 @@
 
 enum { NESTING_MAX = 32, UNROLLED_MAX = 100000000 };
 
-/* The collectives come first, as in enum call_op, and then the rest, as in enum line_kind. */
+/* The collectives come first, as in enum call_op, then the rest, as in enum line_kind, and then two more collectives.
+ */
 static const char *const op_names[] = {
-    "all_reduce", "reduce_scatter", "all_gather", "all_to_all",  "broadcast", "reduce", "barrier", "compute", "send",
-    "recv",       "wait",           "new_group",  "group_start", "group_end", "batch",  "repeat",  NULL,
+    "all_reduce", "reduce_scatter", "all_gather", "all_to_all", "broadcast", "reduce", "barrier", "compute",
+    "send",       "recv",           "wait",       "new_group",  "destroy",   "abort",  "crash",   "group_start",
+    "group_end",  "batch",          "repeat",     "gather",     "scatter",   NULL,
 };
+enum { WRITTEN_GATHER = CALL_BARRIER + LINE_END, WRITTEN_SCATTER };
 
 struct written_line {
     struct program_line line;
     int32_t op;
-    const struct value *ranks, *peer, *ops;
-    const char *group, *stream, *thread;
+    const struct value *ranks, *peer, *ops, *send_counts, *recv_counts;
+    const char *group, *stream, *thread, *parent;
     int64_t count;
 };
 
 #define WRITTEN(member) FIELD(struct written_line, member)
 #define REDUCTIONS "all_reduce reduce_scatter reduce"
 #define COLLECTIVES REDUCTIONS " all_gather all_to_all broadcast"
-#define SIZED COLLECTIVES " send recv"
+#define SIZED COLLECTIVES " gather scatter send recv"
 #define QUEUED SIZED " barrier compute batch group_end"
 
 static const struct key line_keys[] = {
@@ -39,8 +42,16 @@ static const struct key line_keys[] = {
     {"peer", KEY_VALUE, WRITTEN(peer), "A world rank, or the group's `next` or `previous` member.", .required = true,
      .forms = FORM_NUMBER | FORM_TEXT, .only = "send recv"},
     {"root", KEY_VALUE, WRITTEN(peer), "A world rank; default the group's first.", .forms = FORM_NUMBER | FORM_TEXT,
-     .only = "broadcast reduce"},
-    {"label", KEY_TEXT, WRITTEN(line.label), "What the message is meant to carry.", .only = "send recv"},
+     .only = "broadcast reduce gather scatter"},
+    {"label", KEY_TEXT, WRITTEN(line.label), "What the call is meant to carry.", .only = SIZED},
+    {"send_counts", KEY_VALUE, WRITTEN(send_counts), "The elements sent to each member.", .forms = FORM_LIST,
+     .only = "all_to_all"},
+    {"recv_counts", KEY_VALUE, WRITTEN(recv_counts), "The elements expected from each member.", .forms = FORM_LIST,
+     .only = "all_to_all"},
+    {"parent", KEY_TEXT, WRITTEN(parent), "The group that is split, all of which takes part; default world.",
+     .only = "new_group"},
+    {"keep", KEY_INTEGER, WRITTEN(line.keep), "With `stream`: how many of its last operations not to wait for.",
+     .only = "wait"},
     {"algorithm", KEY_KIND, WRITTEN(line.call.algorithm), "Default auto.", .kinds = algorithms,
      .only = COLLECTIVES " barrier"},
     {"reduce", KEY_CHOICE, WRITTEN(line.call.reduction), "Default sum.", .choices = reduction_names,
@@ -71,9 +82,10 @@ struct line_reader {
     struct reader *reader;
     struct program *program;
     struct map names;
-    int32_vec *members; /* by group: the ranks of all its parts */
-    int32_t *depth_of;  /* by rank: how many of the open batches and repeats it runs */
-    double *unrolled;   /* by rank: its operations so far, with repeats unrolled */
+    int32_vec *members;      /* by group: the ranks of all its parts */
+    int32_t *creation_group; /* by group: the one on which it is split, or 0 */
+    int32_t *depth_of;       /* by rank: how many of the open batches and repeats it runs */
+    double *unrolled;        /* by rank: its operations so far, with repeats unrolled */
 };
 
 /* The batch or repeat around a line. */
@@ -95,19 +107,20 @@ static struct known_name *known_name(struct line_reader *lines, const char *text
     return *slot = name;
 }
 
-static bool find_group(struct line_reader *lines, const struct value *node, struct written_line *written)
+static bool find_group(struct line_reader *lines, const struct value *at, const char *name, int32_t *found)
 {
     const struct program *program = lines->program;
-    if (!written->group)
+    if (!name)
         return true;
-    written->line.group = known_name(lines, written->group)->group;
-    if (written->line.group >= 0)
+    *found = known_name(lines, name)->group;
+    if (*found >= 0)
         return true;
     const char **names = NEW_ARRAY(lines->reader->arena, const char *, program->groups.count + 1);
-    for (int32_t group = 0; group < program->groups.count; group++)
+    for (int32_t group = 0;
+         group < program->groups.count && strcmp(program->groups.items[group].name, CREATION_GROUP) != 0; group++)
         names[group] = program->groups.items[group].name;
-    return FAIL_AT(lines->reader, value_at(node, "group"), "no group '%s' in workload.groups; %s", written->group,
-                   name_advice(lines->reader->arena, written->group, names));
+    return FAIL_AT(lines->reader, at, "no group '%s' in workload.groups; %s", name,
+                   name_advice(lines->reader->arena, name, names));
 }
 
 static int32_t stream_number(struct line_reader *lines, const char *text)
@@ -124,7 +137,7 @@ static bool find_ranks(struct line_reader *lines, const struct value *node, cons
                        struct written_line *written)
 {
     struct reader *reader = lines->reader;
-    int32_t group = written->line.kind == LINE_NEW_GROUP ? 0 : written->line.group;
+    int32_t group = written->line.group;
     const int32_vec *candidates =
         lines->members[group].count < scope->ranks->count ? &lines->members[group] : scope->ranks;
     if (written->ranks) {
@@ -140,7 +153,7 @@ static bool find_ranks(struct line_reader *lines, const struct value *node, cons
         bool member = program_seat(lines->program, group, *rank, &seat);
         if (!member && written->ranks)
             return FAIL_AT(reader, written->ranks, "rank %d is not in group %s", *rank,
-                           lines->program->groups.items[group].name);
+                           written->parent ? written->parent : lines->program->groups.items[group].name);
         if (!member || lines->depth_of[*rank] != scope->depth)
             continue;
         VEC_PUSH(reader->arena, kept, *rank);
@@ -187,13 +200,52 @@ static bool find_peer(struct line_reader *lines, struct written_line *written)
     return true;
 }
 
+static bool read_counts(struct line_reader *lines, const struct value *list, const struct program_line *line,
+                        int64_vec *bytes)
+{
+    const struct program_group *group = &lines->program->groups.items[line->group];
+    if (list->children.count != group->parts.items[0].count)
+        return FAIL_AT(lines->reader, list, "has %d counts, but group %s has %d members", list->children.count,
+                       group->name, group->parts.items[0].count);
+    VEC_EACH(item, &list->children) {
+        int64_t count = 0;
+        if (!read_integer(lines->reader, *item, 0, (int64_t)1e14, &count))
+            return false;
+        VEC_PUSH(lines->reader->arena, bytes, count * dtype_bytes(line->call.dtype));
+    }
+    return true;
+}
+
+static bool complete_splits(struct line_reader *lines, const struct value *node, struct written_line *written)
+{
+    struct program_line *line = &written->line;
+    if (!written->send_counts || !written->recv_counts || value_get(node, "size") || value_get(node, "count") ||
+        value_get(node, "algorithm"))
+        return FAIL_AT(lines->reader, node,
+                       "`send_counts` and `recv_counts` go together, and with no size or algorithm");
+    line->call.dtype = value_get(node, "dtype") ? line->call.dtype : DTYPE_FP32;
+    lines->program->groups.items[line->group].has_splits = true;
+    return read_counts(lines, written->send_counts, line, &line->send_bytes) &&
+           read_counts(lines, written->recv_counts, line, &line->recv_bytes);
+}
+
 static bool complete_call(struct line_reader *lines, const struct value *node, struct written_line *written)
 {
     struct reader *reader = lines->reader;
     struct call *call = &written->line.call;
     call->op = written->line.kind == LINE_COLLECTIVE ? (enum call_op)written->op : CALL_SEND_RECV;
+    lines->program->has_labels |=
+        written->line.kind == LINE_COLLECTIVE && (written->line.label || lines->program->verify);
+    /* Each member's part goes straight to or from the root, and so moves as a direct reduce's or broadcast's buffer. */
+    if (written->op >= WRITTEN_GATHER) {
+        call->op = written->op == WRITTEN_GATHER ? CALL_REDUCE : CALL_BROADCAST;
+        call->algorithm = name_find("direct", kind_names(reader->arena, algorithms));
+        written->line.written_as = op_names[written->op];
+    }
     if (call->op == CALL_BARRIER)
         return true;
+    if (written->send_counts || written->recv_counts)
+        return complete_splits(lines, node, written);
     if ((call->reduction == REDUCE_PREMUL_SUM) != (value_get(node, "factor") != NULL))
         return FAIL_AT(reader, value_at(node, "factor"), "`reduce: premul_sum` and `factor` go together");
 
@@ -214,14 +266,52 @@ static bool complete_call(struct line_reader *lines, const struct value *node, s
     return true;
 }
 
-/* Ranks agree on a new group only if their calls are equal, so the call's size stands for the group. */
-static bool complete_new_group(struct line_reader *lines, const struct value *node, struct program_line *line)
+/* The CPU group on which that one is split, with the same ranks. */
+static int32_t creation_group(struct line_reader *lines, int32_t parent)
 {
+    struct program *program = lines->program;
+    if (lines->creation_group[parent])
+        return lines->creation_group[parent];
+    int32_t index = lines->creation_group[parent] = program->groups.count;
+    VEC_PUSH(lines->reader->arena, &program->groups,
+             (struct program_group){CREATION_GROUP, .on_host = true, .stream = STREAM_DEFAULT});
+    VEC_EACH(part, &program->groups.items[parent].parts)
+        program_add_part(lines->reader->arena, program, *part);
+    lines->members[index] = lines->members[parent];
+    return index;
+}
+
+/* Ranks agree on a new group only if their calls are equal, so the call's size stands for the group. */
+static bool complete_new_group(struct line_reader *lines, const struct value *node, struct written_line *written)
+{
+    struct program_line *line = &written->line;
+    int32_t parent = 0;
     if (!line->group)
         return FAIL_AT(lines->reader, node, "new_group needs `group`: the name of one in workload.groups");
+    if (!find_group(lines, value_at(node, "parent"), written->parent, &parent))
+        return false;
     line->call = (struct call){.op = CALL_BARRIER, .bytes = line->group};
     line->label = lines->program->groups.items[line->group].name;
     line->name = line->name ? line->name : CREATION_GROUP;
+    line->group = creation_group(lines, parent);
+    return true;
+}
+
+static bool find_stream(struct line_reader *lines, const struct value *node, struct written_line *written)
+{
+    struct reader *reader = lines->reader;
+    struct program_line *line = &written->line;
+    if (line->keep && !written->stream)
+        return FAIL_AT(reader, value_at(node, "keep"), "needs `stream`");
+    if (written->stream)
+        line->stream = stream_number(lines, written->stream);
+    if (written->thread && (written->stream || line->async))
+        return FAIL_AT(reader, value_at(node, "thread"), "a thread runs its lines in turn: drop `stream` and `async`");
+    if (written->thread) {
+        line->stream = stream_number(lines, arena_printf(reader->arena, "thread %s", written->thread));
+        line->async = line->side_thread = line->kind != LINE_WAIT;
+        lines->program->has_threads = true;
+    }
     return true;
 }
 
@@ -258,24 +348,24 @@ static bool read_line(struct line_reader *lines, const struct value *node, const
     struct program_line *line = &written.line;
     if (!read_section(reader, node, &program_line_section, &written))
         return false;
-    line->kind = (enum line_kind)MAX(written.op - CALL_BARRIER, 0);
+    line->kind = written.op >= WRITTEN_GATHER ? LINE_COLLECTIVE : (enum line_kind)MAX(written.op - CALL_BARRIER, 0);
     bool is_call = line->kind == LINE_COLLECTIVE || line->kind == LINE_SEND || line->kind == LINE_RECV;
     if (scope->in_batch && !is_call)
         return FAIL_AT(reader, value_at(node, "op"), "a batch holds only sends, receives and collectives");
     if (scope->in_batch && (line->async || written.stream))
         reader_warn(reader, node, "`async` and `stream` count only on the batch itself");
-    if (written.stream)
-        line->stream = stream_number(lines, written.stream);
-    if (written.thread && (written.stream || line->async))
-        return FAIL_AT(reader, value_at(node, "thread"), "a thread runs its lines in turn: drop `stream` and `async`");
-    if (written.thread) {
-        line->stream = stream_number(lines, arena_printf(reader->arena, "thread %s", written.thread));
-        line->async = line->side_thread = line->kind != LINE_WAIT;
+    if (line->kind == LINE_DESTROY || line->kind == LINE_ABORT) {
+        if (scope->depth)
+            return FAIL_AT(reader, node, "a group can be closed only once, so not in a repeat");
+        line->all_groups = !written.group;
+        line->written_as = op_names[written.op];
     }
 
-    if (!find_group(lines, node, &written) || !find_ranks(lines, node, scope, &written) ||
-        !find_peer(lines, &written) || (is_call && !complete_call(lines, node, &written)) ||
-        (line->kind == LINE_NEW_GROUP && !complete_new_group(lines, node, line)))
+    if (!find_stream(lines, node, &written) ||
+        !find_group(lines, value_at(node, "group"), written.group, &line->group) ||
+        (line->kind == LINE_NEW_GROUP && !complete_new_group(lines, node, &written)) ||
+        !find_ranks(lines, node, scope, &written) || !find_peer(lines, &written) ||
+        (is_call && !complete_call(lines, node, &written)))
         return false;
     VEC_PUSH(reader->arena, &lines->program->lines, *line);
     return !written.ops || read_inside(lines, &written, scope);
@@ -294,7 +384,8 @@ bool read_program_lines(struct reader *reader, const struct value *ops, struct p
     struct line_reader lines = {
         .reader = reader,
         .program = program,
-        .members = NEW_ARRAY(reader->arena, int32_vec, program->groups.count),
+        .members = NEW_ARRAY(reader->arena, int32_vec, 2 * program->groups.count),
+        .creation_group = NEW_ARRAY(reader->arena, int32_t, program->groups.count),
         .depth_of = NEW_ARRAY(reader->arena, int32_t, program->rank_count),
         .unrolled = NEW_ARRAY(reader->arena, double, program->rank_count),
     };
