@@ -40,6 +40,16 @@ static struct phrase with_unit(double amount, const char *prefix, const char *un
     return phrase;
 }
 
+struct phrase phrase_printf(const char *format, ...)
+{
+    struct phrase phrase;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(phrase.text, sizeof phrase.text, format, arguments);
+    va_end(arguments);
+    return phrase;
+}
+
 struct phrase format_seconds(double seconds)
 {
     /* Seconds reach up to two hours, because that is how timeouts are written. */

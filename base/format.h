@@ -18,9 +18,10 @@ struct phrase {
     char text[128];
 };
 
-struct phrase format_seconds(double seconds);             /* "23.5 ms", "600 s", "2.5 h" */
-struct phrase format_bytes(double bytes);                 /* "64 MiB" */
-struct phrase format_si(double amount, const char *unit); /* "450 GB/s", "1.2 kW" */
-struct phrase format_count(int64_t count);                /* "16,384" */
+struct phrase phrase_printf(const char *format, ...) PRINTF_LIKE(1, 2); /* cut to fit */
+struct phrase format_seconds(double seconds);                           /* "23.5 ms", "600 s", "2.5 h" */
+struct phrase format_bytes(double bytes);                               /* "64 MiB" */
+struct phrase format_si(double amount, const char *unit);               /* "450 GB/s", "1.2 kW" */
+struct phrase format_count(int64_t count);                              /* "16,384" */
 /* Ascending numbers as "0-3,8"; a long set is cut short, with its size. */
 struct phrase format_ranges(const int32_t *numbers, int32_t count);

@@ -1,7 +1,7 @@
 #include "scenarios/scenario.h"
 
 #include "base/ranks.h"
-#include "models/recovery/campaign.h"
+#include "models/recovery/campaign/campaign.h"
 #include "scenarios/read/formats/yaml.h"
 #include "scenarios/read/recovery/campaign.h"
 #include "scenarios/read/recovery/faults.h"

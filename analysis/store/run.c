@@ -88,13 +88,13 @@ static void add_files(struct store *store, int64_t run_id, const file_vec *files
     batch_finish(names);
 }
 
-/* By replica and time, and then as they were logged. */
+/* By repeat and time, and then as they were logged. */
 static int compare_events(const void *first, const void *second)
 {
     const struct logged_event *a = *(const struct logged_event *const *)first,
                               *b = *(const struct logged_event *const *)second;
-    if (a->replica != b->replica)
-        return a->replica < b->replica ? -1 : 1;
+    if (a->repeat != b->repeat)
+        return a->repeat < b->repeat ? -1 : 1;
     if (a->time_s != b->time_s)
         return a->time_s < b->time_s ? -1 : 1;
     return (a > b) - (a < b);
@@ -108,7 +108,7 @@ static void add_events(struct store *store, int64_t run_id, const event_vec *eve
     qsort(sorted, (size_t)events->count, sizeof *sorted, compare_events);
     struct batch *batch = batch_start(store, "events", run_id);
     for (int32_t i = 0; i < events->count; i++)
-        BATCH_ADD(batch, CELL_INTEGER(sorted[i]->replica), CELL_REAL(sorted[i]->time_s), CELL_TEXT(sorted[i]->kind),
+        BATCH_ADD(batch, CELL_INTEGER(sorted[i]->repeat), CELL_REAL(sorted[i]->time_s), CELL_TEXT(sorted[i]->kind),
                   CELL_TEXT(sorted[i]->target), CELL_TEXT(sorted[i]->detail));
     batch_finish(batch);
 }

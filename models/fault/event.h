@@ -4,7 +4,7 @@
 #include "base/vec.h"
 
 struct logged_event {
-    int32_t replica;
+    int32_t repeat; /* of a campaign */
     double time_s;
     const char *kind, *target, *detail;
 };

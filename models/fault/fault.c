@@ -3,7 +3,6 @@
 #include "models/fault/kinds/kind.h"
 
 #include <math.h>
-#include <stdio.h>
 
 const char *const domain_names[] = {"chip", "node", "rack", "cdu", "switch", "link"};
 
@@ -34,19 +33,16 @@ void fault_chips(const struct fault *fault, const struct system *system, int32_t
 struct phrase fault_target(const struct fault *fault, const struct system *system)
 {
     const struct fabric *fabric = system->fabric;
-    struct phrase target = {"all chips"};
-    size_t size = sizeof target.text;
-    if (fault->target == DOMAIN_SWITCH) {
-        snprintf(target.text, size, "switch %.100s", fabric_node_name(fabric, fault->index).text);
-    } else if (fault->target == DOMAIN_LINK) {
-        const struct fabric_link *link = &fabric->links.items[fault->links.items[0]];
-        snprintf(target.text, size, "link %.60s-%.60s", fabric_node_name(fabric, link->from).text,
-                 fabric_node_name(fabric, link->to).text);
-    } else if (fault->target != DOMAIN_NONE) {
-        snprintf(target.text, size, "%s%s %d", fault->links.count ? "links of " : "", domain_names[fault->target],
-                 fault->index);
-    }
-    return target;
+    if (fault->target == DOMAIN_NONE)
+        return (struct phrase){"all chips"};
+    if (fault->target == DOMAIN_SWITCH)
+        return phrase_printf("switch %s", fabric_node_name(fabric, fault->index).text);
+    if (fault->target != DOMAIN_LINK)
+        return phrase_printf("%s%s %d", fault->links.count ? "links of " : "", domain_names[fault->target],
+                             fault->index);
+    const struct fabric_link *link = &fabric->links.items[fault->links.items[0]];
+    return phrase_printf("link %.60s-%.60s", fabric_node_name(fabric, link->from).text,
+                         fabric_node_name(fabric, link->to).text);
 }
 
 static void disturb(struct arena *arena, const struct fault *fault, const struct system *system,

@@ -1,6 +1,5 @@
 #include "models/recovery/incident.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -87,10 +86,7 @@ struct phrase incident_target(const struct incident *incident, const struct syst
 {
     if (incident->fault)
         return fault_target(incident->fault, system);
-    struct phrase target;
     if (incident->end_chip - incident->first_chip == 1)
-        snprintf(target.text, sizeof target.text, "chip %d", incident->first_chip);
-    else
-        snprintf(target.text, sizeof target.text, "chips %d-%d", incident->first_chip, incident->end_chip - 1);
-    return target;
+        return phrase_printf("chip %d", incident->first_chip);
+    return phrase_printf("chips %d-%d", incident->first_chip, incident->end_chip - 1);
 }

@@ -18,7 +18,7 @@ struct incident {
 typedef VEC(struct incident) incident_vec;
 typedef VEC(const struct incident *) incident_refs;
 
-enum { INCIDENTS_MAX = 4000000 }; /* in one replica */
+enum { INCIDENTS_MAX = 4000000 }; /* in one repeat */
 
 static inline int32_t incident_link_count(const struct incident *incident)
 {

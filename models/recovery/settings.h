@@ -2,14 +2,10 @@
 #pragma once
 
 #include "models/fault/kinds/kind.h"
-
-enum policy_kind { POLICY_NONE, POLICY_RESTART, POLICY_SPARES, POLICY_SHRINK, POLICY_REROUTE, POLICY_SCRIPT };
-
-/* The built-in ones, by kind; ended by a null. */
-extern const char *const policy_names[];
+#include "models/recovery/policies/table.h"
 
 struct policy {
-    enum policy_kind kind;
+    enum policy_id id;
     const char *name;   /* a script's is its path */
     const char *source; /* of a script */
 };
@@ -32,20 +28,13 @@ struct checkpoint_settings {
 enum spare_unit { SPARE_AUTO, SPARE_NODE, SPARE_CHIP };
 enum regrow { REGROW_ON_REPAIR, REGROW_ON_RESTART, REGROW_NEVER };
 
-struct spares_settings {
+/* Each policy's keys say which of these it has. */
+struct policy_settings {
+    double restart_s, after_s;
     enum spare_unit unit;
-    double restart_s;
-};
-
-struct shrink_settings {
-    double restart_s;
     int32_t min_replicas;
     enum regrow regrow;
     bool rollback; /* false: where the other replicas hold all the state, only the step in progress is lost */
-};
-
-struct reroute_settings {
-    double after_s;
 };
 
 struct recovery {
@@ -53,16 +42,15 @@ struct recovery {
     double detect_s, restart_s;
     double evict_below; /* a share of the healthy speed; 0 never evicts slow parts */
     struct checkpoint_settings checkpoint;
-    struct spares_settings spares;
-    struct shrink_settings shrink;
-    struct reroute_settings reroute;
+    struct policy_settings of[POLICY_COUNT];
 };
 
 extern const struct recovery recovery_defaults;
 
-bool recovery_lists(const struct recovery *recovery, enum policy_kind kind);
+bool recovery_lists(const struct recovery *recovery, enum policy_id id);
 
-bool recovery_may_shrink(const struct recovery *recovery);
+/* How long a link is down before messages go round it. */
+double reroute_after_s(const struct recovery *recovery);
 
 /* Whether there is any policy but `none`. */
 bool recovery_acts(const struct recovery *recovery);
@@ -115,7 +103,7 @@ struct failure_trace {
 
 struct campaign {
     double duration_s;
-    int32_t replicas;
+    int32_t repeats;
     int32_t threads;     /* 0 is one for each core */
     int32_t simulations; /* see speeds_create; negative chooses by the step's size */
     VEC(struct failure_class) failures;

@@ -32,7 +32,7 @@ struct written_campaign {
 static const struct key campaign_keys[] = {
     {"duration", KEY_TIME, CAMPAIGN(duration_s),
      "How long the workload is repeated; with a trace, by default its length.", .min = 1e-6, .max = DURATION_MAX_S},
-    {"replicas", KEY_INTEGER, CAMPAIGN(replicas), "How many times, each with failures of its own; default 1.", .min = 1,
+    {"replicas", KEY_INTEGER, CAMPAIGN(repeats), "How many times, each with failures of its own; default 1.", .min = 1,
      .max = REPLICAS_MAX},
     {"failures", KEY_VALUE, NO_FIELD, "A list of the ways in which parts fail, or a preset such as llama3.",
      .forms = FORM_LIST | FORM_TEXT | FORM_MAP, .section = &failure_section, .presets = "failures"},
@@ -93,7 +93,7 @@ bool read_campaign(struct reader *reader, const struct value *root, struct exper
         return true;
     struct written_campaign *written = NEW(reader->arena, struct written_campaign);
     struct campaign *campaign = &written->campaign;
-    *campaign = (struct campaign){.replicas = 1, .simulations = -1};
+    *campaign = (struct campaign){.repeats = 1, .simulations = -1};
     if (!read_section(reader, node, &campaign_section, written) ||
         !read_failures(reader, value_get(node, "failures"), experiment, campaign) ||
         (written->trace.file && !read_trace(reader, value_get(node, "trace"), written)))

@@ -1,7 +1,7 @@
 #include "scenarios/read/recovery/failures.h"
 
 #include "models/facility/settings.h"
-#include "models/recovery/parts.h"
+#include "models/recovery/failures/parts.h"
 #include "scenarios/read/recovery/faults.h"
 
 #include <math.h>

@@ -1,15 +1,12 @@
 #include "scenarios/read/recovery/recovery.h"
 
-#include "models/recovery/ground.h"
-#include "models/recovery/resize.h"
-#include "models/recovery/script.h"
-#include "models/workload/runtime_settings.h"
+#include "models/recovery/lua/script.h"
+#include "models/recovery/ranks/resize.h"
+
 #include "scenarios/read/formats/text.h"
 
 #include <math.h>
 #include <string.h>
-
-#define WAIT_MAX_S 1e8
 
 enum { POLICIES_MAX = 16 };
 
@@ -50,35 +47,9 @@ static bool read_interval(struct reader *reader, const struct value *node, void 
 
 static const struct section checkpoint_section = {.keys = checkpoint_keys, .selector = "mode", .finish = read_interval};
 
-static const struct key spares_keys[] = {
-    {"unit", KEY_CHOICE, FIELD(struct spares_settings, unit), "What is swapped; default auto.",
-     .choices = (const char *const[]){"auto", "node", "chip", NULL}},
-    {"restart", KEY_TIME, FIELD(struct spares_settings, restart_s), "The time to restart on spares; default `restart`.",
-     .max = WAIT_MAX_S},
-    {0},
-};
-
-static const struct key shrink_keys[] = {
-    {"restart", KEY_TIME, FIELD(struct shrink_settings, restart_s), "The time to shrink or regrow; default `restart`.",
-     .max = WAIT_MAX_S},
-    {"min_replicas", KEY_INTEGER, FIELD(struct shrink_settings, min_replicas),
-     "The fewest data-parallel replicas to run with; default 1.", .min = 1},
-    {"regrow", KEY_CHOICE, FIELD(struct shrink_settings, regrow), "When repaired replicas rejoin; default on-repair.",
-     .choices = (const char *const[]){"on-repair", "on-restart", "never", NULL}},
-    {"rollback", KEY_BOOL, FIELD(struct shrink_settings, rollback),
-     "Whether it goes back to a checkpoint; default true. If not, and other replicas hold all the state, only the step "
-     "in progress is lost."},
-    {0},
-};
-
-static const struct key reroute_keys[] = {
-    {"after", KEY_TIME, FIELD(struct reroute_settings, after_s),
-     "How long a link is down before messages go round it; default `detect` if that is given, or else 0.",
-     .max = WAIT_MAX_S},
-    {0},
-};
-
 #define RECOVERY(member) FIELD(struct recovery, member)
+#define POLICY_KEY(id, name, file)                                                                                     \
+    {name, KEY_SECTION, RECOVERY(of[id]), "For that policy.", .section = &(const struct section){.keys = file##_keys}},
 static const struct key recovery_keys[] = {
     {"policy", KEY_VALUE, NO_FIELD,
      "none (the default), restart, spares, shrink, reroute, a .lua file, or a list tried in order.",
@@ -91,13 +62,7 @@ static const struct key recovery_keys[] = {
     {"checkpoint", KEY_SECTION, RECOVERY(checkpoint), "By default there are none.", .section = &checkpoint_section},
     {"evict_below", KEY_FRACTION, RECOVERY(evict_below),
      "Slow chips are given up when the job falls below this share of its speed; by default they never are."},
-    {"spares", KEY_SECTION, RECOVERY(spares), "For the spares policy.",
-     .section = &(const struct section){.keys = spares_keys}},
-    {"shrink", KEY_SECTION, RECOVERY(shrink), "For the shrink policy.",
-     .section = &(const struct section){.keys = shrink_keys}},
-    {"reroute", KEY_SECTION, RECOVERY(reroute), "For the reroute policy.",
-     .section = &(const struct section){.keys = reroute_keys}},
-    {0},
+    POLICIES(POLICY_KEY){0},
 };
 
 const struct section recovery_section = {.keys = recovery_keys};
@@ -120,7 +85,7 @@ static bool read_script(struct reader *reader, const struct value *at, struct po
 
 static bool read_policy(struct reader *reader, const struct value *at, struct recovery *recovery)
 {
-    struct policy policy = {.kind = POLICY_SCRIPT};
+    struct policy policy = {.id = POLICY_SCRIPT};
     if (!read_text(reader, at, &policy.name))
         return false;
     if (recovery->policies.count == POLICIES_MAX)
@@ -133,9 +98,9 @@ static bool read_policy(struct reader *reader, const struct value *at, struct re
         if (kind < 0)
             return FAIL_AT(reader, at, "unknown policy '%s'; %s; or name a .lua file", policy.name,
                            name_advice(reader->arena, policy.name, policy_names));
-        policy = (struct policy){.kind = (enum policy_kind)kind, .name = policy_names[kind]};
+        policy = (struct policy){.id = (enum policy_id)kind, .name = policy_names[kind]};
     }
-    if (policy.kind != POLICY_SCRIPT &&
+    if (policy.id != POLICY_SCRIPT &&
         (recovery_lists(recovery, POLICY_RESTART) || recovery_lists(recovery, POLICY_NONE)))
         reader_warn(reader, at, "is never tried, since `restart` and `none` always apply; put it first");
     VEC_PUSH(reader->arena, &recovery->policies, policy);
@@ -169,38 +134,27 @@ static bool check_checkpoint(struct reader *reader, const struct value *node,
 static void warn_of_idle_policies(struct reader *reader, const struct value *node, const struct recovery *recovery,
                                   const struct experiment *experiment)
 {
-    const struct workload *workload = &experiment->workload;
-    const struct value *at = value_at(node, "policy");
-    bool spares = recovery_lists(recovery, POLICY_SPARES), shrink = recovery_lists(recovery, POLICY_SHRINK);
+    bool evicts = false;
     if (!value_get(node, "policy"))
         reader_warn(reader, node, "has no `policy`, so the first failure ends the job");
-    if (spares && home_busy_ranks(workload) == experiment->system->fabric->chip_count)
-        reader_warn(reader, at, "there are no spares, since the workload uses every chip; set workload.chips");
-    int32_t replica_ranks = resize_replica_ranks(workload);
-    if (shrink && (!replica_ranks || workload->rank_count / replica_ranks <= recovery->shrink.min_replicas))
-        reader_warn(
-            reader, at,
-            "this workload has no data-parallel replicas to drop, so `shrink` waits for repairs as `restart` does");
-    if (!recovery->shrink.rollback && workload->shards_state)
-        reader_warn(reader, value_at(value_get(node, "shrink"), "rollback"),
-                    "has no effect: the state is sharded across the replicas, so a failure goes back to a checkpoint; "
-                    "each has a whole copy only under Adam, with `sharding: none` or fsdp.shard_size");
-    double retry_s = time_to_s(experiment->runtime->retry_budget_ps);
-    if (recovery_lists(recovery, POLICY_REROUTE) && retry_s > 0 && reroute_after_s(recovery) > retry_s)
-        reader_warn(reader, at,
-                    "the transport gives up after %s, before messages are rerouted, so each such outage costs a "
-                    "restart; lower reroute.after, or raise runtime.retry_budget",
-                    format_seconds(retry_s).text);
-    if (recovery->evict_below > 0 && !spares && !shrink)
-        reader_warn(reader, value_at(node, "evict_below"), "has no effect without the spares or shrink policy");
-    if (recovery_lists(recovery, POLICY_SCRIPT))
-        return;
-    for (enum policy_kind kind = POLICY_SPARES; kind <= POLICY_REROUTE; kind++) {
-        bool used =
-            recovery_lists(recovery, kind) || (kind == POLICY_SHRINK && recovery_lists(recovery, POLICY_REROUTE));
-        if (!used && value_get(node, policy_names[kind]))
-            reader_warn(reader, value_at(node, policy_names[kind]), "has no effect without that policy");
+    for (enum policy_id id = POLICY_RESTART + 1; id < POLICY_COUNT; id++) {
+        const struct policy_kind *kind = policy_kinds[id];
+        const struct value *keys = value_get(node, policy_names[id]);
+        const char *useless =
+            recovery_lists(recovery, id) && kind->useless ? kind->useless(reader->arena, experiment, recovery) : NULL;
+        evicts |= recovery_lists(recovery, id) && kind->evict;
+        if (useless)
+            reader_warn(reader, value_at(node, "policy"), "%s", useless);
+        if (value_get(keys, "rollback") && !recovery->of[id].rollback && experiment->workload.shards_state)
+            reader_warn(
+                reader, value_at(keys, "rollback"),
+                "has no effect: the state is sharded across the replicas, so a failure goes back to a checkpoint; "
+                "each has a whole copy only under Adam, with `sharding: none` or fsdp.shard_size");
+        if (keys && !recovery_uses(recovery, id) && !recovery_lists(recovery, POLICY_SCRIPT))
+            reader_warn(reader, keys, "has no effect without that policy");
     }
+    if (recovery->evict_below > 0 && !evicts)
+        reader_warn(reader, value_at(node, "evict_below"), "has no effect without the spares or shrink policy");
 }
 
 bool read_recovery(struct reader *reader, const struct value *root, struct experiment *experiment)
@@ -208,13 +162,13 @@ bool read_recovery(struct reader *reader, const struct value *root, struct exper
     const struct value *node = value_get(root, "recovery");
     if (!node)
         return true;
-    struct recovery *recovery = arena_copy(reader->arena, &recovery_defaults, 1, sizeof *recovery);
+    struct recovery *recovery = recovery_create(reader->arena);
     if (!read_section(reader, node, &recovery_section, recovery) ||
         !read_policies(reader, value_get(node, "policy"), recovery) ||
         !check_checkpoint(reader, value_get(node, "checkpoint"), &recovery->checkpoint, &experiment->workload))
         return false;
     warn_of_idle_policies(reader, node, recovery, experiment);
-    bool acts = recovery->policies.count && recovery->policies.items[0].kind != POLICY_NONE;
+    bool acts = recovery->policies.count && recovery->policies.items[0].id != POLICY_NONE;
     if (acts || value_get(root, "campaign"))
         experiment->recovery = recovery;
     else if (value_get(node, "checkpoint"))

@@ -34,7 +34,7 @@ static inline const char *events_text(const struct trial *trial, const char *kin
     text_printf(&text, "%s", "");
     VEC_EACH(event, &trial->events)
         if (!kind || !strcmp(event->kind, kind))
-            text_printf(&text, "%d %.9g %s %s: %s\n", event->replica, event->time_s, event->kind, event->target,
+            text_printf(&text, "%d %.9g %s %s: %s\n", event->repeat, event->time_s, event->kind, event->target,
                         event->detail);
     return text.data ? text.data : "";
 }

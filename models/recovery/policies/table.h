@@ -1,0 +1,11 @@
+/* The built-in policies. Each row names a file's `ID_policy` and `ID_keys`, which are those of `recovery.NAME`. */
+#pragma once
+
+#define POLICIES(ROW)                                                                                                  \
+    ROW(POLICY_SPARES, "spares", spares)                                                                               \
+    ROW(POLICY_SHRINK, "shrink", shrink)                                                                               \
+    ROW(POLICY_REROUTE, "reroute", reroute)
+
+#define POLICY_ID(id, name, file) id,
+/* The first two do nothing, and end a list. */
+enum policy_id { POLICY_NONE, POLICY_RESTART, POLICIES(POLICY_ID) POLICY_COUNT, POLICY_SCRIPT = POLICY_COUNT };

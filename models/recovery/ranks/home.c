@@ -1,0 +1,130 @@
+#include "models/recovery/ranks/home.h"
+
+#include "base/ranks.h"
+#include "models/recovery/ranks/resize.h"
+#include "models/trial/trial.h"
+#include "models/workload/jobs.h"
+
+#include <string.h>
+
+/* The ranks that one group of the axis spans; 1 if there is no such axis. */
+static int32_t axis_span(const axis_vec *axes, const char *name)
+{
+    VEC_EACH(axis, axes)
+        if (!strcmp(axis->name, name))
+            return axis->size * axis->stride;
+    return 1;
+}
+
+static bool within_first_tier(const struct home *home, const int32_t *ranks, int32_t count, int32_t span)
+{
+    for (int32_t i = 0; i < count; i++)
+        if (fabric_common_tier(home->system->fabric, home->chip_of_rank[ranks[i]],
+                               home->chip_of_rank[ranks[i - i % span]]) > 0)
+            return false;
+    return true;
+}
+
+/* `ranks` are the run's, for each of the job's own. */
+static void add_job(struct home *home, const struct workload *workload, const int32_t *ranks)
+{
+    int32_t tp = axis_span(&workload->axes, "tp"), spans[LOCALITY_COUNT] = {tp, tp, 1};
+    VEC_EACH(group, &workload->groups) {
+        int32_t wider = group->size * group->stride;
+        if (group->model_parallel && home->system->fabric->tiers.count > 1 && wider % spans[LOCALITY_SCALE_UP] == 0 &&
+            within_first_tier(home, ranks, workload->rank_count, wider))
+            spans[LOCALITY_SCALE_UP] = wider;
+    }
+    home->tensor_parallel |= tp > 1;
+    for (int32_t i = 0; i < workload->rank_count; i++) {
+        home->rank_of_chip[home->chip_of_rank[ranks[i]]] = ranks[i];
+        for (enum locality locality = 0; locality < LOCALITY_COUNT; locality++)
+            home->next_in_group[locality][ranks[i]] = ranks[i - i % spans[locality] + (i + 1) % spans[locality]];
+    }
+}
+
+/* A replica has an equal stretch of ranks in each pipeline stage. */
+static void find_replicas(struct arena *arena, struct home *home, const struct workload *workload)
+{
+    int32_t replica_ranks = resize_replica_ranks(workload);
+    home->replica_ranks = replica_ranks ? replica_ranks : home->busy_ranks;
+    home->replica_count = home->busy_ranks / home->replica_ranks;
+    int32_t stage_ranks = workload->axes.count ? axis_span(&workload->axes, "dp") : home->rank_count;
+    int32_t stretch = stage_ranks / home->replica_count, *filled = NEW_ARRAY(arena, int32_t, home->replica_count);
+    home->replica_of_rank = NEW_ARRAY(arena, int32_t, home->rank_count);
+    home->ranks_by_replica = NEW_ARRAY(arena, int32_t, home->busy_ranks);
+    for (int32_t rank = 0; rank < home->rank_count; rank++) {
+        int32_t replica = home->rank_of_chip[home->chip_of_rank[rank]] < 0 ? -1 : rank % stage_ranks / stretch;
+        home->replica_of_rank[rank] = replica;
+        if (replica >= 0)
+            home->ranks_by_replica[replica * home->replica_ranks + filled[replica]++] = rank;
+    }
+}
+
+int32_t home_busy_ranks(const struct workload *workload)
+{
+    if (workload->kind != &jobs_kind)
+        return workload->rank_count;
+    int32_t count = 0;
+    VEC_EACH(tenant, &((const struct jobs *)workload->settings)->tenants)
+        count += tenant->workload.rank_count;
+    return count;
+}
+
+/* An error is left for the step's simulation to report. */
+static bool exceeds_memory(const struct home *home, const struct experiment *experiment, int32_t replicas)
+{
+    struct arena *arena = arena_create(NULL);
+    int32_vec chips = {0};
+    for (int32_t rank = 0; rank < home->rank_count; rank++)
+        if (home->replica_of_rank[rank] < replicas)
+            VEC_PUSH(arena, &chips, home->chip_of_rank[rank]);
+    struct experiment smaller = *experiment;
+    smaller.workload = resize_ranks(arena, &experiment->workload, chips.count);
+    struct built_workload built = {0};
+    bool exceeds =
+        trial_build(arena, &smaller, chips.items, &built, &(text_vec){0}, &(struct error){0}) && built.exceeds_memory;
+    arena_destroy(arena);
+    return exceeds;
+}
+
+static int32_t fewest_replicas(const struct home *home, const struct experiment *experiment)
+{
+    int32_t too_few = 1, enough = home->replica_count;
+    if (enough == 1 || !exceeds_memory(home, experiment, 1) || exceeds_memory(home, experiment, enough))
+        return 1;
+    while (too_few + 1 < enough) {
+        int32_t middle = too_few + (enough - too_few) / 2;
+        *(exceeds_memory(home, experiment, middle) ? &too_few : &enough) = middle;
+    }
+    return enough;
+}
+
+struct home *home_create(struct arena *arena, const struct experiment *experiment, const int32_t *chip_of_rank,
+                         bool may_shrink)
+{
+    const struct system *system = experiment->system;
+    const struct workload *workload = &experiment->workload;
+    int32_t chips = system->fabric->chip_count, spare_run = 0;
+    struct home *home = NEW(arena, struct home);
+    *home = (struct home){.system = system,
+                          .rank_count = workload->rank_count,
+                          .busy_ranks = home_busy_ranks(workload),
+                          .chip_of_rank = chip_of_rank,
+                          .rank_of_chip = NEW_ARRAY(arena, int32_t, chips)};
+    memset(home->rank_of_chip, -1, (size_t)chips * sizeof(int32_t));
+    for (enum locality locality = 0; locality < LOCALITY_COUNT; locality++)
+        home->next_in_group[locality] = NEW_ARRAY(arena, int32_t, home->rank_count);
+    if (workload->kind != &jobs_kind)
+        add_job(home, workload, ranks_all(arena, workload->rank_count).items);
+    else
+        VEC_EACH(tenant, &((const struct jobs *)workload->settings)->tenants)
+            add_job(home, &tenant->workload, tenant->seats);
+    for (int32_t chip = 0; chip < chips; chip++) {
+        spare_run = (chip % system->chips_per_node ? spare_run : 0) + (home->rank_of_chip[chip] < 0);
+        home->has_spare_node |= spare_run == system->chips_per_node;
+    }
+    find_replicas(arena, home, workload);
+    home->fewest_replicas = may_shrink ? fewest_replicas(home, experiment) : 1;
+    return home;
+}

@@ -1,0 +1,441 @@
+#include "models/recovery/speeds/speeds.h"
+
+#include "base/map.h"
+#include "base/os/parallel.h"
+#include "models/recovery/ranks/resize.h"
+#include "models/recovery/speeds/sample.h"
+
+#include <math.h>
+
+#define BOUND_TOLERANCE 0.01 /* how near two bounds on a time must be for either to stand for it */
+#define LASTING_SHARE 0.04   /* a state that takes this much of a campaign borrows from no other state */
+
+/* The default budget allows about this many messages' worth of simulation. */
+enum { BUDGET_MESSAGES = 10000000, BUDGET_MAX = 1000, MESSAGES_PER_RANK_MAX = 20000, SETUP_MESSAGES_PER_CHIP = 100 };
+
+/* The healthy job with every part of some roles slowed, or with every route as long as the longest. It is no faster
+ * than with one such part slowed or one rank moved, and it keeps the job's symmetry, so it is cheap to simulate. */
+struct envelope {
+    enum role_grain grain;
+    const struct slowdown *slowdowns;
+    int32_t count; /* 0 for the long routes */
+};
+
+/* A simulation to be run: of a state, or without one, of an envelope. */
+struct order {
+    const struct state *state;
+    struct envelope envelope;
+    uint64_t sample_key; /* of the state's class, if it has an estimate */
+    double estimate_ps;
+    struct speed *speed; /* its time is 0 until then */
+    uint8_t *carries;
+    bool failed;
+    struct error error;
+};
+
+struct speeds {
+    struct arena *arena;
+    struct experiment *experiment; /* cut to one period of its steps */
+    int64_t period_ps, whole_ps;   /* of the healthy workload, so cut and as given */
+    const struct home *home;
+    bool no_shortcuts;
+    int32_t budget, simulated; /* neither counts the healthy step */
+    int64_t *healthy_bytes;    /* by full-duplex link */
+    bool sends, sends_empty;
+    struct roles roles;
+    const struct classifier *classifier;
+    struct map known;   /* the speeds of states and of envelopes */
+    struct map samples; /* by class */
+    VEC(struct order) orders;
+};
+
+/* One attempt to find a speed, and the simulations that it lacked. */
+struct lookup {
+    struct arena *arena;
+    const struct speeds *speeds;
+    VEC(struct order) lacking;
+    bool envelopes_complete;
+};
+
+static int64_t duplex_bytes(const struct run_result *result, int32_t duplex)
+{
+    const int64_t *bytes = result->meter->total_bytes;
+    return bytes[result->meter_link[2 * duplex]] + bytes[result->meter_link[2 * duplex + 1]];
+}
+
+static int32_t duplex_count(const struct speeds *speeds)
+{
+    return speeds->experiment->system->fabric->links.count / 2;
+}
+
+/* The whole workload slows as one period of it does. A failure may happen to give it better routes or a better size
+ * than it was given, but that is no work done by recovery, so it never counts as faster than the healthy job. */
+static int64_t whole_time_ps(const struct speeds *speeds, int64_t period_ps)
+{
+    __extension__ __int128 time_ps = (__int128)period_ps * speeds->whole_ps / speeds->period_ps;
+    return (int64_t)MAX(speeds->whole_ps, MIN(time_ps, TIME_NEVER - 1));
+}
+
+static void record(const struct speeds *speeds, const struct run_result *result, struct order *order)
+{
+    *order->speed =
+        (struct speed){result->stop == STOP_COMPLETED, whole_time_ps(speeds, result->time_ps), order->carries};
+    for (int32_t duplex = 0; order->carries && duplex < duplex_count(speeds); duplex++)
+        if (duplex_bytes(result, duplex) > 0)
+            order->carries[duplex / 8] |= (uint8_t)(1U << duplex % 8);
+}
+
+static uint64_t envelope_key(struct envelope envelope)
+{
+    return hash_mix(slowdowns_key(envelope.slowdowns, envelope.count), envelope.grain);
+}
+
+/* Makes room for the order's result. False if it has been ordered before. */
+static bool reserve(struct speeds *speeds, struct order *order)
+{
+    struct arena *arena = speeds->arena;
+    struct envelope *envelope = &order->envelope;
+    void **slot = map_slot(arena, &speeds->known, order->state ? state_key(order->state) : envelope_key(*envelope));
+    if (*slot)
+        return false;
+    *slot = order->speed = NEW(arena, struct speed);
+    if (order->state)
+        order->carries = NEW_ARRAY(arena, uint8_t, duplex_count(speeds) / 8 + 1);
+    else if (envelope->count)
+        envelope->slowdowns = arena_copy(arena, envelope->slowdowns, (size_t)envelope->count, sizeof(struct slowdown));
+    return true;
+}
+
+static int32_t default_budget(const struct experiment *experiment, const struct run_result *healthy)
+{
+    int64_t cost = MIN(healthy->messages, (int64_t)experiment->workload.rank_count * MESSAGES_PER_RANK_MAX) +
+                   (int64_t)experiment->system->fabric->chip_count * SETUP_MESSAGES_PER_CHIP;
+    return (int32_t)MIN(BUDGET_MESSAGES / cost, BUDGET_MAX);
+}
+
+/* Whether any rank makes a call, such as a barrier, whose messages have no bytes and so leave no mark on a link. */
+static bool sends_empty_messages(struct arena *parent, const struct job *job)
+{
+    struct arena *arena = arena_create(parent);
+    struct map seen = {0};
+    VEC(const struct block *) blocks = {0};
+    bool found = false;
+    VEC_EACH(rank, &job->ranks)
+        VEC_PUSH(arena, &blocks, rank->program);
+    VEC_EACH(message, &job->traffic)
+        found |= message->bytes == 0;
+    while (blocks.count && !found) {
+        const struct block *block = blocks.items[--blocks.count];
+        void **slot = map_slot(arena, &seen, (uintptr_t)block);
+        if (!block || *slot)
+            continue;
+        *slot = &seen;
+        VEC_EACH(op, &block->ops) {
+            found |= op->call && op->call->bytes == 0 && !op->call->matrix;
+            if (op->block)
+                VEC_PUSH(arena, &blocks, op->block);
+        }
+    }
+    arena_destroy(arena);
+    return found;
+}
+
+struct speeds *speeds_create(struct arena *arena, const struct experiment *experiment, const struct home *home,
+                             const struct trial *healthy, const struct trial_options *options, int32_t budget,
+                             struct error *error)
+{
+    struct speeds *speeds = NEW(arena, struct speeds);
+    *speeds = (struct speeds){.arena = arena,
+                              .experiment = arena_copy(arena, experiment, 1, sizeof *experiment),
+                              .whole_ps = healthy->result->time_ps,
+                              .home = home,
+                              .no_shortcuts = options->run.no_shortcuts};
+    speeds->experiment->workload = resize_to_period(arena, &experiment->workload);
+    struct trial period = {0};
+    if (speeds->experiment->workload.steps < experiment->workload.steps) {
+        struct trial_options plain = {.run.no_shortcuts = speeds->no_shortcuts, .chip_of_rank = home->chip_of_rank};
+        if (!trial_run(arena, speeds->experiment, &plain, &period, error))
+            return NULL;
+        healthy = &period;
+    }
+    speeds->period_ps = MAX(1, healthy->result->time_ps);
+    speeds->budget = budget >= 0 ? budget : default_budget(experiment, healthy->result);
+    speeds->healthy_bytes = NEW_ARRAY(arena, int64_t, duplex_count(speeds));
+    for (int32_t duplex = 0; duplex < duplex_count(speeds); duplex++)
+        speeds->healthy_bytes[duplex] = duplex_bytes(healthy->result, duplex);
+    speeds->sends = healthy->result->messages > 0;
+    speeds->sends_empty = speeds->sends && sends_empty_messages(arena, healthy->job);
+    speeds->roles = roles_find(arena, experiment->system, healthy);
+    speeds->classifier = classifier_create(arena, home, &speeds->roles);
+    struct order order = {.state = &(struct state){.rank_map = rank_map_create(arena, home)}};
+    reserve(speeds, &order);
+    record(speeds, healthy->result, &order);
+    return speeds;
+}
+
+static double envelope_time_ps(struct lookup *lookup, struct envelope envelope)
+{
+    const struct speed *speed = map_get(&lookup->speeds->known, envelope_key(envelope));
+    if (!speed || !speed->time_ps) {
+        VEC_PUSH(lookup->arena, &lookup->lacking, (struct order){.envelope = envelope});
+        return 0;
+    }
+    lookup->envelopes_complete &= speed->completes;
+    return (double)speed->time_ps;
+}
+
+struct bounds {
+    double estimate_ps;  /* with all the parts of one role slowed: of the role that matters most */
+    double most_ps;      /* with those of all the roles slowed together, and the routes long */
+    uint64_t broad_role; /* of the one that matters most */
+};
+
+static struct bounds find_bounds(struct lookup *lookup, struct state_class *class)
+{
+    double healthy_ps = (double)lookup->speeds->whole_ps;
+    struct bounds bounds = {healthy_ps, healthy_ps, 0};
+    VEC_EACH(slowdown, &class->slowdowns[ROLE_NARROW]) {
+        double time_ps = envelope_time_ps(lookup, (struct envelope){ROLE_NARROW, slowdown, 1});
+        if (time_ps > bounds.estimate_ps)
+            bounds = (struct bounds){time_ps, time_ps, slowdown->broad_role};
+    }
+    slowdown_vec *broad = &class->slowdowns[ROLE_BROAD];
+    if (class->slowdowns[ROLE_NARROW].count > 1) {
+        VEC_EACH(slowdown, broad)
+            slowdown->factor = exp2(floor(4 * log2(slowdown->factor)) / 4); /* so that there are few such envelopes */
+        bounds.most_ps =
+            fmax(bounds.most_ps, envelope_time_ps(lookup, (struct envelope){ROLE_BROAD, broad->items, broad->count}));
+    }
+    if (class->displaced)
+        bounds.most_ps += envelope_time_ps(lookup, (struct envelope){0}) - healthy_ps;
+    return bounds;
+}
+
+/* The order of magnitude by which one time exceeds another. */
+static uint64_t excess_step(double time_ps, double base_ps)
+{
+    return log_step(fmax(time_ps / base_ps - 1, BOUND_TOLERANCE), 5);
+}
+
+static uint64_t sample_key(const struct lookup *lookup, const struct state_class *class, struct bounds bounds,
+                           bool narrow)
+{
+    uint64_t key = hash_mix(hash_mix(class->key, narrow), lookup->envelopes_complete);
+    if (!narrow)
+        return hash_mix(key, excess_step(bounds.most_ps, bounds.estimate_ps));
+    key = hash_mix(key, excess_step(bounds.estimate_ps, (double)lookup->speeds->whole_ps));
+    return hash_mix(hash_mix(key, bounds.broad_role), log_step(class->slow_parts, 16));
+}
+
+static bool borrow(struct lookup *lookup, const struct state *state, struct speed *speed)
+{
+    const struct speeds *speeds = lookup->speeds;
+    struct state_class class = state_classify(lookup->arena, speeds->classifier, state);
+    struct bounds bounds = find_bounds(lookup, &class);
+    if (lookup->lacking.count)
+        return false;
+    bool bounded = class.bounded && lookup->envelopes_complete, shrunken = state->rank_map->dropped.count > 0;
+    *speed = (struct speed){.completes = true, .time_ps = (int64_t)bounds.estimate_ps};
+    if (bounded && !shrunken && bounds.most_ps <= (double)speeds->whole_ps * (1 + BOUND_TOLERANCE))
+        return true;
+    if (state->share >= LASTING_SHARE) {
+        VEC_PUSH(lookup->arena, &lookup->lacking, (struct order){.state = state});
+        return false;
+    }
+
+    bool narrow = bounded && bounds.most_ps <= bounds.estimate_ps * (1 + BOUND_TOLERANCE);
+    uint64_t key = sample_key(lookup, &class, bounds, narrow);
+    const struct sample *found = map_get(&speeds->samples, key);
+    struct sample sample = found ? *found : (struct sample){0};
+    /* Two states settle their class if they reach their bounds; one does if the rest differ only in routes' lengths.
+     */
+    bool settled = narrow && sample.completed == sample.count &&
+                   (shrunken ? !class.slowdowns[ROLE_NARROW].count
+                             : speeds->roles.symmetric && sample.fastest <= 1 + BOUND_TOLERANCE);
+    int32_t needed = !settled ? sample_needs(&sample) : shrunken ? 1 : 2;
+    if (sample.count < needed) {
+        if (sample.ordered < needed)
+            VEC_PUSH(lookup->arena, &lookup->lacking,
+                     (struct order){.state = state, .sample_key = key, .estimate_ps = bounds.estimate_ps});
+        return false;
+    }
+    speed->completes = sample.completed > 0;
+    if (speed->completes)
+        speed->time_ps = MAX(speeds->whole_ps, time_from_s(time_to_s(speed->time_ps) * sample.completed / sample.sum));
+    return true;
+}
+
+/* The caller destroys the lookup's arena. */
+static bool look_up(struct lookup *lookup, const struct speeds *speeds, const struct state *state, struct speed *speed)
+{
+    *lookup = (struct lookup){.arena = arena_create(NULL), .speeds = speeds, .envelopes_complete = true};
+    const struct speed *known = map_get(&speeds->known, state_key(state));
+    if (known) {
+        *speed = *known;
+        return true;
+    }
+    if (speeds->simulated >= speeds->budget)
+        return borrow(lookup, state, speed);
+    VEC_PUSH(lookup->arena, &lookup->lacking, (struct order){.state = state});
+    return false;
+}
+
+bool speeds_find(const struct speeds *speeds, const struct state *state, struct speed *speed)
+{
+    struct lookup lookup;
+    bool found = look_up(&lookup, speeds, state, speed);
+    arena_destroy(lookup.arena);
+    return found;
+}
+
+static bool state_detours(const struct state *state)
+{
+    VEC_EACH(incident, &state->damage)
+        if (incident_cuts(*incident))
+            return true;
+    return false;
+}
+
+bool speeds_uses_link(const struct speeds *speeds, const struct state *state, const struct speed *speed, int32_t link)
+{
+    const struct rank_map *rank_map = state->rank_map;
+    const struct fabric *fabric = speeds->experiment->system->fabric;
+    const struct fabric_link *ends = &fabric->links.items[link];
+    int32_t duplex = link / 2, chip = MIN(ends->from, ends->to);
+    bool to_switch = chip < fabric->chip_count && MAX(ends->from, ends->to) >= fabric->chip_count;
+    if (speeds->sends_empty && (!to_switch || rank_map_holds(rank_map, chip)))
+        return true;
+    if (speed->carries)
+        return speed->carries[duplex / 8] >> duplex % 8 & 1;
+
+    /* Where routes may have changed, any link that could lie on one is taken to. */
+    bool used = speeds->healthy_bytes[duplex] > 0, detours = state_detours(state);
+    if (!to_switch)
+        return used || (speeds->sends && (detours || rank_map->moved.count || rank_map->dropped.count));
+    bool was_spare = speeds->home->rank_of_chip[chip] < 0;
+    return rank_map_holds(rank_map, chip) ? used || (speeds->sends && (detours || was_spare)) : used && was_spare;
+}
+
+static struct sample *sample_of(struct speeds *speeds, const struct order *order)
+{
+    void **slot = map_slot(speeds->arena, &speeds->samples, order->sample_key);
+    return *slot ? *slot : (*slot = NEW(speeds->arena, struct sample));
+}
+
+void speeds_order(struct speeds *speeds, const struct state *state)
+{
+    struct lookup lookup;
+    look_up(&lookup, speeds, state, &(struct speed){0});
+    VEC_EACH(order, &lookup.lacking) {
+        if (!reserve(speeds, order))
+            continue;
+        VEC_PUSH(speeds->arena, &speeds->orders, *order);
+        speeds->simulated++;
+        if (order->estimate_ps > 0)
+            sample_of(speeds, order)->ordered++;
+    }
+    arena_destroy(lookup.arena);
+}
+
+static void disturb(struct arena *arena, const struct state *state, struct run_options *options)
+{
+    disturbance_vec disturbances = {0};
+    VEC_EACH(item, &state->damage) {
+        const struct incident *incident = *item;
+        struct disturbance felt = {incident_cuts(incident) ? DISTURB_CHIP_DOWN : DISTURB_CHIP_SPEED, 0,
+                                   incident->factor, 0, TIME_NEVER};
+        for (felt.target = incident->first_chip; felt.target < incident->end_chip; felt.target++)
+            VEC_PUSH(arena, &disturbances, felt);
+        felt.kind = DISTURB_LINK_SPEED;
+        for (int32_t i = 0; i < incident_link_count(incident); i++) {
+            felt.target = incident->fault->links.items[i];
+            VEC_PUSH(arena, &disturbances, felt);
+        }
+    }
+    options->disturbances = disturbances.items;
+    options->disturbance_count = disturbances.count;
+    options->reroute = state_detours(state);
+}
+
+static void set_up_state(struct arena *arena, const struct state *state, struct experiment *experiment,
+                         struct trial_options *options)
+{
+    int32_vec chips = rank_map_chips(arena, state->rank_map);
+    experiment->workload = resize_ranks(arena, &experiment->workload, chips.count);
+    options->chip_of_rank = chips.items;
+    disturb(arena, state, &options->run);
+}
+
+/* A route through a tree has two links at least, and two for each level at most. */
+static const struct system *lengthen_routes(struct arena *arena, const struct system *given)
+{
+    struct system *system = arena_copy(arena, given, 1, sizeof *given);
+    struct fabric *fabric = arena_copy(arena, given->fabric, 1, sizeof *fabric);
+    system->fabric = fabric;
+    VEC_UNSHARE(arena, &fabric->links);
+    VEC_EACH(link, &fabric->links)
+        link->latency_ps *= MAX(1, fabric->tiers.items[link->tier].spec.levels);
+    return system;
+}
+
+static void slow_roles(struct arena *arena, const struct speeds *speeds, struct envelope envelope,
+                       struct run_options *options)
+{
+    disturbance_vec disturbances = {0};
+    for (const struct slowdown *slow = envelope.slowdowns; slow < envelope.slowdowns + envelope.count; slow++) {
+        for (int32_t rank = 0; rank < speeds->home->rank_count; rank++)
+            if (speeds->roles.of_rank[envelope.grain][rank] == slow->role)
+                VEC_PUSH(arena, &disturbances,
+                         (struct disturbance){DISTURB_CHIP_SPEED, speeds->home->chip_of_rank[rank], slow->factor, 0,
+                                              TIME_NEVER});
+        for (int32_t duplex = 0; duplex < duplex_count(speeds); duplex++)
+            if (speeds->roles.of_link[envelope.grain][duplex] == slow->role)
+                VEC_PUSH(arena, &disturbances,
+                         (struct disturbance){DISTURB_LINK_SPEED, 2 * duplex, slow->factor, 0, TIME_NEVER});
+    }
+    options->disturbances = disturbances.items;
+    options->disturbance_count = disturbances.count;
+}
+
+static void simulate(void *context, int32_t index)
+{
+    struct speeds *speeds = context;
+    struct order *order = &speeds->orders.items[index];
+    struct arena *arena = arena_create(NULL);
+    struct experiment experiment = *speeds->experiment;
+    struct trial_options options = {.run.no_shortcuts = speeds->no_shortcuts,
+                                    .chip_of_rank = speeds->home->chip_of_rank};
+    if (order->state)
+        set_up_state(arena, order->state, &experiment, &options);
+    else if (order->envelope.count)
+        slow_roles(arena, speeds, order->envelope, &options.run);
+    else
+        experiment.system = lengthen_routes(arena, experiment.system);
+    struct trial trial = {0};
+    order->failed = !trial_run(arena, &experiment, &options, &trial, &order->error);
+    if (!order->failed)
+        record(speeds, trial.result, order);
+    arena_destroy(arena);
+}
+
+bool speeds_simulate(struct speeds *speeds, int32_t threads, struct error *error)
+{
+    parallel_for(speeds->orders.count, threads, simulate, speeds);
+    VEC_EACH(order, &speeds->orders) {
+        if (order->failed) {
+            *error = order->error;
+            error_prefix(error, "simulating the step after a failure: ");
+            return false;
+        }
+        if (order->estimate_ps > 0)
+            sample_add(sample_of(speeds, order), order->speed->completes,
+                       order->estimate_ps / (double)order->speed->time_ps);
+    }
+    speeds->orders.count = 0;
+    return true;
+}
+
+int32_t speeds_simulated(const struct speeds *speeds)
+{
+    return speeds->simulated + 1;
+}
