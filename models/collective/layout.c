@@ -30,8 +30,8 @@ static int32_t *order_by_chip(struct arena *arena, const int32_t *chips, int32_t
 
 int32_t layout_block_end(const struct layout *layout, int32_t place, int32_t block)
 {
-    int64_t limit = ((int64_t)layout->chips[layout->order[place]] / block + 1) * block;
-    while (place < layout->count && layout->chips[layout->order[place]] < limit)
+    int64_t limit = ((int64_t)layout->places[layout->order[place]] / block + 1) * block;
+    while (place < layout->count && layout->places[layout->order[place]] < limit)
         place++;
     return place;
 }
@@ -56,9 +56,9 @@ static bool goes_round(const struct layout *layout, const struct tier *tier, int
 {
     const struct slice *slice = tier_common_slice(tier, layout->chips[0], layout->chips[0]);
     int32_t side = slice && slice->wraps[dim] ? slice->dims[dim] : tier->spec.dims[dim],
-            last = tier_coordinate(tier, layout->chips[layout->order[(int64_t)(axis->size - 1) * axis->stride]], dim);
+            last = tier_coordinate(tier, layout->places[layout->order[(int64_t)(axis->size - 1) * axis->stride]], dim);
     for (int32_t place = 0; place < axis->size * axis->stride; place += axis->stride) {
-        int32_t at = tier_coordinate(tier, layout->chips[layout->order[place]], dim);
+        int32_t at = tier_coordinate(tier, layout->places[layout->order[place]], dim);
         if (2 * ((at - last + side) % side) >= side)
             return false;
         last = at;
@@ -89,8 +89,10 @@ static void describe_axis(const struct layout *layout, const struct tier *tier, 
         axis->shape = AXIS_SWITCHED;
     } else if (kind->cliques) {
         axis->shape = AXIS_FULL;
-        axis->bytes_per_s *= axis->size - 1;
-    } else if (kind->wraps && goes_round(layout, tier, dim, axis)) {
+        /* A detour takes two links. */
+        axis->bytes_per_s *=
+            axis->size - 1 + (tier->spec.routing == ROUTING_DETOURS) * (tier->spec.dims[dim] - axis->size) / 2.0;
+    } else if (tier_wraps(tier, dim) && goes_round(layout, tier, dim, axis)) {
         axis->shape = AXIS_RING;
         axis->bytes_per_s *= 2;
     } else {
@@ -181,10 +183,14 @@ static double slowest_bytes_per_s(const struct layout *layout, const bool *spann
 struct layout layout_of(struct arena *arena, const struct system *system, const int32_t *chips, int32_t count)
 {
     const struct fabric *fabric = system->fabric;
+    int32_t *places = NEW_ARRAY(arena, int32_t, count);
+    for (int32_t member = 0; member < count; member++)
+        places[member] = tier_place(fabric->tiers.items, chips[member]);
     struct layout layout = {.fabric = fabric,
+                            .places = places,
                             .chips = chips,
                             .count = count,
-                            .order = order_by_chip(arena, chips, count),
+                            .order = order_by_chip(arena, places, count),
                             .mixed = system->kind_of_chip != NULL};
     bool spanned[FABRIC_TIERS_MAX] = {0};
     find_axes(&layout, spanned);

@@ -1,6 +1,7 @@
 /* Turns a call into a plan: chooses the algorithm, has it lay out the lanes, and prices them. */
 #include "models/collective/algorithms/algorithm.h"
 #include "models/collective/price.h"
+#include "models/fabric/detours.h"
 
 static const char *name_plan(const struct builder *builder)
 {
@@ -77,6 +78,20 @@ void plan_notes(struct arena *arena, const struct plan_request *request, text_ve
     note_nccl_limits(&builder, notes);
 }
 
+static const struct detours *list_traffic(struct arena *arena, const struct plan_request *request,
+                                          const struct plan *plan)
+{
+    struct detours *detours = NEW(arena, struct detours);
+    *detours = (struct detours){arena, .alone = request->alone, .pair = plan->member_count == 2};
+    VEC_EACH(lane, &plan->lanes) {
+        if (lane->count == 0 || MAX(lane->from, lane->to) >= plan->member_count)
+            continue;
+        detours->message_bytes = MAX(detours->message_bytes, (double)lane_span(lane, 0).length * plan->element_bytes);
+        detours_add(detours, request->system->fabric, request->chips[lane->from], request->chips[lane->to]);
+    }
+    return detours;
+}
+
 bool plan_build(struct arena *arena, const struct plan_request *request, struct plan *plan, struct error *error)
 {
     const struct call *call = request->call;
@@ -102,6 +117,7 @@ bool plan_build(struct arena *arena, const struct plan_request *request, struct 
         /* NCCL works through an all-to-all's peers in rounds, so one late rank holds up the rest. */
         plan->together = plan->together || (call->op == CALL_ALL_TO_ALL && library->kind == LIBRARY_NCCL);
         plan->pxn = library->pxn && !request->on_host && call_is_sends(call->op);
+        plan->detours = fabric_has_detours(request->system->fabric) ? list_traffic(arena, request, plan) : NULL;
         plan->all_needed = plan->all_needed || plan->together;
     }
     arena_destroy(builder.scratch);

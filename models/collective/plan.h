@@ -75,7 +75,8 @@ struct plan {
     bool pxn;          /* a message to another rail leaves through the NIC of the job's chip on that rail */
     /* No member can be done before every member has joined: true of an all-reduce, false of a broadcast. */
     bool all_needed;
-    int32_vec relays; /* switches that reduce or copy, as fabric nodes */
+    const struct detours *detours; /* for its routes; null if no tier takes any */
+    int32_vec relays;              /* switches that reduce or copy, as fabric nodes */
     VEC(struct lane) lanes;
     VEC(struct need) needs;
 
@@ -138,6 +139,7 @@ struct plan_request {
     const int32_t *chips; /* by member */
     int32_t member_count;
     bool on_host; /* a CPU group, such as gloo's */
+    bool alone;   /* no chips but these are at work */
 };
 
 /* Fails if the algorithm cannot serve this call on these chips. Takes time in proportion to the lanes. */

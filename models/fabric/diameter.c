@@ -23,7 +23,7 @@ struct fabric_view fabric_view(struct arena *arena, const struct fabric *fabric,
         int32_t node = nodes.items[index];
         for (int32_t out = fabric->first_out[node]; out < fabric->first_out[node + 1]; out++) {
             struct fabric_link link = fabric->links.items[fabric->out_links[out]];
-            if (link.tier != tier)
+            if (link.tier > tier || (link.tier < tier && !fabric->tiers.items[tier].spec.kind->between_sites))
                 continue;
             if (link.to >= fabric->chip_count && local[link.to] == 0) {
                 local[link.to] = nodes.count;

@@ -75,6 +75,9 @@ static bool add_tier(struct arena *arena, struct fabric *fabric, struct tier tie
     tier.first_node = fabric->node_count;
     tier.first_link = fabric->links.count;
     tier.level[0] = (struct tier_level){.first_node = tier.first_node, .node_width = 1};
+    if (tier.spec.kind->between_sites &&
+        (fabric->tiers.count == 0 || fabric->tiers.items[fabric->tiers.count - 1].node_count == 0))
+        return FAIL(error, "sites are reached through their switches, so put a tier that has some before this one");
     double links = 0;
     if (!tier.spec.kind->settle(&tier, fabric->chip_count, &links, error))
         return false;

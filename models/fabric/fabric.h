@@ -15,7 +15,7 @@ struct fabric_link {
     /* The links that feed it cannot fill it, whatever the traffic, as with a non-blocking leaf's uplink. While it is
      * healthy and nothing is rerouted, the rate solver leaves it out. */
     bool never_full;
-    int32_t cables; /* the physical links that it stands for; 0 round a slice */
+    int32_t cables; /* the physical links that it stands for; 0 round a slice, or to a gateway */
 };
 
 struct fabric {
@@ -54,6 +54,7 @@ struct route_request {
     uint64_t flow_key; /* what ECMP hashes, besides the ends */
     const bool *avoid; /* by link, or null: where the usual route has such a link, take a shortest one with none */
     bool pxn;          /* go by way of fabric_pxn_proxy */
+    const struct detours *detours; /* the call that the message is part of; null takes no detours */
 };
 
 /* NCCL's PXN: the chip beside `from` that is on the rail of `to`, and whose NIC a send can leave through. It is `from`
@@ -62,6 +63,14 @@ int32_t fabric_pxn_proxy(const struct fabric *fabric, int32_t from, int32_t to);
 
 /* False if there is no way. From a node to itself there is one path, with no links. */
 bool fabric_route(const struct fabric *fabric, const struct route_request *request, struct route *route);
+
+struct path_cost {
+    int64_t latency_ps;       /* of its links, and of the chips that pass it on */
+    uint64_t max_bytes_per_s; /* that those chips and a window allow; 0 for no limit */
+};
+
+struct path_cost fabric_path_cost(const struct fabric *fabric, const struct route *route,
+                                  const struct route_path *path);
 
 /* The innermost tier that has both chips in one domain; -1 for a chip and itself. */
 int32_t fabric_common_tier(const struct fabric *fabric, int32_t chip, int32_t other);

@@ -130,7 +130,8 @@ static void report_tier(struct reachability *reach, int32_t index, struct value 
     for (int32_t link = tier->first_link; link < tier->first_link + tier->link_count; link += 2) {
         const struct fabric_link *own = &fabric->links.items[link];
         struct components *kind = &links[MIN(own->from, own->to) >= fabric->chip_count];
-        VEC_PUSH(reach->arena, &kind->members, link);
+        if (own->cables > 0)
+            VEC_PUSH(reach->arena, &kind->members, link);
         kind->physical += own->cables;
     }
     report_kind(reach, &links[0], list);

@@ -13,7 +13,8 @@ struct leg {
     int32_t tier;
     int32_t from, to;
     uint64_t hash;
-    struct route *route; /* its paths are appended here */
+    const struct detours *detours; /* null unless the tier takes them */
+    struct route *route;           /* its paths are appended here */
     struct route_scratch *scratch;
     int32_t at;  /* where the last path has got to */
     bool broken; /* it needed a link that a partly filled domain lacks */
@@ -24,10 +25,21 @@ void leg_open(struct leg *leg, double share);
 /* Goes on to a neighbour; `pick` chooses among parallel links. Staying put adds nothing. */
 void leg_step(struct leg *leg, int32_t node, uint64_t pick);
 void leg_take(struct leg *leg, int32_t link);
+/* Makes the shares sum to 1. */
+void route_normalise(struct route *route);
 
 #define SPEC(member) FIELD(struct tier_spec, member)
 #define REDUCES_KEY "reduces", KEY_BOOL, SPEC(reduces), "Its switches can reduce, as with NVLS or SHARP."
 #define LEAF_KEY "leaf", KEY_INTEGER, SPEC(leaf), "Units under one leaf or router.", .min = 1, .max = FABRIC_CHIPS_MAX
+
+#define CABLES_KEY                                                                                                     \
+    "cables", KEY_INTEGER, SPEC(cables), "Physical links that act as one link; it changes counts, not speed.",         \
+        .min = 1, .max = 1024
+#define FORWARD_LATENCY_KEY                                                                                            \
+    "forward_latency", KEY_TIME, SPEC(forward_latency_ps), "Of passing through a chip.", .max = 1
+#define FORWARD_BANDWIDTH_KEY                                                                                          \
+    "forward_bandwidth", KEY_BANDWIDTH, SPEC(forward_bytes_per_s), "The most that a path gets through a chip.",        \
+        .min = 1, .max = 1e15
 
 /* `chip_bandwidth` and `cables`, for a kind whose chips' links are alike. */
 extern const struct section regular_tier_section;
@@ -56,12 +68,6 @@ static inline int32_t fabric_degree(const struct fabric *fabric, int32_t node)
 static inline bool tier_keeps_position(const struct tier *tier)
 {
     return tier_is_grid(tier) || tier->spec.rails == RAILS_ONLY;
-}
-
-/* Whether a grid's dimension has a link from its last unit round to its first. Two units have that link already. */
-static inline bool grid_wraps(const struct tier *tier, int32_t dim)
-{
-    return tier->spec.kind->wraps && tier->spec.dims[dim] > 2;
 }
 
 /* The level that a switch is in. */

@@ -3,7 +3,7 @@
 
 #include "models/fabric/fabric.h"
 
-/* A whole fabric, or the first domain of one tier with that tier's links alone. */
+/* A whole fabric, or the first domain of one tier with that tier's links alone; between sites, with the sites' too. */
 struct fabric_view {
     const struct fabric *graph; /* nodes and links; a tier's has no `tiers` */
     const struct tier *tiers;   /* those in view */

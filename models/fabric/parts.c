@@ -3,13 +3,14 @@
 #include "models/fabric/topology.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 struct purchase {
     const struct fabric *fabric;
     const struct tier *tier;
     const struct price_list *prices;
     int32_t rack; /* chips in one; copper reaches no further */
-    double links, optical_links, switches, cost_usd, power_w;
+    double links, optical_links, ocs_ports, switches, cost_usd, power_w;
 };
 
 int32_t topology_switches_in(const struct fabric *fabric, int32_t node)
@@ -66,7 +67,7 @@ static void buy_switch(struct purchase *purchase, int32_t node)
     for (const int32_t *out = first; out < end; out++) {
         const struct fabric_link *link = &links[*out];
         bool another = out == first || links[out[-1]].to != link->to;
-        neighbours += another && is_joined(tier, link);
+        neighbours += another && link->cables > 0 && is_joined(tier, link);
         chips += another && link->to < fabric->chip_count;
     }
     int32_t added_levels = 0;
@@ -81,11 +82,27 @@ static void buy_switch(struct purchase *purchase, int32_t node)
         bool on_board = tier->spec.kind->pcie;
         ports += (1.0 + 2 * added) * link->cables;
         buy(purchase, port, link, 1 + 2 * added);
+        if (between_switches && tier->spec.kind->between_sites) {
+            buy(purchase, &purchase->prices->long_haul_link, link, 1);
+            buy(purchase, &purchase->prices->long_haul_km, link, tier->spec.distance_km);
+        }
         buy_cables(purchase, link, between_switches && on_board, added + (between_switches && !on_board));
         if (link->to < fabric->chip_count)
             buy_chip_link(purchase, link, in_rack);
     }
     purchase->switches += fmax(topology_switches_in(fabric, node), added_levels > 0 ? ceil(ports / radix) : 0);
+}
+
+/* Whether the link leaves a cube by a face, to another or round to itself. */
+static bool is_circuit(const struct tier *tier, const struct fabric_link *link)
+{
+    int32_t side = tier->spec.kind->wraps ? tier->spec.ocs_cube : 0;
+    for (int32_t dim = 0; side > 0 && dim < tier->spec.dim_count; dim++) {
+        int32_t from = tier_coordinate(tier, link->from, dim), to = tier_coordinate(tier, link->to, dim);
+        if (from / side != to / side || abs(from - to) > 1)
+            return true;
+    }
+    return false;
 }
 
 static void buy_tier(struct purchase *purchase)
@@ -101,7 +118,9 @@ static void buy_tier(struct purchase *purchase)
         const struct fabric_link *link = &fabric->links.items[index];
         if (MAX(link->from, link->to) >= fabric->chip_count)
             continue;
-        bool in_rack = true;
+        bool circuit = is_circuit(tier, link), in_rack = !circuit;
+        purchase->ocs_ports += 2.0 * circuit * link->cables;
+        buy(purchase, &purchase->prices->ocs_port, link, 2 * circuit);
         for (int32_t dim = 0; dim < tier->spec.dim_count; dim++)
             in_rack &=
                 tier_coordinate(tier, link->from, dim) / rack[dim] == tier_coordinate(tier, link->to, dim) / rack[dim];
@@ -122,6 +141,8 @@ struct network_parts topology_parts(const struct system *system, int32_t tier)
         if (tier < 0 || tier == index)
             buy_tier(&purchase);
     }
+    if (purchase.prices->ocs_port.radix > 0)
+        purchase.switches += ceil(purchase.ocs_ports / purchase.prices->ocs_port.radix);
     return (struct network_parts){llround(purchase.links), llround(purchase.optical_links), llround(purchase.switches),
                                   purchase.cost_usd, purchase.power_w};
 }

@@ -1,5 +1,6 @@
 /* Joins the tiers' legs into a route, and finds another where that one is missing or must be avoided. */
 #include "models/fabric/search.h"
+#include "sim/time.h"
 
 void leg_open(struct leg *leg, double share)
 {
@@ -50,7 +51,7 @@ static void append_links(struct route *route, const struct route *source, const 
         VEC_PUSH(route->arena, &route->links, source->links.items[path->first + index]);
 }
 
-static void normalise(struct route *route)
+void route_normalise(struct route *route)
 {
     double total = 0;
     VEC_EACH(path, &route->paths)
@@ -75,7 +76,7 @@ static void extend(struct route *route, const struct route *leg)
         }
     }
     if (each < leg->paths.count)
-        normalise(joined);
+        route_normalise(joined);
     struct route old = *route;
     *route = *joined;
     *joined = old;
@@ -114,6 +115,7 @@ static bool route_by_tiers(const struct leg *whole, int32_t from, int32_t to, bo
     for (int32_t index = count - 1; index >= 0; index--) {
         struct leg leg = *whole;
         leg.tier = tiers[index];
+        leg.detours = fabric->tiers.items[leg.tier].spec.routing == ROUTING_DETOURS ? whole->detours : NULL;
         leg.from = stops[index + 1];
         leg.to = stops[index];
         leg.route = index == count - 1 ? whole->route : &whole->scratch->leg;
@@ -167,7 +169,7 @@ static bool keep_healthy(struct route *route, const bool *avoid)
     route->paths.count = kept;
     route->links.count = used;
     if (dropped)
-        normalise(route);
+        route_normalise(route);
     return kept > 0;
 }
 
@@ -182,6 +184,7 @@ bool fabric_route(const struct fabric *fabric, const struct route_request *reque
                         .to = request->to,
                         .hash =
                             hash_mix(hash_mix(request->flow_key, (uint64_t)request->from << 32), (uint64_t)request->to),
+                        .detours = request->detours,
                         .route = route,
                         .scratch = route->scratch};
     if (route_as_usual(&whole, request->pxn) && (!request->avoid || keep_healthy(route, request->avoid)))
@@ -190,4 +193,27 @@ bool fabric_route(const struct fabric *fabric, const struct route_request *reque
     search_paths(&whole, &(struct search_bounds){.last_tier = FABRIC_TIERS_MAX, .avoid = request->avoid},
                  SPREAD_HASHED);
     return !whole.broken;
+}
+
+/* Of two limits, where 0 is none. */
+static double lower_limit(double limit, double other)
+{
+    return limit == 0 || (other > 0 && other < limit) ? other : limit;
+}
+
+struct path_cost fabric_path_cost(const struct fabric *fabric, const struct route *route, const struct route_path *path)
+{
+    int64_t latency_ps = 0;
+    double most = 0, window_bytes = 0;
+    for (int32_t hop = 0; hop < path->count; hop++) {
+        const struct fabric_link *link = &fabric->links.items[route->links.items[path->first + hop]];
+        const struct tier_spec *spec = &fabric->tiers.items[link->tier].spec;
+        bool forwarded = hop > 0 && link->from < fabric->chip_count;
+        latency_ps = time_add(latency_ps, link->latency_ps + (forwarded ? spec->forward_latency_ps : 0));
+        most = lower_limit(most, forwarded ? (double)spec->forward_bytes_per_s : 0);
+        window_bytes = lower_limit(window_bytes, spec->window_bytes);
+    }
+    if (window_bytes > 0 && latency_ps > 0)
+        most = lower_limit(most, MAX(window_bytes * path->share / (2 * time_to_s(latency_ps)), 1));
+    return (struct path_cost){latency_ps, (uint64_t)MIN(most, 1e15)};
 }

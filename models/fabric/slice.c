@@ -13,17 +13,31 @@ int32_t slice_chip_count(const struct tier *tier, const struct slice *slice)
 
 int32_t slice_chip(const struct tier *tier, const struct slice *slice, int32_t index)
 {
-    int32_t chip = slice->origin;
-    for (int32_t dim = 0; dim < tier->spec.dim_count; index /= slice->dims[dim++])
-        chip += index % slice->dims[dim] * tier_dim_stride(tier, dim);
-    return chip;
+    int32_t offset = 0, cube = 0, cubes = 1;
+    for (int32_t dim = 0; dim < tier->spec.dim_count; index /= slice->dims[dim++]) {
+        int32_t at = index % slice->dims[dim], side = slice->cubes ? tier->spec.ocs_cube : slice->dims[dim];
+        offset += at % side * tier_dim_stride(tier, dim);
+        cube += at / side * cubes;
+        cubes *= (int32_t)divide_up(slice->dims[dim], side);
+    }
+    return (slice->cubes ? slice->cubes[cube] : slice->origin) + offset;
+}
+
+static int32_t slice_coordinate(const struct tier *tier, const struct slice *slice, int32_t chip, int32_t dim)
+{
+    return tier_coordinate(tier, tier_place(tier, chip), dim) - tier_coordinate(tier, slice->origin, dim);
 }
 
 int32_t slice_neighbour(const struct tier *tier, const struct slice *slice, int32_t chip, int32_t dim, int32_t step)
 {
-    int32_t length = slice->dims[dim];
-    int32_t at = tier_coordinate(tier, chip, dim) - tier_coordinate(tier, slice->origin, dim);
-    return chip + ((at + step + length) % length - at) * tier_dim_stride(tier, dim);
+    int32_t length = slice->dims[dim], at = slice_coordinate(tier, slice, chip, dim),
+            next = (at + step + length) % length;
+    if (!slice->cubes || at / tier->spec.ocs_cube == next / tier->spec.ocs_cube)
+        return chip + (next - at) * tier_dim_stride(tier, dim);
+    int32_t index = 0;
+    for (int32_t each = tier->spec.dim_count - 1; each >= 0; each--)
+        index = index * slice->dims[each] + (each == dim ? next : slice_coordinate(tier, slice, chip, each));
+    return slice_chip(tier, slice, index);
 }
 
 /* The shape, turned `turns` times, without the last planes if the job has no use for them. False if it is too small,
@@ -39,7 +53,8 @@ static bool cut_shape(const struct tier *tier, const int32_vec *shape, int32_t t
             return false;
     int32_t room = slice_chip_count(tier, slice), planes = (int32_t)divide_up(chip_count, room / slice->dims[last]);
     for (int32_t dim = 0; dim < dims; dim++)
-        slice->wraps[dim] = grid_wraps(tier, dim) && room >= tier->spec.mesh_below && slice->dims[dim] > 2;
+        slice->wraps[dim] = tier_wraps(tier, dim) && room >= tier->spec.mesh_below &&
+                            slice->dims[dim] >= MAX(3, tier->spec.wrap_length);
     slice->wraps[last] &= planes == slice->dims[last];
     slice->dims[last] = planes;
     return room >= chip_count;
@@ -62,22 +77,62 @@ static bool slice_is_free(const struct fabric *fabric, const struct slice *slice
     return true;
 }
 
+/* Moves the slice to the first free box from its origin to the end of its pod. */
+static bool find_box(const struct fabric *fabric, const bool *is_free, struct slice *slice)
+{
+    const struct tier *tier = fabric->tiers.items;
+    int32_t end = MIN((tier_domain(tier, slice->origin) + 1) * tier->span, fabric->chip_count);
+    while (slice->origin < end && !slice_is_free(fabric, slice, is_free))
+        slice->origin++;
+    return slice->origin < end;
+}
+
+/* Gives the slice the first free cubes of its pod. */
+static bool find_cubes(struct arena *arena, const struct fabric *fabric, const bool *is_free, struct slice *slice)
+{
+    const struct tier *tier = fabric->tiers.items;
+    struct slice cube = {.origin = slice->origin};
+    int32_t needed = 1, side = tier->spec.ocs_cube;
+    for (int32_t dim = 0; dim < tier->spec.dim_count; dim++) {
+        if (side == 0 || tier->spec.dims[dim] % side != 0 || slice->dims[dim] < side)
+            return false;
+        cube.dims[dim] = side;
+        needed *= (int32_t)divide_up(slice->dims[dim], side);
+    }
+    int32_vec cubes = {0};
+    for (; cubes.count < needed && cube.origin < slice->origin + tier->span && find_box(fabric, is_free, &cube);
+         cube.origin++)
+        VEC_PUSH(arena, &cubes, cube.origin);
+    slice->cubes = cubes.items;
+    return cubes.count == needed;
+}
+
+/* One in each of the first `pods` that have room, or fewer. */
+static slice_vec find_in_pods(struct arena *arena, const struct fabric *fabric, const bool *is_free, struct slice shape,
+                              int32_t pods, bool scattered)
+{
+    slice_vec found = {0};
+    for (; shape.origin < fabric->chip_count && found.count < pods; shape.origin += fabric->tiers.items->span) {
+        struct slice box = shape, cubes = shape;
+        if (find_box(fabric, is_free, &box))
+            VEC_PUSH(arena, &found, box);
+        else if (scattered && find_cubes(arena, fabric, is_free, &cubes))
+            VEC_PUSH(arena, &found, cubes);
+    }
+    return found;
+}
+
+/* A box, turned any way, goes before scattered cubes. The two are as fast, but a box is easier to picture. */
 slice_vec slices_find(struct arena *arena, const struct fabric *fabric, const bool *is_free, int32_t chip_count)
 {
     const struct tier *tier = fabric->tiers.items;
     int32_t pods = (int32_t)divide_up(chip_count, tier->span), each = (int32_t)divide_up(chip_count, pods);
     VEC_EACH(shape, &tier->spec.slices) {
-        for (int32_t turns = 0; turns < shape->count; turns++) {
+        for (int32_t turns = 0; turns < 2 * shape->count; turns++) {
             struct slice slice = {0};
-            slice_vec found = {0};
             if (!cut_shape(tier, shape, turns, each, &slice) || slice_chip_count(tier, &slice) == tier->span)
                 continue;
-            for (; slice.origin < fabric->chip_count && found.count < pods; slice.origin++) {
-                if (!slice_is_free(fabric, &slice, is_free))
-                    continue;
-                VEC_PUSH(arena, &found, slice);
-                slice.origin = (tier_domain(tier, slice.origin) + 1) * tier->span - 1;
-            }
+            slice_vec found = find_in_pods(arena, fabric, is_free, slice, pods, turns >= shape->count);
             if (found.count == pods)
                 return found;
         }
@@ -85,32 +140,54 @@ slice_vec slices_find(struct arena *arena, const struct fabric *fabric, const bo
     return (slice_vec){0};
 }
 
-/* Null if there is none. */
-static const struct fabric_link *link_between(const struct fabric *fabric, int32_t chip, int32_t other)
+static bool are_linked(const struct fabric *fabric, int32_t chip, int32_t other)
 {
-    int32_t out = fabric_first_link_to(fabric, chip, other);
-    const struct fabric_link *link = &fabric->links.items[fabric->out_links[MIN(out, fabric->links.count - 1)]];
-    return link->from == chip && link->to == other ? link : NULL;
+    return fabric_first_link_to(fabric, chip, other) < fabric_first_link_to(fabric, chip, other + 1);
 }
 
-/* A wrap-around link is made of the cables that leave the two faces: it is as fast as its chips' other links, and has
- * no cable of its own. */
-static void wrap_slice(struct arena *arena, const struct fabric *pod, const struct slice *slice, struct fabric *sliced)
+/* Of the chip's fastest link in the grid. */
+static uint64_t port_bytes_per_s(const struct fabric *fabric, int32_t chip)
+{
+    uint64_t fastest = 1;
+    for (int32_t out = fabric->first_out[chip]; out < fabric->first_out[chip + 1]; out++)
+        if (fabric->links.items[fabric->out_links[out]].tier == 0)
+            fastest = MAX(fastest, fabric->links.items[fabric->out_links[out]].bytes_per_s);
+    return fastest;
+}
+
+static void note_places(struct arena *arena, const struct slice *slice, struct fabric *sliced)
+{
+    struct tier *tier = sliced->tiers.items;
+    int32_t *places = (int32_t *)tier->place_of_chip;
+    if (!places) {
+        tier->place_of_chip = places = NEW_ARRAY(arena, int32_t, sliced->chip_count);
+        for (int32_t chip = 0; chip < sliced->chip_count; chip++)
+            places[chip] = chip;
+    }
+    struct slice box = *slice;
+    box.cubes = NULL;
+    for (int32_t index = 0; index < slice_chip_count(tier, slice); index++)
+        places[slice_chip(tier, slice, index)] = slice_chip(tier, &box, index);
+}
+
+/* A circuit is made of the cables that leave two faces: it is as fast as its chips' other links, and has no cable of
+ * its own. */
+static void add_circuits(struct arena *arena, const struct fabric *pod, const struct slice *slice,
+                         struct fabric *sliced)
 {
     struct tier *tier = sliced->tiers.items;
     for (int32_t index = 0; index < slice_chip_count(tier, slice); index++) {
         int32_t chip = slice_chip(tier, slice, index);
         for (int32_t dim = 0; dim < tier->spec.dim_count; dim++) {
-            if (!slice->wraps[dim])
+            if (!slice->wraps[dim] && !slice->cubes)
                 continue;
             tier->slice_of_chip[chip] = slice;
-            int32_t next = slice_neighbour(tier, slice, chip, dim, 1), stride = tier_dim_stride(tier, dim);
-            if (link_between(pod, chip, next))
+            int32_t next = slice_neighbour(tier, slice, chip, dim, 1);
+            if (are_linked(pod, chip, next) || (!slice->wraps[dim] && slice_coordinate(tier, slice, next, dim) == 0))
                 continue;
             struct fabric_link link = tier_link(tier, chip, next);
             link.cables = 0;
-            link.bytes_per_s = MIN(link_between(pod, chip, chip - stride)->bytes_per_s,
-                                   link_between(pod, next, next + stride)->bytes_per_s);
+            link.bytes_per_s = MIN(port_bytes_per_s(pod, chip), port_bytes_per_s(pod, next));
             VEC_PUSH(arena, &sliced->links, link);
             link.from = next, link.to = chip;
             VEC_PUSH(arena, &sliced->links, link);
@@ -126,8 +203,11 @@ const struct fabric *fabric_with_slices(struct arena *arena, const struct fabric
     struct tier *grid = sliced->tiers.items;
     grid->slice_of_chip = NEW_ARRAY(arena, const struct slice *, fabric->chip_count);
     sliced->links.count = grid->link_count;
-    VEC_EACH(slice, slices)
-        wrap_slice(arena, fabric, slice, sliced);
+    VEC_EACH(slice, slices) {
+        if (slice->cubes)
+            note_places(arena, slice, sliced);
+        add_circuits(arena, fabric, slice, sliced);
+    }
     int32_t added = sliced->links.count - grid->link_count;
     for (int32_t link = grid->link_count; link < fabric->links.count; link++)
         VEC_PUSH(arena, &sliced->links, fabric->links.items[link]);

@@ -1,13 +1,16 @@
 /* Slices of a pod: boxes of the first tier's grid, each for one job. As in a TPU pod, circuit switches join a large
- * slice's opposite faces, so that it is a torus of its own. */
+ * slice's opposite faces, so that it is a torus of its own. With `ocs_cube` they can make it of any cubes. */
 #pragma once
 
 #include "models/fabric/fabric.h"
 
 struct slice {
-    int32_t origin; /* its lowest chip */
+    int32_t origin; /* its lowest chip; with `cubes`, the pod's */
     int32_t dims[TIER_DIMS_MAX];
     bool wraps[TIER_DIMS_MAX];
+    /* The lowest chip of each of its cubes, along the first dimension first; null if it is one box of the pod. To wire
+     * round a dead cube, name another in its place and take fabric_with_slices of the pod again. */
+    const int32_t *cubes;
 };
 
 typedef VEC(struct slice) slice_vec;
@@ -20,10 +23,11 @@ int32_t slice_chip_count(const struct tier *tier, const struct slice *slice);
 /* Its chips are counted as a pod's are, along the first dimension first. */
 int32_t slice_chip(const struct tier *tier, const struct slice *slice, int32_t index);
 
-/* A copy of the fabric in which these slices wrap round. The links that leave them stay, as the way to spare chips. */
+/* A copy of the fabric in which these slices have their links. The links that leave them stay, as the way to spare
+ * chips. */
 const struct fabric *fabric_with_slices(struct arena *arena, const struct fabric *fabric, const slice_vec *slices);
 
-/* The slice with wrap-around links that has both chips, or null. */
+/* The slice with links of its own that has both chips, or null. */
 static inline const struct slice *tier_common_slice(const struct tier *tier, int32_t chip, int32_t other)
 {
     return tier->slice_of_chip && tier->slice_of_chip[chip] == tier->slice_of_chip[other] ? tier->slice_of_chip[chip]

@@ -16,8 +16,9 @@ struct price_list {
     const char *name;
     struct price copper_link, optical_link; /* the whole link, with both of its ends */
     struct price scale_up_port, scale_out_port;
-    struct price nic;
-    double chip_usd; /* 0 if unknown */
+    struct price nic, ocs_port;
+    struct price long_haul_link, long_haul_km; /* its ends, and each kilometre between them */
+    double chip_usd;                           /* 0 if unknown */
 };
 
 struct system {

@@ -21,6 +21,7 @@ enum tier_routing {
     ROUTING_BALANCED, /* split over ties and parallel links */
     ROUTING_ADAPTIVE, /* a switch's uplinks act as one link */
     ROUTING_ECMP,     /* one of the equal paths, by a hash */
+    ROUTING_DETOURS,  /* also over the links that a call leaves idle; see detours.h */
 };
 
 /* Of the chips' links, for pricing. By reach, a scale-up link is copper within a rack, and any other is optical. */
@@ -56,6 +57,11 @@ struct tier_spec {
     int32_t cables; /* physical links that act as each link of a chip */
     int32_t planes; /* physical switches that act as each switch */
 
+    int64_t forward_latency_ps;   /* that a chip adds to a message which it passes on into this tier */
+    uint64_t forward_bytes_per_s; /* the most at which it does that; 0 for the link's rate */
+    double window_bytes;          /* that a message across this tier may have in flight; 0 for any number */
+    double distance_km;           /* of a link between switches, for pricing */
+
     int32_t leaf; /* units under one leaf or router */
     double oversubscription;
     enum tier_rails rails;
@@ -71,6 +77,8 @@ struct tier_spec {
 
     VEC(int32_vec) slices; /* grids: the dims that a job's slice may have, in rising order */
     int32_t mesh_below;    /* torus: the units that it, or a slice, needs to wrap round */
+    int32_t wrap_length;   /* torus: the same, for one axis */
+    int32_t ocs_cube;      /* torus: the side of the cubes that optical circuit switches join; or 0 */
 
     bool twisted;   /* torus: wrapping round a short axis also moves half way along the long ones */
     bool scale_out; /* reached through a NIC, rather than by loads and stores */
@@ -101,7 +109,8 @@ struct tier {
     int32_t first_node, node_count; /* its switches */
     struct tier_level level[TIER_LEVELS_MAX];
     double taper; /* a chip's bandwidth over what it has to distant chips, when all talk at once; 0 if unknown */
-    const struct slice **slice_of_chip; /* null unless jobs have slices; and null for a chip in none that wraps */
+    const struct slice **slice_of_chip; /* null unless jobs have slices; and null for a chip in a plain box */
+    const int32_t *place_of_chip;       /* null unless a slice's cubes are scattered; see tier_place */
 };
 
 /* A ring, mesh, torus or full mesh: chips linked straight to chips. */
@@ -137,4 +146,17 @@ static inline int32_t tier_dim_stride(const struct tier *tier, int32_t dim)
 static inline int32_t tier_coordinate(const struct tier *tier, int32_t chip, int32_t dim)
 {
     return chip / tier_dim_stride(tier, dim) % tier->spec.dims[dim];
+}
+
+/* Whether a grid's dimension has a link from its last unit round to its first. Two units have that link already. */
+static inline bool tier_wraps(const struct tier *tier, int32_t dim)
+{
+    return tier->spec.kind->wraps && tier->spec.dims[dim] > 2 &&
+           (tier->spec.twisted || tier->spec.dims[dim] >= tier->spec.wrap_length);
+}
+
+/* The number that a chip would have if its slice's cubes lay side by side, as the circuit switches make them seem. */
+static inline int32_t tier_place(const struct tier *tier, int32_t chip)
+{
+    return tier->place_of_chip ? tier->place_of_chip[chip] : chip;
 }

@@ -37,7 +37,7 @@ static void find_paths(struct heartbeats *heartbeats)
     struct route route = {.arena = heartbeats->arena};
     for (int32_t rank = 0; rank < heartbeats->job->ranks.count; rank++) {
         struct route_request request = {heartbeats->job->ranks.items[rank].chip, heartbeats->control->controller,
-                                        (uint64_t)rank, NULL, false};
+                                        .flow_key = (uint64_t)rank};
         if (!fabric_route(heartbeats->fabric, &request, &route))
             continue;
         const struct route_path *path = &route.paths.items[rank % route.paths.count];

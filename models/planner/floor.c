@@ -34,9 +34,9 @@ static void add_load(struct tally *tally, int32_t index, double bytes)
     VEC_PUSH(tally->route.arena, &tally->loads, (struct load){index, bytes});
 }
 
-static void add_route(struct tally *tally, int32_t from, int32_t to, double bytes)
+static void add_route(struct tally *tally, const struct route_request *ends, double bytes)
 {
-    if (!fabric_route(tally->fabric, &(struct route_request){.from = from, .to = to}, &tally->route))
+    if (!fabric_route(tally->fabric, ends, &tally->route))
         return;
     VEC_EACH(path, &tally->route.paths)
         for (int32_t hop = 0; hop < path->count; hop++)
@@ -71,7 +71,7 @@ static double work_out(struct arena *arena, const struct plan_request *request, 
         /* Which of its links PXN takes depends on where the job's other ranks are. */
         if (plan.pxn && lane->from == member && fabric_pxn_proxy(tally.fabric, from, to) != from)
             continue;
-        add_route(&tally, from, to, bytes);
+        add_route(&tally, &(struct route_request){from, to, .detours = plan.detours}, bytes);
         if (lane->cost.max_bytes_per_s > 0 && tally.route.paths.count == 1)
             longest_s = fmax(longest_s, bytes / (double)lane->cost.max_bytes_per_s);
     }

@@ -40,8 +40,12 @@ static double call_s(struct walker *walker, const struct op *op)
     while (axis < AXIS_COUNT - 1 && layout->axes[axis].slot != op->slot)
         axis++;
     const struct walked_group *group = group_of(walker, axis);
-    const struct plan_request request = {walker->context->system, walker->context->library, op->call, group->chips,
-                                         .member_count = layout->axes[axis].size};
+    const struct plan_request request = {walker->context->system,
+                                         walker->context->library,
+                                         op->call,
+                                         group->chips,
+                                         .member_count = layout->axes[axis].size,
+                                         .alone = layout->axes[axis].size == layout->rank_count};
     int32_t own = layout_member(layout, axis, walker->rank);
     double seconds =
         op->kind == OP_SEND
@@ -55,8 +59,12 @@ static double call_s(struct walker *walker, const struct op *op)
 double walk_send(struct walker *walker, const struct call *call, int32_t to)
 {
     const int32_t chips[2] = {context_chip(walker->context, walker->rank), context_chip(walker->context, to)};
-    const struct plan_request request = {walker->context->system, walker->context->library, call, chips,
-                                         .member_count = 2};
+    const struct plan_request request = {walker->context->system,
+                                         walker->context->library,
+                                         call,
+                                         chips,
+                                         .member_count = 2,
+                                         .alone = walker->writer->layout->rank_count == 2};
     return floor_of_call(
         walker->floors, hash_call(hash_mix(hash_mix(0, (uint64_t)chips[0]), (uint64_t)chips[1]), call, 2), &request, 0);
 }

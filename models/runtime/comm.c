@@ -1,5 +1,6 @@
 #include "models/runtime/comm.h"
 
+#include "models/fabric/detours.h"
 #include "models/runtime/hooks.h"
 
 #include <string.h>
@@ -62,6 +63,13 @@ bool calls_agree(const struct call *a, const struct call *b, int32_t member_coun
            memcmp(a->matrix, b->matrix, (size_t)member_count * (size_t)member_count * sizeof *a->matrix) == 0;
 }
 
+static bool only_so_many_work(const struct job *job, int32_t ranks)
+{
+    for (int32_t rank = 0; rank < job->ranks.count && ranks >= 0; rank++)
+        ranks -= job->ranks.items[rank].program && job->ranks.items[rank].program->ops.count > 0;
+    return ranks == 0 && job->traffic.count == 0;
+}
+
 bool comm_plan(struct arena *arena, const struct system *system, const struct job *job, const struct library *library,
                struct comm_id id, const struct call *call, struct plan *plan, const int32_t **chips,
                struct error *error)
@@ -78,7 +86,8 @@ bool comm_plan(struct arena *arena, const struct system *system, const struct jo
                                    .call = call,
                                    .chips = *chips,
                                    .member_count = size,
-                                   .on_host = job->groups.items[id.group].on_host};
+                                   .on_host = job->groups.items[id.group].on_host,
+                                   .alone = fabric_has_detours(system->fabric) && only_so_many_work(job, size)};
     return plan_build(arena, &request, plan, error);
 }
 

@@ -1,4 +1,5 @@
 /* Feeds a job's timed messages to the engine, each as an exchange of one lane. */
+#include "models/fabric/detours.h"
 #include "models/runtime/conditions.h"
 #include "models/runtime/match.h"
 
@@ -8,6 +9,7 @@ struct traffic_feed {
     struct run *run;
     const struct traffic **by_start;
     int32_t next;
+    struct detours detours; /* all the messages count as one call */
 };
 
 /* One message under way, with all that it needs in an arena of its own. */
@@ -18,6 +20,7 @@ struct transfer {
     int32_t chips[2];
     struct lane lane;
     struct plan plan;
+    struct detours detours;
 };
 
 static struct message_record transfer_message(const struct transfer *transfer, const struct lane_run *lane)
@@ -67,8 +70,9 @@ struct message_record message_of_lane(const struct lane_run *lane)
     return site->hooks == &hooks ? transfer_message(site->owner, lane) : match_message(site->owner, lane);
 }
 
-static void send_transfer(struct run *run, const struct traffic *traffic)
+static void send_transfer(const struct traffic_feed *feed, const struct traffic *traffic)
 {
+    struct run *run = feed->run;
     struct arena *arena = arena_create(run->arena);
     struct transfer *transfer = NEW(arena, struct transfer);
     const struct rank *ranks = run->job->ranks.items;
@@ -79,6 +83,9 @@ static void send_transfer(struct run *run, const struct traffic *traffic)
                           .chips = {ranks[traffic->from].chip, ranks[traffic->to].chip},
                           .lane = {.from = 0, .to = 1, .count = 1, .pieces = 1, .slices = 1, .length = traffic->bytes},
                           .plan = {.member_count = 2, .element_bytes = 1, .lanes = {&transfer->lane, 1, 1}}};
+    transfer->detours = feed->detours;
+    transfer->detours.message_bytes = (double)traffic->bytes;
+    transfer->plan.detours = &transfer->detours;
     uint64_t flow_key =
         hash_mix(hash_text(run->options.seed, "traffic"), (uint64_t)(traffic - run->job->traffic.items));
     struct wiring_request request = {
@@ -96,13 +103,14 @@ static void send_transfer(struct run *run, const struct traffic *traffic)
 
 static void send_unless_stalled(void *object, int64_t index)
 {
-    struct run *run = object;
+    struct traffic_feed *feed = object;
+    struct run *run = feed->run;
     const struct traffic *traffic = &run->job->traffic.items[index];
     int64_t free_ps = MAX(run_now(run), conditions_stall_ends_ps(run->conditions, run->actor_of_rank[traffic->from]));
     if (free_ps == run_now(run))
-        send_transfer(run, traffic);
+        send_transfer(feed, traffic);
     else if (free_ps != TIME_NEVER)
-        engine_at(run->engine, free_ps, (struct event){send_unless_stalled, run, index});
+        engine_at(run->engine, free_ps, (struct event){send_unless_stalled, feed, index});
 }
 
 static void on_traffic_due(void *object, int64_t unused)
@@ -116,7 +124,7 @@ static void on_traffic_due(void *object, int64_t unused)
             engine_at(run->engine, traffic->start_ps, (struct event){on_traffic_due, feed, 0});
             return;
         }
-        send_unless_stalled(run, traffic - run->job->traffic.items);
+        send_unless_stalled(feed, traffic - run->job->traffic.items);
     }
 }
 
@@ -126,11 +134,26 @@ static int by_start(const void *a, const void *b)
     return x->start_ps != y->start_ps ? (x->start_ps < y->start_ps ? -1 : 1) : (x > y) - (x < y);
 }
 
+static struct detours list_traffic(const struct run *run)
+{
+    const struct job *job = run->job;
+    struct detours detours = {run->arena, .alone = true, .pair = job->traffic.count == 1};
+    if (!fabric_has_detours(run->system->fabric))
+        return detours;
+    VEC_EACH(rank, &job->ranks)
+        detours.alone &= !rank->program;
+    VEC_EACH(traffic, &job->traffic)
+        detours_add(&detours, run->system->fabric, job->ranks.items[traffic->from].chip,
+                    job->ranks.items[traffic->to].chip);
+    return detours;
+}
+
 void traffic_start(struct run *run)
 {
     int32_t count = run->job->traffic.count;
     struct traffic_feed *feed = NEW(run->arena, struct traffic_feed);
     *feed = (struct traffic_feed){.run = run, .by_start = NEW_ARRAY(run->arena, const struct traffic *, count)};
+    feed->detours = list_traffic(run);
     for (int32_t i = 0; i < count; i++)
         feed->by_start[i] = &run->job->traffic.items[i];
     qsort(feed->by_start, (size_t)count, sizeof *feed->by_start, by_start);

@@ -42,9 +42,10 @@ static bool build(struct arena *arena, const struct workload *workload, const st
     struct details *details = NEW(arena, struct details);
     bool within = outermost >= 0 && outermost < fabric->tiers.count - 1 && fabric->tiers.items[outermost].domains > 1;
     details->within_tier = within ? outermost : -1;
-    plan_notes(arena,
-               &(struct plan_request){context->system, context->library, call, chips, settings->ranks.count, false},
-               &details->notes);
+    plan_notes(
+        arena,
+        &(struct plan_request){context->system, context->library, call, chips, .member_count = settings->ranks.count},
+        &details->notes);
     built->details = details;
     return true;
 }

@@ -122,6 +122,11 @@ static const int32_t *order_pool(struct arena *arena, const struct placement *pl
     rank_groups_vec groups = reorder_groups(arena, workload, ordered);
     if (groups.count > 0 && place_in_boxes(arena, fabric, &placement->slices, in_pool, &groups, count, pool.items))
         return pool.items;
+    if (placement->slices.count == 1 && placement->slices.items->cubes) {
+        for (int32_t index = 0; index < pool.count; index++)
+            pool.items[index] = slice_chip(fabric->tiers.items, placement->slices.items, index);
+        return pool.items;
+    }
     if (workload->groups.count == 0 && count <= fabric->tiers.items->span)
         VEC_PUSH(arena, &groups, (struct rank_groups){.name = "world", .size = count, .stride = 1});
     keep_whole_groups(fabric, &groups, count, &pool);

@@ -68,7 +68,7 @@ static double routed(const struct builder *builder, int32_t from, int32_t to)
 
 static int32_t chip_at(const struct layout *layout, int32_t place)
 {
-    return layout->chips[layout->order[place]];
+    return layout->places[layout->order[place]];
 }
 
 /* By position in a domain: how many of the positions that the group uses come before it. */
@@ -76,7 +76,7 @@ static int32_t *number_rails(const struct builder *builder, int32_t domain_chips
 {
     int32_t *rails = NEW_ARRAY(builder->scratch, int32_t, domain_chips + 1);
     for (int32_t member = 0; member < builder->layout.count; member++)
-        rails[builder->layout.chips[member] % domain_chips + 1] = 1;
+        rails[builder->layout.places[member] % domain_chips + 1] = 1;
     for (int32_t position = 0; position < domain_chips; position++)
         rails[position + 1] += rails[position];
     return rails;

@@ -1,4 +1,5 @@
 /* Rings, meshes, tori (plain and twisted) and full meshes: chips linked to chips, routed in dimension order. */
+#include "models/fabric/detours.h"
 #include "models/fabric/internal.h"
 #include "models/fabric/slice.h"
 
@@ -62,7 +63,7 @@ static void wire(struct arena *arena, struct fabric *fabric, const struct tier *
     for (int32_t chip = 0; chip < fabric->chip_count; chip++) {
         for (int32_t dim = 0; dim < tier->spec.dim_count; dim++) {
             int32_t above = tier->spec.dims[dim] - 1 - tier_coordinate(tier, chip, dim);
-            int32_t reach = tier->spec.kind->cliques ? above : above > 0 || grid_wraps(tier, dim);
+            int32_t reach = tier->spec.kind->cliques ? above : above > 0 || tier_wraps(tier, dim);
             for (int32_t step = 1; step <= reach; step++) {
                 int32_t other = next_chip(tier, chip, dim, step);
                 if (other < fabric->chip_count)
@@ -89,7 +90,7 @@ static void add_ways(struct ways *ways, const struct tier *tier, struct way way,
     int32_t ties[TIER_DIMS_MAX], tie_count = 0, hops = 0;
     for (int32_t dim = tier->spec.dim_count - 1; dim >= 0; dim--) {
         int32_t length = tier->spec.dims[dim];
-        if (grid_wraps(tier, dim) && !fixed[dim]) {
+        if (tier_wraps(tier, dim) && !fixed[dim]) {
             int32_t upward = (way.steps[dim] + length) % length;
             way.steps[dim] = 2 * upward <= length ? upward : upward - length;
             if (2 * upward == length)
@@ -168,13 +169,14 @@ static void follow(struct leg *leg, const struct tier *tier, const struct way *w
 static void route(struct leg *leg)
 {
     const struct tier *tier = &leg->fabric->tiers.items[leg->tier];
+    const struct slice *slice = tier_common_slice(tier, leg->from, leg->to);
+    int32_t from = slice ? tier_place(tier, leg->from) : leg->from, to = slice ? tier_place(tier, leg->to) : leg->to;
     struct way direct = {{0}};
     for (int32_t dim = 0; dim < tier->spec.dim_count; dim++)
-        direct.steps[dim] = tier_coordinate(tier, leg->to, dim) - tier_coordinate(tier, leg->from, dim);
+        direct.steps[dim] = tier_coordinate(tier, to, dim) - tier_coordinate(tier, from, dim);
     struct ways ways;
     ways.count = 0;
     ways.hops = INT32_MAX;
-    const struct slice *slice = tier_common_slice(tier, leg->from, leg->to);
     if (slice)
         add_slice_ways(&ways, tier, slice, direct);
     else if (tier->spec.twisted)
@@ -190,9 +192,72 @@ static void route(struct leg *leg)
         follow(leg, tier, &ways.way[(first + index) % ways.count], 1.0 / used);
 }
 
+/* A path through a full mesh that goes first to `via` along `dim`, then along the other dimensions, and last along that
+ * one again. No two such paths share a link. */
+struct detour {
+    int32_t dim, via;
+    double weight;
+};
+
+static int32_t moved_to(const struct tier *tier, int32_t chip, int32_t dim, int32_t coordinate)
+{
+    return chip + (coordinate - tier_coordinate(tier, chip, dim)) * tier_dim_stride(tier, dim);
+}
+
+/* It is left out if it needs a chip that a partly filled domain lacks. */
+static void add_detour(struct leg *leg, const struct tier *tier, struct detour detour)
+{
+    struct leg own = *leg;
+    leg_open(&own, detour.weight);
+    leg_step(&own, moved_to(tier, own.at, detour.dim, detour.via), 0);
+    for (int32_t turn = 1; turn <= tier->spec.dim_count; turn++) {
+        int32_t dim = (detour.dim + turn) % tier->spec.dim_count;
+        leg_step(&own, moved_to(tier, own.at, dim, tier_coordinate(tier, leg->to, dim)), 0);
+    }
+    if (own.broken)
+        leg->route->links.count = leg->route->paths.items[--leg->route->paths.count].first;
+}
+
+/* Two chips that have the mesh to themselves use all of their links. Any others borrow only along the dimensions that
+ * they cross, since a step aside and back would load the very links that their neighbours need. */
+static void route_full_mesh(struct leg *leg)
+{
+    route(leg);
+    if (!leg->detours || leg->broken)
+        return;
+    const struct tier *tier = &leg->fabric->tiers.items[leg->tier];
+    const struct tier_spec *spec = &tier->spec;
+    double bytes_per_s = (double)spec->bytes_per_s, total = 1;
+    double most = spec->forward_bytes_per_s > 0 ? fmin((double)spec->forward_bytes_per_s / bytes_per_s, 1) : 1;
+    bool every_link = leg->detours->alone && leg->detours->pair, crossed = false;
+    struct detour found[ROUTE_PATHS_MAX - 1];
+    int32_t count = 0;
+    for (int32_t dim = 0; dim < spec->dim_count; dim++) {
+        struct peers row = {leg->tier, dim, tier_coordinate(tier, leg->from, dim), tier_coordinate(tier, leg->to, dim)};
+        for (int32_t step = 1;
+             (every_link || row.from != row.to) && step < spec->dims[dim] && count < ROUTE_PATHS_MAX - 1; step++) {
+            int32_t via = (row.from + step) % spec->dims[dim];
+            double weight = fmin(every_link ? via != row.to || crossed : detour_weight(leg->detours, row, via), most);
+            found[count] = (struct detour){dim, via, weight};
+            count += weight > 0;
+            total += weight;
+        }
+        crossed |= row.from != row.to;
+    }
+    if (!detours_pay(leg->detours, total, bytes_per_s,
+                     (1 + every_link) * (spec->latency_ps + spec->forward_latency_ps)))
+        return;
+    for (int32_t index = 0; index < count; index++)
+        add_detour(leg, tier, found[index]);
+    route_normalise(leg->route);
+}
+
 static bool chips_alike(const struct tier *tier)
 {
-    return tier->spec.kind->wraps || tier->spec.kind->cliques;
+    bool alike = true;
+    for (int32_t dim = 0; dim < tier->spec.dim_count; dim++)
+        alike &= tier_wraps(tier, dim) || tier->spec.dims[dim] <= 2;
+    return alike || tier->spec.kind->cliques;
 }
 
 static int32_t one_hop_a_dim(const struct tier *tier, bool same_position)
@@ -207,7 +272,7 @@ static double all_to_all_s(const struct tier *tier, double bytes_per_s)
     double most = 0;
     for (int32_t dim = 0; dim < tier->spec.dim_count && !tier->spec.twisted; dim++) {
         double length = tier->spec.dims[dim], across = floor(length / 2) * ceil(length / 2);
-        most = fmax(most, (tier->spec.kind->cliques ? fmin(across, 1) : across / (1 + grid_wraps(tier, dim))) / length);
+        most = fmax(most, (tier->spec.kind->cliques ? fmin(across, 1) : across / (1 + tier_wraps(tier, dim))) / length);
     }
     return most / bytes_per_s;
 }
@@ -237,35 +302,37 @@ static void describe(const struct tier *tier, struct value *map)
 #define SLICES                                                                                                         \
     "slices", KEY_VALUE, NO_FIELD,                                                                                     \
         "Smaller dims, in rising order; a system or a job takes the first that holds its chips.", .forms = FORM_LIST
-#define GRID                                                                                                           \
-    .direct = true, .routings = "dimension-order, balanced or ecmp", .settle = settle, .wire = wire, .route = route,   \
-    .chips_alike = chips_alike, .all_to_all_s = all_to_all_s, .describe = describe
+#define DIRECT                                                                                                         \
+    .direct = true, .settle = settle, .wire = wire, .chips_alike = chips_alike, .all_to_all_s = all_to_all_s,          \
+    .describe = describe
+#define GRID DIRECT, .routings = "dimension-order, balanced or ecmp", .route = route, .rack_box = grow_cube
 
+static const struct key grid_keys[] = {{FORWARD_LATENCY_KEY}, {FORWARD_BANDWIDTH_KEY}, {0}};
 static const struct key mesh_keys[] = {{DIMS, .required = true}, {SLICES}, {0}};
 static const struct key full_mesh_keys[] = {{DIMS}, {SLICES}, {0}};
 static const struct key torus_keys[] = {
     {"twisted", KEY_BOOL, SPEC(twisted), "Wrapping round a short axis also moves half way along the long ones."},
     {"mesh_below", KEY_INTEGER, SPEC(mesh_below), "With fewer units than this, there is no wrap-around."},
+    {"wrap_length", KEY_INTEGER, SPEC(wrap_length), "An axis that is shorter than this has no wrap-around."},
+    {"ocs_cube", KEY_INTEGER, SPEC(ocs_cube), "The side of the cubes that optical circuit switches join for each job.",
+     .max = FABRIC_CHIPS_MAX},
     {0},
 };
-static const struct section mesh_section = {mesh_keys, .include = &regular_tier_section};
+static const struct section grid_section = {grid_keys, .include = &regular_tier_section};
+static const struct section mesh_section = {mesh_keys, .include = &grid_section};
 static const struct section torus_section = {torus_keys, .include = &mesh_section};
-static const struct section full_mesh_section = {full_mesh_keys, .include = &regular_tier_section};
+static const struct section full_mesh_section = {full_mesh_keys, .include = &grid_section};
 
 const struct tier_kind ring_topology = {
-    {"ring", "Each unit is linked to the next and the one before.", &regular_tier_section},
-    GRID,
-    .wraps = true,
-    .rack_box = grow_cube};
-const struct tier_kind mesh_topology = {
-    {"mesh", "Neighbours on a grid are linked.", &mesh_section}, GRID, .rack_box = grow_cube};
-const struct tier_kind torus_topology = {{"torus", "A mesh with wrap-around links.", &torus_section},
-                                         GRID,
-                                         .wraps = true,
-                                         .unwrapped = &mesh_topology,
-                                         .rack_box = grow_cube};
+    {"ring", "Each unit is linked to the next and the one before.", &grid_section}, GRID, .wraps = true};
+const struct tier_kind mesh_topology = {{"mesh", "Neighbours on a grid are linked.", &mesh_section}, GRID};
+const struct tier_kind torus_topology = {
+    {"torus", "A mesh with wrap-around links.", &torus_section}, GRID, .wraps = true, .unwrapped = &mesh_topology};
 const struct tier_kind full_mesh_topology = {
     {"full-mesh", "Any two units that differ in one coordinate are linked.", &full_mesh_section},
-    GRID,
+    DIRECT,
     .cliques = true,
-    .most_hops = one_hop_a_dim};
+    .routings = "dimension-order, balanced, ecmp or detours",
+    .route = route_full_mesh,
+    .most_hops = one_hop_a_dim,
+    .peer_of = tier_coordinate};

@@ -19,8 +19,9 @@ struct tier_kind {
     bool flat;                         /* its switches are peers, and not levels */
     bool scale_out;                    /* by default, even as the first tier */
     bool pcie;                         /* it lies within a server, and libraries take no short cuts over it */
-    const char *routings;              /* the values of `routing` that suit it, as a phrase; null for all */
-    const char *const *switch_words;   /* what its switches are called, by level */
+    bool between_sites;   /* it joins the top switches of the tier before it, and its units share the chips */
+    const char *routings; /* the values of `routing` that suit it, as a phrase */
+    const char *const *switch_words; /* what its switches are called, by level */
 
     /* Fills in the defaults, `node_count`, and any levels beyond one. Size, stride, span, domains and
      * `first_node` are known. `*links` becomes an upper bound on the full-duplex links. */
@@ -37,12 +38,14 @@ struct tier_kind {
     double (*all_to_all_s)(const struct tier *tier, double chip_link_bytes_per_s);
     /* The rate at which every chip can send to another at once, whatever the pairs. */
     double (*assured_bytes_per_s)(const struct tier *tier);
+    /* For detours: which one a chip is, or hangs on, of a row of peers that are all linked to each other. */
+    int32_t (*peer_of)(const struct tier *tier, int32_t chip, int32_t dim);
     /* The sides of the box of at most `units` that one rack holds, grown from 1; by default whole rows. */
     void (*rack_box)(const struct tier *tier, int32_t units, int32_t *sides);
     /* Adds its own fields to the tier's in `podsim topology`. */
     void (*describe)(const struct tier *tier, struct value *map);
     /* What anyone who reads a result should know. */
-    const char *(*note)(const struct tier *tier);
+    const char *(*note)(struct arena *arena, const struct tier *tier);
 };
 
 extern const struct kind *const tier_kinds[];

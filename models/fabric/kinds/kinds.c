@@ -2,18 +2,11 @@
 #include "models/fabric/internal.h"
 
 extern const struct tier_kind ring_topology, mesh_topology, torus_topology, full_mesh_topology, switch_topology,
-    fat_tree_topology, pcie_tree_topology, dragonfly_topology, hyperx_topology, links_topology;
-const struct kind *const tier_kinds[] = {&ring_topology.kind,
-                                         &mesh_topology.kind,
-                                         &torus_topology.kind,
-                                         &full_mesh_topology.kind,
-                                         &switch_topology.kind,
-                                         &fat_tree_topology.kind,
-                                         &pcie_tree_topology.kind,
-                                         &dragonfly_topology.kind,
-                                         &hyperx_topology.kind,
-                                         &links_topology.kind,
-                                         NULL};
+    fat_tree_topology, pcie_tree_topology, dragonfly_topology, hyperx_topology, links_topology, long_haul_topology;
+const struct kind *const tier_kinds[] = {&ring_topology.kind,      &mesh_topology.kind,      &torus_topology.kind,
+                                         &full_mesh_topology.kind, &switch_topology.kind,    &fat_tree_topology.kind,
+                                         &pcie_tree_topology.kind, &dragonfly_topology.kind, &hyperx_topology.kind,
+                                         &links_topology.kind,     &long_haul_topology.kind, NULL};
 
 static const char *refuse_bandwidths(struct arena *arena, const void *settings, const char **key)
 {
@@ -29,8 +22,7 @@ static const char *refuse_bandwidths(struct arena *arena, const void *settings, 
 static const struct key regular_keys[] = {
     {"chip_bandwidth", KEY_BANDWIDTH, SPEC(chip_bytes_per_s),
      "Of all of a chip's links in this tier, in one direction.", .min = 1, .max = 1e15},
-    {"cables", KEY_INTEGER, SPEC(cables), "Physical links that act as one link; it changes counts, not speed.",
-     .min = 1, .max = 1024},
+    {CABLES_KEY},
     {0},
 };
 const struct section regular_tier_section = {regular_keys, .refuse = refuse_bandwidths};

@@ -72,8 +72,9 @@ static void route(struct leg *leg)
     search_paths(leg, &(struct search_bounds){.last_tier = leg->tier}, spread);
 }
 
-static const char *note(const struct tier *tier)
+static const char *note(struct arena *arena, const struct tier *tier)
 {
+    (void)arena;
     return tier->spec.routing != ROUTING_BALANCED ? "a message takes one shortest path, and is not striped"
            : tier->spec.striping == STRIPING_EVEN ? "a message is striped evenly over its shortest paths"
                                                   : "a message is striped by capacity over its shortest paths";
@@ -84,6 +85,8 @@ static const struct key keys[] = {
     {"striping", KEY_CHOICE, SPEC(striping), "How a message is split over shortest paths; by capacity by default.",
      .choices = (const char *const[]){"capacity", "even", NULL}},
     {REDUCES_KEY},
+    {FORWARD_LATENCY_KEY},
+    {FORWARD_BANDWIDTH_KEY},
     {0},
 };
 

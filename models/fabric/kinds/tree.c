@@ -368,9 +368,12 @@ static const char *const plain_words[] = {"switch", "root"}, *const clos_words[]
 #define TREE                                                                                                           \
     .wire = wire, .route = route, .chips_alike = chips_alike, .most_hops = most_hops, .all_to_all_s = all_to_all_s,    \
     .assured_bytes_per_s = assured_bytes_per_s
+/* Where there is only one path. */
+#define ALL_ALIKE "dimension-order, balanced, adaptive or ecmp"
 
 const struct tier_kind switch_topology = {{"switch", "One non-blocking switch.", &switch_section},
                                           TREE,
+                                          .routings = ALL_ALIKE,
                                           .switch_words = plain_words,
                                           .settle = settle_switch};
 const struct tier_kind fat_tree_topology = {
@@ -385,5 +388,6 @@ const struct tier_kind pcie_tree_topology = {
     {"pcie-tree", "Switches that each have one uplink to the root complex.", &pcie_section},
     TREE,
     .pcie = true,
+    .routings = ALL_ALIKE,
     .switch_words = plain_words,
     .settle = settle_pcie};

@@ -14,7 +14,7 @@ static void list_links(struct arena *arena, const struct fabric *fabric, const s
         if ((class->tier >= 0 && link->tier != class->tier) ||
             class->links == (of_chip ? LINKS_BETWEEN_SWITCHES : LINKS_OF_CHIPS))
             continue;
-        struct part part = {.id = id, .chip = -1, .bundle = of_chip ? 1 : MAX(1, link->cables)};
+        struct part part = {.id = id, .chip = -1, .bundle = of_chip ? 1 : link->cables};
         if (of_chip) {
             part.id += link->from >= fabric->chip_count;
             part.chip = fabric->links.items[part.id].from;

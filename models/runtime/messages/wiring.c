@@ -51,7 +51,7 @@ struct route_request lane_route(const struct link_view *view, const struct wirin
     const struct plan *plan = request->plan;
     int32_t from = lane_node(plan, request->chips, lane->from), to = lane_node(plan, request->chips, lane->to);
     bool pxn = plan->pxn && view->rank_of_chip[fabric_pxn_proxy(view->fabric, from, to)] >= 0;
-    return (struct route_request){from, to, request->flow_key, view->avoid, pxn};
+    return (struct route_request){from, to, request->flow_key, view->avoid, pxn, plan->detours};
 }
 
 /* Where no way avoids the dead links, the message takes its usual one and waits. */
@@ -71,12 +71,12 @@ static struct path lay_path(struct wiring *wiring, const struct wire *wire, cons
                             hop_vec *hops)
 {
     const struct link_view *view = wiring->view;
-    struct path path = {.latency_ps = wire->lane->cost.after_ps};
+    struct path_cost cost = fabric_path_cost(view->fabric, &view->route, route);
+    struct path path = {.latency_ps = time_add(wire->lane->cost.after_ps, cost.latency_ps)};
     if (wire->lane->cost.max_bytes_per_s)
         path.max_bytes_per_s = (uint64_t)MAX(1, (double)wire->lane->cost.max_bytes_per_s * route->share);
-    for (int32_t i = 0; i < route->count; i++)
-        path.latency_ps =
-            time_add(path.latency_ps, view->fabric->links.items[view->route.links.items[route->first + i]].latency_ps);
+    if (cost.max_bytes_per_s && (!path.max_bytes_per_s || cost.max_bytes_per_s < path.max_bytes_per_s))
+        path.max_bytes_per_s = cost.max_bytes_per_s;
     path.contended_count = add_hops(wiring, wire, route, true, hops);
     path.hop_count = path.contended_count + add_hops(wiring, wire, route, false, hops);
     return path;

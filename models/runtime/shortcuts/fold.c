@@ -150,13 +150,11 @@ static bool add_route(struct survey *survey, int32_t node, const struct route_re
     uint64_t *colour = &survey->graph.colours.items[node];
     for (int32_t p = 0; p < route->paths.count; p++) {
         const struct route_path *path = &route->paths.items[p];
-        uint64_t latency_ps = 0;
-        for (int32_t i = 0; i < path->count; i++) {
-            int32_t link = route->links.items[path->first + i];
-            latency_ps += (uint64_t)fabric->links.items[link].latency_ps;
-            graph_add_edge(&survey->graph, node, link_node(survey, link), LABEL_FIRST_FREE + (uint32_t)p);
-        }
-        *colour = HASH_OF(*colour, bits_of(path->share), latency_ps);
+        for (int32_t i = 0; i < path->count; i++)
+            graph_add_edge(&survey->graph, node, link_node(survey, route->links.items[path->first + i]),
+                           LABEL_FIRST_FREE + (uint32_t)p);
+        struct path_cost cost = fabric_path_cost(fabric, route, path);
+        *colour = HASH_OF(*colour, bits_of(path->share), (uint64_t)cost.latency_ps, cost.max_bytes_per_s);
     }
     return true;
 }

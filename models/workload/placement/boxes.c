@@ -42,7 +42,7 @@ static void add_dimensions(struct search *search, const struct fabric *fabric, c
         for (int32_t dim = 0; dim < (grid ? spec->dim_count : 1); dim++) {
             int32_t whole = grid ? spec->dims[dim] : spec->size;
             int32_t length = (int32_t)MIN(whole, divide_up(fabric->chip_count, tier_dim_stride(tier, dim)));
-            bool wraps = spec->kind->wraps && length == whole && length > 2;
+            bool wraps = tier_wraps(tier, dim) && length == whole;
             if (slices->count > 0) {
                 length = index == 0 ? slices->items->dims[dim] : index == 1 && dim == 0 ? slices->count : 1;
                 wraps = index == 0 && slices->items->wraps[dim];

@@ -1,6 +1,6 @@
 # Google TPU v4: a slice of a pod, as a 3D torus
 # Unless marked, figures are from Jouppi et al., ISCA 2023 (arXiv:2304.01433). The pod's optical switches only
-# connect fibres, so they are not nodes here, and they are not priced.
+# connect fibres, so they are priced, but they are not nodes here.
 chip: tpu-v4
 library: ideal                # there is no model of XLA's collectives
 cooling: tpu-v4-torus
@@ -14,6 +14,7 @@ fabric:
       [2, 2, 1], [2, 2, 2], [2, 2, 4], [2, 4, 4], [4, 4, 4], [4, 4, 8], [4, 4, 12], [4, 8, 8], [4, 8, 12], [8, 8, 8],
       [8, 8, 12], [8, 8, 16], [8, 12, 16], [8, 16, 16], [12, 16, 16]]
     mesh_below: 64            # wrap-around links leave whole cubes of 4 x 4 x 4
+    ocs_cube: 4
     bandwidth: 50 GB/s
     latency: 1 us             # assumed: the working figure for TPU v5e in github.com/jax-ml/scaling-book
     routing: balanced

@@ -9,7 +9,8 @@ fabric:
   - kind: torus
     dims: [16, 16]
     slices: [[1, 1], [2, 2], [2, 4], [4, 4], [4, 8], [8, 8], [8, 16]]
-    mesh_below: 256           # only a whole axis wraps round (github.com/jax-ml/scaling-book)
+    mesh_below: 128
+    wrap_length: 16           # only a whole axis wraps round (github.com/jax-ml/scaling-book)
     bandwidth: 50 GB/s
     latency: 1 us             # the same book's working figure
     medium: copper            # assumed: a pod has no optical switches

@@ -13,11 +13,15 @@ fabric:
     dims: [8, 8]
     bandwidth: 28 GB/s        # assumed: 4 lanes to each of 14 peers
     latency: 0.5 us           # assumed
+    routing: detours          # its All-Path Routing
+    forward_latency: 0.3 us   # assumed: about a switch's, as the router is on the NPU
     technology: ub
   - kind: full-mesh           # rows of racks, and a pod
     dims: [4, 4]
     bandwidth: 14 GB/s        # 128 lanes between two racks, so 2 for each NPU, at the assumed rate
     latency: 1 us             # assumed
+    routing: detours
+    forward_latency: 0.3 us   # assumed, likewise
     technology: ub
   - kind: fat-tree
     bandwidth: 28 GB/s        # assumed: the 4 lanes that remain

@@ -38,6 +38,9 @@ static const struct key price_list_keys[] = {
     {PART(scale_up_port), "A port of a scale-up switch.", .section = &price_section},
     {PART(scale_out_port), "A port of a scale-out switch.", .section = &price_section},
     {PART(nic), "A chip's end of a scale-out link.", .section = &price_section},
+    {PART(ocs_port), "A port of an optical circuit switch.", .section = &price_section},
+    {PART(long_haul_link), "The two ends of a link between sites.", .section = &price_section},
+    {PART(long_haul_km), "Each kilometre of such a link.", .section = &price_section},
     {"chip", KEY_MONEY, FIELD(struct price_list, chip_usd), "The cost of one chip, which is listed apart."},
     {0},
 };
@@ -315,7 +318,7 @@ bool read_system(struct reader *reader, const struct value *root, struct experim
         if (tier->spec.kind->note)
             VEC_PUSH(reader->arena, &system->notes,
                      arena_printf(reader->arena, "in tier %d, %s", (int32_t)(tier - built.fabric->tiers.items),
-                                  tier->spec.kind->note(tier)));
+                                  tier->spec.kind->note(reader->arena, tier)));
     experiment->system = system;
     return true;
 }

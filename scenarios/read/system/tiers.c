@@ -11,7 +11,7 @@ struct tier_entries {
     int32_t count;
 };
 
-static const char *const routing_names[] = {"auto", "dimension-order", "balanced", "adaptive", "ecmp", NULL};
+static const char *const routing_names[] = {"auto", "dimension-order", "balanced", "adaptive", "ecmp", "detours", NULL};
 static const char *const network_names[] = {"scale-up", "scale-out", NULL};
 static const char *const medium_names[] = {"auto", "copper", "optical", NULL};
 
@@ -77,7 +77,7 @@ static bool check_routing(struct reader *reader, const struct value *node, const
     if (spec->routing == ROUTING_DEFAULT)
         return true;
     const struct value *at = value_get(node, "routing");
-    if (spec->kind->routings && !strstr(spec->kind->routings, routing_names[spec->routing]))
+    if (!strstr(spec->kind->routings, routing_names[spec->routing]))
         return FAIL_AT(reader, at, "%s does not suit a %s tier; use %s", routing_names[spec->routing],
                        spec->kind->kind.name, spec->kind->routings);
     if (spec->routing != ROUTING_BALANCED && value_get(node, "striping"))
@@ -206,7 +206,7 @@ static bool apply_nic_bandwidth(struct reader *reader, const struct value *at, u
                                 struct tier_entries *tiers)
 {
     int32_t index = scale_up_tiers(tiers);
-    if (index == tiers->count || tiers->specs[index].kind->irregular)
+    if (index == tiers->count || tiers->specs[index].kind->irregular || tiers->specs[index].kind->between_sites)
         return FAIL_AT(reader, at, "the fabric has no scale-out tier whose bandwidth this could set");
     tiers->specs[index].bytes_per_s = 0;
     tiers->specs[index].chip_bytes_per_s = bytes_per_s;
@@ -221,12 +221,17 @@ static bool is_built_in(struct arena *arena, const struct value *value)
            name_find(value->file + strlen(prefix), preset_names(arena, "systems")) >= 0;
 }
 
-/* Picks slices, and gives the last tier the size that the chips need. With one unit, that tier is left out. */
+/* Picks slices, and gives a site's last tier the size that its share of the chips needs. With one unit, that tier is
+ * left out, unless it leads to other sites. */
 static bool fit_chips(struct reader *reader, const struct fabric_request *request, struct tier_entries *tiers)
 {
-    for (int32_t index = 0; index < tiers->count; index++) {
+    int32_t last = tiers->count - 1;
+    int64_t site_chips = request->chips;
+    for (; last > 0 && tiers->specs[last].kind->between_sites; last--)
+        site_chips = divide_up(site_chips, tiers->specs[last].size);
+    for (int32_t index = 0; index <= last; index++) {
         struct tier_spec *spec = &tiers->specs[index];
-        int64_t needed = divide_up(request->chips, chips_in(tiers, index));
+        int64_t needed = divide_up(site_chips, chips_in(tiers, index));
         if (needed > 0)
             take_slice(spec, needed);
         int64_t units = tier_spec_units(spec, 1);
@@ -234,11 +239,11 @@ static bool fit_chips(struct reader *reader, const struct fabric_request *reques
             spec->kind = spec->kind->unwrapped;
         if (units > 0 || spec->kind->irregular)
             continue;
-        if (index < tiers->count - 1 || (needed == 0 && (!request->from_preset || index == 0)))
+        if (index < last || (needed == 0 && (!request->from_preset || index == 0)))
             return FAIL_AT(reader, tiers->nodes[index],
                            "missing key 'size'; only the last tier may leave it to `system.chips`");
-        spec->size = (int32_t)needed;
-        if (needed <= 1 && index > 0)
+        spec->size = (int32_t)MAX(needed, 1);
+        if (needed <= 1 && index > 0 && index == tiers->count - 1)
             tiers->count--;
     }
     return true;
@@ -313,10 +318,16 @@ struct value *override_tiers(struct reader *reader, const struct value *tiers, c
         const struct value *change = changes->children.items[position];
         char *end = NULL;
         long index = change->key ? strtol(change->key, &end, 10) : position;
-        if ((end && (*end || end == change->key)) || index < 0 || index >= merged->children.count) {
+        bool numbered = !end || (!*end && end != change->key);
+        if (numbered && index == merged->children.count && value_get(change, "kind")) {
+            value_put(merged, NULL, value_copy(reader->arena, change));
+            continue;
+        }
+        if (!numbered || index < 0 || index >= merged->children.count) {
             reader_error(reader, change,
-                         "the preset has tiers 0 to %d; give changes by number, as in {0: {latency: 1 us}}",
-                         merged->children.count - 1);
+                         "the preset has tiers 0 to %d; give changes by number, as in {0: {latency: 1 us}}, or add "
+                         "tier %d with its `kind`",
+                         merged->children.count - 1, merged->children.count);
             return NULL;
         }
         if (!expect_map(reader, change))

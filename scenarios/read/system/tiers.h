@@ -24,6 +24,6 @@ struct read_fabric {
 bool read_fabric(struct reader *reader, const struct value *system, const struct fabric_request *request,
                  struct read_fabric *out);
 
-/* A preset's list of tiers with `changes` laid on them: a list by position, or a map by number. A list whose tiers all
- * have a `kind` replaces the preset's. Null on error. */
+/* A preset's list of tiers with `changes` laid on them: a list by position, or a map by number; the next number adds a
+ * tier. A list whose tiers all have a `kind` replaces the preset's. Null on error. */
 struct value *override_tiers(struct reader *reader, const struct value *tiers, const struct value *changes);

@@ -185,7 +185,8 @@ static bool try_call(const struct experiment *experiment, const char *fabric, st
     call.chunks = (int32_t)(hash_mix(seed, 2) % 4);
     call.root = (int32_t)(hash_mix(seed, 3) % (uint64_t)count);
     call.reduction = (enum reduction)(hash_mix(seed, 4) % 5);
-    struct plan_request request = {experiment->system, experiment->runtime->library, &call, chips, count, false};
+    struct plan_request request = {experiment->system, experiment->runtime->library, &call, chips,
+                                   .member_count = count};
     struct plan plan;
     struct error error;
     bool built = plan_build(arena, &request, &plan, &error);
@@ -227,8 +228,9 @@ static struct plan plan_for(const struct call *call, int32_t count)
     draw_chips(0, count, true, chips);
     struct plan plan;
     struct error error;
-    cr_assert(plan_build(test_arena(), &(struct plan_request){experiment->system, NULL, call, chips, count, false},
-                         &plan, &error));
+    cr_assert(plan_build(test_arena(),
+                         &(struct plan_request){experiment->system, NULL, call, chips, .member_count = count}, &plan,
+                         &error));
     return plan;
 }
 

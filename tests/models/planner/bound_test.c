@@ -20,6 +20,7 @@ static const char *draw_scenario(gsl_rng *random)
                 PICK(random, "{preset: dgx-h100, chips: 16}", "{preset: dgx-a100, chips: 12}",
                      "{preset: mi300x-mesh, chips: 16}", "{preset: pcie-server, chips: 8}",
                      "{fabric: [{kind: torus, dims: [4, 4], bandwidth: 20 GB/s, latency: 0, routing: balanced}]}",
+                     "{fabric: [{kind: full-mesh, dims: [4, 4], bandwidth: 5 GB/s, latency: 0, routing: detours}]}",
                      "{fabric: [{kind: fat-tree, size: 12, leaf: 4, bandwidth: 5 GB/s, latency: 0, routing: ecmp}]}"));
     text_printf(&yaml, "%s\n",
                 PICK(random, "", "", "placement: random", "faults: [{at: 0, kind: chip-slow, chip: 1, factor: 0.5}]"));

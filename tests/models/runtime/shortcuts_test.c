@@ -274,8 +274,12 @@ Test(shortcuts, change_no_time_message_count_or_link_total)
 static void draw_multipath_system(struct draw *draw)
 {
     static const char *const fabrics[] = {
-        "{kind: torus, dims: [4, 4], %s}", "{kind: torus, dims: [4, 2, 2], routing: ecmp, %s}",
+        "{kind: torus, dims: [4, 4], %s}",
+        "{kind: torus, dims: [4, 2, 2], routing: ecmp, %s}",
         "{kind: dragonfly, size: 16, leaf: 2, group: 4, %s}",
+        "{kind: dragonfly, size: 16, leaf: 2, group: 2, routing: detours, %s}",
+        "{kind: full-mesh, dims: [4, 4], routing: detours, forward_latency: 100 ns, forward_bandwidth: 20 GB/s, %s}",
+        "{kind: switch, size: 4, bandwidth: 400 GB/s}, {kind: long-haul, size: 4, distance_km: 1, window: 64 KiB, %s}",
         "{kind: switch, size: 4, bandwidth: 400 GB/s}, {kind: fat-tree, size: 4, leaf: 2, rails: true, %s}"};
     const char *speed = arena_printf(draw->arena, "bandwidth: 50 GB/s, latency: %d ns", 500 * below(draw, 3));
     const char *tiers = arena_printf(draw->arena, fabrics[below(draw, COUNT_OF(fabrics))], speed);

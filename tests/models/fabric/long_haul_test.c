@@ -1,0 +1,65 @@
+#include "models/fabric/topology.h"
+#include "tests/support/support.h"
+
+#define SITES(preset, chips, more)                                                                                     \
+    "system: {preset: " preset ", chips: " #chips                                                                      \
+    ", fabric: {2: {kind: long-haul, size: 2, distance_km: 1000, bandwidth: 800 Gb/s" more "}}}\n"                     \
+    "runtime: {library: ideal}\n"
+#define SEND(ranks) "workload: {kind: collective, op: send_recv, size: 1 GB, ranks: " ranks "}"
+
+/* Through glass, and through a leaf and a spine at each end. */
+static const double ONE_WAY_S = 1000 * 1.468 / 299792.458 + 4 * 0.6e-6;
+
+Test(long_haul, a_send_has_one_window_in_flight_for_each_round_trip)
+{
+    const char *yaml = SITES("dgx-h100", 32, "") SEND("[0, 19]");
+    ASSERT_NEAR(test_number(SIMULATE(yaml), "time_s"), 1e9 / (8 << 20) * 2 * ONE_WAY_S + ONE_WAY_S, 1e-6);
+    /* With a window that is large enough, its own NIC holds it back. */
+    ASSERT_NEAR(test_number(SIMULATE(yaml, "system.fabric.2.window=1 GB"), "time_s"), 1e9 / 50e9 + ONE_WAY_S, 1e-6);
+    ASSERT_NEAR(test_number(SIMULATE(yaml, "workload.ranks=[0, 8]"), "time_s"), 1e9 / 50e9 + 2 * 0.6e-6, 1e-6);
+}
+
+Test(long_haul, the_sites_share_one_link)
+{
+    const struct value *run = SIMULATE(
+        SITES("dgx-h100", 32,
+              ", window: 1 GB") "workload: {kind: collective, op: all_to_all, size: 3.2 GB, algorithm: direct}");
+    ASSERT_NEAR(test_number(run, "time_s"), 16 * 16 * 1e8 / 100e9 + ONE_WAY_S, 0.01);
+}
+
+Test(long_haul, any_preset_shares_its_chips_among_the_sites)
+{
+    for (const char *const *name = preset_names(test_arena(), "systems"); *name; name++) {
+        const char *yaml = arena_printf(
+            test_arena(), "system: {preset: %s, chips: 20000}\nworkload: {kind: collective, op: barrier, chips: 2}",
+            *name);
+        int32_t tiers = LOAD(yaml)->experiment.system->fabric->tiers.count;
+        const char *added = arena_printf(
+            test_arena(), "system.fabric.%d={kind: long-haul, size: 3, distance_km: 10, bandwidth: 1 Tb/s}", tiers);
+        const struct fabric *fabric = LOAD(yaml, added, "system.chips=3072")->experiment.system->fabric;
+        struct route route = {.arena = test_arena()};
+        cr_assert(fabric_route(fabric, &(struct route_request){.to = 3071}, &route), "%s", *name);
+        cr_assert_gt(fabric_path_cost(fabric, &route, route.paths.items).latency_ps, 48000000, "%s", *name);
+    }
+}
+
+Test(long_haul, distance_has_a_price_and_leaves_that_of_the_sites_alone)
+{
+    const char *prices = "system.prices={preset: published, long_haul_link: {cost: 5000}, long_haul_km: {cost: 7}}";
+    const struct value *two =
+        topology_measure(test_arena(), LOAD(SITES("dgx-h100", 4096, "") SEND("[0, 1]"), prices)->experiment.system);
+    const struct value *one = topology_measure(
+        test_arena(), LOAD("system: {preset: dgx-h100, chips: 2048}\n" SEND("[0, 1]"))->experiment.system);
+    /* Two wavelengths of 400 Gb/s, each with its ports and the optics that reach them. */
+    ASSERT_NEAR(test_number(two, "cost_usd") - 2 * test_number(one, "cost_usd"), 2 * (5000 + 7 * 1000 + 2 * 694 + 398),
+                1e-6);
+    cr_assert_eq(test_number(two, "tiers.2.bisection_bytes_per_s"), 100e9);
+}
+
+Test(long_haul, sites_need_switches_and_a_number)
+{
+    ASSERT_CONTAINS(REFUSAL("system: {fabric: [{kind: ring, size: 4, bandwidth: 1 GB/s}, {kind: long-haul, size: 2, "
+                            "distance_km: 1, bandwidth: 1 GB/s}]}\n" SEND("[0, 1]")),
+                    "through their switches");
+    ASSERT_CONTAINS(REFUSAL(SITES("dgx-h100", 32, "") SEND("[0, 1]"), "system.fabric.2.size=null"), "number of sites");
+}
