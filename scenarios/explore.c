@@ -1,6 +1,5 @@
 #include "scenarios/explore.h"
 
-#include "models/workload/program.h"
 #include "models/workload/runtime_settings.h"
 #include "sim/random.h"
 
@@ -82,7 +81,8 @@ static variation_vec choose_variations(const struct explorer *explorer, int32_t 
     int64_t buffer = run == 1 ? 0 : buffers[gsl_rng_uniform_int(random, COUNT_OF(buffers))];
     if (buffer != given)
         add_set(arena, &variations, arena_printf(arena, "runtime.send_buffer=%" PRId64, buffer));
-    if (experiment->workload.kind == &program_workload && (run == 1 || gsl_rng_uniform_int(random, 2)))
+    if (section_key(experiment->workload.kind->kind.section, "serial_launch") &&
+        (run == 1 || gsl_rng_uniform_int(random, 2)))
         add_set(arena, &variations,
                 arena_printf(arena, "workload.serial_launch=%s",
                              run == 1 ? "all" : some_ranks(arena, random, experiment->workload.rank_count)));
@@ -90,8 +90,7 @@ static variation_vec choose_variations(const struct explorer *explorer, int32_t 
         add_set(arena, &variations, arena_printf(arena, "seed=%lu", gsl_rng_uniform_int(random, 1000000)));
         vary_timing(explorer, random, &variations);
     }
-    if (experiment->workload.kind == &program_workload &&
-        ((const struct program *)experiment->workload.settings)->has_threads) {
+    if (experiment->workload.has_threads) {
         add_set(arena, &variations,
                 arena_printf(arena, "workload.swap_threads=%s",
                              run == 1 ? "0" : some_ranks(arena, random, experiment->workload.rank_count)));

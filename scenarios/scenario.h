@@ -30,7 +30,7 @@ struct scenario {
     text_vec warnings;
 };
 
-/* The top-level keys, from which every other table can be reached; for workloads, see workload_readers. */
+/* The top-level keys, from which every other table can be reached; for workloads, see `workloads`. */
 extern const struct section scenario_section;
 
 /* Parses the file, and checks its top-level keys, version and cases. */

@@ -332,16 +332,12 @@ static void define_workload(struct builder *builder, struct value *schema, struc
     value_remove(schema, value_get(schema, "additionalProperties"));
     put_required(schema, &shared, false);
     struct value *conditions = value_put_list(schema, "allOf");
-    text_vec kinds = {0};
-    for (const struct workload_reader *const *reader = workload_readers; *reader; reader++) {
-        VEC_PUSH(builder->arena, &kinds, (*reader)->kind);
-        struct value *then = add_condition(conditions, "kind", (*reader)->kind);
-        value_put_text(then, "description", (*reader)->help);
-        define_section(builder, then, (struct definition){(*reader)->section, WHOLE, (*reader)->kind},
-                       definition.section);
+    for (const struct kind *const *kind = workloads; *kind; kind++) {
+        struct value *then = add_condition(conditions, "kind", (*kind)->name);
+        value_put_text(then, "description", (*kind)->help);
+        define_section(builder, then, (struct definition){(*kind)->section, WHOLE, (*kind)->name}, definition.section);
     }
-    VEC_PUSH(builder->arena, &kinds, NULL);
-    add_choices(value_put_list(value_get(properties, "kind"), "anyOf"), kinds.items);
+    add_choices(value_put_list(value_get(properties, "kind"), "anyOf"), kind_names(builder->arena, workloads));
 }
 
 /* An editor explains a failure best when there is no choice of one. */

@@ -304,8 +304,8 @@ static void choose(struct writer *writer, const int32_vec *ranks)
     VEC_EACH(rank, ranks) {
         writer->first_tid[*rank] = next_tid;
         next_tid += layout_of(writer, *rank)->lanes.count;
-        for (int32_t slot = 0; slot < job->ranks.items[*rank].seats.count; slot++)
-            VEC_PUSH(writer->arena, &writer->chosen[job->ranks.items[*rank].seats.items[slot].group],
+        for (int32_t slot = 0; slot < job->ranks.items[*rank].memberships.count; slot++)
+            VEC_PUSH(writer->arena, &writer->chosen[job->ranks.items[*rank].memberships.items[slot].group],
                      (struct member){*rank, slot});
     }
 }

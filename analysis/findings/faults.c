@@ -1,6 +1,6 @@
 /* How far each logged fault reached: the ranks that it struck, those that share a group with them, and the finding that
  * it shows up as. */
-#include "analysis/findings/inquiry.h"
+#include "analysis/findings/evidence.h"
 #include "models/fault/kinds/kind.h"
 
 #include <stdlib.h>
@@ -40,13 +40,13 @@ static bool strikes_link(const struct stored_machine *machine, const char *targe
 }
 
 /* The members of the groups that a link between switches serves; for any other fault, the ranks on its chips. */
-static int32_vec struck_ranks(const struct inquiry *inquiry, const char *target)
+static int32_vec struck_ranks(const struct evidence *evidence, const char *target)
 {
-    const struct stored_machine *machine = &inquiry->machine;
+    const struct stored_machine *machine = &evidence->machine;
     int32_vec ranks = {0};
     for (int32_t chip = 0; chip < machine->chips.count; chip++)
-        if (inquiry->rank_of_chip[chip] >= 0 && strikes_chip(machine, target, chip))
-            VEC_PUSH(inquiry->arena, &ranks, inquiry->rank_of_chip[chip]);
+        if (evidence->rank_of_chip[chip] >= 0 && strikes_chip(machine, target, chip))
+            VEC_PUSH(evidence->arena, &ranks, evidence->rank_of_chip[chip]);
     const struct stored_link *inner = NULL;
     bool by_link = after(target, "link ") || after(target, "switch ");
     for (int32_t index = 0; by_link && index < machine->links.count; index++) {
@@ -56,13 +56,13 @@ static int32_vec struck_ranks(const struct inquiry *inquiry, const char *target)
         inner = link;
         const int32_t ends[] = {link->from, link->to};
         for (size_t end = 0; end < COUNT_OF(ends); end++)
-            if (ends[end] < machine->chips.count && inquiry->rank_of_chip[ends[end]] >= 0)
-                VEC_PUSH(inquiry->arena, &ranks, inquiry->rank_of_chip[ends[end]]);
+            if (ends[end] < machine->chips.count && evidence->rank_of_chip[ends[end]] >= 0)
+                VEC_PUSH(evidence->arena, &ranks, evidence->rank_of_chip[ends[end]]);
     }
-    const bool *on_link = inner && !ranks.count ? groups_on_link(inquiry, inner) : NULL;
-    for (int32_t group = 0; on_link && group < inquiry->job.groups.count; group++)
-        for (int32_t i = 0; on_link[group] && i < inquiry->job.groups.items[group].members.count; i++)
-            VEC_PUSH(inquiry->arena, &ranks, inquiry->job.groups.items[group].members.items[i].rank);
+    const bool *on_link = inner && !ranks.count ? groups_on_link(evidence, inner) : NULL;
+    for (int32_t group = 0; on_link && group < evidence->job.groups.count; group++)
+        for (int32_t i = 0; on_link[group] && i < evidence->job.groups.items[group].members.count; i++)
+            VEC_PUSH(evidence->arena, &ranks, evidence->job.groups.items[group].members.items[i].rank);
     ranks_sort(&ranks);
     return ranks;
 }
@@ -84,12 +84,12 @@ static bool shows(const struct stored_machine *machine, const struct finding *fi
     return false;
 }
 
-static void describe_reach(const struct inquiry *inquiry, const struct fault_kind *kind, const char *target,
+static void describe_reach(const struct evidence *evidence, const struct fault_kind *kind, const char *target,
                            struct value *fault)
 {
-    struct arena *arena = inquiry->arena;
+    struct arena *arena = evidence->arena;
     text_vec names = {0};
-    int32_vec ranks = struck_ranks(inquiry, target), peers = peers_of(inquiry, &ranks, &names);
+    int32_vec ranks = struck_ranks(evidence, target), peers = peers_of(evidence, &ranks, &names);
     ranks_put_list(fault, "ranks", &ranks);
     value_put_number(fault, "peer_ranks", peers.count);
     const char *groups = put_group_names(arena, fault, &names);
@@ -99,15 +99,16 @@ static void describe_reach(const struct inquiry *inquiry, const struct fault_kin
         text_printf(&reach, ", which %s %s with %s more", ranks.count > 1 ? "share" : "shares", groups,
                     format_count(peers.count).text);
     int32_t index = 0;
-    while (index < inquiry->findings.count && !shows(&inquiry->machine, inquiry->findings.items[index], kind, target))
+    while (index < evidence->findings.count &&
+           !shows(&evidence->machine, evidence->findings.items[index], kind, target))
         index++;
-    if (index < inquiry->findings.count)
+    if (index < evidence->findings.count)
         value_put_number(fault, "finding", index);
-    text_printf(&reach, index < inquiry->findings.count ? ". See finding %d." : ". No finding shows it.", index + 1);
+    text_printf(&reach, index < evidence->findings.count ? ". See finding %d." : ". No finding shows it.", index + 1);
     value_put_text(fault, "reach", reach.data);
 }
 
-void describe_faults(const struct inquiry *inquiry, struct store *store, int64_t run_id, struct value *out)
+void describe_faults(const struct evidence *evidence, struct store *store, int64_t run_id, struct value *out)
 {
     struct map known = {0};
     int32_t unlisted = 0;
@@ -121,13 +122,13 @@ void describe_faults(const struct inquiry *inquiry, struct store *store, int64_t
         kind = repaired ? store_text(store, row, 2) : kind;
         if (!fault_kind_named(kind))
             continue;
-        void **slot = map_slot(inquiry->arena, &known, hash_text(hash_text(0, kind), target));
+        void **slot = map_slot(evidence->arena, &known, hash_text(hash_text(0, kind), target));
         if (!*slot && !repaired && out->children.count < FAULTS_LISTED) {
             *slot = value_put_map(out, NULL);
             value_put_text(*slot, "kind", kind);
             value_put_text(*slot, "target", target);
             value_put_number(*slot, "start_s", sqlite3_column_double(row, 3));
-            describe_reach(inquiry, fault_kind_named(kind), target, *slot);
+            describe_reach(evidence, fault_kind_named(kind), target, *slot);
         }
         if (*slot && repaired) {
             value_put_number(*slot, "end_s", sqlite3_column_double(row, 3));
@@ -139,6 +140,6 @@ void describe_faults(const struct inquiry *inquiry, struct store *store, int64_t
     }
     if (unlisted)
         value_put_text(
-            inquiry->notes, NULL,
-            arena_printf(inquiry->arena, "The `events` table has %s more faults.", format_count(unlisted).text));
+            evidence->notes, NULL,
+            arena_printf(evidence->arena, "The `events` table has %s more faults.", format_count(unlisted).text));
 }

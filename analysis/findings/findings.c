@@ -2,7 +2,7 @@
 #include "analysis/findings/findings.h"
 
 #include "analysis/cooling/cooling.h"
-#include "analysis/findings/inquiry.h"
+#include "analysis/findings/evidence.h"
 #include "analysis/store/run.h"
 
 #include <math.h>
@@ -11,12 +11,12 @@
 enum { COOLING_FINDINGS_MAX = 100 };
 
 /* A dead chip's links hold messages too, through no fault of their own. */
-static void explain_held_links(struct inquiry *inquiry, const struct finding *diagnosis)
+static void explain_held_links(struct evidence *evidence, const struct finding *diagnosis)
 {
     bool dead = strcmp(diagnosis->cause, "dead-rank") == 0;
     if (!dead && strcmp(diagnosis->cause, "link-down") != 0)
         return;
-    VEC_EACH(entry, &inquiry->findings) {
+    VEC_EACH(entry, &evidence->findings) {
         struct finding *link = *entry;
         if (value_get_number(link->details, "bandwidth_share", 1) > 0)
             continue;
@@ -28,48 +28,48 @@ static void explain_held_links(struct inquiry *inquiry, const struct finding *di
     }
 }
 
-static void add_diagnosis(struct inquiry *inquiry, enum run_outcome outcome, const struct diagnosis *diagnosis)
+static void add_diagnosis(struct evidence *evidence, enum run_outcome outcome, const struct diagnosis *diagnosis)
 {
     struct finding *finding =
-        inquiry_add(inquiry, outcome_names[outcome == OUTCOME_TIMEOUT ? OUTCOME_HANG : outcome], diagnosis->cause);
+        findings_add(evidence, outcome_names[outcome == OUTCOME_TIMEOUT ? OUTCOME_HANG : outcome], diagnosis->cause);
     VEC_EACH(rank, &diagnosis->ranks)
-        if (*rank < inquiry->job.ranks.count)
-            VEC_PUSH(inquiry->arena, &finding->chips, inquiry->job.ranks.items[*rank].chip);
+        if (*rank < evidence->job.ranks.count)
+            VEC_PUSH(evidence->arena, &finding->chips, evidence->job.ranks.items[*rank].chip);
     ranks_put_list(finding->where, "ranks", &diagnosis->ranks);
     if (diagnosis->group)
         value_put_text(finding->where, "group", diagnosis->group);
     finding->stops_job = true;
-    finding->cost_ps = (double)inquiry->end_ps;
-    finding->place = name_numbers(inquiry->arena, "rank", &diagnosis->ranks);
+    finding->cost_ps = (double)evidence->end_ps;
+    finding->place = name_numbers(evidence->arena, "rank", &diagnosis->ranks);
     finding->explanation = diagnosis->explanation;
     finding->advice = "Start with these ranks, not with those that wait for them. `podsim report` draws who waits for "
                       "whom.";
-    explain_held_links(inquiry, finding);
+    explain_held_links(evidence, finding);
 }
 
 /* A cooling fault costs what the slow or dead chips that it cools do. */
-static void add_cooling(struct inquiry *inquiry, const struct value *found)
+static void add_cooling(struct evidence *evidence, const struct value *found)
 {
     const struct value *part = value_get(found, "where")->children.items[0];
-    int32_t number = (int32_t)part->number, earlier = inquiry->findings.count;
-    struct finding *finding = inquiry_add(inquiry, value_get_text(found, "kind", ""), NULL);
+    int32_t number = (int32_t)part->number, earlier = evidence->findings.count;
+    struct finding *finding = findings_add(evidence, value_get_text(found, "kind", ""), NULL);
     value_put_number(finding->where, part->key, number);
     value_put_number(finding->details, "severity", value_get_number(found, "severity", 0));
-    finding->place = arena_printf(inquiry->arena, "%s %d", part->key, number);
+    finding->place = arena_printf(evidence->arena, "%s %d", part->key, number);
     finding->explanation = value_get_text(found, "explanation", "");
     bool is_chip = strcmp(part->key, "chip") == 0, is_rack = strcmp(part->key, "rack") == 0;
     finding->advice = is_chip   ? "Drain the chip, and flush or replace its cold plate."
                       : is_rack ? "Drain and isolate the rack, and find the leak before the loop runs low."
                                 : "Check that CDU's pumps and facility water; cap its racks' power meanwhile.";
-    bool *cooled = NEW_ARRAY(inquiry->arena, bool, inquiry->machine.chips.count);
-    for (int32_t chip = 0; chip < inquiry->machine.chips.count; chip++) {
-        const struct stored_chip *place = &inquiry->machine.chips.items[chip];
+    bool *cooled = NEW_ARRAY(evidence->arena, bool, evidence->machine.chips.count);
+    for (int32_t chip = 0; chip < evidence->machine.chips.count; chip++) {
+        const struct stored_chip *place = &evidence->machine.chips.items[chip];
         cooled[chip] = (is_chip ? chip : is_rack ? place->rack : place->cdu) == number;
         if (cooled[chip])
-            VEC_PUSH(inquiry->arena, &finding->chips, chip);
+            VEC_PUSH(evidence->arena, &finding->chips, chip);
     }
     for (int32_t i = 0; i < earlier; i++) {
-        struct finding *effect = inquiry->findings.items[i];
+        struct finding *effect = evidence->findings.items[i];
         bool thermal =
             effect->cause && (strcmp(effect->cause, "slow") == 0 || strcmp(effect->cause, "dead-rank") == 0 ||
                               strcmp(effect->cause, "slow-rank") == 0);
@@ -79,7 +79,7 @@ static void add_cooling(struct inquiry *inquiry, const struct value *found)
         if (!thermal || !covered)
             continue;
         finding->stops_job |= effect->stops_job;
-        finding->cost_ps = fmin(finding->cost_ps + effect->cost_ps, (double)inquiry->end_ps);
+        finding->cost_ps = fmin(finding->cost_ps + effect->cost_ps, (double)evidence->end_ps);
         if (!effect->explained_by || effect->explained_by->cost_ps > finding->cost_ps)
             effect->explained_by = finding;
     }
@@ -95,23 +95,23 @@ static bool is_worse(const struct finding *a, const struct finding *b)
     return value_get_number(a->details, "severity", -1) > value_get_number(b->details, "severity", -1);
 }
 
-static int32_t position_of(const struct inquiry *inquiry, const struct finding *finding)
+static int32_t position_of(const struct evidence *evidence, const struct finding *finding)
 {
-    for (int32_t i = 0; i < inquiry->findings.count; i++)
-        if (inquiry->findings.items[i] == finding)
+    for (int32_t i = 0; i < evidence->findings.count; i++)
+        if (evidence->findings.items[i] == finding)
             return i;
     return -1;
 }
 
 /* Takes next the worst whose cause has been taken. Equals keep the order in which they were found. */
-static void rank_findings(struct inquiry *inquiry)
+static void rank_findings(struct evidence *evidence)
 {
-    struct finding **items = inquiry->findings.items;
-    for (int32_t next = 0; next < inquiry->findings.count; next++) {
+    struct finding **items = evidence->findings.items;
+    for (int32_t next = 0; next < evidence->findings.count; next++) {
         int32_t worst = -1;
-        for (int32_t i = next; i < inquiry->findings.count; i++)
+        for (int32_t i = next; i < evidence->findings.count; i++)
             if ((worst < 0 || is_worse(items[i], items[worst])) &&
-                (!items[i]->explained_by || position_of(inquiry, items[i]->explained_by) < next))
+                (!items[i]->explained_by || position_of(evidence, items[i]->explained_by) < next))
                 worst = i;
         ASSERT(worst >= 0);
         struct finding *taken = items[worst];
@@ -121,7 +121,7 @@ static void rank_findings(struct inquiry *inquiry)
     }
 }
 
-static void put_finding(const struct inquiry *inquiry, const struct finding *finding, struct value *out)
+static void put_finding(const struct evidence *evidence, const struct finding *finding, struct value *out)
 {
     value_put_text(out, "kind", finding->kind);
     value_put(out, "where", value_copy(out->arena, finding->where));
@@ -130,51 +130,51 @@ static void put_finding(const struct inquiry *inquiry, const struct finding *fin
         value_put_text(out, "cause", finding->cause);
     value_put_text(out, "explanation", finding->explanation);
     value_put_text(out, "advice", finding->advice);
-    if (inquiry->end_ps) {
+    if (evidence->end_ps) {
         value_put_number(out, "cost_s", finding->cost_ps / 1e12);
-        value_put_number(out, "share", finding->cost_ps / (double)inquiry->end_ps);
+        value_put_number(out, "share", finding->cost_ps / (double)evidence->end_ps);
     }
     if (finding->end_ps > finding->start_ps) {
         value_put_number(out, "start_s", time_to_s(finding->start_ps));
         value_put_number(out, "end_s", time_to_s(finding->end_ps));
     }
     if (finding->explained_by)
-        value_put_number(out, "explained_by", position_of(inquiry, finding->explained_by));
+        value_put_number(out, "explained_by", position_of(evidence, finding->explained_by));
     VEC_EACH(detail, &finding->details->children)
         value_put(out, (*detail)->key, value_copy(out->arena, *detail));
 }
 
-static void locate_ranks(struct inquiry *inquiry)
+static void locate_ranks(struct evidence *evidence)
 {
-    inquiry->rank_of_chip = NEW_ARRAY(inquiry->arena, int32_t, inquiry->machine.chips.count);
-    inquiry->chips_as_placed = NEW_ARRAY(inquiry->arena, int32_t, inquiry->job.ranks.count);
-    inquiry->chips_in_order = NEW_ARRAY(inquiry->arena, int32_t, inquiry->job.ranks.count);
-    for (int32_t chip = 0; chip < inquiry->machine.chips.count; chip++)
-        inquiry->rank_of_chip[chip] = -1;
-    inquiry->in_order = true;
-    for (int32_t rank = 0; rank < inquiry->job.ranks.count; rank++) {
-        int32_t chip = inquiry->chips_as_placed[rank] = inquiry->job.ranks.items[rank].chip;
-        inquiry->rank_of_chip[chip] = rank;
-        inquiry->in_order &= chip == rank;
+    evidence->rank_of_chip = NEW_ARRAY(evidence->arena, int32_t, evidence->machine.chips.count);
+    evidence->chips_as_placed = NEW_ARRAY(evidence->arena, int32_t, evidence->job.ranks.count);
+    evidence->chips_in_order = NEW_ARRAY(evidence->arena, int32_t, evidence->job.ranks.count);
+    for (int32_t chip = 0; chip < evidence->machine.chips.count; chip++)
+        evidence->rank_of_chip[chip] = -1;
+    evidence->in_order = true;
+    for (int32_t rank = 0; rank < evidence->job.ranks.count; rank++) {
+        int32_t chip = evidence->chips_as_placed[rank] = evidence->job.ranks.items[rank].chip;
+        evidence->rank_of_chip[chip] = rank;
+        evidence->in_order &= chip == rank;
     }
-    for (int32_t chip = 0, rank = 0; chip < inquiry->machine.chips.count; chip++)
-        if (inquiry->rank_of_chip[chip] >= 0)
-            inquiry->chips_in_order[rank++] = chip;
+    for (int32_t chip = 0, rank = 0; chip < evidence->machine.chips.count; chip++)
+        if (evidence->rank_of_chip[chip] >= 0)
+            evidence->chips_in_order[rank++] = chip;
 }
 
-static void examine_timeline(struct inquiry *inquiry)
+static void examine_timeline(struct evidence *evidence)
 {
-    inquiry->end_ps = MAX(inquiry->job.end_ps, inquiry->machine.end_ps);
-    locate_ranks(inquiry);
-    VEC_EACH(label, &inquiry->job.labels)
-        inquiry->trains |= strcmp(label->account, "optimizer") == 0;
-    measure_groups(inquiry);
-    trace_critical_path(inquiry);
-    find_stragglers(inquiry);
-    find_degraded_links(inquiry);
-    find_overloaded_links(inquiry);
-    find_bad_placement(inquiry);
-    find_step_spikes(inquiry);
+    evidence->end_ps = MAX(evidence->job.end_ps, evidence->machine.end_ps);
+    locate_ranks(evidence);
+    VEC_EACH(label, &evidence->job.labels)
+        evidence->trains |= strcmp(label->account, "optimizer") == 0;
+    measure_groups(evidence);
+    trace_critical_path(evidence);
+    find_stragglers(evidence);
+    find_degraded_links(evidence);
+    find_overloaded_links(evidence);
+    find_bad_placement(evidence);
+    find_step_spikes(evidence);
 }
 
 static struct value *heading_of(struct arena *arena, const struct stored_run *run)
@@ -187,16 +187,16 @@ static struct value *heading_of(struct arena *arena, const struct stored_run *ru
     return analysis;
 }
 
-static void add_notes(const struct inquiry *inquiry, const struct run_figures *figures)
+static void add_notes(const struct evidence *evidence, const struct run_figures *figures)
 {
-    if (!inquiry->machine.chips.count)
-        value_put_text(inquiry->notes, NULL,
+    if (!evidence->machine.chips.count)
+        value_put_text(evidence->notes, NULL,
                        "This run has no timeline to examine. Run it again with `--detail ops` and -o.");
     else if (figures->campaign.healthy_run_s > 0)
-        value_put_text(inquiry->notes, NULL,
+        value_put_text(evidence->notes, NULL,
                        "The timeline is one healthy step of the campaign. `podsim report` shows what failures cost.");
     else if (figures->recovered)
-        value_put_text(inquiry->notes, NULL, "The timeline is that of the first attempt, before any restart.");
+        value_put_text(evidence->notes, NULL, "The timeline is that of the first attempt, before any restart.");
 }
 
 struct value *findings_analyze(struct store *store, int64_t run_id)
@@ -206,33 +206,33 @@ struct value *findings_analyze(struct store *store, int64_t run_id)
         return NULL;
     run_id = run.run_id;
     struct value *analysis = heading_of(store->arena, &run);
-    struct inquiry inquiry = {.arena = arena_create(store->arena), .notes = value_create(store->arena, VALUE_LIST)};
-    struct value *cooling = value_create(inquiry.arena, VALUE_LIST);
-    stored_machine_load(store, inquiry.arena, run_id, &inquiry.machine);
-    stored_job_load(store, inquiry.arena, run_id, &inquiry.job);
+    struct evidence evidence = {.arena = arena_create(store->arena), .notes = value_create(store->arena, VALUE_LIST)};
+    struct value *cooling = value_create(evidence.arena, VALUE_LIST);
+    stored_machine_load(store, evidence.arena, run_id, &evidence.machine);
+    stored_job_load(store, evidence.arena, run_id, &evidence.job);
     store->failed = store->failed || !cooling_findings(store->connection, run_id, cooling, store->error);
     if (store->failed)
         return NULL;
 
-    add_notes(&inquiry, &run.figures);
-    examine_timeline(&inquiry);
-    for (int32_t i = 0, count = findings_to_list(&inquiry, run.verdict.diagnoses.count, "causes"); i < count; i++)
-        add_diagnosis(&inquiry, run.verdict.outcome, &run.verdict.diagnoses.items[i]);
+    add_notes(&evidence, &run.figures);
+    examine_timeline(&evidence);
+    for (int32_t i = 0, count = findings_to_list(&evidence, run.verdict.diagnoses.count, "causes"); i < count; i++)
+        add_diagnosis(&evidence, run.verdict.outcome, &run.verdict.diagnoses.items[i]);
     for (int32_t i = 0; i < MIN(cooling->children.count, COOLING_FINDINGS_MAX); i++)
-        add_cooling(&inquiry, cooling->children.items[i]);
+        add_cooling(&evidence, cooling->children.items[i]);
     if (cooling->children.count > COOLING_FINDINGS_MAX)
-        value_put_text(inquiry.notes, NULL, "Milder cooling faults are not listed.");
-    rank_findings(&inquiry);
+        value_put_text(evidence.notes, NULL, "Milder cooling faults are not listed.");
+    rank_findings(&evidence);
 
     struct value *findings = value_put_list(analysis, "findings");
-    VEC_EACH(finding, &inquiry.findings)
-        put_finding(&inquiry, *finding, value_put_map(findings, NULL));
-    if (inquiry.path.count)
-        describe_critical_path(&inquiry, value_put_map(analysis, "critical_path"));
+    VEC_EACH(finding, &evidence.findings)
+        put_finding(&evidence, *finding, value_put_map(findings, NULL));
+    if (evidence.path.count)
+        describe_critical_path(&evidence, value_put_map(analysis, "critical_path"));
     struct value *faults = value_put_list(analysis, "faults");
     if (run.figures.campaign.healthy_run_s == 0)
-        describe_faults(&inquiry, store, run_id, faults);
-    value_put(analysis, "notes", inquiry.notes);
-    arena_destroy(inquiry.arena);
+        describe_faults(&evidence, store, run_id, faults);
+    value_put(analysis, "notes", evidence.notes);
+    arena_destroy(evidence.arena);
     return store->failed ? NULL : analysis;
 }

@@ -1,6 +1,6 @@
 /* The critical path. It is traced backward from the last operation to end: within a rank to the operation whose end let
  * the present one start, and within a call to the member that started it last. */
-#include "analysis/findings/inquiry.h"
+#include "analysis/findings/evidence.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +15,7 @@ struct ending {
 typedef VEC(struct ending) ending_vec;
 
 struct tracer {
-    struct inquiry *inquiry;
+    struct evidence *evidence;
     const struct stored_job *job;
     ending_vec *endings; /* by timeline, and sorted on first use */
 };
@@ -35,7 +35,8 @@ static const ending_vec *endings_of(struct tracer *tracer, int32_t rank)
         return endings;
     VEC_EACH(op, &timeline->ops)
         if (op->end_ps != TIME_NEVER && stored_label(tracer->job, op)->activity != ACTIVITY_WAIT)
-            VEC_PUSH(tracer->inquiry->arena, endings, (struct ending){op->end_ps, (int32_t)(op - timeline->ops.items)});
+            VEC_PUSH(tracer->evidence->arena, endings,
+                     (struct ending){op->end_ps, (int32_t)(op - timeline->ops.items)});
     if (endings->count)
         qsort(endings->items, (size_t)endings->count, sizeof *endings->items, by_end);
     return endings;
@@ -82,10 +83,10 @@ static struct op_place last_starter(struct tracer *tracer, struct op_place call,
     return last;
 }
 
-static void add_segment(struct inquiry *inquiry, struct segment segment)
+static void add_segment(struct evidence *evidence, struct segment segment)
 {
     if (segment.end_ps > segment.start_ps)
-        VEC_PUSH(inquiry->arena, &inquiry->path, segment);
+        VEC_PUSH(evidence->arena, &evidence->path, segment);
 }
 
 static int32_t last_rank_to_work(const struct stored_job *job)
@@ -103,7 +104,7 @@ static int32_t last_rank_to_work(const struct stored_job *job)
 
 static void trace_backward(struct tracer *tracer, struct op_place next)
 {
-    struct inquiry *inquiry = tracer->inquiry;
+    struct evidence *evidence = tracer->evidence;
     const struct stored_job *job = tracer->job;
     bool finished = true;
     VEC_EACH(timeline, &job->timelines)
@@ -114,7 +115,7 @@ static void trace_backward(struct tracer *tracer, struct op_place next)
     int32_t jumps_in_place = 0;
     for (int64_t now_ps = job->end_ps; now_ps > 0;) {
         struct ending ending = ending_before(tracer, next, now_ps);
-        add_segment(inquiry, (struct segment){gap, next, -1, ending.end_ps, now_ps});
+        add_segment(evidence, (struct segment){gap, next, -1, ending.end_ps, now_ps});
         if (ending.index < 0)
             return;
         struct op_place place = {next.rank, ending.index};
@@ -122,26 +123,26 @@ static void trace_backward(struct tracer *tracer, struct op_place next)
         bool is_call = label_is_call(stored_label(job, op)), tied = false;
         next = is_call && jumps_in_place <= job->ranks.count ? last_starter(tracer, place, &tied) : place;
         int64_t start_ps = stored_op_at(job, next)->start_ps;
-        add_segment(inquiry, (struct segment){is_call ? SEGMENT_TRANSFER : SEGMENT_COMPUTE, place,
-                                              is_call ? stored_group_of(job, place) : -1, start_ps, op->end_ps});
+        add_segment(evidence, (struct segment){is_call ? SEGMENT_TRANSFER : SEGMENT_COMPUTE, place,
+                                               is_call ? stored_group_of(job, place) : -1, start_ps, op->end_ps});
         jumps_in_place = start_ps < now_ps ? 0 : jumps_in_place + (next.rank != place.rank);
         gap = tied && op->sequence == 0 ? SEGMENT_SETUP : SEGMENT_STALL;
         now_ps = start_ps;
     }
 }
 
-void trace_critical_path(struct inquiry *inquiry)
+void trace_critical_path(struct evidence *evidence)
 {
-    struct tracer tracer = {inquiry, &inquiry->job,
-                            NEW_ARRAY(inquiry->arena, ending_vec, inquiry->job.timelines.count)};
-    int32_t rank = last_rank_to_work(&inquiry->job);
+    struct tracer tracer = {evidence, &evidence->job,
+                            NEW_ARRAY(evidence->arena, ending_vec, evidence->job.timelines.count)};
+    int32_t rank = last_rank_to_work(&evidence->job);
     if (rank < 0)
         return;
     trace_backward(&tracer, (struct op_place){rank, INT32_MAX});
-    for (int32_t i = 0, j = inquiry->path.count - 1; i < j; i++, j--) {
-        struct segment early = inquiry->path.items[j];
-        inquiry->path.items[j] = inquiry->path.items[i];
-        inquiry->path.items[i] = early;
+    for (int32_t i = 0, j = evidence->path.count - 1; i < j; i++, j--) {
+        struct segment early = evidence->path.items[j];
+        evidence->path.items[j] = evidence->path.items[i];
+        evidence->path.items[i] = early;
     }
 }
 
@@ -170,14 +171,14 @@ static struct portion portion_of(const struct stored_job *job, const struct segm
                             .group = label->group_name};
 }
 
-static void list_causes(const struct inquiry *inquiry, struct value *list)
+static void list_causes(const struct evidence *evidence, struct value *list)
 {
-    struct portion *portions = NEW_ARRAY(inquiry->arena, struct portion, inquiry->path.count);
+    struct portion *portions = NEW_ARRAY(evidence->arena, struct portion, evidence->path.count);
     struct map known = {0};
     int32_t count = 0;
-    VEC_EACH(segment, &inquiry->path) {
-        struct portion portion = portion_of(&inquiry->job, segment);
-        void **slot = map_slot(inquiry->arena, &known,
+    VEC_EACH(segment, &evidence->path) {
+        struct portion portion = portion_of(&evidence->job, segment);
+        void **slot = map_slot(evidence->arena, &known,
                                hash_text(hash_text(0, portion.cause), portion.group ? portion.group : ""));
         if (!*slot) {
             portion.order = count;
@@ -193,17 +194,17 @@ static void list_causes(const struct inquiry *inquiry, struct value *list)
         if (portions[i].group)
             value_put_text(item, "group", portions[i].group);
         value_put_number(item, "time_s", time_to_s(portions[i].time_ps));
-        value_put_number(item, "share", (double)portions[i].time_ps / (double)inquiry->job.end_ps);
+        value_put_number(item, "share", (double)portions[i].time_ps / (double)evidence->job.end_ps);
     }
 }
 
-static void list_ranks(const struct inquiry *inquiry, struct value *list)
+static void list_ranks(const struct evidence *evidence, struct value *list)
 {
-    int32_t count = inquiry->job.ranks.count;
-    struct portion *portions = NEW_ARRAY(inquiry->arena, struct portion, count);
+    int32_t count = evidence->job.ranks.count;
+    struct portion *portions = NEW_ARRAY(evidence->arena, struct portion, count);
     for (int32_t rank = 0; rank < count; rank++)
         portions[rank].order = rank;
-    VEC_EACH(segment, &inquiry->path)
+    VEC_EACH(segment, &evidence->path)
         portions[segment->op.rank].time_ps += segment->end_ps - segment->start_ps;
     qsort(portions, (size_t)count, sizeof *portions, longest_first);
     for (int32_t i = 0; i < MIN(count, RANKS_LISTED) && portions[i].time_ps; i++) {
@@ -213,9 +214,9 @@ static void list_ranks(const struct inquiry *inquiry, struct value *list)
     }
 }
 
-void describe_critical_path(const struct inquiry *inquiry, struct value *out)
+void describe_critical_path(const struct evidence *evidence, struct value *out)
 {
-    value_put_number(out, "time_s", time_to_s(inquiry->job.end_ps));
-    list_causes(inquiry, value_put_list(out, "causes"));
-    list_ranks(inquiry, value_put_list(out, "ranks"));
+    value_put_number(out, "time_s", time_to_s(evidence->job.end_ps));
+    list_causes(evidence, value_put_list(out, "causes"));
+    list_ranks(evidence, value_put_list(out, "ranks"));
 }

@@ -20,13 +20,13 @@ static double axis_load(const struct stored_tier *tier, int32_t dim, int32_t len
     return !tier->kind->wraps ? length / 4.0 : fmin(length / 4.0, fmax(tier->dims.items[dim] / 8.0, 0.5));
 }
 
-struct box box_round(const struct inquiry *inquiry, const struct stored_tier *tier, int32_t first_rank, int32_t count)
+struct box box_round(const struct evidence *evidence, const struct stored_tier *tier, int32_t first_rank, int32_t count)
 {
     struct box box = {0};
     for (int32_t dim = 0; dim < tier->dims.count; dim++) {
         int32_vec used = {0};
-        for (int32_t rank = first_rank; rank < MIN(first_rank + count, inquiry->job.ranks.count); rank++)
-            VEC_PUSH(inquiry->arena, &used, machine_coordinate(tier, inquiry->chips_as_placed[rank], dim));
+        for (int32_t rank = first_rank; rank < MIN(first_rank + count, evidence->job.ranks.count); rank++)
+            VEC_PUSH(evidence->arena, &used, machine_coordinate(tier, evidence->chips_as_placed[rank], dim));
         ranks_sort(&used);
         box.lengths[dim] = tier->kind->cliques ? used.count : used.items[used.count - 1] - used.items[0] + 1;
         box.load = fmax(box.load, axis_load(tier, dim, box.lengths[dim]));
@@ -63,22 +63,22 @@ const char *box_text(struct arena *arena, const struct stored_tier *tier, const 
     return text;
 }
 
-static bool fills_box(const struct inquiry *inquiry, int32_t first_rank, int32_t count)
+static bool fills_box(const struct evidence *evidence, int32_t first_rank, int32_t count)
 {
-    const struct stored_tier *tier = inquiry->machine.tiers.items;
-    struct box box = box_round(inquiry, tier, first_rank, count);
+    const struct stored_tier *tier = evidence->machine.tiers.items;
+    struct box box = box_round(evidence, tier, first_rank, count);
     int32_t chips = 1;
     for (int32_t dim = 0; dim < tier->dims.count; dim++)
         chips *= box.lengths[dim];
     return tier->dims.count > 1 && chips <= count;
 }
 
-bool runs_are_compact(const struct inquiry *inquiry, int32_t span)
+bool runs_are_compact(const struct evidence *evidence, int32_t span)
 {
     bool ascending = true, boxes = true;
-    for (int32_t rank = 1; rank < inquiry->job.ranks.count; rank++)
-        ascending &= inquiry->chips_as_placed[rank] > inquiry->chips_as_placed[rank - 1];
-    for (int32_t first = 0; !ascending && boxes && first < inquiry->job.ranks.count; first += span)
-        boxes = fills_box(inquiry, first, span);
+    for (int32_t rank = 1; rank < evidence->job.ranks.count; rank++)
+        ascending &= evidence->chips_as_placed[rank] > evidence->chips_as_placed[rank - 1];
+    for (int32_t first = 0; !ascending && boxes && first < evidence->job.ranks.count; first += span)
+        boxes = fills_box(evidence, first, span);
     return ascending || boxes;
 }

@@ -1,6 +1,6 @@
 /* Ranks that others wait for: a chip that computes below full speed, a host that issues nothing, or one member of a
  * group with more work than the rest. Waiting is never compute time, so a rank that only waits is never blamed. */
-#include "analysis/findings/inquiry.h"
+#include "analysis/findings/evidence.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -85,13 +85,13 @@ static double time_given_ps(const overlap_vec *overlaps, const struct stored_op 
 }
 
 /* Appends to `changes` how the logarithm of its speed differs from each compute to the next. */
-static struct pace measure_pace(const struct inquiry *inquiry, const struct timeline *timeline, double_vec *changes)
+static struct pace measure_pace(const struct evidence *evidence, const struct timeline *timeline, double_vec *changes)
 {
-    struct pace pace = {.lost_ps = NEW_ARRAY(inquiry->arena, double, timeline->ops.count), .first_ps = TIME_NEVER};
-    overlap_vec overlaps = list_overlaps(inquiry->arena, &inquiry->job, timeline);
+    struct pace pace = {.lost_ps = NEW_ARRAY(evidence->arena, double, timeline->ops.count), .first_ps = TIME_NEVER};
+    overlap_vec overlaps = list_overlaps(evidence->arena, &evidence->job, timeline);
     double previous = 0;
     VEC_EACH(op, &timeline->ops) {
-        double work_ps = (double)stored_label(&inquiry->job, op)->work_ps;
+        double work_ps = (double)stored_label(&evidence->job, op)->work_ps;
         if (work_ps <= 0 || op->end_ps == TIME_NEVER)
             continue;
         double taken_ps = fmax(time_given_ps(&overlaps, op), 1);
@@ -106,7 +106,7 @@ static struct pace measure_pace(const struct inquiry *inquiry, const struct time
             pace.last_ps = MAX(pace.last_ps, op->end_ps);
         }
         if (previous > 0 && changes->count < NOISE_SAMPLES_MAX)
-            VEC_PUSH(inquiry->arena, changes, fabs(log(taken_ps / work_ps / previous)));
+            VEC_PUSH(evidence->arena, changes, fabs(log(taken_ps / work_ps / previous)));
         previous = taken_ps / work_ps;
     }
     arena_free(overlaps.items);
@@ -114,12 +114,12 @@ static struct pace measure_pace(const struct inquiry *inquiry, const struct time
 }
 
 /* The sigma of the jitter on each compute. No fault makes a compute quicker, so without such a one there is none. */
-static double estimate_jitter(const struct inquiry *inquiry, const struct pace *paces, double_vec *changes)
+static double estimate_jitter(const struct evidence *evidence, const struct pace *paces, double_vec *changes)
 {
     const double median_change_of_unit_normal = 0.9539;
     bool quicker = false;
-    for (int32_t i = 0; i < inquiry->job.timelines.count; i++)
-        for (int32_t op = 0; op < inquiry->job.timelines.items[i].ops.count; op++)
+    for (int32_t i = 0; i < evidence->job.timelines.count; i++)
+        for (int32_t op = 0; op < evidence->job.timelines.items[i].ops.count; op++)
             quicker |= paces[i].lost_ps[op] < -1000;
     return quicker ? lower_median(changes->items, changes->count) / median_change_of_unit_normal : 0;
 }
@@ -133,28 +133,29 @@ static int worst_first(const void *left, const void *right)
 }
 
 /* Ends the explanation with those who waited: peers that were idle for longer than the suspect. */
-static const char *name_waiters(struct inquiry *inquiry, struct finding *finding, const int32_vec *ranks, int32_t worst)
+static const char *name_waiters(struct evidence *evidence, struct finding *finding, const int32_vec *ranks,
+                                int32_t worst)
 {
-    const struct stored_rank *all = inquiry->job.ranks.items;
+    const struct stored_rank *all = evidence->job.ranks.items;
     text_vec names = {0};
-    int32_vec peers = peers_of(inquiry, ranks, &names), waiters = {0};
+    int32_vec peers = peers_of(evidence, ranks, &names), waiters = {0};
     VEC_EACH(peer, &peers)
         if (all[*peer].timeline->idle_ps > all[worst].timeline->idle_ps)
-            VEC_PUSH(inquiry->arena, &waiters, *peer);
-    const char *groups = put_group_names(inquiry->arena, finding->details, &names);
+            VEC_PUSH(evidence->arena, &waiters, *peer);
+    const char *groups = put_group_names(evidence->arena, finding->details, &names);
     ranks_put_list(finding->details, "waiting_ranks", &waiters);
     if (!waiters.count)
         return "";
-    return arena_printf(inquiry->arena, " In %s, %s only %s.", groups, name_numbers(inquiry->arena, "rank", &waiters),
+    return arena_printf(evidence->arena, " In %s, %s only %s.", groups, name_numbers(evidence->arena, "rank", &waiters),
                         waiters.count > 1 ? "wait" : "waits");
 }
 
 /* One finding for suspects that are alike, of which the first is the worst. */
-static void report(struct inquiry *inquiry, const char *cause, const struct suspect *suspects, int32_t count)
+static void report(struct evidence *evidence, const char *cause, const struct suspect *suspects, int32_t count)
 {
-    struct arena *arena = inquiry->arena;
-    bool everyone = count == inquiry->job.ranks.count && count > 1;
-    struct finding *finding = inquiry_add(inquiry, everyone ? "slow-chips" : "straggler", cause);
+    struct arena *arena = evidence->arena;
+    bool everyone = count == evidence->job.ranks.count && count > 1;
+    struct finding *finding = findings_add(evidence, everyone ? "slow-chips" : "straggler", cause);
     int32_vec ranks = {0};
     finding->start_ps = TIME_NEVER;
     for (int32_t i = 0; i < count; i++) {
@@ -171,7 +172,7 @@ static void report(struct inquiry *inquiry, const char *cause, const struct susp
     ranks_put_list(finding->details, "ranks", &ranks);
     finding->place = name_numbers(arena, "chip", &finding->chips);
     const char *who = arena_printf(arena, "%s (%s)", finding->place, name_numbers(arena, "rank", &ranks)),
-               *waiters = name_waiters(inquiry, finding, &ranks, suspects->rank);
+               *waiters = name_waiters(evidence, finding, &ranks, suspects->rank);
     if (strcmp(cause, "slow") == 0) {
         value_put_number(finding->details, "speed", suspects->measure);
         finding->explanation = arena_printf(arena, "Compute on %s averaged %.3g%% of full speed.%s", who,
@@ -189,32 +190,32 @@ static void report(struct inquiry *inquiry, const char *cause, const struct susp
 }
 
 /* A few are listed one by one. Of more, those within 5% of each other's measure share a finding. */
-static void report_all(struct inquiry *inquiry, const char *cause, suspect_vec *suspects)
+static void report_all(struct evidence *evidence, const char *cause, suspect_vec *suspects)
 {
     if (!suspects->count)
         return;
     qsort(suspects->items, (size_t)suspects->count, sizeof *suspects->items, worst_first);
-    bool grouped = suspects->count > OWN_FINDINGS_MAX || suspects->count == inquiry->job.ranks.count;
+    bool grouped = suspects->count > OWN_FINDINGS_MAX || suspects->count == evidence->job.ranks.count;
     int32_t findings = 0;
     for (suspect_vec alike = {0}; suspects->count; alike.count = 0) {
         double measure = suspects->items[0].measure;
         int32_t kept = 0;
         VEC_EACH(suspect, suspects) {
             if (!alike.count || (grouped && fabs(suspect->measure - measure) <= 0.05 * measure))
-                VEC_PUSH(inquiry->arena, &alike, *suspect);
+                VEC_PUSH(evidence->arena, &alike, *suspect);
             else
                 suspects->items[kept++] = *suspect;
         }
         suspects->count = kept;
         if (findings++ < FINDINGS_OF_A_KIND_MAX && alike.count)
-            report(inquiry, cause, alike.items, alike.count);
+            report(evidence, cause, alike.items, alike.count);
     }
-    findings_to_list(inquiry, findings, "sets of stragglers");
+    findings_to_list(evidence, findings, "sets of stragglers");
 }
 
-static const struct pace *pace_of(const struct inquiry *inquiry, const struct pace *paces, int32_t rank)
+static const struct pace *pace_of(const struct evidence *evidence, const struct pace *paces, int32_t rank)
 {
-    return &paces[inquiry->job.ranks.items[rank].timeline - inquiry->job.timelines.items];
+    return &paces[evidence->job.ranks.items[rank].timeline - evidence->job.timelines.items];
 }
 
 /* By rank: what the critical path spent there. */
@@ -223,17 +224,17 @@ struct toll {
     int64_t first_stall_ps, last_stall_ps;
 };
 
-static struct toll *count_tolls(const struct inquiry *inquiry, const struct pace *paces, double mean_jitter)
+static struct toll *count_tolls(const struct evidence *evidence, const struct pace *paces, double mean_jitter)
 {
-    struct toll *tolls = NEW_ARRAY(inquiry->arena, struct toll, inquiry->job.ranks.count);
-    VEC_EACH(segment, &inquiry->path) {
+    struct toll *tolls = NEW_ARRAY(evidence->arena, struct toll, evidence->job.ranks.count);
+    VEC_EACH(segment, &evidence->path) {
         struct toll *toll = &tolls[segment->op.rank];
         double time_ps = (double)(segment->end_ps - segment->start_ps);
         if (segment->kind == SEGMENT_COMPUTE) {
-            double work_ps = (double)stored_label(&inquiry->job, stored_op_at(&inquiry->job, segment->op))->work_ps;
+            double work_ps = (double)stored_label(&evidence->job, stored_op_at(&evidence->job, segment->op))->work_ps;
             toll->compute_ps += time_ps;
             toll->lost_ps +=
-                pace_of(inquiry, paces, segment->op.rank)->lost_ps[segment->op.index] - work_ps * (mean_jitter - 1);
+                pace_of(evidence, paces, segment->op.rank)->lost_ps[segment->op.index] - work_ps * (mean_jitter - 1);
         } else if (segment->kind == SEGMENT_STALL) {
             toll->first_stall_ps = toll->stalled_ps > 0 ? toll->first_stall_ps : segment->start_ps;
             toll->last_stall_ps = segment->end_ps;
@@ -246,21 +247,22 @@ static struct toll *count_tolls(const struct inquiry *inquiry, const struct pace
 /* The rank that has far more work than the other members, while those agree; or -1. Pipeline stages are meant to
  * differ, and two members cannot outvote each other unless the gap is wide. In training, replicas differ with
  * their data, so the others must agree exactly. */
-static int32_t overworked_member(const struct inquiry *inquiry, const struct pace *paces, int32_t group, double *ratio)
+static int32_t overworked_member(const struct evidence *evidence, const struct pace *paces, int32_t group,
+                                 double *ratio)
 {
-    bool by_data = inquiry->trains;
-    const member_vec *members = &inquiry->job.groups.items[group].members;
-    if (members->count < (by_data ? 3 : 2) || !inquiry->loads[group].collectives || inquiry->loads[group].pairs)
+    bool by_data = evidence->trains;
+    const member_vec *members = &evidence->job.groups.items[group].members;
+    if (members->count < (by_data ? 3 : 2) || !evidence->loads[group].collectives || evidence->loads[group].pairs)
         return -1;
     int32_t most = members->items[0].rank;
     VEC_EACH(member, members)
-        if (pace_of(inquiry, paces, member->rank)->work_ps > pace_of(inquiry, paces, most)->work_ps)
+        if (pace_of(evidence, paces, member->rank)->work_ps > pace_of(evidence, paces, most)->work_ps)
             most = member->rank;
-    double low = INFINITY, high = 0, work_ps = pace_of(inquiry, paces, most)->work_ps;
+    double low = INFINITY, high = 0, work_ps = pace_of(evidence, paces, most)->work_ps;
     VEC_EACH(member, members)
         if (member->rank != most) {
-            low = fmin(low, pace_of(inquiry, paces, member->rank)->work_ps);
-            high = fmax(high, pace_of(inquiry, paces, member->rank)->work_ps);
+            low = fmin(low, pace_of(evidence, paces, member->rank)->work_ps);
+            high = fmax(high, pace_of(evidence, paces, member->rank)->work_ps);
         }
     *ratio = high > 0 ? work_ps / high : INFINITY;
     bool stands_out = work_ps > high * (members->count == 2 ? 1.9 : IMBALANCE_RATIO) &&
@@ -268,53 +270,53 @@ static int32_t overworked_member(const struct inquiry *inquiry, const struct pac
     return stands_out ? most : -1;
 }
 
-static void find_overworked(struct inquiry *inquiry, const struct pace *paces, const struct toll *tolls)
+static void find_overworked(struct evidence *evidence, const struct pace *paces, const struct toll *tolls)
 {
     suspect_vec suspects = {0};
-    bool *listed = NEW_ARRAY(inquiry->arena, bool, inquiry->job.ranks.count);
-    for (int32_t group = 0; group < inquiry->job.groups.count; group++) {
+    bool *listed = NEW_ARRAY(evidence->arena, bool, evidence->job.ranks.count);
+    for (int32_t group = 0; group < evidence->job.groups.count; group++) {
         double ratio = 1;
-        int32_t rank = overworked_member(inquiry, paces, group, &ratio);
+        int32_t rank = overworked_member(evidence, paces, group, &ratio);
         if (rank < 0 || listed[rank])
             continue;
         double cost_ps = (tolls[rank].compute_ps - tolls[rank].lost_ps) * (1 - 1 / ratio);
-        listed[rank] = cost_ps >= NOTABLE_SHARE * (double)inquiry->end_ps;
+        listed[rank] = cost_ps >= NOTABLE_SHARE * (double)evidence->end_ps;
         if (listed[rank])
-            VEC_PUSH(inquiry->arena, &suspects,
-                     (struct suspect){inquiry->job.ranks.items[rank].chip, rank,
-                                      pace_of(inquiry, paces, rank)->work_ps * (1 - 1 / ratio), cost_ps, 0, 0});
+            VEC_PUSH(evidence->arena, &suspects,
+                     (struct suspect){evidence->job.ranks.items[rank].chip, rank,
+                                      pace_of(evidence, paces, rank)->work_ps * (1 - 1 / ratio), cost_ps, 0, 0});
     }
-    report_all(inquiry, "more-work", &suspects);
+    report_all(evidence, "more-work", &suspects);
 }
 
-void find_stragglers(struct inquiry *inquiry)
+void find_stragglers(struct evidence *evidence)
 {
-    const struct stored_job *job = &inquiry->job;
-    struct pace *paces = NEW_ARRAY(inquiry->arena, struct pace, job->timelines.count);
+    const struct stored_job *job = &evidence->job;
+    struct pace *paces = NEW_ARRAY(evidence->arena, struct pace, job->timelines.count);
     double_vec changes = {0};
     for (int32_t i = 0; i < job->timelines.count; i++)
-        paces[i] = measure_pace(inquiry, &job->timelines.items[i], &changes);
-    double sigma = estimate_jitter(inquiry, paces, &changes), mean_jitter = exp(sigma * sigma / 2);
-    const struct toll *tolls = count_tolls(inquiry, paces, mean_jitter);
+        paces[i] = measure_pace(evidence, &job->timelines.items[i], &changes);
+    double sigma = estimate_jitter(evidence, paces, &changes), mean_jitter = exp(sigma * sigma / 2);
+    const struct toll *tolls = count_tolls(evidence, paces, mean_jitter);
 
     suspect_vec slow = {0}, stalled = {0};
     for (int32_t rank = 0; rank < job->ranks.count; rank++) {
-        const struct pace *pace = pace_of(inquiry, paces, rank);
+        const struct pace *pace = pace_of(evidence, paces, rank);
         const struct toll *toll = &tolls[rank];
         int32_t chip = job->ranks.items[rank].chip;
         double margin = pace->work_ps > 0 ? NOISE_SIGMAS * sigma * sqrt(pace->work_squares) / pace->work_ps : 0;
         if (pace->taken_ps > pace->work_ps * mean_jitter * exp(SLOW_MARGIN + margin)) {
             double speed =
                 sigma > 0 ? pace->work_ps * mean_jitter / pace->taken_ps : pace->slow_work_ps / pace->slow_taken_ps;
-            VEC_PUSH(inquiry->arena, &slow,
+            VEC_PUSH(evidence->arena, &slow,
                      (struct suspect){chip, rank, speed, fmax(toll->lost_ps, 0), pace->first_ps, pace->last_ps});
         }
-        if (toll->stalled_ps > STALL_SHARE * (double)inquiry->end_ps)
-            VEC_PUSH(inquiry->arena, &stalled,
+        if (toll->stalled_ps > STALL_SHARE * (double)evidence->end_ps)
+            VEC_PUSH(evidence->arena, &stalled,
                      (struct suspect){chip, rank, toll->stalled_ps, toll->stalled_ps, toll->first_stall_ps,
                                       toll->last_stall_ps});
     }
-    report_all(inquiry, "slow", &slow);
-    report_all(inquiry, "stall", &stalled);
-    find_overworked(inquiry, paces, tolls);
+    report_all(evidence, "slow", &slow);
+    report_all(evidence, "stall", &stalled);
+    find_overworked(evidence, paces, tolls);
 }

@@ -121,23 +121,24 @@ static void load_groups(struct store *store, struct arena *arena, int64_t run_id
             continue;
         struct stored_rank *rank = &job->ranks.items[member.rank];
         member_vec *members = &job->groups.items[group].members;
-        while (rank->seats.count <= member.slot)
-            VEC_PUSH(arena, &rank->seats, (struct seat){-1, -1});
-        rank->seats.items[member.slot] = (struct seat){group, members->count};
+        while (rank->memberships.count <= member.slot)
+            VEC_PUSH(arena, &rank->memberships, (struct stored_membership){-1, -1});
+        rank->memberships.items[member.slot] = (struct stored_membership){group, members->count};
         VEC_PUSH(arena, members, member);
     }
 }
 
 static void list_distinct_members(struct arena *arena, struct stored_job *job)
 {
-    struct seat *seen = NEW_ARRAY(arena, struct seat, job->timelines.count); /* a group plus one, and a slot */
+    struct stored_membership *seen =
+        NEW_ARRAY(arena, struct stored_membership, job->timelines.count); /* a group plus one, and a slot */
     for (int32_t index = 0; index < job->groups.count; index++) {
         struct stored_group *group = &job->groups.items[index];
         VEC_EACH(member, &group->members) {
-            struct seat *last = &seen[job->ranks.items[member->rank].timeline - job->timelines.items];
+            struct stored_membership *last = &seen[job->ranks.items[member->rank].timeline - job->timelines.items];
             if (last->group != index + 1 || last->member != member->slot)
                 VEC_PUSH(arena, &group->distinct, *member);
-            *last = (struct seat){index + 1, member->slot};
+            *last = (struct stored_membership){index + 1, member->slot};
         }
     }
     arena_free(seen);
@@ -146,17 +147,18 @@ static void list_distinct_members(struct arena *arena, struct stored_job *job)
 static bool calls_have_groups(const struct stored_job *job, const struct stored_rank *rank)
 {
     const struct timeline *timeline = rank->timeline;
-    VEC_EACH(seat, &rank->seats)
-        if (seat->group < 0)
+    VEC_EACH(membership, &rank->memberships)
+        if (membership->group < 0)
             return false;
     for (size_t i = 0; i < timeline->channels.capacity; i++) {
         const int32_vec *calls = timeline->channels.entries[i].value;
         if (!calls)
             continue;
         const struct op_label *label = stored_label(job, &timeline->ops.items[calls->items[0]]);
-        if (!is_index(label->slot, rank->seats.count) ||
+        if (!is_index(label->slot, rank->memberships.count) ||
             (label->activity != ACTIVITY_COLLECTIVE &&
-             !is_index(label->peer_member, job->groups.items[rank->seats.items[label->slot].group].members.count)))
+             !is_index(label->peer_member,
+                       job->groups.items[rank->memberships.items[label->slot].group].members.count)))
             return false;
     }
     return true;
@@ -176,7 +178,7 @@ void stored_job_load(struct store *store, struct arena *arena, int64_t run_id, s
 
 int32_t stored_group_of(const struct stored_job *job, struct op_place call)
 {
-    return job->ranks.items[call.rank].seats.items[stored_label(job, stored_op_at(job, call))->slot].group;
+    return job->ranks.items[call.rank].memberships.items[stored_label(job, stored_op_at(job, call))->slot].group;
 }
 
 const struct member *stored_partners(const struct stored_job *job, struct op_place call, int32_t *count)
@@ -194,7 +196,7 @@ struct op_place stored_counterpart(const struct stored_job *job, struct op_place
     uint64_t key = label->activity == ACTIVITY_COLLECTIVE
                        ? channel_key(ACTIVITY_COLLECTIVE, partner.slot, -1)
                        : channel_key(label->activity == ACTIVITY_SEND ? ACTIVITY_RECV : ACTIVITY_SEND, partner.slot,
-                                     job->ranks.items[call.rank].seats.items[label->slot].member);
+                                     job->ranks.items[call.rank].memberships.items[label->slot].member);
     const int32_vec *calls = map_get(&job->ranks.items[partner.rank].timeline->channels, key);
     return calls && op->sequence < calls->count ? (struct op_place){partner.rank, calls->items[op->sequence]}
                                                 : (struct op_place){-1, -1};

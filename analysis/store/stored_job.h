@@ -30,14 +30,14 @@ struct timeline {
     struct map channels; /* to the int32_vec of a channel's calls */
 };
 
-struct seat {
+struct stored_membership {
     int32_t group, member;
 };
 
 struct stored_rank {
     int32_t chip;
     struct timeline *timeline;
-    VEC(struct seat) seats; /* by slot */
+    VEC(struct stored_membership) memberships; /* by slot */
 };
 
 struct member {

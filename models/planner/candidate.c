@@ -8,7 +8,7 @@
 #include "models/workload/training/assembly.h"
 #include "models/workload/training/estimate.h"
 
-#include <string.h>
+#include <math.h>
 
 /* A simulation may spend this share of the CPU time that it is allowed before its pace is held against it. */
 static const double SAMPLED_SHARE = 0.125;
@@ -21,7 +21,7 @@ double search_capacity_bytes(const struct search *search)
     return search->memory_bytes > 0 ? MIN(search->memory_bytes, largest) : largest;
 }
 
-void candidate_glance(const struct search *search, struct candidate *candidate)
+void candidate_bound_roughly(const struct search *search, struct candidate *candidate)
 {
     const struct training training = knobs_applied(search->training, &candidate->knobs);
     candidate->rough_s = bound_rough_s(&training, search->experiment->workload.rank_count, search->experiment->system);
@@ -39,7 +39,7 @@ static struct experiment experiment_with(struct arena *arena, const struct searc
 
 static void fail(struct candidate *candidate, const char *cause)
 {
-    candidate->fate = FATE_FAILED;
+    candidate->verdict = VERDICT_FAILED;
     candidate->arena = arena_create(NULL);
     candidate->failure = arena_text(candidate->arena, cause);
 }
@@ -55,29 +55,21 @@ static double least_memory_bytes(struct training training, const struct experime
     return memory_total(&estimate.memory);
 }
 
-static bool make_context(struct arena *arena, const struct experiment *experiment, struct build_context *context,
-                         struct error *error)
-{
-    *context = (struct build_context){experiment->system, experiment->runtime->library, .seed = experiment->seed,
-                                      .warnings = NEW(arena, text_vec)};
-    context->chip_of_rank =
-        placement_chips(arena, experiment->placement, experiment->system, &experiment->workload, error);
-    return context->chip_of_rank != NULL;
-}
-
 void candidate_examine(const struct search *search, struct floors *floors, struct candidate *candidate)
 {
     const struct training training = knobs_applied(search->training, &candidate->knobs);
     candidate->memory_bytes = least_memory_bytes(training, search->experiment);
     if (candidate->memory_bytes > search_capacity_bytes(search)) {
-        candidate->fate = FATE_TOO_LARGE;
+        candidate->verdict = VERDICT_TOO_LARGE;
         return;
     }
     struct arena *arena = arena_create(NULL);
     struct error error;
     const struct experiment experiment = experiment_with(arena, search, &training);
-    struct build_context context;
-    if (!make_context(arena, &experiment, &context, &error)) {
+    struct build_context context = {experiment.system, experiment.runtime->library, .seed = experiment.seed};
+    context.chip_of_rank =
+        placement_chips(arena, experiment.placement, experiment.system, &experiment.workload, &error);
+    if (!context.chip_of_rank) {
         fail(candidate, error.message);
     } else {
         double close_s = bound_close_s(&training, experiment.workload.rank_count, &context, floors);
@@ -87,7 +79,7 @@ void candidate_examine(const struct search *search, struct floors *floors, struc
 }
 
 struct watch {
-    struct patience patience;
+    struct run_limits limits;
     struct candidate *candidate;
     int32_t steps;
     double first_s, first_done; /* at the first report, which comes after the cost of setting up */
@@ -103,15 +95,21 @@ static bool goes_on(void *context, int64_t now_ps, double done)
     }
     double spent_s = clock_thread_s() - watch->first_s;
     double cost_s = spent_s / MAX(done - watch->first_done, SAMPLED_SHARE);
-    bool too_dear = cost_s > watch->patience.cost_s;
-    if (time_to_s(now_ps) > watch->patience.step_s * watch->steps)
-        watch->candidate->fate = FATE_OVERTAKEN;
-    else if (too_dear || clock_wall_s() > watch->patience.wall_s)
+    bool too_costly = cost_s > watch->limits.cost_s;
+    if (time_to_s(now_ps) > watch->limits.step_s * watch->steps)
+        watch->candidate->verdict = VERDICT_OVERTAKEN;
+    else if (too_costly || clock_wall_s() > watch->limits.wall_s)
         watch->candidate->cost_s = cost_s;
     else
         return true;
     watch->stopped = true;
     return false;
+}
+
+static bool fits(const struct search *search, const struct built_workload *built, struct candidate *candidate)
+{
+    candidate->memory_bytes = round(built->memory_bytes);
+    return !built->exceeds_memory && candidate->memory_bytes <= search_capacity_bytes(search);
 }
 
 static void take_step(const struct search *search, const struct step_figures *step, struct candidate *candidate)
@@ -120,8 +118,8 @@ static void take_step(const struct search *search, const struct step_figures *st
     candidate->mfu = step->mfu;
     candidate->tokens_per_s = step->tokens_per_s;
     candidate->memory_bytes = step->peak_memory_bytes;
-    bool fits = !step->exceeds_memory && candidate->memory_bytes <= search_capacity_bytes(search);
-    candidate->fate = fits ? FATE_TIMED : FATE_TOO_LARGE;
+    bool fitting = !step->exceeds_memory && candidate->memory_bytes <= search_capacity_bytes(search);
+    candidate->verdict = fitting ? VERDICT_TIMED : VERDICT_TOO_LARGE;
 }
 
 /* The fullest rank is known only once the job is built, which is far quicker than simulating it. */
@@ -132,29 +130,22 @@ static bool outgrows_estimate(const struct search *search, const struct training
     struct arena *arena = arena_create(NULL);
     const struct experiment experiment = experiment_with(arena, search, training);
     struct built_workload built;
-    struct build_context context;
-    struct error error;
-    bool outgrows = false;
-    if (make_context(arena, &experiment, &context, &error) &&
-        experiment.workload.kind->build(arena, &experiment.workload, &context, &built, &error)) {
-        const struct assembly *assembly = built.details;
-        candidate->memory_bytes = memory_total(&assembly->memory);
-        outgrows = !assembly_fits_memory(assembly) || candidate->memory_bytes > search_capacity_bytes(search);
-    }
+    bool outgrows = trial_build(arena, &experiment, NULL, &built, &(text_vec){0}, &(struct error){0}) &&
+                    !fits(search, &built, candidate);
     arena_destroy(arena);
     return outgrows;
 }
 
-void candidate_simulate(const struct search *search, struct patience patience, struct candidate *candidate)
+void candidate_simulate(const struct search *search, struct run_limits limits, struct candidate *candidate)
 {
     const struct training training = knobs_applied(search->training, &candidate->knobs);
     if (outgrows_estimate(search, &training, candidate)) {
-        candidate->fate = FATE_TOO_LARGE;
+        candidate->verdict = VERDICT_TOO_LARGE;
         return;
     }
     struct arena *arena = arena_create(NULL);
     const struct experiment experiment = experiment_with(arena, search, &training);
-    struct watch watch = {patience, candidate, .steps = training.steps};
+    struct watch watch = {limits, candidate, .steps = training.steps};
     const struct trial_options options = {.run = {.context = &watch, .on_progress = goes_on}};
     struct trial trial = {0};
     struct error error;
@@ -167,6 +158,6 @@ void candidate_simulate(const struct search *search, struct patience patience, s
     } else {
         take_step(search, &trial.figures.step, candidate);
     }
-    candidate->simulated = candidate->fate != FATE_OPEN;
+    candidate->simulated = candidate->verdict != VERDICT_OPEN;
     arena_destroy(arena);
 }

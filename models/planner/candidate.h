@@ -1,20 +1,20 @@
-/* One layout of a search, and the three ever dearer looks at it. Each is safe in several threads. */
+/* One layout of a search, and the three ever costlier estimates of it. Each is safe in several threads. */
 #pragma once
 
 #include "models/planner/floor.h"
 #include "models/planner/search.h"
 
-enum fate {
-    FATE_OPEN,
-    FATE_TOO_LARGE,
-    FATE_FAILED,    /* it could not be built, or did not complete */
-    FATE_OVERTAKEN, /* its simulation was stopped, as too slow to be listed */
-    FATE_TIMED,
+enum verdict {
+    VERDICT_OPEN,
+    VERDICT_TOO_LARGE,
+    VERDICT_FAILED,    /* it could not be built, or did not complete */
+    VERDICT_OVERTAKEN, /* its simulation was stopped, as too slow to be listed */
+    VERDICT_TIMED,
 };
 
 struct candidate {
     struct knobs knobs;
-    enum fate fate;
+    enum verdict verdict;
     bool simulated; /* far enough to settle it */
     double cost_s;  /* the CPU time that a simulation which was put off seemed to need */
     double rough_s, bound_s;
@@ -24,15 +24,15 @@ struct candidate {
 };
 
 /* Sets `rough_s`. */
-void candidate_glance(const struct search *search, struct candidate *candidate);
+void candidate_bound_roughly(const struct search *search, struct candidate *candidate);
 /* Sets `memory_bytes`; and then `bound_s`, unless it is too large. */
 void candidate_examine(const struct search *search, struct floors *floors, struct candidate *candidate);
 
 /* When a simulation stops short. */
-struct patience {
+struct run_limits {
     double step_s; /* it is overtaken once its steps must average more than this */
     double cost_s; /* it stays open, with its `cost_s` set, if it looks like needing more CPU time than this... */
     double wall_s; /* ...or once clock_wall_s passes this */
 };
 
-void candidate_simulate(const struct search *search, struct patience patience, struct candidate *candidate);
+void candidate_simulate(const struct search *search, struct run_limits limits, struct candidate *candidate);

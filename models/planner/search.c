@@ -11,7 +11,8 @@
 /* For each thread, in one round. A larger round keeps the threads busier, and wastes more when the search ends. */
 enum { EXAMINED_AT_ONCE = 128, SIMULATED_AT_ONCE = 4 };
 
-/* The CPU time that a simulation is allowed at first, and the factor by which that grows when only dearer ones remain.
+/* The CPU time that a simulation is allowed at first, and the factor by which that grows when only costlier ones
+ * remain.
  */
 static const double FIRST_ALLOWANCE_S = 0.25, ALLOWANCE_GROWTH = 4;
 
@@ -74,25 +75,25 @@ static int by_falling_bound(const void *first, const void *second)
     return order(b->bound_s, a->bound_s, b, a);
 }
 
-static void glance(void *context, int32_t index)
+static void bound_roughly(void *context, int32_t index)
 {
     const struct searcher *searcher = context;
-    candidate_glance(searcher->search, searcher->all.items[index]);
+    candidate_bound_roughly(searcher->search, searcher->all.items[index]);
 }
 
 static void examine(void *context, int32_t index)
 {
     struct searcher *searcher = context;
-    if (searcher->round[index]->fate == FATE_OPEN)
+    if (searcher->round[index]->verdict == VERDICT_OPEN)
         candidate_examine(searcher->search, &searcher->floors, searcher->round[index]);
 }
 
 static void simulate(void *context, int32_t index)
 {
     const struct searcher *searcher = context;
-    const struct patience patience = {cutoff_s(searcher), searcher->allowance_s, deadline_s(searcher)};
-    if (clock_wall_s() <= patience.wall_s)
-        candidate_simulate(searcher->search, patience, searcher->round[searcher->round_count - 1 - index]);
+    const struct run_limits limits = {cutoff_s(searcher), searcher->allowance_s, deadline_s(searcher)};
+    if (clock_wall_s() <= limits.wall_s)
+        candidate_simulate(searcher->search, limits, searcher->round[searcher->round_count - 1 - index]);
 }
 
 static void report_progress(const struct searcher *searcher)
@@ -124,7 +125,7 @@ static void examine_round(struct searcher *searcher)
     parallel_for(count, searcher->search->threads, examine, searcher);
     searcher->examined += count;
     for (int32_t index = 0; index < count; index++)
-        if (searcher->round[index]->fate == FATE_OPEN)
+        if (searcher->round[index]->verdict == VERDICT_OPEN)
             VEC_PUSH(searcher->arena, &searcher->waiting, searcher->round[index]);
     sort_waiting(searcher);
     report_progress(searcher);
@@ -148,9 +149,9 @@ static void simulate_round(struct searcher *searcher, int32_t count)
     for (int32_t index = 0; index < count; index++) {
         struct candidate *candidate = searcher->round[index];
         searcher->simulated += candidate->simulated;
-        if (candidate->fate == FATE_OPEN)
+        if (candidate->verdict == VERDICT_OPEN)
             VEC_PUSH(searcher->arena, &searcher->put_off, candidate);
-        else if (candidate->fate == FATE_TIMED)
+        else if (candidate->verdict == VERDICT_TIMED)
             rank_among_best(searcher, candidate);
     }
     report_progress(searcher);
@@ -191,7 +192,7 @@ static int32_t count_ready(const struct searcher *searcher, int32_t most)
     return count;
 }
 
-/* Tries the most promising so far, and allows more each time that all of those prove dear. */
+/* Tries the most promising so far, and allows more each time that all of those prove costly. */
 static void settle_for_any(struct searcher *searcher)
 {
     const struct search *search = searcher->search;
@@ -206,12 +207,12 @@ static void settle_for_any(struct searcher *searcher)
 static void start_from_given(struct searcher *searcher, struct candidate *given)
 {
     const struct search *search = searcher->search;
-    candidate_glance(search, given);
+    candidate_bound_roughly(search, given);
     candidate_examine(search, &searcher->floors, given);
-    if (given->fate == FATE_OPEN)
-        candidate_simulate(search, (struct patience){INFINITY, INFINITY, INFINITY}, given);
+    if (given->verdict == VERDICT_OPEN)
+        candidate_simulate(search, (struct run_limits){INFINITY, INFINITY, INFINITY}, given);
     searcher->simulated += given->simulated;
-    if (given->fate == FATE_TIMED)
+    if (given->verdict == VERDICT_TIMED)
         rank_among_best(searcher, given);
 }
 
@@ -235,7 +236,7 @@ static int32_t find_given(struct arena *arena, const struct search *search, knob
 static void run_search(struct searcher *searcher)
 {
     const struct search *search = searcher->search;
-    parallel_for(searcher->all.count, search->threads, glance, searcher);
+    parallel_for(searcher->all.count, search->threads, bound_roughly, searcher);
     qsort(searcher->all.items, (size_t)searcher->all.count, sizeof(struct candidate *), by_rough_bound);
     while (searcher->simulated < search->simulations_max && clock_wall_s() <= deadline_s(searcher)) {
         int32_t wanted = MIN(SIMULATED_AT_ONCE * search->threads, search->simulations_max - searcher->simulated);
@@ -269,7 +270,7 @@ static void put_layout(const struct search *search, const struct candidate *cand
     int32_t dp = search->experiment->workload.rank_count / (of[KNOB_TP] * of[KNOB_CP] * of[KNOB_PP]);
     value_put_number(item, "dp", dp);
     value_put_number(item, "peak_memory_bytes", round(candidate->memory_bytes));
-    if (candidate->fate == FATE_TIMED) {
+    if (candidate->verdict == VERDICT_TIMED) {
         value_put_bool(item, "fits_memory", true);
         value_put_number(item, "step_time_s", candidate->step_time_s);
         value_put_number(item, "bound_s", candidate->bound_s);
@@ -281,34 +282,34 @@ static void put_layout(const struct search *search, const struct candidate *cand
 
 /* What became of the layouts. One whose bound rules it out counts as too slow even if it was looked at before that
  * was known, since which those are depends on the threads. */
-struct census {
+struct tally {
     int32_t simulated, too_large, too_slow, untried, failed;
     double untried_bound_s;
     const struct candidate *smallest, *first_failed;
 };
 
-static struct census take_census(const struct searcher *searcher)
+static struct tally count_layouts(const struct searcher *searcher)
 {
-    struct census census = {.untried_bound_s = INFINITY};
+    struct tally tally = {.untried_bound_s = INFINITY};
     double limit_s = cutoff_s(searcher);
     VEC_EACH(entry, &searcher->all) {
         const struct candidate *candidate = *entry;
         double bound_s = fmax(candidate->rough_s, candidate->bound_s);
         if (bound_s > limit_s) {
-            census.too_slow++;
-        } else if (candidate->fate == FATE_FAILED) {
-            census.first_failed = census.failed++ ? census.first_failed : candidate;
-        } else if (candidate->fate == FATE_OPEN) {
-            census.untried++;
-            census.untried_bound_s = fmin(census.untried_bound_s, bound_s);
+            tally.too_slow++;
+        } else if (candidate->verdict == VERDICT_FAILED) {
+            tally.first_failed = tally.failed++ ? tally.first_failed : candidate;
+        } else if (candidate->verdict == VERDICT_OPEN) {
+            tally.untried++;
+            tally.untried_bound_s = fmin(tally.untried_bound_s, bound_s);
         } else {
-            *(candidate->simulated ? &census.simulated : &census.too_large) += 1;
+            *(candidate->simulated ? &tally.simulated : &tally.too_large) += 1;
         }
-        if (candidate->fate == FATE_TOO_LARGE &&
-            (!census.smallest || candidate->memory_bytes < census.smallest->memory_bytes))
-            census.smallest = candidate;
+        if (candidate->verdict == VERDICT_TOO_LARGE &&
+            (!tally.smallest || candidate->memory_bytes < tally.smallest->memory_bytes))
+            tally.smallest = candidate;
     }
-    return census;
+    return tally;
 }
 
 static void put_results(const struct searcher *searcher, struct value *result)
@@ -318,20 +319,20 @@ static void put_results(const struct searcher *searcher, struct value *result)
     for (int32_t index = 0; index < MIN(searcher->best.count, search->top); index++)
         put_layout(search, searcher->best.items[index], value_put_map(layouts, NULL));
 
-    struct census census = take_census(searcher);
+    struct tally tally = count_layouts(searcher);
     struct value *counts = value_put_map(result, "search");
     value_put_number(counts, "layouts", searcher->all.count);
-    value_put_number(counts, "simulated", census.simulated);
-    value_put_number(counts, "too_large", census.too_large);
-    value_put_number(counts, "too_slow", census.too_slow);
-    value_put_number(counts, "untried", census.untried);
-    value_put_number(counts, "failed", census.failed);
-    if (census.untried > 0)
-        value_put_number(counts, "untried_bound_s", census.untried_bound_s);
-    if (census.first_failed)
-        value_put_text(counts, "first_failure", census.first_failed->failure);
-    if (census.smallest && searcher->best.count == 0)
-        put_layout(search, census.smallest, value_put_map(result, "smallest"));
+    value_put_number(counts, "simulated", tally.simulated);
+    value_put_number(counts, "too_large", tally.too_large);
+    value_put_number(counts, "too_slow", tally.too_slow);
+    value_put_number(counts, "untried", tally.untried);
+    value_put_number(counts, "failed", tally.failed);
+    if (tally.untried > 0)
+        value_put_number(counts, "untried_bound_s", tally.untried_bound_s);
+    if (tally.first_failed)
+        value_put_text(counts, "first_failure", tally.first_failed->failure);
+    if (tally.smallest && searcher->best.count == 0)
+        put_layout(search, tally.smallest, value_put_map(result, "smallest"));
 }
 
 struct value *search_layouts(struct arena *arena, const struct search *search, struct error *error)

@@ -125,7 +125,7 @@ static struct run_figures summarize(const struct experiment *experiment, const s
     const struct workload *workload = &experiment->workload;
     const struct system *system = experiment->system;
     struct run_figures figures = {.time_s = time_to_s(result->time_ps)};
-    value_put_text(summary, "workload", workload->kind->name);
+    value_put_text(summary, "workload", workload->kind->kind.name);
     if (system->name)
         value_put_text(summary, "system", system->name);
     value_put_number(summary, "chips", system->fabric->chip_count);

@@ -16,8 +16,8 @@ struct details {
     text_vec notes;
 };
 
-static bool build(struct arena *arena, const struct workload *workload, const struct build_context *context,
-                  struct built_workload *built, struct error *error)
+bool collective_build(struct arena *arena, const struct workload *workload, const struct build_context *context,
+                      struct built_workload *built, struct error *error)
 {
     (void)error;
     const struct collective_workload *settings = workload->settings;
@@ -50,8 +50,8 @@ static bool build(struct arena *arena, const struct workload *workload, const st
     return true;
 }
 
-static struct step_figures summarize(const struct workload *workload, const struct built_workload *built,
-                                     const struct run_result *result, struct value *summary)
+struct step_figures collective_summarize(const struct workload *workload, const struct built_workload *built,
+                                         const struct run_result *result, struct value *summary)
 {
     const struct collective_workload *settings = workload->settings;
     const struct call *call = &settings->call;
@@ -75,5 +75,3 @@ static struct step_figures summarize(const struct workload *workload, const stru
     value_put_number(map, "bus_bytes_per_s", bytes_per_s * call_bus_factor(call->op, settings->ranks.count));
     return (struct step_figures){0};
 }
-
-const struct workload_kind collective_kind = {.name = "collective", .build = build, .summarize = summarize};

@@ -9,4 +9,5 @@ struct collective_workload {
     bool verify;
 };
 
-extern const struct workload_kind collective_kind;
+workload_build collective_build;
+workload_summarize collective_summarize;

@@ -1,33 +1,31 @@
 #include "models/workload/jobs.h"
 
-#include <string.h>
-
 struct built_jobs {
     struct build_context context;
-    struct built_workload *tenants;
+    struct built_workload *parts;
 };
 
 /* Operations name a group by the rank's own slot and a peer by its place in the group, so programs move unchanged. */
-static void merge_job(struct job *all, const struct job *job, const int32_t *seats)
+static void merge_job(struct job *all, const struct job *job, const int32_t *ranks)
 {
     int32_t first_group = all->groups.count;
     VEC_EACH(own, &job->groups) {
         struct group group = *own;
         group.ranks = (int32_vec){0};
         VEC_EACH(rank, &own->ranks)
-            VEC_PUSH(all->arena, &group.ranks, seats[*rank]);
+            VEC_PUSH(all->arena, &group.ranks, ranks[*rank]);
         VEC_PUSH(all->arena, &all->groups, group);
     }
     for (int32_t index = 0; index < job->ranks.count; index++) {
-        struct rank *rank = &all->ranks.items[seats[index]];
+        struct rank *rank = &all->ranks.items[ranks[index]];
         rank->program = job->ranks.items[index].program;
         VEC_EACH(own, &job->ranks.items[index].memberships)
             VEC_PUSH(all->arena, &rank->memberships, (struct membership){first_group + own->group, own->member});
     }
     VEC_EACH(own, &job->traffic) {
         struct traffic message = *own;
-        message.from = seats[own->from];
-        message.to = seats[own->to];
+        message.from = ranks[own->from];
+        message.to = ranks[own->to];
         VEC_PUSH(all->arena, &all->traffic, message);
     }
     all->overlap_slowdown = MAX(all->overlap_slowdown, job->overlap_slowdown);
@@ -35,68 +33,62 @@ static void merge_job(struct job *all, const struct job *job, const int32_t *sea
     all->verify |= job->verify;
 }
 
-static bool computes(const struct tenant *tenant)
+bool jobs_build(struct arena *arena, const struct workload *workload, const struct build_context *context,
+                struct built_workload *built, struct error *error)
 {
-    return strcmp(tenant->workload.kind->name, "collective") != 0 &&
-           strcmp(tenant->workload.kind->name, "traffic") != 0;
-}
-
-static bool build(struct arena *arena, const struct workload *workload, const struct build_context *context,
-                  struct built_workload *built, struct error *error)
-{
-    const struct jobs *jobs = workload->settings;
     struct built_jobs *details = NEW(arena, struct built_jobs);
-    *details = (struct built_jobs){*context, NEW_ARRAY(arena, struct built_workload, jobs->tenants.count)};
+    *details = (struct built_jobs){*context, NEW_ARRAY(arena, struct built_workload, workload->parts.count)};
     *built = (struct built_workload){.job = job_create(arena, workload->rank_count), .details = details};
-    for (int32_t index = 0; index < jobs->tenants.count; index++) {
-        const struct tenant *tenant = &jobs->tenants.items[index];
-        int32_t *chips = NEW_ARRAY(arena, int32_t, tenant->workload.rank_count);
-        for (int32_t rank = 0; rank < tenant->workload.rank_count; rank++)
-            chips[rank] = context->chip_of_rank[tenant->seats[rank]];
+    for (int32_t index = 0; index < workload->parts.count; index++) {
+        const struct workload_part *part = &workload->parts.items[index];
+        int32_t *chips = NEW_ARRAY(arena, int32_t, part->workload.rank_count);
+        for (int32_t rank = 0; rank < part->workload.rank_count; rank++)
+            chips[rank] = context->chip_of_rank[part->ranks[rank]];
         struct build_context own = *context;
         own.chip_of_rank = chips;
-        if (!tenant->workload.kind->build(arena, &tenant->workload, &own, &details->tenants[index], error)) {
-            error_prefix(error, "job %s: ", tenant->name);
+        if (!part->workload.kind->build(arena, &part->workload, &own, &details->parts[index], error)) {
+            error_prefix(error, "job %s: ", part->name);
             return false;
         }
-        struct job *job = details->tenants[index].job;
+        struct job *job = details->parts[index].job;
         for (int32_t rank = 0; rank < job->ranks.count; rank++)
             job->ranks.items[rank].chip = chips[rank];
-        merge_job(built->job, job, tenant->seats);
+        merge_job(built->job, job, part->ranks);
     }
-    for (int32_t index = 0; index < jobs->tenants.count; index++) {
-        const struct job *job = details->tenants[index].job;
+    for (int32_t index = 0; index < workload->parts.count; index++) {
+        const struct job *job = details->parts[index].job;
         bool slowed_more = job->overlap_slowdown > 0 && job->overlap_slowdown < built->job->overlap_slowdown;
-        if (computes(&jobs->tenants.items[index]) && (job->jitter < built->job->jitter || slowed_more))
+        if (!workload->parts.items[index].workload.kind->only_communicates &&
+            (job->jitter < built->job->jitter || slowed_more))
             VEC_PUSH(arena, context->warnings,
                      arena_printf(arena, "jobs share one jitter and one overlap slowdown, so job %s gets the largest",
-                                  jobs->tenants.items[index].name));
+                                  workload->parts.items[index].name));
     }
     return true;
 }
 
 /* With no other job and no fault. Null unless it completes. */
-static const struct run_result *run_alone(struct arena *arena, const struct jobs *jobs,
+static const struct run_result *run_alone(struct arena *arena, const struct runtime_settings *runtime,
                                           const struct build_context *context, struct job *job)
 {
     struct run_options options = {.seed = context->seed};
     text_vec warnings = {0}; /* the shared run has given them already */
     struct error error;
-    runtime_settings_apply(arena, jobs->runtime, job, &options, &warnings);
+    runtime_settings_apply(arena, runtime, job, &options, &warnings);
     const struct run *run = run_job(arena, context->system, job, &options, &error);
     return run && run_result(run)->stop == STOP_COMPLETED ? run_result(run) : NULL;
 }
 
 /* The job's part of the shared run. What it sends, and by which algorithm, is as when it runs alone. */
 static struct run_result own_result(struct arena *arena, const struct run_result *shared,
-                                    const struct run_result *alone, const struct job *job, const int32_t *seats)
+                                    const struct run_result *alone, const struct job *job, const int32_t *ranks)
 {
     struct run_result own = *alone;
     own.time_ps = 0;
     own.marks_ps = (int64_vec){0};
     own.ranks = NEW_ARRAY(arena, struct rank_result *, job->ranks.count);
     for (int32_t rank = 0; rank < job->ranks.count; rank++) {
-        own.ranks[rank] = shared->ranks[seats[rank]];
+        own.ranks[rank] = shared->ranks[ranks[rank]];
         own.time_ps = MAX(own.time_ps, own.ranks[rank]->end_ps);
         const int64_vec *marks_ps = &own.ranks[rank]->marks_ps;
         for (int32_t mark = 0; mark < marks_ps->count; mark++) {
@@ -108,32 +100,30 @@ static struct run_result own_result(struct arena *arena, const struct run_result
     return own;
 }
 
-static struct step_figures summarize(const struct workload *workload, const struct built_workload *built,
-                                     const struct run_result *result, struct value *summary)
+struct step_figures jobs_summarize(const struct workload *workload, const struct built_workload *built,
+                                   const struct run_result *result, struct value *summary)
 {
-    const struct jobs *jobs = workload->settings;
     const struct built_jobs *details = built->details;
     struct value *list = value_put_list(summary, "jobs");
-    for (int32_t index = 0; index < jobs->tenants.count; index++) {
-        const struct tenant *tenant = &jobs->tenants.items[index];
-        const struct built_workload *part = &details->tenants[index];
+    for (int32_t index = 0; index < workload->parts.count; index++) {
+        const struct workload_part *part = &workload->parts.items[index];
+        const struct built_workload *built_part = &details->parts[index];
         struct value *entry = value_put_map(list, NULL);
-        value_put_text(entry, "name", tenant->name);
-        value_put_text(entry, "workload", tenant->workload.kind->name);
-        value_put_number(entry, "ranks", part->job->ranks.count);
-        const struct run_result *alone =
-            result->stop == STOP_COMPLETED ? run_alone(summary->arena, jobs, &details->context, part->job) : NULL;
+        value_put_text(entry, "name", part->name);
+        value_put_text(entry, "workload", part->workload.kind->kind.name);
+        value_put_number(entry, "ranks", built_part->job->ranks.count);
+        const struct run_result *alone = result->stop == STOP_COMPLETED ? run_alone(summary->arena, workload->settings,
+                                                                                    &details->context, built_part->job)
+                                                                        : NULL;
         if (!alone)
             continue;
-        struct run_result own = own_result(summary->arena, result, alone, part->job, tenant->seats);
+        struct run_result own = own_result(summary->arena, result, alone, built_part->job, part->ranks);
         value_put_number(entry, "time_s", time_to_s(own.time_ps));
         value_put_number(entry, "alone_time_s", time_to_s(alone->time_ps));
         value_put_number(entry, "slowdown", alone->time_ps > 0 ? (double)own.time_ps / (double)alone->time_ps : 1);
         value_put_number(entry, "messages", (double)own.messages);
-        if (tenant->workload.kind->summarize)
-            tenant->workload.kind->summarize(&tenant->workload, part, &own, entry);
+        if (part->workload.kind->summarize)
+            part->workload.kind->summarize(&part->workload, built_part, &own, entry);
     }
     return (struct step_figures){0};
 }
-
-const struct workload_kind jobs_kind = {.name = "jobs", .build = build, .summarize = summarize};

@@ -25,7 +25,7 @@ struct step_tree {
     struct step_node **place; /* by rank */
 };
 
-static uint64_t seat_key(int32_t group, int32_t rank)
+static uint64_t pair_key(int32_t group, int32_t rank)
 {
     return (uint64_t)group << 32 | (uint32_t)rank;
 }
@@ -34,25 +34,25 @@ void program_add_part(struct arena *arena, struct program *program, int32_vec ra
 {
     int32_t index = program->groups.count - 1;
     struct program_group *group = &program->groups.items[index];
-    struct program_seat *seats = NEW_ARRAY(arena, struct program_seat, ranks.count);
+    struct program_membership *memberships = NEW_ARRAY(arena, struct program_membership, ranks.count);
     for (int32_t member = 0; member < ranks.count; member++) {
         int32_t rank = ranks.items[member];
-        seats[member] = (struct program_seat){group->parts.count, member, program->slot_counts[rank]++};
+        memberships[member] = (struct program_membership){group->parts.count, member, program->slot_counts[rank]++};
         if (index)
-            *map_slot(arena, &program->seats, seat_key(index, rank)) = &seats[member];
+            *map_slot(arena, &program->memberships, pair_key(index, rank)) = &memberships[member];
     }
     VEC_PUSH(arena, &group->parts, ranks);
 }
 
-bool program_seat(const struct program *program, int32_t group, int32_t rank, struct program_seat *seat)
+bool program_membership(const struct program *program, int32_t group, int32_t rank, struct program_membership *own)
 {
     if (!group) {
-        *seat = (struct program_seat){.member = rank};
+        *own = (struct program_membership){.member = rank};
         return true;
     }
-    const struct program_seat *found = map_get(&program->seats, seat_key(group, rank));
+    const struct program_membership *found = map_get(&program->memberships, pair_key(group, rank));
     if (found)
-        *seat = *found;
+        *own = *found;
     return found;
 }
 
@@ -60,9 +60,9 @@ static bool shares_device(const struct program *program, int32_t group, int32_t 
 {
     if (!program->device_twin || program->groups.items[group].on_host)
         return false;
-    struct program_seat seat;
+    struct program_membership own;
     for (int32_t twin = program->device_twin[rank]; twin != rank; twin = program->device_twin[twin])
-        if (program_seat(program, group, twin, &seat) && seat.part == part)
+        if (program_membership(program, group, twin, &own) && own.part == part)
             return true;
     return false;
 }
@@ -76,26 +76,26 @@ static struct program_step step_of(const struct program *program, const struct p
         return step;
 
     const struct program_group *group = &program->groups.items[line->group];
-    struct program_seat seat = {0}, peer = {0};
-    program_seat(program, line->group, rank, &seat);
-    step.slot = seat.slot;
+    struct program_membership own = {0}, peer = {0};
+    program_membership(program, line->group, rank, &own);
+    step.slot = own.slot;
     if (line->stream == STREAM_DEFAULT)
         step.stream =
-            group->stream != STREAM_DEFAULT ? group->stream : program->named_streams + STREAM_FIRST_GROUP + seat.slot;
-    int32_t size = group->parts.items[seat.part].count;
+            group->stream != STREAM_DEFAULT ? group->stream : program->named_streams + STREAM_FIRST_GROUP + own.slot;
+    int32_t size = group->parts.items[own.part].count;
     if (line->has_peer && line->peer < 0) {
-        step.peer = (seat.member + (line->peer == PEER_NEXT ? 1 : size - 1)) % size;
+        step.peer = (own.member + (line->peer == PEER_NEXT ? 1 : size - 1)) % size;
     } else if (line->has_peer) {
-        program_seat(program, line->group, line->peer, &peer);
+        program_membership(program, line->group, line->peer, &peer);
         step.peer = peer.member;
     }
     if (group->has_splits && line->kind == LINE_COLLECTIVE && line->call.op == CALL_ALL_TO_ALL) {
         step.members = size;
-        step.peer = seat.member;
+        step.peer = own.member;
     }
-    step.shares_device = line->kind <= LINE_RECV && shares_device(program, line->group, rank, seat.part);
+    step.shares_device = line->kind <= LINE_RECV && shares_device(program, line->group, rank, own.part);
     if (program->lazy_peers && (line->kind == LINE_SEND || line->kind == LINE_RECV) && !group->on_host)
-        step.distance = (size + (line->kind == LINE_SEND ? 1 : -1) * (step.peer - seat.member)) % size;
+        step.distance = (size + (line->kind == LINE_SEND ? 1 : -1) * (step.peer - own.member)) % size;
     return step;
 }
 
@@ -125,8 +125,8 @@ static bool same_step(const struct program *program, const struct program_step *
 static uint64_t child_key(const struct step_node *parent, const struct program_step *step)
 {
     const struct program_line *line = step->line;
-    uint64_t key = hash_mix((uintptr_t)parent, seat_key(step->slot, step->peer));
-    key = hash_mix(hash_mix(key, seat_key(step->stream, (int32_t)line->kind)), (uint64_t)line->call.bytes);
+    uint64_t key = hash_mix((uintptr_t)parent, pair_key(step->slot, step->peer));
+    key = hash_mix(hash_mix(key, pair_key(step->stream, (int32_t)line->kind)), (uint64_t)line->call.bytes);
     key = hash_mix(hash_mix(key, (uint64_t)line->time_ps), (uint64_t)line->times + (uint64_t)step->distance);
     return hash_text(hash_text(key, line->name ? line->name : ""), line->label ? line->label : "");
 }
@@ -221,8 +221,8 @@ static void crash_without_device(struct arena *scratch, const struct program *pr
     }
 }
 
-static bool build(struct arena *arena, const struct workload *workload, const struct build_context *context,
-                  struct built_workload *built, struct error *error)
+bool program_build(struct arena *arena, const struct workload *workload, const struct build_context *context,
+                   struct built_workload *built, struct error *error)
 {
     const struct program *program = workload->settings;
     struct job *job = built->job = job_create(arena, program->rank_count);
@@ -240,4 +240,36 @@ static bool build(struct arena *arena, const struct workload *workload, const st
     return built_all;
 }
 
-const struct workload_kind program_workload = {.name = "program", .build = build};
+bool program_is_data_parallel(const struct program *program)
+{
+    bool computes = false;
+    VEC_EACH(line, &program->lines) {
+        if (line->ranks->count != program->rank_count || line->kind == LINE_SEND || line->kind == LINE_RECV ||
+            line->call.matrix || (line->has_peer && line->peer != 0))
+            return false;
+        computes |= line->kind == LINE_COMPUTE && line->time_ps > 0;
+    }
+    return computes && program->groups.count == 1 && !program->serial_launch.count;
+}
+
+void program_resize(struct arena *arena, const struct workload *workload, struct workload *smaller)
+{
+    const struct program *whole = workload->settings;
+    int32_t rank_count = smaller->rank_count;
+    if (rank_count == whole->rank_count)
+        return;
+    struct program *program = arena_copy(arena, whole, 1, sizeof *whole);
+    struct program_group *world = arena_copy(arena, whole->groups.items, 1, sizeof *world);
+    int32_vec *ranks = arena_copy(arena, world->parts.items, 1, sizeof *ranks);
+    program->rank_count = ranks->count = rank_count;
+    world->parts.items = ranks;
+    program->groups.items = world;
+    program->lines.items =
+        arena_copy(arena, whole->lines.items, (size_t)whole->lines.count, sizeof *whole->lines.items);
+    VEC_EACH(line, &program->lines) {
+        line->ranks = ranks;
+        if (line->kind == LINE_COMPUTE)
+            line->time_ps = time_from_s(time_to_s(line->time_ps) * whole->rank_count / rank_count);
+    }
+    smaller->settings = program;
+}

@@ -55,7 +55,7 @@ struct program_line {
 };
 
 /* Where a rank stands in one of the program's groups. */
-struct program_seat {
+struct program_membership {
     int32_t part, member;
     int32_t slot; /* among the rank's memberships */
 };
@@ -63,7 +63,7 @@ struct program_seat {
 struct program {
     int32_t rank_count;
     VEC(struct program_group) groups;
-    struct map seats;               /* see program_seat */
+    struct map memberships;         /* see program_membership */
     int32_t *slot_counts;           /* by rank */
     VEC(struct program_line) lines; /* flat: a batch or repeat is followed by its lines, and then by LINE_END */
     int32_t named_streams;
@@ -77,10 +77,14 @@ struct program {
     bool verify, has_labels, has_threads;
 };
 
-extern const struct workload_kind program_workload;
+workload_build program_build;
+workload_resize program_resize;
 
 /* Adds a part to the last of the program's groups. The world comes first, with its ranks in order. */
 void program_add_part(struct arena *arena, struct program *program, int32_vec ranks);
 
 /* False if the rank is no member. */
-bool program_seat(const struct program *program, int32_t group, int32_t rank, struct program_seat *seat);
+bool program_membership(const struct program *program, int32_t group, int32_t rank, struct program_membership *own);
+
+/* Every rank runs the same compute and the same collectives of the world, so that each is a replica. */
+bool program_is_data_parallel(const struct program *program);

@@ -232,8 +232,8 @@ static bool has_p2p(const struct trace_rank *rank)
     return false;
 }
 
-static bool build(struct arena *arena, const struct workload *workload, const struct build_context *context,
-                  struct built_workload *built, struct error *error)
+bool trace_build(struct arena *arena, const struct workload *workload, const struct build_context *context,
+                 struct built_workload *built, struct error *error)
 {
     const struct trace *trace = workload->settings;
     struct builder builder = {.arena = arena,
@@ -264,8 +264,8 @@ static bool build(struct arena *arena, const struct workload *workload, const st
     return true;
 }
 
-static struct step_figures summarize(const struct workload *workload, const struct built_workload *built,
-                                     const struct run_result *result, struct value *summary)
+struct step_figures trace_summarize(const struct workload *workload, const struct built_workload *built,
+                                    const struct run_result *result, struct value *summary)
 {
     (void)built;
     const struct trace *trace = workload->settings;
@@ -276,5 +276,3 @@ static struct step_figures summarize(const struct workload *workload, const stru
         value_put_number(summary, "recorded_step_time_s", trace->recorded_step_s);
     return step;
 }
-
-const struct workload_kind trace_kind = {.name = "trace", .build = build, .summarize = summarize};

@@ -64,4 +64,5 @@ static inline bool trace_is_p2p(const struct trace_row *row)
 }
 
 /* Its settings are a `struct trace`, in which every call's rank and peer are members of its group. */
-extern const struct workload_kind trace_kind;
+workload_build trace_build;
+workload_summarize trace_summarize;

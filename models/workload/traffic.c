@@ -1,7 +1,7 @@
 #include "models/workload/traffic.h"
 
-static bool build(struct arena *arena, const struct workload *workload, const struct build_context *context,
-                  struct built_workload *built, struct error *error)
+bool traffic_build(struct arena *arena, const struct workload *workload, const struct build_context *context,
+                   struct built_workload *built, struct error *error)
 {
     (void)context, (void)error;
     const struct traffic_workload *settings = workload->settings;
@@ -12,8 +12,8 @@ static bool build(struct arena *arena, const struct workload *workload, const st
     return true;
 }
 
-static struct step_figures summarize(const struct workload *workload, const struct built_workload *built,
-                                     const struct run_result *result, struct value *summary)
+struct step_figures traffic_summarize(const struct workload *workload, const struct built_workload *built,
+                                      const struct run_result *result, struct value *summary)
 {
     (void)built;
     const struct traffic_workload *settings = workload->settings;
@@ -30,5 +30,3 @@ static struct step_figures summarize(const struct workload *workload, const stru
         value_put_number(map, "bytes_per_s", bytes / time_to_s(result->time_ps - first_ps));
     return (struct step_figures){0};
 }
-
-const struct workload_kind traffic_kind = {.name = "traffic", .build = build, .summarize = summarize};

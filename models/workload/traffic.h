@@ -7,4 +7,5 @@ struct traffic_workload {
     VEC(struct traffic) messages;
 };
 
-extern const struct workload_kind traffic_kind;
+workload_build traffic_build;
+workload_summarize traffic_summarize;

@@ -36,7 +36,7 @@ static const char *report(const struct reconfig *reconfig, struct phrase *detail
 static const char *useless(struct arena *arena, const struct experiment *experiment, const struct recovery *recovery)
 {
     (void)arena, (void)recovery;
-    return home_busy_ranks(&experiment->workload) == experiment->system->fabric->chip_count
+    return workload_busy_ranks(&experiment->workload) == experiment->system->fabric->chip_count
                ? "there are no spares, since the workload uses every chip; set workload.chips"
                : NULL;
 }

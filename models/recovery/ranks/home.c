@@ -1,9 +1,7 @@
 #include "models/recovery/ranks/home.h"
 
 #include "base/ranks.h"
-#include "models/recovery/ranks/resize.h"
 #include "models/trial/trial.h"
-#include "models/workload/jobs.h"
 
 #include <string.h>
 
@@ -46,8 +44,7 @@ static void add_job(struct home *home, const struct workload *workload, const in
 /* A replica has an equal stretch of ranks in each pipeline stage. */
 static void find_replicas(struct arena *arena, struct home *home, const struct workload *workload)
 {
-    int32_t replica_ranks = resize_replica_ranks(workload);
-    home->replica_ranks = replica_ranks ? replica_ranks : home->busy_ranks;
+    home->replica_ranks = workload->replica_ranks ? workload->replica_ranks : home->busy_ranks;
     home->replica_count = home->busy_ranks / home->replica_ranks;
     int32_t stage_ranks = workload->axes.count ? axis_span(&workload->axes, "dp") : home->rank_count;
     int32_t stretch = stage_ranks / home->replica_count, *filled = NEW_ARRAY(arena, int32_t, home->replica_count);
@@ -61,16 +58,6 @@ static void find_replicas(struct arena *arena, struct home *home, const struct w
     }
 }
 
-int32_t home_busy_ranks(const struct workload *workload)
-{
-    if (workload->kind != &jobs_kind)
-        return workload->rank_count;
-    int32_t count = 0;
-    VEC_EACH(tenant, &((const struct jobs *)workload->settings)->tenants)
-        count += tenant->workload.rank_count;
-    return count;
-}
-
 /* An error is left for the step's simulation to report. */
 static bool exceeds_memory(const struct home *home, const struct experiment *experiment, int32_t replicas)
 {
@@ -80,7 +67,7 @@ static bool exceeds_memory(const struct home *home, const struct experiment *exp
         if (home->replica_of_rank[rank] < replicas)
             VEC_PUSH(arena, &chips, home->chip_of_rank[rank]);
     struct experiment smaller = *experiment;
-    smaller.workload = resize_ranks(arena, &experiment->workload, chips.count);
+    smaller.workload = workload_resized(arena, &experiment->workload, chips.count);
     struct built_workload built = {0};
     bool exceeds =
         trial_build(arena, &smaller, chips.items, &built, &(text_vec){0}, &(struct error){0}) && built.exceeds_memory;
@@ -109,17 +96,16 @@ struct home *home_create(struct arena *arena, const struct experiment *experimen
     struct home *home = NEW(arena, struct home);
     *home = (struct home){.system = system,
                           .rank_count = workload->rank_count,
-                          .busy_ranks = home_busy_ranks(workload),
+                          .busy_ranks = workload_busy_ranks(workload),
                           .chip_of_rank = chip_of_rank,
                           .rank_of_chip = NEW_ARRAY(arena, int32_t, chips)};
     memset(home->rank_of_chip, -1, (size_t)chips * sizeof(int32_t));
     for (enum locality locality = 0; locality < LOCALITY_COUNT; locality++)
         home->next_in_group[locality] = NEW_ARRAY(arena, int32_t, home->rank_count);
-    if (workload->kind != &jobs_kind)
+    if (workload->parts.count == 0)
         add_job(home, workload, ranks_all(arena, workload->rank_count).items);
-    else
-        VEC_EACH(tenant, &((const struct jobs *)workload->settings)->tenants)
-            add_job(home, &tenant->workload, tenant->seats);
+    VEC_EACH(part, &workload->parts)
+        add_job(home, &part->workload, part->ranks);
     for (int32_t chip = 0; chip < chips; chip++) {
         spare_run = (chip % system->chips_per_node ? spare_run : 0) + (home->rank_of_chip[chip] < 0);
         home->has_spare_node |= spare_run == system->chips_per_node;

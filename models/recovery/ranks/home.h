@@ -32,6 +32,3 @@ static inline const int32_t *home_replica_ranks(const struct home *home, int32_t
 {
     return &home->ranks_by_replica[replica * home->replica_ranks];
 }
-
-/* The ranks of the workload that have work to do. */
-int32_t home_busy_ranks(const struct workload *workload);

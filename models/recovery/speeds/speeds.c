@@ -2,7 +2,6 @@
 
 #include "base/map.h"
 #include "base/os/parallel.h"
-#include "models/recovery/ranks/resize.h"
 #include "models/recovery/speeds/sample.h"
 
 #include <math.h>
@@ -150,7 +149,7 @@ struct speeds *speeds_create(struct arena *arena, const struct experiment *exper
                               .whole_ps = healthy->result->time_ps,
                               .home = home,
                               .no_shortcuts = options->run.no_shortcuts};
-    speeds->experiment->workload = resize_to_period(arena, &experiment->workload);
+    speeds->experiment->workload = workload_resized(arena, &experiment->workload, experiment->workload.rank_count);
     struct trial period = {0};
     if (speeds->experiment->workload.steps < experiment->workload.steps) {
         struct trial_options plain = {.run.no_shortcuts = speeds->no_shortcuts, .chip_of_rank = home->chip_of_rank};
@@ -361,7 +360,7 @@ static void set_up_state(struct arena *arena, const struct state *state, struct 
                          struct trial_options *options)
 {
     int32_vec chips = rank_map_chips(arena, state->rank_map);
-    experiment->workload = resize_ranks(arena, &experiment->workload, chips.count);
+    experiment->workload = workload_resized(arena, &experiment->workload, chips.count);
     options->chip_of_rank = chips.items;
     disturb(arena, state, &options->run);
 }

@@ -209,8 +209,8 @@ static bool add_rank(struct grpo_build *build, int32_t rank, struct error *error
     return true;
 }
 
-static bool build_job(struct arena *arena, const struct workload *workload, const struct build_context *context,
-                      struct built_workload *built, struct error *error)
+bool grpo_build(struct arena *arena, const struct workload *workload, const struct build_context *context,
+                struct built_workload *built, struct error *error)
 {
     const struct grpo *grpo = workload->settings;
     const struct chip *chip = system_chip(context->system, context_chip(context, 0));
@@ -237,7 +237,8 @@ static bool build_job(struct arena *arena, const struct workload *workload, cons
     for (int32_t rank = 0; rank < workload->rank_count; rank++)
         if (!add_rank(build, rank, error))
             return false;
-    *built = (struct built_workload){assembly->job, build, !assembly_fits_memory(assembly)};
+    *built =
+        (struct built_workload){assembly->job, build, !assembly_fits_memory(assembly), memory_total(&assembly->memory)};
     return assembly_finish(assembly, error);
 }
 
@@ -273,8 +274,8 @@ static void report_phases(const struct run_result *result, int32_t steps, struct
         value_put_number(phases, phase_keys[phase], time_to_s(phase_ps[phase]) / steps);
 }
 
-static struct step_figures summarize(const struct workload *workload, const struct built_workload *built,
-                                     const struct run_result *result, struct value *summary)
+struct step_figures grpo_summarize(const struct workload *workload, const struct built_workload *built,
+                                   const struct run_result *result, struct value *summary)
 {
     const struct grpo_build *build = built->details;
     struct step_figures step = training_report(build->assembly, result, summary);
@@ -285,4 +286,9 @@ static struct step_figures summarize(const struct workload *workload, const stru
     return step;
 }
 
-const struct workload_kind grpo_kind = {"grpo", build_job, summarize};
+void grpo_resize(struct arena *arena, const struct workload *whole, struct workload *smaller)
+{
+    struct grpo *grpo = arena_copy(arena, whole->settings, 1, sizeof *grpo);
+    grpo->training.steps = smaller->steps;
+    smaller->settings = grpo;
+}

@@ -4,4 +4,6 @@
 
 #include "models/workload/workload.h"
 
-extern const struct workload_kind grpo_kind;
+workload_build grpo_build;
+workload_summarize grpo_summarize;
+workload_resize grpo_resize;

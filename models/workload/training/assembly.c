@@ -150,5 +150,6 @@ void assembly_describe(struct arena *arena, const struct training *training, str
     workload->shards_state = training->optimizer.kind == OPTIMIZER_MUON ||
                              (training->sharding != SHARDING_NONE && training->fsdp.shard_size == 0);
     workload->steps = training->steps;
+    workload->period = training->steps % training->sync_every == 0 ? training->sync_every : 0;
     workload->checkpoint_bytes = memory_of_checkpoint(training);
 }

@@ -69,8 +69,8 @@ static const struct block *program_of(struct assembly *assembly, struct role *ro
     return out.block;
 }
 
-static bool build(struct arena *arena, const struct workload *workload, const struct build_context *context,
-                  struct built_workload *built, struct error *error)
+bool training_build(struct arena *arena, const struct workload *workload, const struct build_context *context,
+                    struct built_workload *built, struct error *error)
 {
     const struct training *training = workload->settings;
     struct assembly *assembly = assembly_start(arena, training, workload->rank_count, 1, context, error);
@@ -96,7 +96,8 @@ static bool build(struct arena *arena, const struct workload *workload, const st
             role->program = program_of(assembly, role, rank);
         assembly_set_rank(assembly, rank, role->program, role->memory);
     }
-    *built = (struct built_workload){assembly->job, assembly, !assembly_fits_memory(assembly)};
+    *built = (struct built_workload){assembly->job, assembly, !assembly_fits_memory(assembly),
+                                     memory_total(&assembly->memory)};
     return assembly_finish(assembly, error);
 }
 
@@ -116,8 +117,8 @@ static double host_wait_share(const struct assembly *assembly)
     return 1 - training_step_bound_s(&training, rank_count, system, chip) / with_host_s;
 }
 
-static struct step_figures summarize(const struct workload *workload, const struct built_workload *built,
-                                     const struct run_result *result, struct value *summary)
+struct step_figures training_summarize(const struct workload *workload, const struct built_workload *built,
+                                       const struct run_result *result, struct value *summary)
 {
     const struct training *training = workload->settings;
     struct step_figures step = training_report(built->details, result, summary);
@@ -126,4 +127,9 @@ static struct step_figures summarize(const struct workload *workload, const stru
     return step;
 }
 
-const struct workload_kind training_kind = {"training", build, summarize};
+void training_resize(struct arena *arena, const struct workload *whole, struct workload *smaller)
+{
+    struct training *training = arena_copy(arena, whole->settings, 1, sizeof *training);
+    training->steps = smaller->steps;
+    smaller->settings = training;
+}

@@ -3,4 +3,6 @@
 
 #include "models/workload/workload.h"
 
-extern const struct workload_kind training_kind;
+workload_build training_build;
+workload_summarize training_summarize;
+workload_resize training_resize;

@@ -1,7 +1,6 @@
 #include "scenarios/read/recovery/recovery.h"
 
 #include "models/recovery/lua/script.h"
-#include "models/recovery/ranks/resize.h"
 
 #include "scenarios/read/formats/text.h"
 
@@ -125,7 +124,7 @@ static bool check_checkpoint(struct reader *reader, const struct value *node,
         return true;
     if (checkpoint->cost_s < 0)
         return FAIL_AT(reader, node, "needs `cost` or `size`, since a %s workload has no state whose size is known",
-                       workload->kind->name);
+                       workload->kind->kind.name);
     if (checkpoint->mode == CHECKPOINT_ASYNC && checkpoint->write_s < 0)
         reader_warn(reader, node, "has no `write` or `size`, so it is taken to reach storage at once");
     return true;

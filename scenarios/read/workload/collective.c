@@ -1,7 +1,9 @@
-#include "scenarios/read/workload/collective.h"
-
-#include "models/collective/algorithms/algorithm.h"
+/* Reads `kind: collective`. */
 #include "models/workload/collective.h"
+
+#include "base/ranks.h"
+#include "models/collective/algorithms/algorithm.h"
+#include "scenarios/read/workload/workload.h"
 
 struct collective_keys {
     struct collective_workload settings;
@@ -44,8 +46,7 @@ static bool read_members(struct reader *reader, const struct value *node, struct
                        at->text ? at->text : "N");
     if (!read_ranks(reader, at, rank_count, ranks))
         return false;
-    for (int32_t rank = 0; rank < rank_count && !at; rank++)
-        VEC_PUSH(reader->arena, ranks, rank);
+    *ranks = at ? *ranks : ranks_all(reader->arena, rank_count);
     if (keys->settings.call.op == CALL_SEND_RECV) {
         if (ranks->count < 2)
             return FAIL_AT(reader, value_at(node, "ranks"), "send_recv needs two ranks: the first sends to the second");
@@ -130,14 +131,15 @@ static bool read_collective(struct reader *reader, const struct value *node, con
     (void)experiment;
     struct collective_keys *keys = NEW(reader->arena, struct collective_keys);
     keys->settings.call.factor = 1;
-    workload->kind = &collective_kind;
     workload->settings = &keys->settings;
     return read_section(reader, node, &collective_section, keys) &&
            read_members(reader, node, keys, workload->rank_count) && read_size(reader, node, keys) &&
            check_choices(reader, node, &keys->settings.call);
 }
 
-const struct workload_reader collective_reader = {.kind = "collective",
-                                                  .help = "One collective, as nccl-tests runs it.",
-                                                  .section = &collective_section,
-                                                  .read = read_collective};
+const struct workload_kind collective_kind = {
+    {"collective", "One collective, as nccl-tests runs it.", &collective_section},
+    read_collective,
+    collective_build,
+    collective_summarize,
+    .only_communicates = true};

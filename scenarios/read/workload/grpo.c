@@ -1,5 +1,4 @@
-#include "scenarios/read/workload/grpo.h"
-
+/* Reads `kind: grpo`. */
 #include "models/workload/rl/grpo.h"
 #include "scenarios/read/formats/table.h"
 #include "scenarios/read/workload/training.h"
@@ -142,7 +141,6 @@ static bool read_grpo(struct reader *reader, const struct value *node, const str
 {
     struct grpo *grpo = NEW(reader->arena, struct grpo);
     *grpo = (struct grpo){.training = training_defaults, .batch_p2p = true, .exchange_shapes = true};
-    workload->kind = &grpo_kind;
     workload->settings = grpo;
     if (!read_section(reader, node, &grpo_section, grpo))
         return false;
@@ -163,6 +161,10 @@ static bool read_grpo(struct reader *reader, const struct value *node, const str
     return check_grpo(reader, node, grpo, workload->rank_count);
 }
 
-const struct workload_reader grpo_reader = {
-    "grpo", "Steps of GRPO: generation, the reference and policy passes, the update and the weight sync.",
-    &grpo_section, read_grpo};
+const struct workload_kind grpo_kind = {
+    {"grpo", "Steps of GRPO: generation, the reference and policy passes, the update and the weight sync.",
+     &grpo_section},
+    read_grpo,
+    grpo_build,
+    grpo_summarize,
+    .resize = grpo_resize};

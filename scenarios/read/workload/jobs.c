@@ -1,7 +1,7 @@
-#include "scenarios/read/workload/jobs.h"
-
+/* Reads `kind: jobs`. */
 #include "models/workload/jobs.h"
 #include "scenarios/read/workload/placement.h"
+#include "scenarios/read/workload/workload.h"
 
 #include <string.h>
 
@@ -43,10 +43,10 @@ struct allocation {
     slice_vec *slices;
 };
 
-static bool read_tenant_workload(struct reader *reader, const struct value *node, const struct experiment *experiment,
-                                 int32_t default_chips, struct workload *workload)
+static bool read_job_workload(struct reader *reader, const struct value *node, const struct experiment *experiment,
+                              int32_t default_chips, struct workload *workload)
 {
-    if (name_matches(value_get_text(node, "kind", ""), jobs_reader.kind))
+    if (name_matches(value_get_text(node, "kind", ""), "jobs"))
         return FAIL_AT(reader, value_at(node, "kind"), "jobs cannot be nested");
     struct value *defaults = value_create(reader->arena, VALUE_MAP);
     value_put_number(defaults, "chips", default_chips);
@@ -57,23 +57,23 @@ static bool read_tenant_workload(struct reader *reader, const struct value *node
     return read_workload(reader, value_overlay(reader->arena, defaults, node), experiment, workload);
 }
 
-static bool claim_chips(struct reader *reader, const struct value *at, const struct tenant *tenant,
+static bool claim_chips(struct reader *reader, const struct value *at, const struct workload_part *part,
                         struct allocation *allocation)
 {
-    for (int32_t rank = 0; rank < tenant->workload.rank_count; rank++) {
-        int32_t chip = tenant->seats[rank];
+    for (int32_t rank = 0; rank < part->workload.rank_count; rank++) {
+        int32_t chip = part->ranks[rank];
         if (chip >= allocation->chip_count)
             return FAIL_AT(reader, at, "chip %d is not among the workload's %d chips", chip, allocation->chip_count);
         if (allocation->owners[chip])
             return FAIL_AT(reader, at, "chip %d already runs job %s", chip, allocation->owners[chip]);
-        allocation->owners[chip] = tenant->name;
+        allocation->owners[chip] = part->name;
     }
     allocation->waiting--;
     return true;
 }
 
-static bool read_tenant(struct reader *reader, const struct job_entry *entry, struct placement *placement,
-                        struct allocation *allocation, struct tenant *tenant)
+static bool read_job(struct reader *reader, const struct job_entry *entry, struct placement *placement,
+                     struct allocation *allocation, struct workload_part *part)
 {
     const struct value *at = entry->placement ? entry->placement : entry->workload;
     int32_t share = placement->chips.count;
@@ -85,19 +85,18 @@ static bool read_tenant(struct reader *reader, const struct job_entry *entry, st
             return FAIL_AT(reader, at, "the other jobs have taken all %d chips", allocation->chip_count);
         share = MAX(placement->chips.count / allocation->waiting, 1);
     }
-    if (!read_tenant_workload(reader, entry->workload, allocation->experiment, share, &tenant->workload))
+    if (!read_job_workload(reader, entry->workload, allocation->experiment, share, &part->workload))
         return false;
-    placement_take_slices(reader->arena, placement, allocation->experiment->system->fabric,
-                          tenant->workload.rank_count);
+    placement_take_slices(reader->arena, placement, allocation->experiment->system->fabric, part->workload.rank_count);
     VEC_EACH(slice, &placement->slices)
         VEC_PUSH(reader->arena, allocation->slices, *slice);
-    tenant->seats =
-        placement_chips(reader->arena, placement, allocation->experiment->system, &tenant->workload, reader->error);
-    if (!tenant->seats) {
+    part->ranks =
+        placement_chips(reader->arena, placement, allocation->experiment->system, &part->workload, reader->error);
+    if (!part->ranks) {
         reader_locate_error(reader, at);
         return false;
     }
-    return claim_chips(reader, at, tenant, allocation);
+    return claim_chips(reader, at, part, allocation);
 }
 
 /* Jobs that name their chips choose first, then those that give a count, and then those that take a share. */
@@ -115,17 +114,15 @@ static bool read_jobs(struct reader *reader, const struct value *node, const str
     int32_t count = entries.jobs.count;
     if (count < 1 || count > JOBS_MAX)
         return FAIL_AT(reader, value_at(node, "jobs"), "give 1 to %d jobs", JOBS_MAX);
-    struct jobs *jobs = NEW(reader->arena, struct jobs);
-    jobs->runtime = experiment->runtime;
     struct placement *placements = NEW_ARRAY(reader->arena, struct placement, count);
     int32_t *turns = NEW_ARRAY(reader->arena, int32_t, count);
     for (int32_t index = 0; index < count; index++) {
         const struct job_entry *entry = &entries.jobs.items[index];
         const char *name = entry->name ? entry->name : arena_printf(reader->arena, "job%d", index);
-        VEC_EACH(earlier, &jobs->tenants)
+        VEC_EACH(earlier, &workload->parts)
             if (strcmp(earlier->name, name) == 0)
                 return FAIL_AT(reader, value_at(entry->workload->parent, "name"), "another job is named %s", name);
-        VEC_PUSH(reader->arena, &jobs->tenants, (struct tenant){.name = name});
+        VEC_PUSH(reader->arena, &workload->parts, (struct workload_part){.name = name});
         if (entry->placement && !read_placement_value(reader, entry->placement, experiment, &placements[index]))
             return false;
         turns[index] = turn_of(entry, &placements[index]);
@@ -135,18 +132,18 @@ static bool read_jobs(struct reader *reader, const struct value *node, const str
                                     NEW(reader->arena, slice_vec)};
     for (int32_t turn = 0; turn < 3; turn++)
         for (int32_t index = 0; index < count; index++)
-            if (turns[index] == turn && !read_tenant(reader, &entries.jobs.items[index], &placements[index],
-                                                     &allocation, &jobs->tenants.items[index]))
+            if (turns[index] == turn && !read_job(reader, &entries.jobs.items[index], &placements[index], &allocation,
+                                                  &workload->parts.items[index]))
                 return false;
-    workload->kind = &jobs_kind;
-    workload->settings = jobs;
+    workload->settings = experiment->runtime;
     workload->slices = allocation.slices;
-    VEC_EACH(tenant, &jobs->tenants)
-        workload->checkpoint_bytes += tenant->workload.checkpoint_bytes;
+    VEC_EACH(part, &workload->parts)
+        workload->checkpoint_bytes += part->workload.checkpoint_bytes;
     return true;
 }
 
-const struct workload_reader jobs_reader = {.kind = "jobs",
-                                            .help = "Several workloads at once, each on its own chips of one fabric.",
-                                            .section = &jobs_section,
-                                            .read = read_jobs};
+const struct workload_kind jobs_kind = {
+    {"jobs", "Several workloads at once, each on its own chips of one fabric.", &jobs_section},
+    read_jobs,
+    jobs_build,
+    .summarize = jobs_summarize};

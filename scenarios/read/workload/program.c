@@ -1,5 +1,6 @@
 #include "scenarios/read/workload/program.h"
 
+#include "base/ranks.h"
 #include "models/diagnosis/cause.h"
 #include "models/workload/runtime_settings.h"
 #include "scenarios/read/workload/program_lines.h"
@@ -52,14 +53,6 @@ static const struct key program_keys[] = {
 
 static const struct section program_section = {.keys = program_keys};
 
-static int32_vec all_ranks(struct arena *arena, int32_t count)
-{
-    int32_vec ranks = {NEW_ARRAY(arena, int32_t, count), count, count};
-    for (int32_t rank = 0; rank < count; rank++)
-        ranks.items[rank] = rank;
-    return ranks;
-}
-
 static void add_group(struct arena *arena, struct program *program, const char *name,
                       const struct written_group *written, int32_vec ranks)
 {
@@ -87,7 +80,7 @@ static bool read_world(struct reader *reader, const struct value *node, struct p
     if (written.size || written.stride || (written.ranks && ranks.count != program->rank_count))
         return FAIL_AT(reader, node, "the group world holds all %d ranks; to use fewer, set workload.chips",
                        program->rank_count);
-    add_group(reader->arena, program, "world", &written, all_ranks(reader->arena, program->rank_count));
+    add_group(reader->arena, program, "world", &written, ranks_all(reader->arena, program->rank_count));
     return true;
 }
 
@@ -114,7 +107,7 @@ static bool read_group(struct reader *reader, const struct value *node, struct p
 bool read_shared_devices(struct reader *reader, const struct value *chips, const struct workload *workload,
                          int32_t chip_count, bool *shared)
 {
-    struct program *program = workload->kind == &program_workload ? (struct program *)workload->settings : NULL;
+    struct program *program = workload->kind->build == program_build ? (struct program *)workload->settings : NULL;
     if (!program || !chips || chips->kind != VALUE_LIST || chips->children.count != program->rank_count)
         return true;
     VEC_EACH(chip, &chips->children)
@@ -141,12 +134,10 @@ bool read_shared_devices(struct reader *reader, const struct value *chips, const
 static bool read_program(struct reader *reader, const struct value *node, const struct experiment *experiment,
                          struct workload *workload)
 {
-
     struct program *program = NEW(reader->arena, struct program);
     program->rank_count = workload->rank_count;
     program->lazy_peers = experiment->runtime->lazy;
     program->slot_counts = NEW_ARRAY(reader->arena, int32_t, program->rank_count);
-    workload->kind = &program_workload;
     workload->settings = program;
 
     const struct value *groups = value_get(node, "groups"), *world = value_get(groups, "world");
@@ -160,12 +151,15 @@ static bool read_program(struct reader *reader, const struct value *node, const 
         VEC_EACH(group, &groups->children)
             if (*group != world && !read_group(reader, *group, program))
                 return false;
-    return read_program_lines(reader, value_get(node, "ops"), program);
+    if (!read_program_lines(reader, value_get(node, "ops"), program))
+        return false;
+    workload->has_threads = program->has_threads;
+    workload->replica_ranks = program_is_data_parallel(program);
+    return true;
 }
 
-const struct workload_reader program_reader = {
-    .kind = "program",
-    .help = "Explicit calls, rank by rank, for reproducing hangs.",
-    .section = &program_section,
-    .read = read_program,
-};
+const struct workload_kind program_kind = {
+    {"program", "Explicit calls, rank by rank, for reproducing hangs.", &program_section},
+    read_program,
+    program_build,
+    .resize = program_resize};

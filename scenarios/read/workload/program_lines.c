@@ -149,8 +149,8 @@ static bool find_ranks(struct line_reader *lines, const struct value *node, cons
 
     int32_vec *kept = NEW(reader->arena, int32_vec);
     VEC_EACH(rank, candidates) {
-        struct program_seat seat;
-        bool member = program_seat(lines->program, group, *rank, &seat);
+        struct program_membership own;
+        bool member = program_membership(lines->program, group, *rank, &own);
         if (!member && written->ranks)
             return FAIL_AT(reader, written->ranks, "rank %d is not in group %s", *rank,
                            written->parent ? written->parent : lines->program->groups.items[group].name);
@@ -190,12 +190,12 @@ static bool find_peer(struct line_reader *lines, struct written_line *written)
         return false;
 
     const char *group = program->groups.items[line->group].name;
-    struct program_seat peer, seat;
-    if (!program_seat(program, line->group, line->peer, &peer))
+    struct program_membership peer, own;
+    if (!program_membership(program, line->group, line->peer, &peer))
         return FAIL_AT(lines->reader, at, "rank %d is not in group %s; `%s` is a world rank", line->peer, group,
                        at->key);
     VEC_EACH(rank, line->ranks)
-        if (program_seat(program, line->group, *rank, &seat) && seat.part != peer.part)
+        if (program_membership(program, line->group, *rank, &own) && own.part != peer.part)
             return FAIL_AT(lines->reader, at, "ranks %d and %d are in different %s groups", *rank, line->peer, group);
     return true;
 }

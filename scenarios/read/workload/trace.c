@@ -1,6 +1,7 @@
 #include "scenarios/read/workload/trace.h"
 
 #include "base/map.h"
+#include "base/ranks.h"
 #include "models/workload/trace.h"
 #include "scenarios/read/formats/table.h"
 
@@ -265,9 +266,7 @@ static bool read_trace(struct reader *reader, const struct value *node, const st
         return FAIL_AT(reader, value_at(node, "ranks"), "the trace has %d ranks, but there are only %d chips for it",
                        trace->rank_count, workload->rank_count);
     trace->ranks = NEW_ARRAY(reader->arena, struct trace_rank, trace->rank_count);
-    struct trace_group world = {.name = "world"};
-    for (int32_t rank = 0; rank < trace->rank_count; rank++)
-        VEC_PUSH(reader->arena, &world.ranks, rank);
+    struct trace_group world = {.name = "world", .ranks = ranks_all(reader->arena, trace->rank_count)};
     VEC_PUSH(reader->arena, &trace->groups, world);
 
     struct table_state state = {.trace = trace};
@@ -278,14 +277,13 @@ static bool read_trace(struct reader *reader, const struct value *node, const st
                 return false;
     if (!read_table(reader, keys->file, &column_section, read_row, &state))
         return false;
-    workload->kind = &trace_kind;
     workload->settings = trace;
     workload->rank_count = trace->rank_count;
     workload->steps = trace->steps;
     return true;
 }
 
-const struct workload_reader trace_reader = {.kind = "trace",
-                                             .help = "A recorded job, as `podsim import` writes it.",
-                                             .section = &trace_section,
-                                             .read = read_trace};
+const struct workload_kind trace_kind = {{"trace", "A recorded job, as `podsim import` writes it.", &trace_section},
+                                         read_trace,
+                                         trace_build,
+                                         .summarize = trace_summarize};

@@ -8,5 +8,3 @@ enum { TRACE_FORMAT = 2 };
 
 /* The names in the `op` column of those actions that are not collectives, by enum trace_action. */
 extern const char *const trace_action_names[];
-
-extern const struct workload_reader trace_reader;

@@ -1,7 +1,7 @@
-#include "scenarios/read/workload/traffic.h"
-
+/* Reads `kind: traffic`. */
 #include "models/workload/traffic.h"
 #include "scenarios/read/formats/table.h"
+#include "scenarios/read/workload/workload.h"
 
 static const struct key message_keys[] = {
     {"src", KEY_INTEGER, FIELD(struct traffic, from), "The rank that sends.", .required = true},
@@ -50,7 +50,6 @@ static bool read_traffic(struct reader *reader, const struct value *node, const 
     (void)experiment;
     struct traffic_keys keys = {0};
     struct reading reading = {NEW(reader->arena, struct traffic_workload), workload->rank_count};
-    workload->kind = &traffic_kind;
     workload->settings = reading.settings;
     if (!read_section(reader, node, &traffic_section, &keys))
         return false;
@@ -67,7 +66,9 @@ static bool read_traffic(struct reader *reader, const struct value *node, const 
     return true;
 }
 
-const struct workload_reader traffic_reader = {.kind = "traffic",
-                                               .help = "Messages between ranks, each with its own start.",
-                                               .section = &traffic_section,
-                                               .read = read_traffic};
+const struct workload_kind traffic_kind = {
+    {"traffic", "Messages between ranks, each with its own start.", &traffic_section},
+    read_traffic,
+    traffic_build,
+    traffic_summarize,
+    .only_communicates = true};

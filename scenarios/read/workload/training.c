@@ -263,7 +263,7 @@ static bool finish(struct reader *reader, const struct value *node, const struct
     if (training->precision == PRECISION_FP16 && !value_get(node, "gradient_dtype"))
         training->gradient_precision = GRADIENTS_FP16;
     if (!finish_recompute(reader, node, training) ||
-        !read_model(reader, value_get(node, "model"), workload->kind == &training_kind, &training->model) ||
+        !read_model(reader, value_get(node, "model"), strcmp(batch_key, "global_batch") == 0, &training->model) ||
         !read_optimizer(reader, value_get(node, "optimizer"), &training->optimizer))
         return false;
     training->efficiencies = read_efficiencies(reader, value_get(framework, "efficiency"),
@@ -288,7 +288,6 @@ static bool read_training(struct reader *reader, const struct value *node, const
                           struct workload *workload)
 {
     struct training *training = arena_copy(reader->arena, &training_defaults, 1, sizeof training_defaults);
-    workload->kind = &training_kind;
     workload->settings = training;
     const struct value *named = value_get(node, "framework");
     const struct value *framework = named ? reader_resolve(reader, named, "frameworks", NULL) : NULL;
@@ -297,6 +296,9 @@ static bool read_training(struct reader *reader, const struct value *node, const
            finish(reader, node, framework, experiment, "global_batch", training, workload);
 }
 
-const struct workload_reader training_reader = {
-    "training", "Optimizer steps of a transformer, from its shape and a parallel layout.", &training_section,
-    read_training};
+const struct workload_kind training_kind = {
+    {"training", "Optimizer steps of a transformer, from its shape and a parallel layout.", &training_section},
+    read_training,
+    training_build,
+    training_summarize,
+    .resize = training_resize};

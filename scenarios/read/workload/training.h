@@ -6,8 +6,6 @@
 
 enum { SEQUENCE_TOKENS_MAX = 1 << 27 };
 
-extern const struct workload_reader training_reader;
-
 /* All keys but `seq_len` and `global_batch`. Its struct is a `struct training`, started as training_defaults. */
 extern const struct section training_common_section;
 

@@ -1,16 +1,11 @@
 #include "scenarios/read/workload/workload.h"
 
-#include "scenarios/read/workload/collective.h"
-#include "scenarios/read/workload/grpo.h"
-#include "scenarios/read/workload/jobs.h"
-#include "scenarios/read/workload/program.h"
-#include "scenarios/read/workload/trace.h"
-#include "scenarios/read/workload/traffic.h"
-#include "scenarios/read/workload/training.h"
+extern const struct workload_kind traffic_kind, collective_kind, program_kind, training_kind, grpo_kind, trace_kind,
+    jobs_kind;
 
-const struct workload_reader *const workload_readers[] = {
-    &traffic_reader, &collective_reader, &program_reader, &training_reader,
-    &grpo_reader,    &trace_reader,      &jobs_reader,    NULL};
+const struct kind *const workloads[] = {
+    &traffic_kind.kind, &collective_kind.kind, &program_kind.kind, &training_kind.kind,
+    &grpo_kind.kind,    &trace_kind.kind,      &jobs_kind.kind,    NULL};
 
 static const struct key workload_keys[] = {
     {"kind", KEY_TEXT, NO_FIELD, "What sort of work it is.", .required = true},
@@ -21,9 +16,7 @@ const struct section workload_section = {.keys = workload_keys};
 
 static bool read_workload_kind(struct reader *reader, const struct value *node, int32_t *kind)
 {
-    const char *kinds[COUNT_OF(workload_readers)] = {0};
-    for (size_t i = 0; workload_readers[i]; i++)
-        kinds[i] = workload_readers[i]->kind;
+    const char *const *kinds = kind_names(reader->arena, workloads);
     if (value_get(node, "kind"))
         return read_choice(reader, value_get(node, "kind"), kinds, kind);
     VEC_EACH(child, &node->children)
@@ -46,9 +39,10 @@ bool read_workload(struct reader *reader, const struct value *node, const struct
                        workload->rank_count, available);
     VEC_EACH(child, &node->children) {
         const char *key = (*child)->key;
-        if (!value_get(node, "chips") && !section_key(workload_readers[kind]->section, key) &&
+        if (!value_get(node, "chips") && !section_key(workloads[kind]->section, key) &&
             name_nearest(key, (const char *const[]){"chips", NULL}))
             return FAIL_AT(reader, *child, "unknown key; did you mean 'chips'?");
     }
-    return workload_readers[kind]->read(reader, value_without(reader->arena, node, shared_keys), experiment, workload);
+    workload->kind = (const struct workload_kind *)workloads[kind];
+    return workload->kind->read(reader, value_without(reader->arena, node, shared_keys), experiment, workload);
 }

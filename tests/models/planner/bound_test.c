@@ -55,10 +55,10 @@ static struct candidate look_at(const struct search *search, struct floors *floo
                                 double *least_bytes)
 {
     struct candidate candidate = {.knobs = knobs};
-    candidate_glance(search, &candidate);
+    candidate_bound_roughly(search, &candidate);
     candidate_examine(search, floors, &candidate);
     *least_bytes = candidate.memory_bytes;
-    candidate_simulate(search, (struct patience){INFINITY, INFINITY, INFINITY}, &candidate);
+    candidate_simulate(search, (struct run_limits){INFINITY, INFINITY, INFINITY}, &candidate);
     return candidate;
 }
 
@@ -78,7 +78,7 @@ Test(bound, no_simulated_layout_beats_its_bounds)
                 look_at(&search, &floors, layouts.items[gsl_rng_uniform_int(random, (unsigned long)layouts.count)],
                         &least_bytes);
             const int32_t *of = seen.knobs.of;
-            cr_expect(seen.fate == FATE_TIMED && seen.bound_s <= seen.step_time_s &&
+            cr_expect(seen.verdict == VERDICT_TIMED && seen.bound_s <= seen.step_time_s &&
                           least_bytes <= seen.memory_bytes + 1,
                       "round %d, knobs %d %d %d %d %d %d %d %d: bounds %g and %g, step %g, bytes %g and %g, %s\n%s",
                       round, of[0], of[1], of[2], of[3], of[4], of[5], of[6], of[7], seen.rough_s, seen.bound_s,

@@ -1,4 +1,4 @@
-/* What the parts of findings_analyze share. Each part is a file, findings_PART.c. */
+/* A stored run's timeline and machine, and the findings drawn from them so far. Each kind of finding has a file. */
 #pragma once
 
 #include "analysis/store/stored_job.h"
@@ -46,7 +46,7 @@ struct group_load {
     bool collectives, all_to_all, pairs;
 };
 
-struct inquiry {
+struct evidence {
     struct arena *arena;
     struct stored_job job;
     struct stored_machine machine;
@@ -62,9 +62,9 @@ struct inquiry {
     struct value *notes;
 };
 
-struct finding *inquiry_add(struct inquiry *inquiry, const char *kind, const char *cause);
+struct finding *findings_add(struct evidence *evidence, const char *kind, const char *cause);
 /* Notes how many of `total` are beyond FINDINGS_OF_A_KIND_MAX, and returns how many are not. */
-int32_t findings_to_list(struct inquiry *inquiry, int32_t total, const char *plural);
+int32_t findings_to_list(struct evidence *evidence, int32_t total, const char *plural);
 
 /* "chip 3", "chips 0-7". */
 const char *name_numbers(struct arena *arena, const char *noun, const int32_vec *numbers);
@@ -76,25 +76,25 @@ static inline struct phrase format_ps(double time_ps)
     return format_seconds(time_ps / 1e12);
 }
 
-void trace_critical_path(struct inquiry *inquiry);
-void describe_critical_path(const struct inquiry *inquiry, struct value *out);
+void trace_critical_path(struct evidence *evidence);
+void describe_critical_path(const struct evidence *evidence, struct value *out);
 
-void measure_groups(struct inquiry *inquiry);
+void measure_groups(struct evidence *evidence);
 /* By group: whether the link, in either direction, lies between members that exchange data. The caller frees it. */
-bool *groups_on_link(const struct inquiry *inquiry, const struct stored_link *link);
+bool *groups_on_link(const struct evidence *evidence, const struct stored_link *link);
 /* The other ranks of the groups in which these ranks make calls; and the names of those groups. */
-int32_vec peers_of(const struct inquiry *inquiry, const int32_vec *ranks, text_vec *names);
+int32_vec peers_of(const struct evidence *evidence, const int32_vec *ranks, text_vec *names);
 /* Appends it unless it is there, or there are a dozen. */
 void add_group_name(struct arena *arena, text_vec *names, const char *name);
 /* "group tp", "groups tp, dp"; and puts the list as `groups`. */
 const char *put_group_names(struct arena *arena, struct value *parent, const text_vec *names);
 
 /* These add findings, in this order: the later ones read what the earlier found. */
-void find_stragglers(struct inquiry *inquiry);
-void find_degraded_links(struct inquiry *inquiry);
-void find_overloaded_links(struct inquiry *inquiry);
-void find_bad_placement(struct inquiry *inquiry);
-void find_step_spikes(struct inquiry *inquiry);
+void find_stragglers(struct evidence *evidence);
+void find_degraded_links(struct evidence *evidence);
+void find_overloaded_links(struct evidence *evidence);
+void find_bad_placement(struct evidence *evidence);
+void find_step_spikes(struct evidence *evidence);
 
 /* The only part that reads `events`. It adds no finding. */
-void describe_faults(const struct inquiry *inquiry, struct store *store, int64_t run_id, struct value *out);
+void describe_faults(const struct evidence *evidence, struct store *store, int64_t run_id, struct value *out);

@@ -1,24 +1,24 @@
-#include "analysis/findings/inquiry.h"
+#include "analysis/findings/evidence.h"
 
 #include <gsl/gsl_statistics_double.h>
 
-struct finding *inquiry_add(struct inquiry *inquiry, const char *kind, const char *cause)
+struct finding *findings_add(struct evidence *evidence, const char *kind, const char *cause)
 {
-    struct finding *finding = NEW(inquiry->arena, struct finding);
+    struct finding *finding = NEW(evidence->arena, struct finding);
     *finding = (struct finding){.kind = kind,
                                 .cause = cause,
-                                .where = value_create(inquiry->arena, VALUE_MAP),
-                                .details = value_create(inquiry->arena, VALUE_MAP),
+                                .where = value_create(evidence->arena, VALUE_MAP),
+                                .details = value_create(evidence->arena, VALUE_MAP),
                                 .nodes = {-1, -1}};
-    VEC_PUSH(inquiry->arena, &inquiry->findings, finding);
+    VEC_PUSH(evidence->arena, &evidence->findings, finding);
     return finding;
 }
 
-int32_t findings_to_list(struct inquiry *inquiry, int32_t total, const char *plural)
+int32_t findings_to_list(struct evidence *evidence, int32_t total, const char *plural)
 {
     if (total > FINDINGS_OF_A_KIND_MAX)
-        value_put_text(inquiry->notes, NULL,
-                       arena_printf(inquiry->arena, "Of %s %s, the worst %d are listed.", format_count(total).text,
+        value_put_text(evidence->notes, NULL,
+                       arena_printf(evidence->arena, "Of %s %s, the worst %d are listed.", format_count(total).text,
                                     plural, FINDINGS_OF_A_KIND_MAX));
     return MIN(total, FINDINGS_OF_A_KIND_MAX);
 }

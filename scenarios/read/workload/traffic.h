@@ -1,6 +1,0 @@
-/* Reads `kind: traffic`. */
-#pragma once
-
-#include "scenarios/read/workload/workload.h"
-
-extern const struct workload_reader traffic_reader;
