@@ -1,4 +1,4 @@
-/* podsim import: turns a real job's dumps or traces into a scenario. */
+/* podsim import: turns a real job's logs, dumps or traces into a scenario. */
 #include "scenarios/import/import.h"
 #include "analysis/summary/summary.h"
 #include "base/ranks.h"
@@ -8,8 +8,8 @@
 
 #include <string.h>
 
-static const char *const kinds[] = {"flight-recorder", "kineto", "chakra", NULL};
-static bool (*const importers[])(struct import *) = {import_flight_recorder, import_kineto, import_chakra};
+static const char *const kinds[] = {"log", "flight-recorder", "kineto", "chakra", NULL};
+static bool (*const importers[])(struct import *) = {import_log, import_flight_recorder, import_kineto, import_chakra};
 
 /* "job.yaml" keeps its rows in "job.trace.csv". */
 static const char *table_name(struct arena *arena, const char *output)
@@ -67,7 +67,7 @@ static void print_report(const struct import *import)
     struct text text = {.arena = import->arena};
     text_printf(&text, "%s\n", import->path);
     summary_row(&text, "ranks", "%s", format_count((int64_t)value_get_number(report, "ranks", 0)).text);
-    ranks_row(&text, "no file from", value_get(report, "missing_ranks"));
+    ranks_row(&text, "no record of", value_get(report, "missing_ranks"));
     ranks_row(&text, "only waiting", value_get(report, "waiting_ranks"));
     if (value_get(report, "operations"))
         summary_row(&text, "operations", "%s, of which %s communicate",
@@ -78,7 +78,7 @@ static void print_report(const struct import *import)
                     format_seconds(value_get_number(report, "recorded_step_time_s", 0)).text,
                     value_get_number(report, "steps", 1));
     if (strcmp(value_get_text(report, "outcome", ""), "completed") == 0)
-        summary_row(&text, "diagnosis", "no hang: the ranks agree, and no call is pending");
+        summary_row(&text, "diagnosis", "no hang: no call is pending, and none disagrees");
     if (strcmp(value_get_text(report, "outcome", ""), "unknown") == 0)
         summary_row(&text, "diagnosis", "cannot tell whether the job hung");
     else
@@ -101,12 +101,16 @@ static bool run_import(struct invocation *call, struct import *import)
     int64_t rank_count = 0;
     if (kind < 0)
         return FAIL(call->error, "cannot import '%s': %s", written, name_advice(call->arena, written, kinds));
+    if (call->operands.count > 2 && importers[kind] != import_log)
+        return FAIL(call->error, "import %s reads one folder or file, but %d were given", kinds[kind],
+                    call->operands.count - 1);
     if (!option_integer(call, "ranks", 1, IMPORT_RANKS_MAX, &rank_count) ||
         !check_output(call, output, OUTPUT_SCENARIO))
         return false;
     *import = (struct import){.arena = call->arena,
                               .error = call->error,
                               .path = call->operands.items[1],
+                              .paths = {call->operands.items + 1, call->operands.count - 1},
                               .rank_count = (int32_t)rank_count,
                               .table_name = table_name(call->arena, output ? output : "scenario")};
     import_start(import, kinds[kind]);
@@ -123,6 +127,9 @@ static enum status import_main(struct invocation *call)
     struct value *warnings = value_put_list(import.report, "warnings");
     VEC_EACH(warning, &import.warnings)
         value_put_text(warnings, NULL, *warning);
+    struct value *notes = import.notes.count ? value_put_list(import.report, "evidence") : NULL;
+    VEC_EACH(note, &import.notes)
+        value_put_text(notes, NULL, *note);
     if (call->json)
         print_json(import.report);
     else
@@ -132,15 +139,17 @@ static enum status import_main(struct invocation *call)
 
 const struct command command_import = {
     .name = "import",
-    .operands = "flight-recorder|kineto|chakra DIR",
-    .summary = "Turn a real job's dumps or traces into a scenario",
-    .description = "flight-recorder reads the dumps that PyTorch writes when a job hangs, names the ranks at fault,\n"
-                   "and writes a small scenario that replays the hang and expects that diagnosis.\n"
+    .operands = "log|flight-recorder|kineto|chakra DIR|FILE...",
+    .summary = "Turn a real job's logs, dumps or traces into a scenario",
+    .description = "log reads the output of a job that timed out, and flight-recorder the dumps that PyTorch writes\n"
+                   "then. Each names the ranks at fault, or else the suspects, and writes a small scenario that\n"
+                   "replays the hang and expects that diagnosis.\n"
                    "\n"
                    "kineto reads torch.profiler's traces, and chakra reads Chakra execution traces. Each writes a\n"
                    "scenario and, beside it, a table of what every rank ran. Compute keeps its recorded time, and\n"
                    "communication is simulated on whichever system the scenario names.",
-    .examples = "podsim import flight-recorder dumps/ -o hang.yaml\n"
+    .examples = "podsim import log slurm-4711.out -o hang.yaml\n"
+                "podsim import flight-recorder dumps/ -o hang.yaml\n"
                 "podsim import kineto profile/ -o step.yaml\n"
                 "podsim import chakra traces/ --ranks 64 -o job.yaml",
     .options =
@@ -150,7 +159,7 @@ const struct command command_import = {
             {0},
         },
     .operands_min = 2,
-    .operands_max = 2,
+    .operands_max = -1,
     .prints_json = true,
     .main = import_main,
 };

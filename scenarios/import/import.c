@@ -38,7 +38,11 @@ struct text import_scenario_text(const struct import *import)
     enum { COLUMNS = 110 };
     struct text text = {.arena = import->arena};
     size_t column = 0;
-    for (const char *at = import->comment.data; *at; at++) {
+    struct text comment = {.arena = import->arena};
+    text_printf(&comment, "%s", import->comment.data);
+    VEC_EACH(note, &import->notes)
+        text_printf(&comment, "%s\n", *note);
+    for (const char *at = comment.data; *at; at++) {
         bool breaks = *at == '\n' || (*at == ' ' && column + strcspn(at + 1, " \n") >= COLUMNS);
         /* Names come from the files, and YAML has more ways than one to end a line. */
         const char *shown = *at >= ' ' && *at <= '~' ? at : "?";

@@ -10,6 +10,7 @@ struct import {
     struct arena *arena;
     struct error *error;
     const char *path;       /* a folder, or one file */
+    text_vec paths;         /* that and any more, for logs */
     int32_t rank_count;     /* of the job; 0 leaves it to the files */
     const char *table_name; /* what the scenario is to call a trace's table */
 
@@ -19,13 +20,15 @@ struct import {
     struct text comment; /* to head the scenario; lines with no "# " */
     struct text table;   /* a trace's; empty for dumps */
     text_vec warnings;
-    text_vec notes; /* what was read into the evidence; they also head the scenario */
+    int32_vec culprits; /* of a hang */
+    text_vec notes;     /* what was read into the evidence; they also head the scenario */
 };
 
 /* Sets up the second half of `import`. */
 void import_start(struct import *import, const char *kind);
 
 bool import_flight_recorder(struct import *import);
+bool import_log(struct import *import);
 bool import_kineto(struct import *import);
 bool import_chakra(struct import *import);
 

@@ -69,7 +69,7 @@ int32_t torch_element_bytes(const char *name)
 
 const char *torch_program_op(int32_t op)
 {
-    static const char *const others[] = {"reduce", "broadcast", "send", "recv", "all_reduce", "all_reduce"};
+    static const char *const others[] = {"gather", "scatter", "send", "recv", "all_reduce", "all_reduce"};
     return op <= CALL_BARRIER ? call_op_names[op] : others[op - TORCH_GATHER];
 }
 

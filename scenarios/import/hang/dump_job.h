@@ -69,6 +69,7 @@ struct dump_job {
     bool has_lone_caller; /* a dump ends in a group that has had calls, but no other rank's: one more, if it hung */
     VEC(struct dump_group *) groups;
     struct dump_rank *ranks;
+    bool timed_out;     /* for certain, whatever the dumps show */
     bool hides_wait;    /* it may have hung in a wait that no dump shows */
     dump_call_vec open; /* pending on some rank; by group, and then in order */
     int32_vec stale;    /* ranks that went on after their dump; their `dumps` are null */

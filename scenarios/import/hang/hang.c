@@ -118,7 +118,8 @@ static void report(struct import *import, const struct dump_job *job, struct run
             VEC_PUSH(arena, &waiting, rank);
         else if (!job->ranks[rank].held_in && !job->ranks[rank].failed && ranks_contain(&culprits, rank))
             VEC_PUSH(arena, &idle, rank);
-    if (idle.count)
+    import->culprits = culprits;
+    if (idle.count && job->every_rank_dumps)
         IMPORT_NOTE(import, "No call is pending on %s: such a host has stalled, or has skipped the call.",
                     ranks_phrase(arena, &idle));
     value_put_number(import->report, "ranks", job->rank_count);
@@ -134,9 +135,9 @@ static void report(struct import *import, const struct dump_job *job, struct run
     if (finished)
         IMPORT_NOTE(import, "The calls that disagree ended all the same, so their results cannot be trusted.");
     value_put_text(import->report, "outcome",
-                   finished                              ? "wrong-result"
-                   : job->open.count || !job->hides_wait ? outcome
-                                                         : "unknown");
+                   finished                                                ? "wrong-result"
+                   : job->open.count || job->timed_out || !job->hides_wait ? outcome
+                                                                           : "unknown");
     struct value *expect = value_put_map(import->scenario, "expect");
     value_put_text(expect, "outcome", outcome);
     verdict.waiting.count = 0; /* those are the replay's, and not the job's */
@@ -162,10 +163,5 @@ bool hang_import(struct import *import, struct dump_job *job)
     if (again && !replay(import, job, &trial))
         return false;
     report(import, job, trial.verdict);
-    struct value *notes = value_put_list(import->report, "evidence");
-    VEC_EACH(note, &import->notes) {
-        value_put_text(notes, NULL, *note);
-        text_printf(&import->comment, "%s\n", *note);
-    }
     return true;
 }

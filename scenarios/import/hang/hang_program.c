@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { DEFAULT_TIMEOUT_MS = 600000, TIMEOUT_MS_MAX = 1000000000, VERSIONS_MAX = 64 };
+enum { DEFAULT_TIMEOUT_MS = 600000, TIMEOUT_MS_MAX = 1000000000, VERSIONS_MAX = 64, LARGE_GROUP = 256 };
 
 struct writer {
     struct arena *arena;
@@ -50,29 +50,49 @@ static struct value *put_line(struct value *list, const int32_vec *ranks, const 
     return line;
 }
 
+/* Messages flow among the members that have come, and may number their square. So in a large group a barrier stands
+ * for a call on which they agree, and an all-gather for an all-to-all. */
+static int32_t replayed_op(const struct dump_call *call, int32_t op)
+{
+    if (call->members.count <= LARGE_GROUP)
+        return op;
+    return !call->disputed ? CALL_BARRIER : op == CALL_ALL_TO_ALL ? CALL_ALL_GATHER : op;
+}
+
+static void put_name(struct value *line, const struct dump_call *call, const struct dump_entry *entry)
+{
+    struct text name = {.arena = line->arena};
+    if (replayed_op(call, entry->op) != entry->op)
+        text_printf(&name, ", a stand-in for %s of %s elements", torch_program_op(entry->op),
+                    format_count(entry->elements).text);
+    if (!call->is_p2p && entry->sequence > 0)
+        text_printf(&name, ", SeqNum %lld", (long long)entry->sequence);
+    if (entry->site)
+        text_printf(&name, ", %s", entry->site);
+    if (name.length)
+        value_put_text(line, "name", name.data + 2);
+}
+
 static void put_call(struct writer *writer, struct value *list, const struct dump_call *call, const int32_vec *ranks,
                      const struct dump_entry *entry)
 {
     const struct dump_part *first = call->parts.items;
+    int32_t op = replayed_op(call, entry->op);
     for (int32_t i = 0; i < (call->is_p2p ? ranks->count : MIN(ranks->count, 1)); i++) {
         int32_t *rank = &ranks->items[i];
         bool sends = (first->entry->op == TORCH_SEND) == (first->rank == *rank);
         struct value *line = call->is_p2p ? put_line(list, &(int32_vec){rank, 1, 1}, sends ? "send" : "recv")
-                                          : put_line(list, ranks, torch_program_op(entry->op));
+                                          : put_line(list, ranks, torch_program_op(op));
         value_put_text(line, "group", call->group->label);
         if (call->is_p2p)
             value_put_number(line, "peer", call->members.items[call->members.items[0] == *rank]);
-        if (entry->op != CALL_BARRIER) {
+        if (op != CALL_BARRIER) {
             value_put_number(line, "count", (double)entry->elements);
             value_put_text(line, "dtype", dtype_names[torch_dtype(entry->dtype)]);
         }
-        struct text name = {.arena = writer->arena};
-        if (!call->is_p2p && entry->sequence > 0)
-            text_printf(&name, "SeqNum %lld%s", (long long)entry->sequence, entry->site ? ", " : "");
-        if (entry->site || name.length)
-            value_put_text(
-                line, "name",
-                arena_printf(name.arena, "%s%s", name.data ? name.data : "", entry->site ? entry->site : ""));
+        if (call->members.count > LARGE_GROUP && op != TORCH_GATHER && op != TORCH_SCATTER)
+            value_put_text(line, "algorithm", call->disputed ? "ring" : "tree");
+        put_name(line, call, entry);
         bool threaded = entry->side_thread && call->disputed,
              async = !threaded && list == writer->begun && writer->async;
         if (threaded)
@@ -159,6 +179,9 @@ static void put_disputed_call(struct writer *writer, const struct dump_call *cal
     for (const struct dump_version *version = versions; version < versions + count; version++) {
         int32_vec queued = ranks_common(writer->arena, &version->ranks, &call->queued);
         int32_vec begun = ranks_without(writer->arena, &version->ranks, &queued);
+        /* No message flows once two versions have met, so the few go first. */
+        if (begun.count > LARGE_GROUP)
+            put_time(put_line(writer->begun, &begun, "compute"), "time", 1);
         put_call(writer, writer->begun, call, &begun, version->entry);
         put_call(writer, writer->owed, call, &queued, version->entry);
         if (version->next)
