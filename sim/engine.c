@@ -1,11 +1,12 @@
 #include "sim/engine.h"
 
-struct engine *engine_create(struct arena *arena, const struct network_model *model, struct meter *meter)
+struct engine *engine_create(struct arena *arena, const struct network_model *model, struct meter *meter,
+                             const struct link_spec *links)
 {
     struct engine *engine = NEW(arena, struct engine);
     engine->queue.arena = arena;
     engine->window_end_ps = meter->window_count ? meter->window_ps : TIME_NEVER;
-    engine->network = model->create(arena, meter);
+    engine->network = model->create(arena, meter, links);
     return engine;
 }
 

@@ -13,7 +13,8 @@ struct engine {
     bool out_of_range;     /* an event was set beyond the range of time */
 };
 
-struct engine *engine_create(struct arena *arena, const struct network_model *model, struct meter *meter);
+struct engine *engine_create(struct arena *arena, const struct network_model *model, struct meter *meter,
+                             const struct link_spec *links);
 
 static inline void engine_at(struct engine *engine, int64_t time_ps, struct event event)
 {
@@ -34,6 +35,14 @@ static inline int64_t engine_next_ps(const struct engine *engine)
     if (engine->network->unsettled)
         return engine->now_ps;
     return MIN(queue_next_ps(&engine->queue), engine->network->next_ps);
+}
+
+/* Lets the network get on with work of its own, given that nothing but the queue's events happens before `until_ps`. */
+static inline void engine_run_ahead(struct engine *engine, int64_t until_ps)
+{
+    struct network *network = engine->network;
+    if (network->model->run_ahead && !network->unsettled)
+        network->model->run_ahead(network, MIN(MIN(until_ps, engine->window_end_ps), queue_next_ps(&engine->queue)));
 }
 
 /* Moves the clock, no further than engine_next_ps. */

@@ -1,5 +1,7 @@
 #include "sim/meter.h"
 
+#include "sim/time.h"
+
 #include <math.h>
 
 /* Widths are this times a power of two, so that windows start at round times. */
@@ -8,7 +10,8 @@ enum { FIRST_WINDOW_PS = 1000 };
 struct meter *meter_create(struct arena *arena, int32_t link_count, int32_t window_count)
 {
     struct meter *meter = NEW(arena, struct meter);
-    *meter = (struct meter){.link_count = link_count,
+    *meter = (struct meter){.arena = arena,
+                            .link_count = link_count,
                             .total_bytes = NEW_ARRAY(arena, int64_t, link_count),
                             .window_count = window_count,
                             .window_ps = FIRST_WINDOW_PS,
@@ -19,10 +22,23 @@ struct meter *meter_create(struct arena *arena, int32_t link_count, int32_t wind
     return meter;
 }
 
+void meter_keep_queues(struct meter *meter)
+{
+    meter->total_queues = NEW_ARRAY(meter->arena, struct queue_use, meter->link_count);
+    meter->window_queues = NEW_ARRAY(meter->arena, struct queue_use, (int64_t)meter->link_count * meter->window_count);
+}
+
 void meter_copy(struct meter *to, const struct meter *from, const int32_t *source)
 {
     const int32_t link_count = to->link_count;
     to->window_ps = from->window_ps;
+    if (from->total_queues) {
+        ASSERT(!source);
+        const size_t size = sizeof *from->total_queues;
+        to->total_queues = arena_copy(to->arena, from->total_queues, (size_t)link_count, size);
+        to->window_queues =
+            arena_copy(to->arena, from->window_queues, (size_t)link_count * (size_t)to->window_count, size);
+    }
     for (int32_t link = 0; link < link_count; link++) {
         int32_t old = source ? source[link] : link;
         to->total_bytes[link] = from->total_bytes[old];
@@ -45,8 +61,27 @@ static double *busy_row(const struct meter *meter, int64_t window)
     return meter->window_busy_ps + window * meter->link_count;
 }
 
+static void merge_use(struct queue_use *total, struct queue_use use)
+{
+    *total = (struct queue_use){MAX(total->peak_bytes, use.peak_bytes), total->paused_ps + use.paused_ps};
+}
+
+static void double_queue_windows(struct meter *meter)
+{
+    for (int64_t window = 1; window < meter->window_count; window++)
+        for (int32_t link = 0; link < meter->link_count; link++) {
+            struct queue_use *use = &meter->window_queues[window * meter->link_count + link];
+            if (!use->peak_bytes && !use->paused_ps)
+                continue;
+            merge_use(&meter->window_queues[window / 2 * meter->link_count + link], *use);
+            *use = (struct queue_use){0};
+        }
+}
+
 static void double_windows(struct meter *meter)
 {
+    if (meter->window_queues)
+        double_queue_windows(meter);
     for (int32_t window = 0; window < meter->window_count; window++) {
         int64_t *to = row(meter, window);
         bool kept = 2 * window < meter->window_count;
@@ -120,4 +155,21 @@ void meter_add(struct meter *meter, int32_t link, int64_t from_ps, int64_t to_ps
         spread(meter, link, from_ps, to_ps, bytes);
     else if (meter->window_count && isinf(meter->ps_per_byte[link]))
         hold(meter, link, from_ps, to_ps);
+}
+
+void meter_add_queue(struct meter *meter, int32_t link, int64_t from_ps, int64_t to_ps, struct queue_use use)
+{
+    merge_use(&meter->total_queues[link], use);
+    if (!meter->window_count || to_ps <= from_ps || (!use.peak_bytes && !use.paused_ps))
+        return;
+    meter_cover(meter, to_ps);
+    int64_t charged_ps = 0;
+    for (int64_t window = from_ps / meter->window_ps; window <= (to_ps - 1) / meter->window_ps; window++) {
+        int64_t end_ps = MIN(to_ps, time_add(window * meter->window_ps, meter->window_ps));
+        int64_t so_far_ps =
+            (int64_t)((uint128)use.paused_ps * (uint64_t)(end_ps - from_ps) / (uint64_t)(to_ps - from_ps));
+        merge_use(&meter->window_queues[window * meter->link_count + link],
+                  (struct queue_use){use.peak_bytes, so_far_ps - charged_ps});
+        charged_ps = so_far_ps;
+    }
 }

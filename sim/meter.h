@@ -4,7 +4,13 @@
 
 #include "base/arena.h"
 
+struct queue_use {
+    int64_t peak_bytes; /* the most that waited to be sent on a link */
+    int64_t paused_ps;
+};
+
 struct meter {
+    struct arena *arena;
     int32_t link_count;
     int64_t *total_bytes;   /* by link */
     int32_t window_count;   /* 0 keeps totals only */
@@ -16,10 +22,12 @@ struct meter {
         int64_t from_ps, to_ps;
     } * spans;               /* by link, if the owner supplies them: widened to hold every charge */
     struct meter_span *held; /* by link: the latest time for which it was charged while down */
+    struct queue_use *total_queues, *window_queues; /* like the bytes; null unless the network has queues */
 };
 
 /* `window_count` is even. */
 struct meter *meter_create(struct arena *arena, int32_t link_count, int32_t window_count);
+void meter_keep_queues(struct meter *meter);
 /* Into a meter with as many windows. Each link gets the record of its `source`, or its own if that is null. */
 void meter_copy(struct meter *to, const struct meter *from, const int32_t *source);
 
@@ -28,3 +36,5 @@ void meter_cover(struct meter *meter, int64_t time_ps);
 
 /* Charges bytes that passed at an even rate between the two times. */
 void meter_add(struct meter *meter, int32_t link, int64_t from_ps, int64_t to_ps, int64_t bytes);
+/* The peak counts for all the time between the two, and the pauses are spread evenly over it. */
+void meter_add_queue(struct meter *meter, int32_t link, int64_t from_ps, int64_t to_ps, struct queue_use use);

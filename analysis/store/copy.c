@@ -40,7 +40,7 @@ int64_t store_copy_run(struct store *to, struct store *from, int64_t run_id)
     sqlite3_stmt *tables =
         store_query(to,
                     "SELECT t.name, c.name = 'id' FROM sqlite_master t, pragma_table_info(t.name) c, sqlite_master d "
-                    "WHERE t.type = 'table' AND c.cid = 0 AND c.name IN ('id', 'run_id') AND d.name = 'delete_run' "
+                    "WHERE t.type = 'table' AND c.cid = 0 AND c.name IN ('id', 'run_id') AND d.name GLOB 'delete_run*' "
                     "AND instr(d.sql, 'DELETE FROM ' || t.name || ' WHERE') ORDER BY 1",
                     0);
     while (store_next(to, tables)) {

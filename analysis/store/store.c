@@ -191,6 +191,20 @@ static void migrate(struct store *store)
     }
 }
 
+/* Goes on with a temporary copy of the file, which SQLite deletes as it closes. */
+static void switch_to_copy(struct store *store)
+{
+    sqlite3 *file = store->connection;
+    store_check(store, sqlite3_open("", &store->connection));
+    sqlite3_db_config(store->connection, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    sqlite3_backup *backup = sqlite3_backup_init(store->connection, "main", file, "main");
+    sqlite3_backup_step(backup, -1);
+    store_check(store, sqlite3_backup_finish(backup));
+    for (sqlite3_stmt *statement; (statement = sqlite3_next_stmt(file, NULL));)
+        sqlite3_finalize(statement);
+    sqlite3_close(file);
+}
+
 struct store *store_open(struct arena *arena, const char *path, struct error *error)
 {
     return store_open_formats(arena, path, NULL, error);
@@ -205,8 +219,11 @@ struct store *store_open_formats(struct arena *arena, const char *path, const ch
     int64_t format = read_format(store);
     if (!store->failed && !format)
         store->failed = !FAIL(error, "%s holds no runs", path);
-    if (format < newest_format(store)) {
-        store_execute(store, "COMMIT; BEGIN IMMEDIATE");
+    if (!store->failed && format < newest_format(store)) {
+        store_execute(store, "COMMIT");
+        if (access(path, W_OK) != 0 || access(path_beside(arena, path, "."), W_OK) != 0)
+            switch_to_copy(store);
+        store_execute(store, "BEGIN IMMEDIATE");
         migrate(store);
         store_execute(store, "COMMIT; BEGIN");
     }

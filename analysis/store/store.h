@@ -8,7 +8,7 @@
 #include <sqlite3.h>
 
 /* Format N is made from format N - 1 by assets/store/format-N.sql. */
-enum { STORE_FORMAT = 1, STORE_APPLICATION_ID = 0x506f6453 /* "PodS" */ };
+enum { STORE_FORMAT = 2, STORE_APPLICATION_ID = 0x506f6453 /* "PodS" */ };
 
 /* For one thread. After the first failure, which sets `error`, every call does nothing: so check `failed` once. */
 struct store {

@@ -45,8 +45,7 @@ static void undo_overlaps(window_vec *windows, uint64_t bytes_per_s)
         pass_excess(&windows->items[i], &windows->items[i - 1], bytes_per_s, INFINITY);
 }
 
-/* The windows in which a class of links was busy. The last ends with the run, and is joined to the one before it
- * if that leaves it less than half as long. */
+/* The windows in which a class of links was busy. */
 static void list_windows(struct arena *arena, const struct run_result *result, int32_t link_class, uint64_t bytes_per_s,
                          window_vec *windows)
 {
@@ -54,7 +53,7 @@ static void list_windows(struct arena *arena, const struct run_result *result, i
     windows->count = 0;
     if (!meter->window_count || (!meter->total_bytes[link_class] && !meter->held[link_class].to_ps))
         return;
-    int64_t last = MAX((result->time_ps - meter->window_ps / 2) / meter->window_ps, 0);
+    int64_t last = last_window(result);
     for (int64_t index = 0; index < meter->window_count; index++) {
         int64_t bytes = meter->window_bytes[index * meter->link_count + link_class];
         int64_t busy_ps = llround(meter->window_busy_ps[index * meter->link_count + link_class]);
@@ -156,6 +155,8 @@ void store_add_system(struct store *store, int64_t run_id, const struct system *
     batch_finish(chips);
     add_tiers(store, run_id, system->fabric);
     add_links(store, run_id, system->fabric, result);
+    if (result)
+        store_add_queues(store, run_id, result);
 }
 
 struct sample {

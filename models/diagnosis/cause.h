@@ -11,6 +11,8 @@
 #define CAUSE_SLOW_RANK "slow-rank"
 #define CAUSE_DEAD_RANK "dead-rank"
 #define CAUSE_LINK_DOWN "link-down"
+#define CAUSE_BUFFER_DEADLOCK "buffer-deadlock"
+#define CAUSE_PAUSE_STORM "pause-storm"
 #define CAUSE_CROSSED_MESSAGES "crossed-messages"
 #define CAUSE_GROUP_CREATION "group-creation"
 #define CAUSE_UNBALANCED_GROUP_CALL "unbalanced-group-call"

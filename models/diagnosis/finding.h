@@ -85,3 +85,7 @@ bool find_slow_ranks(struct findings *findings, const struct evidence *evidence,
 /* Dead ranks, links that are down and hosts that stall for good. A link that comes back counts only if a
  * transfer timed out. */
 void find_failed_hardware(struct findings *findings, const struct evidence *evidence, bool transfer_timed_out);
+
+/* Buffers that wait for each other in a circle, and pause storms. A storm that ends counts as a link that comes back.
+ */
+void find_back_pressure(struct findings *findings, const struct evidence *evidence, bool transfer_timed_out);

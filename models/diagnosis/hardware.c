@@ -146,7 +146,7 @@ static struct failures gather_down_links(const struct evidence *evidence, bool t
     struct failures failures = {0};
     VEC_EACH(blocked, &graph->state->blocked_links) {
         int32_t link = blocked->link / 2;
-        if (dead_end(evidence, blocked) >= 0 || !(stays[link] || transfer_timed_out))
+        if (blocked->by_pause_storm || dead_end(evidence, blocked) >= 0 || !(stays[link] || transfer_timed_out))
             continue;
         struct failure *failure = failure_at(graph->arena, &failures, MIN(starts[link], blocked->since_ps));
         if (!counted[link] && !failure->link_count++)
@@ -216,5 +216,6 @@ void find_failed_hardware(struct findings *findings, const struct evidence *evid
     find_dead_ranks(findings, evidence, waits);
     if (evidence->stopped->state->blocked_links.count)
         find_down_links(findings, evidence, transfer_timed_out, waits);
+    find_back_pressure(findings, evidence, transfer_timed_out);
     find_endless_stalls(findings, evidence, waits);
 }

@@ -6,6 +6,7 @@
 
 #include "base/vec.h"
 #include "models/fabric/kinds/kind.h"
+#include "models/fabric/transport.h"
 
 enum {
     FABRIC_TIERS_MAX = 8,
@@ -22,6 +23,7 @@ enum tier_routing {
     ROUTING_ADAPTIVE, /* a switch's uplinks act as one link */
     ROUTING_ECMP,     /* one of the equal paths, by a hash */
     ROUTING_DETOURS,  /* also over the links that a call leaves idle; see detours.h */
+    ROUTING_SPRAY,    /* all of them, over the physical links that ECMP picks from */
 };
 
 /* Of the chips' links, for pricing. By reach, a scale-up link is copper within a rack, and any other is optical. */
@@ -53,6 +55,10 @@ struct tier_spec {
     int64_t latency_ps;        /* of one link */
     const char *technology;    /* a label for reports, such as "nvlink4"; may be null */
     enum tier_routing routing;
+    bool adaptive; /* where there are queues, a message's bytes take whichever of its paths has the shortest */
+    struct transport transport;
+    int64_t queueing_ps;      /* under a fair transport, what a message waits at a switch's full link */
+    int32_t virtual_channels; /* under a lossless one */
     enum tier_medium medium;
     int32_t cables; /* physical links that act as each link of a chip */
     int32_t planes; /* physical switches that act as each switch */

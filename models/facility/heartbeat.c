@@ -64,7 +64,7 @@ struct heartbeats *heartbeats_create(struct arena *arena, const struct control_p
         .dead = NEW_ARRAY(arena, bool, system->fabric->chip_count),
         .died = NEW_ARRAY(arena, bool, system->fabric->chip_count),
     };
-    if (control->network == CONTROL_SHARED) {
+    if (control->network != CONTROL_SEPARATE) {
         heartbeats->link_share = NEW_ARRAY(arena, double, system->fabric->links.count / 2);
         find_paths(heartbeats);
     }
@@ -123,14 +123,19 @@ static bool beat_arrives(struct heartbeats *heartbeats, const struct run *run, i
             sender->flows = 0;
             return false;
         }
-        int32_t flows = run_link_flows(run, link);
-        if (!flows || run_link_load(run, link) < FULL_LOAD)
+        int32_t flows = control->network == CONTROL_PRIORITY ? 0 : run_link_flows(run, link);
+        int64_t wait_ps = flows ? run_link_wait_ps(run, link) : 0;
+        if (!wait_ps || (wait_ps < 0 && run_link_load(run, link) < FULL_LOAD))
             continue;
-        double offered_bytes = (double)flows * (double)control->window_bytes;
-        double queued_bytes = MIN(offered_bytes, (double)control->buffer_bytes);
-        survival *= queued_bytes / offered_bytes;
-        delay_s += queued_bytes /
-                   ((double)heartbeats->fabric->links.items[link].bytes_per_s * heartbeats->link_share[link / 2]);
+        if (wait_ps > 0) { /* a lossless link drops nothing */
+            delay_s += time_to_s(wait_ps);
+        } else {
+            double offered_bytes = (double)flows * (double)control->window_bytes;
+            double queued_bytes = MIN(offered_bytes, (double)control->buffer_bytes);
+            survival *= queued_bytes / offered_bytes;
+            delay_s += queued_bytes /
+                       ((double)heartbeats->fabric->links.items[link].bytes_per_s * heartbeats->link_share[link / 2]);
+        }
         if (flows > sender->flows) {
             sender->culprit = link;
             sender->flows = flows;
@@ -150,7 +155,8 @@ static const char *explain_false_suspicion(const struct heartbeats *heartbeats, 
                                                       sender->flows, sender->flows > 1 ? "s" : "");
     return arena_printf(heartbeats->arena,
                         "Heartbeats share the data links, and rank %d's cross the link from %s to %s, which %s. "
-                        "Give them their own network (`control_plane: separate`), or a longer timeout.",
+                        "Give them their own network (`control_plane: separate`), a class of their own (`priority`), "
+                        "or a longer timeout.",
                         ranks->items[0], fabric_node_name(heartbeats->fabric, link->from).text,
                         fabric_node_name(heartbeats->fabric, link->to).text, state);
 }
@@ -176,7 +182,7 @@ static void pronounce(struct heartbeats *heartbeats, int32_vec ranks, bool dead,
 static void beat(struct heartbeats *heartbeats, const struct run *run, int64_t now_ps)
 {
     int32_vec dead = {0}, alive = {0};
-    heartbeats->worried = heartbeats->control->network == CONTROL_SHARED;
+    heartbeats->worried = heartbeats->control->network != CONTROL_SEPARATE;
     for (int32_t rank = 0; rank < heartbeats->job->ranks.count; rank++) {
         struct sender *sender = &heartbeats->senders[rank];
         bool is_dead = heartbeats->dead[heartbeats->job->ranks.items[rank].chip];

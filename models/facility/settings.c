@@ -37,7 +37,7 @@ const struct cooling cooling_defaults = {
     .monitor = {.drain_at_c = 85, .drain_at_l = 0.25, .poll_s = 10},
 };
 
-const char *const control_network_names[] = {"separate", "shared", NULL};
+const char *const control_network_names[] = {"separate", "shared", "priority", NULL};
 
 const struct control_plane control_plane_defaults = {
     .heartbeat_ps = PS_PER_S,

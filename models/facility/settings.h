@@ -74,7 +74,7 @@ struct cooling {
     struct monitor_settings monitor;
 };
 
-enum control_network { CONTROL_SEPARATE, CONTROL_SHARED };
+enum control_network { CONTROL_SEPARATE, CONTROL_SHARED, CONTROL_PRIORITY /* shared, in a class above the job's */ };
 
 /* Indexed by the enum, and ended by a null. */
 extern const char *const control_network_names[];

@@ -53,8 +53,9 @@ static void disturb(struct arena *arena, const struct fault *fault, const struct
                                                   [EFFECT_CHIPS_SLOW] = DISTURB_CHIP_SPEED,
                                                   [EFFECT_LINKS_DOWN] = DISTURB_LINK_SPEED,
                                                   [EFFECT_LINKS_SLOW] = DISTURB_LINK_SPEED};
-    struct disturbance felt = {
-        .kind = kinds[fault->kind->effect], .from_ps = time_from_s(fault->at_s), .factor = fault->factor};
+    struct disturbance felt = {.kind = fault->kind->pauses ? DISTURB_PAUSE_STORM : kinds[fault->kind->effect],
+                               .from_ps = time_from_s(fault->at_s),
+                               .factor = fault->factor};
     felt.until_ps = time_add(felt.from_ps, time_from_s(fault->for_s));
     if (fault_is_facility(fault->kind) || felt.from_ps == felt.until_ps)
         return;
@@ -65,7 +66,7 @@ static void disturb(struct arena *arena, const struct fault *fault, const struct
     if (!fault->links.count)
         fault_chips(fault, system, &first, &end);
     for (int32_t i = first; i < end; i++) {
-        felt.target = fault->links.count ? fault->links.items[i] : i;
+        felt.target = fault->links.count ? fault->links.items[i] ^ fault->kind->pauses : i;
         VEC_PUSH(arena, disturbances, felt);
     }
 }

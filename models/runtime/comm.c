@@ -136,6 +136,8 @@ static struct wiring *wire_call(struct comm *comm, const struct op *op, uint64_t
     struct plan *plan = NEW(run->arena, struct plan);
     struct wiring_request request = {.plan = plan,
                                      .flow_key = comm_flow_key(run->options.seed, comm->id),
+                                     .caller = hash,
+                                     .priority = run->job->groups.items[comm->id.group].priority,
                                      .endpoint_count = comm->endpoint_count,
                                      .endpoint_of_member = comm->endpoint_of_member};
     if (comm->endpoint_of_member && !run->shortcuts->fold_lanes(comm, hash, &request))

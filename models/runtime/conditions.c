@@ -10,7 +10,7 @@
 /* The effects that are in force on one chip or link, summed up so that a change takes no longer for there being many.
  */
 struct in_force {
-    int32_t stops[DISTURB_LINK_SPEED + 1]; /* by kind, those that leave no speed */
+    int32_t stops[DISTURB_PAUSE_STORM + 1]; /* by kind, those that leave no speed */
     int32_t slowdowns;
     double mantissa; /* of the slowdowns' product, which may be too small for a double */
     int64_t exponent;
@@ -21,6 +21,7 @@ struct link_condition {
     struct in_force effects;
     double factor;
     bool faulty;                 /* down by a fault of its own */
+    bool stuck;                  /* up, but in a pause storm */
     int64_t down_ps, waiting_ps; /* since when it has been down, and a message has waited; or TIME_NEVER */
 };
 
@@ -62,7 +63,7 @@ static void add_effects(struct arena *arena, const struct fabric *fabric, effect
         add_link_effects(arena, effects, disturbance, disturbance.target);
         return;
     }
-    VEC_PUSH(arena, effects, (struct effect){.disturbance = disturbance});
+    VEC_PUSH(arena, effects, (struct effect){disturbance.kind == DISTURB_PAUSE_STORM, disturbance});
     if (disturbance.kind != DISTURB_CHIP_DOWN)
         return;
     disturbance.factor = 0;
@@ -304,14 +305,19 @@ static void update_link(struct conditions *conditions, int32_t link)
     struct link_condition *state = &conditions->links[link];
     state->faulty = state->effects.stops[DISTURB_LINK_SPEED] > 0;
     double factor = state->faulty || state->effects.stops[DISTURB_CHIP_DOWN] ? 0 : speed_left(&state->effects);
-    if (factor == state->factor)
+    bool stuck = factor > 0 && state->effects.stops[DISTURB_PAUSE_STORM];
+    factor = stuck ? 0 : factor;
+    if (factor == state->factor && stuck == state->stuck)
         return;
     if (run->shortcuts)
         run->shortcuts->link_changing(run, link, bandwidth_at(run, link, factor));
     engine_meter(run->engine, run_now(run), link);
     conditions->links_down += (factor == 0) - (state->factor == 0);
     state->factor = factor;
-    state->down_ps = factor == 0 ? run_now(run) : TIME_NEVER;
+    state->stuck = stuck;
+    if (run->view.specs[link].pause_bytes)
+        run->engine->network->model->set_stuck(run->engine->network, link, stuck);
+    state->down_ps = factor == 0 && !stuck ? run_now(run) : TIME_NEVER;
     state->waiting_ps = TIME_NEVER;
     engine_set_bandwidth(run->engine, link, conditions_bandwidth(conditions, link));
     if (is_blocked(conditions, link))
@@ -411,6 +417,9 @@ void conditions_kill_chip(struct conditions *conditions, int32_t chip)
 bool conditions_blocked_link(const struct conditions *conditions, int32_t link, struct blocked_link *blocked)
 {
     const struct link_condition *state = &conditions->links[link];
-    *blocked = (struct blocked_link){.link = link, .by_dead_chip = !state->faulty, .since_ps = state->waiting_ps};
+    *blocked = (struct blocked_link){.link = link,
+                                     .by_dead_chip = !state->faulty && !state->stuck,
+                                     .by_pause_storm = state->stuck,
+                                     .since_ps = state->waiting_ps};
     return is_blocked(conditions, link);
 }

@@ -66,6 +66,13 @@ double run_link_load(const struct run *run, int32_t link)
     return run->engine->network->model->load(run->engine->network, run->view.class_of[link]);
 }
 
+int64_t run_link_wait_ps(const struct run *run, int32_t link)
+{
+    const struct network *network = run->engine->network;
+    link = run->view.class_of[link];
+    return run->view.specs[link].pause_bytes ? network->model->wait_ps(network, run_now(run), link) : -1;
+}
+
 void run_abort(struct run *run)
 {
     run_stop(run, STOP_CRASH);

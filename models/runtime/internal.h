@@ -169,6 +169,8 @@ struct run {
     struct run_status status;
     bool failed;
     VEC(struct crossing) crossings;
+    struct map holdups;
+    holdup_vec holdup_records;
     struct run_result result; /* as it was at the first stop */
 };
 
@@ -213,6 +215,10 @@ struct run *run_build(const struct run *model);
 
 /* cosimulator.c */
 void requests_grant(struct run *run);
+
+/* holdups.c */
+
+void run_note_holdup(struct run *run, struct holdup_record record);
 
 /* lazy.c */
 /* True if the operation can be issued. Otherwise the actor is left `creating`, and is woken when it can. */

@@ -81,6 +81,7 @@ struct group {
     const char *name;           /* in generated workloads the axis, such as "tp", which like groups share */
     int32_vec ranks;            /* by member */
     bool on_host;               /* a CPU group, such as gloo's */
+    int32_t priority;           /* its traffic class; a higher one passes a lower */
     int64_t timeout_ps;         /* 0 until the runtime's settings fill it in; TIME_NEVER for none */
     const char *timeout_origin; /* where that value came from, for people */
 };
@@ -100,6 +101,7 @@ struct rank {
 struct traffic {
     int32_t from, to; /* ranks */
     int64_t bytes, start_ps;
+    int32_t priority;
 };
 
 struct job {

@@ -128,7 +128,16 @@ struct message_record match_message(const struct match *match, const struct lane
                                    record_end(match, lane->wire->lane->to),
                                    lane->bytes,
                                    lane->start_ps,
-                                   lane->flows ? TIME_NEVER : lane->arrival_ps};
+                                   lane_arrival_ps(lane)};
+}
+
+void match_held_up(void *object, const struct wire *wire, const struct holdup *holdup)
+{
+    const struct match *match = object;
+    run_note_holdup(match->comm->run,
+                    (struct holdup_record){match->comm->id.group, MAX(record_end(match, wire->lane->from), -1),
+                                           MAX(record_end(match, wire->lane->to), -1), holdup->root, holdup->crosses, 1,
+                                           holdup->lost_ps, holdup->lost_ps});
 }
 
 static void on_message_started(void *object, struct lane_run *lane)
@@ -159,10 +168,13 @@ static void on_message_arrived(void *object, const struct lane_run *lane)
 
 struct exchange_site match_site(struct match *match)
 {
-    static const struct exchange_hooks quiet = {
-        .endpoint_done = match_endpoint_done, .finished = match_finished, .flow_starting = on_flow_starting};
+    static const struct exchange_hooks quiet = {.endpoint_done = match_endpoint_done,
+                                                .finished = match_finished,
+                                                .flow_starting = on_flow_starting,
+                                                .held_up = match_held_up};
     static const struct exchange_hooks observed = {match_endpoint_done, match_finished,  on_flow_starting,
-                                                   on_message_started,  on_message_left, on_message_arrived};
+                                                   on_message_started,  on_message_left, on_message_arrived,
+                                                   match_held_up};
     struct run *run = match->comm->run;
     return (struct exchange_site){run->engine, run->options.observer || run->options.on_message ? &observed : &quiet,
                                   match, &run->status.tallies[match->op->account]};

@@ -19,6 +19,8 @@ struct exchange_site match_site(struct match *match);
 void match_endpoint_done(void *object, int32_t endpoint);
 void match_finished(void *object);
 
+void match_held_up(void *object, const struct wire *wire, const struct holdup *holdup);
+
 /* The record of a lane's latest message. */
 struct message_record match_message(const struct match *match, const struct lane_run *lane);
 

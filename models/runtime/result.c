@@ -67,6 +67,7 @@ void result_collect(struct run *run)
         result->meter = copy;
     }
     result->spread_evenly = run->shortcuts != NULL;
+    result->holdups = run->holdup_records;
     result->meter_link = run->view.class_of;
     run->recording = false;
     run->options.on_message = NULL;

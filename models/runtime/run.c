@@ -55,6 +55,9 @@ static bool may_be_freed(const struct run *run)
 static int64_t next_instant_ps(struct run *run)
 {
     drop_cancelled_timers(run);
+    int64_t outside_ps = MIN(conditions_next_ps(run->conditions), run->status.cosimulator_ps);
+    outside_ps = MIN(outside_ps, run->review_ps);
+    engine_run_ahead(run->engine, MIN(outside_ps, run->watching ? run->status.watchdog_ps : TIME_NEVER));
     int64_t next_ps = engine_next_ps(run->engine);
     if (next_ps == TIME_NEVER && run->shortcuts) {
         run->shortcuts->give_way(run, NULL);
@@ -67,8 +70,6 @@ static int64_t next_instant_ps(struct run *run)
     }
     if (next_ps == TIME_NEVER && !may_be_freed(run))
         return TIME_NEVER;
-    int64_t outside_ps = MIN(conditions_next_ps(run->conditions), run->status.cosimulator_ps);
-    outside_ps = MIN(outside_ps, run->review_ps);
     return MIN(next_ps, outside_ps);
 }
 

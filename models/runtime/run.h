@@ -9,10 +9,11 @@
 struct run;
 
 enum disturbance_kind {
-    DISTURB_CHIP_SPEED, /* compute runs at `factor` of its speed */
-    DISTURB_STALL,      /* the host issues nothing; what it has issued goes on */
-    DISTURB_CHIP_DOWN,  /* no host, no compute, and nothing moves on its links */
-    DISTURB_LINK_SPEED, /* both directions keep `factor` of their bandwidth; 0 is down */
+    DISTURB_CHIP_SPEED,  /* compute runs at `factor` of its speed */
+    DISTURB_STALL,       /* the host issues nothing; what it has issued goes on */
+    DISTURB_CHIP_DOWN,   /* no host, no compute, and nothing moves on its links */
+    DISTURB_LINK_SPEED,  /* both directions keep `factor` of their bandwidth; 0 is down */
+    DISTURB_PAUSE_STORM, /* the far end of this one direction pauses it without end */
 };
 
 /* A fault as the runtime feels it. Those that overlap multiply. */
@@ -102,6 +103,16 @@ struct rank_result {
 /* The time that its calls held it beyond its compute, but for waiting for peers to start theirs. */
 int64_t rank_communication_ps(const struct rank_result *rank);
 
+/* What back-pressure from one full link cost the messages between two ranks. */
+struct holdup_record {
+    int32_t group, from, to; /* the group is -1 for traffic, and a rank is -1 for a switch */
+    int32_t root;            /* that link */
+    bool crosses;            /* they use it, and are not just in the way */
+    int64_t messages, lost_ps, worst_ps;
+};
+
+typedef VEC(const struct holdup_record *) holdup_vec;
+
 struct run_result {
     enum stop stop;
     int64_t time_ps;
@@ -114,6 +125,7 @@ struct run_result {
     const struct meter *meter;               /* its links are classes... */
     const int32_t *meter_link;               /* ...and this gives each fabric link's; the bytes are those of one link */
     bool spread_evenly;                      /* the meter's windows may hold reused collectives, at their mean rates */
+    holdup_vec holdups;                      /* only with a timeline, under a lossless transport */
 };
 
 /* Runs the job until it stops. The run and its result live in the arena. Null on error. */
@@ -134,4 +146,6 @@ void run_set_chip_clock(struct run *run, int32_t chip, double factor);
 void run_set_chip_down(struct run *run, int32_t chip); /* for good */
 int32_t run_link_flows(const struct run *run, int32_t link);
 double run_link_load(const struct run *run, int32_t link); /* the share of its present bandwidth in use; 1 if down */
-void run_abort(struct run *run);                           /* stops with STOP_CRASH; the caller knows why */
+/* How long the link has kept its lowest class waiting; -1 unless it is lossless. */
+int64_t run_link_wait_ps(const struct run *run, int32_t link);
+void run_abort(struct run *run); /* stops with STOP_CRASH; the caller knows why */

@@ -2,6 +2,7 @@
 #include "models/runtime/actor.h"
 #include "models/runtime/conditions.h"
 #include "models/runtime/hooks.h"
+#include "models/runtime/messages/buffers.h"
 
 /* A timeline has up to this many windows of link use, and fewer where that would pass the number of cells. */
 enum { WINDOWS_MAX = 128, WINDOWS_MIN = 8, WINDOW_CELLS_MAX = 1 << 21 };
@@ -43,6 +44,10 @@ static void view_links(struct run *run, const effect_vec *effects, bool all_cont
         if (effect->on_link)
             contended[view->class_of[effect->disturbance.target]] = true;
     view->contended = contended;
+    struct link_spec *specs = NEW_ARRAY(run->arena, struct link_spec, view->count);
+    for (int32_t link = 0; link < view->count; link++)
+        specs[link] = link_spec_of(fabric, view->first_link[link]);
+    view->specs = specs;
 }
 
 static void create_actors(struct run *run)
@@ -100,14 +105,18 @@ struct run *run_build(const struct run *model)
     run->review_ps = TIME_NEVER;
     if (!map_chips(run))
         return NULL;
-    run->view = (struct link_view){
-        .fabric = fabric, .rank_of_chip = run->rank_of_chip, .count = fabric->links.count, .route = {.arena = arena}};
+    run->view = (struct link_view){.fabric = fabric,
+                                   .rank_of_chip = run->rank_of_chip,
+                                   .count = fabric->links.count,
+                                   .lossless = fabric_is_lossless(fabric),
+                                   .route = {.arena = arena}};
     effect_vec effects = conditions_effects(arena, fabric, &run->options);
     run->options.reroute &= effects.count > 0 || run->options.cosimulator;
     if (run->shortcuts)
         run->shortcuts->begin(run, &effects);
-    view_links(run, &effects, reads_links(&run->options) || run->options.reroute);
-    run->engine = engine_create(arena, &fair_network, meter_create(arena, run->view.count, window_count(run)));
+    view_links(run, &effects, reads_links(&run->options) || run->options.reroute || run->view.lossless);
+    run->engine = engine_create(arena, run->view.lossless ? &lossless_network : &fair_network,
+                                meter_create(arena, run->view.count, window_count(run)), run->view.specs);
     create_actors(run);
     if (run->options.on_progress)
         run_count_ops(run);

@@ -95,6 +95,8 @@ struct run_state *run_state(struct arena *arena, const struct run *run)
         blocked.to_rank = MAX(message.to, -1);
         VEC_PUSH(arena, &state->blocked_links, blocked);
     }
+    if (network_has_queues(run->engine->network))
+        run->engine->network->model->find_deadlock(run->engine->network, arena, &state->deadlocked_links);
     VEC_EACH(crossing, &run->crossings)
         VEC_PUSH(arena, &state->crossings, *crossing);
     return state;

@@ -37,7 +37,8 @@ struct rank_state {
 /* A link with no bandwidth, at which a message waits. */
 struct blocked_link {
     int32_t link;
-    bool by_dead_chip;          /* rather than a fault of its own */
+    bool by_dead_chip; /* rather than a fault of its own */
+    bool by_pause_storm;
     int32_t from_rank, to_rank; /* of one such message; -1 for a switch */
     int64_t since_ps;
 };
@@ -60,6 +61,7 @@ struct run_state {
     const struct op *stop_op;
     int32_t stop_link; /* STOP_GAVE_UP */
     VEC(struct blocked_link) blocked_links;
+    int32_vec deadlocked_links;     /* a cycle in which each waits for ever for room in the next */
     VEC(struct crossing) crossings; /* the first thousand */
     int64_t undelivered_traffic;
 };

@@ -26,9 +26,12 @@ struct transfer {
 static struct message_record transfer_message(const struct transfer *transfer, const struct lane_run *lane)
 {
     const struct traffic *traffic = transfer->traffic;
-    return (struct message_record){
-        traffic - transfer->run->job->traffic.items, traffic->from, traffic->to, traffic->bytes, lane->start_ps,
-        lane->flows ? TIME_NEVER : lane->arrival_ps};
+    return (struct message_record){traffic - transfer->run->job->traffic.items,
+                                   traffic->from,
+                                   traffic->to,
+                                   traffic->bytes,
+                                   lane->start_ps,
+                                   lane_arrival_ps(lane)};
 }
 
 static void on_endpoint_done(void *object, int32_t endpoint)
@@ -59,7 +62,17 @@ static void on_message_left(void *object, const struct lane_run *lane)
     }
 }
 
-static const struct exchange_hooks hooks = {.endpoint_done = on_endpoint_done,
+static void on_held_up(void *object, const struct wire *wire, const struct holdup *holdup)
+{
+    (void)wire;
+    const struct transfer *transfer = object;
+    run_note_holdup(transfer->run,
+                    (struct holdup_record){-1, transfer->traffic->from, transfer->traffic->to, holdup->root,
+                                           holdup->crosses, 1, holdup->lost_ps, holdup->lost_ps});
+}
+
+static const struct exchange_hooks hooks = {.held_up = on_held_up,
+                                            .endpoint_done = on_endpoint_done,
                                             .finished = on_delivered,
                                             .flow_starting = on_flow_starting,
                                             .message_left = on_message_left};
@@ -88,8 +101,12 @@ static void send_transfer(const struct traffic_feed *feed, const struct traffic 
     transfer->plan.detours = &transfer->detours;
     uint64_t flow_key =
         hash_mix(hash_text(run->options.seed, "traffic"), (uint64_t)(traffic - run->job->traffic.items));
-    struct wiring_request request = {
-        .plan = &transfer->plan, .chips = transfer->chips, .flow_key = flow_key, .endpoint_count = 2};
+    struct wiring_request request = {.plan = &transfer->plan,
+                                     .chips = transfer->chips,
+                                     .flow_key = flow_key,
+                                     .caller = flow_key,
+                                     .priority = traffic->priority,
+                                     .endpoint_count = 2};
     struct wiring *wiring = wiring_create(arena, &run->view, &request, run->error);
     if (!wiring) {
         run_fail(run);

@@ -63,6 +63,23 @@ static bool has_axis_timeout(const struct runtime_settings *settings)
     return false;
 }
 
+static void give_priorities(struct arena *arena, const struct runtime_settings *settings, struct job *job,
+                            text_vec *warnings)
+{
+    VEC_EACH(given, &settings->priorities) {
+        bool used = false;
+        VEC_EACH(group, &job->groups)
+            if (strcmp(group->name, given->group) == 0) {
+                group->priority = given->priority;
+                used = true;
+            }
+        if (!used)
+            VEC_PUSH(arena, warnings,
+                     arena_printf(arena, "runtime.priorities.%s has no effect: the workload has no such group",
+                                  given->group));
+    }
+}
+
 void runtime_settings_apply(struct arena *arena, const struct runtime_settings *settings, struct job *job,
                             struct run_options *options, text_vec *warnings)
 {
@@ -71,6 +88,7 @@ void runtime_settings_apply(struct arena *arena, const struct runtime_settings *
     options->send_buffer_bytes = settings->send_buffer_bytes;
     options->retry_budget_ps = settings->retry_budget_ps;
 
+    give_priorities(arena, settings, job, warnings);
     const char *missed = NULL;
     bool used[SOURCE_COUNT] = {0};
     VEC_EACH(group, &job->groups) {

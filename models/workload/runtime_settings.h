@@ -10,10 +10,16 @@ struct axis_timeouts {
     int64_t ps[TIMEOUT_AXIS_COUNT]; /* 0 if not set */
 };
 
+struct group_priority {
+    const char *group;
+    int32_t priority;
+};
+
 struct runtime_settings {
     const struct library *library;
     int64_t timeout_ps; /* of the group "world"; 0 if not set */
     struct axis_timeouts timeouts;
+    VEC(struct group_priority) priorities;
     bool subgroups_inherit_timeout;
     bool lazy;
     unsigned defects; /* a set of enum defect */
@@ -21,7 +27,7 @@ struct runtime_settings {
     int64_t retry_budget_ps; /* 0 is for ever */
 };
 
-/* Fills in the timeouts of the job's groups that are still 0, with their origins, and sets the library, laziness,
- * buffering and retry budget in `options`. Warns of a timeout that misses groups. */
+/* Fills in the timeouts of the job's groups that are still 0, with their origins, and their priorities; and sets the
+ * library, laziness, buffering and retry budget in `options`. Warns of a setting that misses groups. */
 void runtime_settings_apply(struct arena *arena, const struct runtime_settings *settings, struct job *job,
                             struct run_options *options, text_vec *warnings);

@@ -100,7 +100,8 @@ static const char *write_flows(struct bench *bench, const struct tier_spec *tier
     if (!rehearsal.fabric)
         bench_die("%s", error.message);
     struct engine *engine = rehearsal.engine =
-        engine_create(arena, &fair_network, meter_create(arena, rehearsal.fabric->links.count, 0));
+        engine_create(arena, &fair_network, meter_create(arena, rehearsal.fabric->links.count, 0),
+                      NEW_ARRAY(arena, struct link_spec, rehearsal.fabric->links.count));
     for (int32_t link = 0; link < rehearsal.fabric->links.count; link++)
         engine_set_bandwidth(engine, link, (double)rehearsal.fabric->links.items[link].bytes_per_s);
     text_printf(&rehearsal.csv, "src,dst,size,start\n");

@@ -2,7 +2,7 @@
 #include "sim/random.h"
 #include "tests/support/support.h"
 
-struct parcel {
+struct transfer {
     struct engine *engine;
     struct hop hops[2];
     struct path path;
@@ -12,29 +12,32 @@ struct parcel {
 static void on_left(void *owner, const struct path *path)
 {
     (void)path;
-    struct parcel *parcel = owner;
-    parcel->left_ps = parcel->engine->now_ps;
+    struct transfer *transfer = owner;
+    transfer->left_ps = transfer->engine->now_ps;
 }
 
 static void on_start(void *object, int64_t unused)
 {
     (void)unused;
-    struct parcel *parcel = object;
-    engine_start_flow(parcel->engine, (struct flow){&parcel->path, on_left, parcel, parcel->bytes, parcel->bytes});
+    struct transfer *transfer = object;
+    engine_start_flow(transfer->engine, (struct flow){&transfer->path, on_left, transfer, transfer->bytes,
+                                                      .wire_bytes = transfer->bytes});
 }
 
-static struct parcel *send_at(struct engine *engine, double start_s, int64_t bytes, int32_t link, int32_t second_link)
+static struct transfer *send_at(struct engine *engine, double start_s, int64_t bytes, int32_t link, int32_t second_link)
 {
-    struct parcel *parcel = NEW(test_arena(), struct parcel);
+    struct transfer *transfer = NEW(test_arena(), struct transfer);
     int32_t count = link == second_link ? 1 : 2;
-    *parcel = (struct parcel){engine, {{link, 1}, {second_link, 1}}, {parcel->hops, count, count, 0, 0}, bytes, -1};
-    engine_at(engine, time_from_s(start_s), (struct event){on_start, parcel, 0});
-    return parcel;
+    *transfer =
+        (struct transfer){engine, {{link, 1}, {second_link, 1}}, {transfer->hops, count, count, 0, 0, NULL}, bytes, -1};
+    engine_at(engine, time_from_s(start_s), (struct event){on_start, transfer, 0});
+    return transfer;
 }
 
 static struct engine *engine_with_links(int32_t count, double bytes_per_s)
 {
-    struct engine *engine = engine_create(test_arena(), &fair_network, meter_create(test_arena(), count, 16));
+    struct engine *engine = engine_create(test_arena(), &fair_network, meter_create(test_arena(), count, 16),
+                                          NEW_ARRAY(test_arena(), struct link_spec, count));
     for (int32_t link = 0; link < count; link++)
         engine_set_bandwidth(engine, link, bytes_per_s);
     return engine;
@@ -51,8 +54,8 @@ static void run_out(struct engine *engine)
 Test(engine, a_latecomer_halves_the_rate_while_it_lasts)
 {
     struct engine *engine = engine_with_links(1, 1e9);
-    struct parcel *first = send_at(engine, 0, 3000000000, 0, 0), *second = send_at(engine, 1, 500000000, 0, 0);
-    struct parcel *empty = send_at(engine, 1.5, 0, 0, 0);
+    struct transfer *first = send_at(engine, 0, 3000000000, 0, 0), *second = send_at(engine, 1, 500000000, 0, 0);
+    struct transfer *empty = send_at(engine, 1.5, 0, 0, 0);
     run_out(engine);
     cr_assert_eq(second->left_ps, time_from_s(2));
     cr_assert_eq(first->left_ps, time_from_s(3.5));
@@ -64,7 +67,7 @@ Test(engine, a_slow_link_still_divides_evenly)
     struct engine *engine = engine_with_links(1, 100);
     send_at(engine, 0, 100, 0, 0);
     send_at(engine, 0, 100, 0, 0);
-    struct parcel *third = send_at(engine, 0, 100, 0, 0);
+    struct transfer *third = send_at(engine, 0, 100, 0, 0);
     run_out(engine);
     ASSERT_NEAR(time_to_s(third->left_ps), 3, 1e-5);
 }

@@ -305,7 +305,7 @@ static void describe(const struct tier *tier, struct value *map)
 #define DIRECT                                                                                                         \
     .direct = true, .settle = settle, .wire = wire, .chips_alike = chips_alike, .all_to_all_s = all_to_all_s,          \
     .describe = describe
-#define GRID DIRECT, .routings = "dimension-order, balanced or ecmp", .route = route, .rack_box = grow_cube
+#define GRID DIRECT, .routings = "dimension-order, balanced, adaptive or ecmp", .route = route, .rack_box = grow_cube
 
 static const struct key grid_keys[] = {{FORWARD_LATENCY_KEY}, {FORWARD_BANDWIDTH_KEY}, {0}};
 static const struct key mesh_keys[] = {{DIMS, .required = true}, {SLICES}, {0}};
@@ -332,7 +332,7 @@ const struct tier_kind full_mesh_topology = {
     {"full-mesh", "Any two units that differ in one coordinate are linked.", &full_mesh_section},
     DIRECT,
     .cliques = true,
-    .routings = "dimension-order, balanced, ecmp or detours",
+    .routings = "dimension-order, balanced, adaptive, ecmp or detours",
     .route = route_full_mesh,
     .most_hops = one_hop_a_dim,
     .peer_of = tier_coordinate};

@@ -1,7 +1,7 @@
 /* Trees of switches: one switch, a PCIe tree, and folded Clos networks of up to four levels, with or without rails.
  *
  * Switch i of a group has `uplinks / parallel` parents, numbered from i times that in the group above, with `parallel`
- * links to each. Unless routing is by ECMP, a group is one node and all its uplinks are one link. */
+ * links to each. */
 #include "models/fabric/internal.h"
 
 #include <math.h>
@@ -40,9 +40,15 @@ static int32_t ports_per_chip(const struct tier *tier)
     return (int32_t)divide_up(tier->spec.cables, tier->spec.planes);
 }
 
+/* Otherwise a group of switches is one node, and its uplinks are one link. */
+static bool is_physical(const struct tier *tier)
+{
+    return tier->spec.routing == ROUTING_ECMP || tier->spec.routing == ROUTING_SPRAY;
+}
+
 static int32_t nodes_per_group(const struct tier *tier, int32_t level)
 {
-    return tier->spec.routing == ROUTING_ECMP ? tier->level[level].width : 1;
+    return is_physical(tier) ? tier->level[level].width : 1;
 }
 
 static struct place leaf_of(const struct tier *tier, int32_t chip)
@@ -204,7 +210,7 @@ static bool chips_alike(const struct tier *tier)
 static bool settle(struct tier *tier, int32_t chip_count, double *links, struct error *error)
 {
     struct tier_spec *spec = &tier->spec;
-    if (spec->routing != ROUTING_ECMP)
+    if (!is_physical(tier))
         spec->routing = ROUTING_ADAPTIVE;
     if (spec->oversubscription <= 0)
         spec->oversubscription = 1;
@@ -225,7 +231,7 @@ static bool settle(struct tier *tier, int32_t chip_count, double *links, struct 
         level->first_node = tier->first_node + tier->node_count;
         level->node_width = level->width / nodes_per_group(tier, index);
         tier->node_count += (int32_t)nodes;
-        *links += nodes * (spec->routing == ROUTING_ECMP ? level->uplinks : level->uplinks > 0);
+        *links += nodes * (is_physical(tier) ? level->uplinks : level->uplinks > 0);
     }
     return true;
 }
@@ -244,7 +250,7 @@ static double wire_uplinks(struct arena *arena, struct fabric *fabric, const str
     struct place parent = {place.domain, place.tree, place.group / above->children};
     double total = uplink_bytes_per_s(tier, level);
     struct fabric_link link = tier_link(tier, node_at(tier, level, place, 0), node_at(tier, level + 1, parent, 0));
-    if (tier->spec.routing != ROUTING_ECMP) {
+    if (!is_physical(tier)) {
         link.bytes_per_s = (uint64_t)MAX(total * below.filled + 0.5, 1);
         link.cables = (int32_t)MIN(round(below.filled * own->width * own->uplinks) * tier->spec.planes, INT32_MAX);
         /* A switch that reduces is itself a source, which no link below it holds back. */
@@ -289,19 +295,21 @@ static void wire(struct arena *arena, struct fabric *fabric, const struct tier *
     arena_free(subtrees);
 }
 
-static void route(struct leg *leg)
+/* Path `way` of `ways` leaves the leaf by the uplink that many after the hashed one, and so on at each level. */
+static void add_path(struct leg *leg, int32_t way, int32_t ways)
 {
     const struct tier *tier = &leg->fabric->tiers.items[leg->tier];
     struct place up = leaf_of(tier, leg->from), down[TIER_LEVELS_MAX] = {leaf_of(tier, leg->to)};
     int32_t index[TIER_LEVELS_MAX] = {0}; /* within its group, of the switch used at each level, both up and down */
     int32_t level = 0;
-    leg_open(leg, 1);
+    leg_open(leg, 1.0 / ways);
     leg_step(leg, node_at(tier, 0, up, 0), 0);
     for (; up.group != down[level].group; level++) {
         const struct tier_level *own = &tier->level[level], *above = own + 1;
         int32_t uplink = 0;
-        if (tier->spec.routing == ROUTING_ECMP)
-            uplink = (int32_t)(hash_mix(leg->hash, (uint64_t)level) % (uint64_t)own->uplinks);
+        if (is_physical(tier))
+            uplink = (int32_t)((hash_mix(leg->hash, (uint64_t)level) % (uint64_t)own->uplinks + (uint64_t)way) %
+                               (uint64_t)own->uplinks);
         index[level + 1] = (index[level] * own->uplinks + uplink) / above->parallel;
         up.group /= above->children;
         down[level + 1] = (struct place){up.domain, up.tree, down[level].group / above->children};
@@ -309,8 +317,17 @@ static void route(struct leg *leg)
     }
     while (level-- > 0)
         leg_step(leg, node_at(tier, level, down[level], index[level]),
-                 hash_mix(leg->hash, (uint64_t)level + TIER_LEVELS_MAX));
+                 hash_mix(leg->hash, (uint64_t)level + TIER_LEVELS_MAX) + (uint64_t)way);
     leg_step(leg, leg->to, 0);
+}
+
+static void route(struct leg *leg)
+{
+    const struct tier *tier = &leg->fabric->tiers.items[leg->tier];
+    bool sprays = tier->spec.routing == ROUTING_SPRAY && leaf_of(tier, leg->from).group != leaf_of(tier, leg->to).group;
+    int32_t ways = sprays ? MIN(tier->level[0].uplinks, ROUTE_PATHS_MAX) : 1;
+    for (int32_t way = 0; way < ways; way++)
+        add_path(leg, way, ways);
 }
 
 /* One node, however many ports it takes: its radix bears only on its price. */
@@ -380,7 +397,7 @@ const struct tier_kind fat_tree_topology = {
     {"fat-tree", "Leaves under spines, with or without rails.", &fat_tree_section},
     TREE,
     .scale_out = true,
-    .routings = "adaptive, balanced or ecmp",
+    .routings = "adaptive, balanced, ecmp or spray",
     .switch_words = clos_words,
     .settle = settle,
     .describe = describe_fat_tree};

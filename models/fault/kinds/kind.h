@@ -17,6 +17,7 @@ struct fault_kind {
     enum fault_effect effect;
     enum domain component;  /* what has a life and an MTBF of its own in a campaign */
     unsigned other_targets; /* the TARGET bits of what else a scheduled one may name */
+    bool pauses;            /* its links stay up, and only what comes to its target stops */
     double default_factor;
     struct plant_damage plant;
     /* Appends the severity for `events`, if it is more than a `factor`. May be null. */

@@ -15,3 +15,10 @@ const struct fault_kind link_down_fault = {{"link-down", "Messages wait at the l
                                            .effect = EFFECT_LINKS_DOWN,
                                            .component = DOMAIN_LINK,
                                            .other_targets = TARGET(DOMAIN_CHIP)};
+
+const struct fault_kind pause_storm_fault = {
+    {"pause-storm", "A stuck NIC pauses its switch without end, so what is sent to it backs up.", NULL},
+    .effect = EFFECT_LINKS_DOWN,
+    .component = DOMAIN_LINK,
+    .other_targets = TARGET(DOMAIN_CHIP),
+    .pauses = true};

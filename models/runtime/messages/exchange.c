@@ -60,20 +60,52 @@ static void on_arrival(void *object, int64_t unused)
     close_one(exchange);
 }
 
+/* A lane's messages arrive in order. */
+static void on_flow_through(void *object, int64_t latency_ps, const struct holdup *holdup)
+{
+    struct in_flight *message = object;
+    struct lane_run *lane = message->lane;
+    const struct exchange_site *site = &lane->exchange->site;
+    message->arrival_ps =
+        MAX(message->arrival_ps, time_add(site->engine->now_ps, time_add(latency_ps, message->queueing_ps)));
+    message->flows--;
+    if (holdup->lost_ps > message->holdup.lost_ps)
+        message->holdup = *holdup;
+    while ((message = lane->oldest) && !message->flows) {
+        lane->oldest = message->next;
+        lane->arrival_ps = MAX(lane->arrival_ps, message->arrival_ps);
+        if (site->hooks->message_left)
+            site->hooks->message_left(site->owner,
+                                      &(struct lane_run){lane->exchange, lane->wire, .bytes = message->bytes,
+                                                         .start_ps = message->start_ps, .arrival_ps = lane->arrival_ps,
+                                                         .message_id = message->message_id});
+        if (message->holdup.lost_ps)
+            site->hooks->held_up(site->owner, lane->wire, &message->holdup);
+        engine_at(site->engine, lane->arrival_ps, (struct event){on_arrival, lane, 0});
+        message->next = lane->exchange->wiring->spare_messages;
+        lane->exchange->wiring->spare_messages = message;
+    }
+}
+
 static void on_flow_left(void *owner, const struct path *path)
 {
     struct lane_run *lane = owner;
     struct exchange *exchange = lane->exchange;
     struct engine *engine = exchange->site.engine;
-    int64_t arrival_ps = time_add(engine->now_ps, path->latency_ps);
-    lane->arrival_ps = MAX(lane->arrival_ps, arrival_ps);
+    int64_t arrival_ps = time_add(time_add(engine->now_ps, path->latency_ps), lane->queueing_ps);
+    if (lane->oldest)
+        lane->newest->queueing_ps = lane->queueing_ps;
+    else
+        lane->arrival_ps = MAX(lane->arrival_ps, arrival_ps);
     if (--lane->flows)
         return;
     lane->left++;
     lane->busy = false;
-    if (exchange->site.hooks->message_left)
-        exchange->site.hooks->message_left(exchange->site.owner, lane);
-    engine_at(engine, lane->arrival_ps, (struct event){on_arrival, lane, 0});
+    if (!lane->oldest) {
+        if (exchange->site.hooks->message_left)
+            exchange->site.hooks->message_left(exchange->site.owner, lane);
+        engine_at(engine, lane->arrival_ps, (struct event){on_arrival, lane, 0});
+    }
     if (lane->left < lane->wire->count) {
         try_next_message(lane);
     } else {
@@ -82,7 +114,8 @@ static void on_flow_left(void *owner, const struct path *path)
     }
 }
 
-static void start_flows(struct lane_run *lane, int64_t bytes)
+/* `message` is null unless the network has queues; `has_left` if those bytes had left once, and are sent again. */
+static void start_flows(struct lane_run *lane, int64_t bytes, struct in_flight *message, bool has_left)
 {
     const struct exchange_site *site = &lane->exchange->site;
     const struct wire *wire = lane->wire;
@@ -92,9 +125,28 @@ static void start_flows(struct lane_run *lane, int64_t bytes)
         int64_t part = wire_path_bytes(wire, i, bytes);
         if (site->hooks->flow_starting)
             site->hooks->flow_starting(site->owner, path);
-        lane->flows++;
-        engine_start_flow(site->engine, (struct flow){path, on_flow_left, lane, part, wire_padded(wire, part)});
+        uint64_t caller = lane->exchange->wiring->request.caller;
+        if (wire->meets_queues) {
+            int64_t queueing_ps = network_queueing_ps(site->engine->network, site->engine->now_ps, path, caller);
+            lane->queueing_ps = MAX(lane->queueing_ps, queueing_ps);
+        }
+        lane->flows += !has_left;
+        if (message)
+            message->flows++;
+        engine_start_flow(site->engine, (struct flow){path, has_left ? NULL : on_flow_left, lane, part,
+                                                      wire_padded(wire, part), caller, on_flow_through, message});
     }
+}
+
+static struct in_flight *add_in_flight(struct lane_run *lane)
+{
+    struct wiring *wiring = lane->exchange->wiring;
+    struct in_flight *message = wiring->spare_messages ? wiring->spare_messages : NEW(wiring->arena, struct in_flight);
+    wiring->spare_messages = message->next;
+    *message =
+        (struct in_flight){lane, .bytes = lane->bytes, .start_ps = lane->start_ps, .message_id = lane->message_id};
+    *(lane->oldest ? &lane->newest->next : &lane->oldest) = message;
+    return lane->newest = message;
 }
 
 static void start_message(void *object, int64_t unused)
@@ -107,13 +159,14 @@ static void start_message(void *object, int64_t unused)
     if (lane->bytes < 0)
         lane->bytes = lane_span(wire->lane, lane->started).length * lane->exchange->wiring->request.plan->element_bytes;
     lane->started++;
-    lane->start_ps = lane->arrival_ps = site->engine->now_ps;
+    lane->start_ps = site->engine->now_ps;
+    lane->queueing_ps = 0;
     site->tally->simulated++;
     site->tally->messages += wire->stands_for;
     site->tally->bytes = count_add_product(site->tally->bytes, wire->stands_for, lane->bytes);
     if (site->hooks->message_started)
         site->hooks->message_started(site->owner, lane);
-    start_flows(lane, lane->bytes);
+    start_flows(lane, lane->bytes, network_has_queues(site->engine->network) ? add_in_flight(lane) : NULL, false);
 }
 
 static void try_next_message(struct lane_run *lane)
@@ -225,6 +278,10 @@ void exchange_reroute_flow(struct flow *flow)
 {
     struct lane_run *lane = flow->owner;
     struct engine *engine = lane->exchange->site.engine;
-    lane->flows--;
-    start_flows(lane, engine->network->model->cancel(engine->network, engine->now_ps, flow));
+    struct in_flight *message = flow->message;
+    bool has_left = !flow->left;
+    lane->flows -= !has_left;
+    if (message)
+        message->flows--;
+    start_flows(lane, engine->network->model->cancel(engine->network, engine->now_ps, flow), message, has_left);
 }

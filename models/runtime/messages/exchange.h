@@ -18,6 +18,15 @@ static inline int64_t count_add_product(int64_t count, int64_t times, int64_t am
     return overflows ? INT64_MAX : sum;
 }
 
+/* A message in a network with queues, from its start until it and those before it have left their last links. */
+struct in_flight {
+    struct lane_run *lane;
+    struct in_flight *next;
+    int32_t flows;
+    int64_t bytes, start_ps, arrival_ps, queueing_ps, message_id;
+    struct holdup holdup; /* the worst of its flows' */
+};
+
 struct lane_run {
     struct exchange *exchange;
     const struct wire *wire;
@@ -28,7 +37,15 @@ struct lane_run {
     bool complete;
     int64_t bytes, start_ps, arrival_ps; /* of the latest message */
     int64_t message_id;                  /* the owner's to use */
+    int64_t queueing_ps;                 /* that the latest message met */
+    struct in_flight *oldest, *newest;
 };
+
+/* Of its latest message; TIME_NEVER if that is not known yet. */
+static inline int64_t lane_arrival_ps(const struct lane_run *lane)
+{
+    return lane->flows || lane->oldest ? TIME_NEVER : lane->arrival_ps;
+}
 
 struct endpoint_run {
     struct exchange *exchange;
@@ -42,8 +59,9 @@ struct exchange_hooks {
     /* The rest may be null. */
     void (*flow_starting)(void *owner, const struct path *path);
     void (*message_started)(void *owner, struct lane_run *lane);
-    void (*message_left)(void *owner, const struct lane_run *lane);
+    void (*message_left)(void *owner, const struct lane_run *lane); /* once its arrival is known */
     void (*message_arrived)(void *owner, const struct lane_run *lane);
+    void (*held_up)(void *owner, const struct wire *wire, const struct holdup *holdup);
 };
 
 /* Where an exchange runs, and for whom. It may be changed while the exchange is under way, to move it. */

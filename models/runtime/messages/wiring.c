@@ -1,5 +1,7 @@
 #include "models/runtime/messages/wiring.h"
 
+#include "models/runtime/messages/buffers.h"
+
 int64_t lane_even_bytes(const struct plan *plan, const struct lane *lane)
 {
     if (!lane->count)
@@ -67,8 +69,22 @@ static bool find_route(struct wiring *wiring, const struct lane *lane, struct er
                 fabric_node_name(view->fabric, ends.to).text);
 }
 
-static struct path lay_path(struct wiring *wiring, const struct wire *wire, const struct route_path *route,
-                            hop_vec *hops)
+static const struct path_buffers *lay_buffers(const struct wiring *wiring, const struct wire *wire,
+                                              const struct route_path *route)
+{
+    const struct link_view *view = wiring->view;
+    struct path_buffers *buffers = arena_alloc(wiring->arena, 1, sizeof *buffers + (size_t)route->count);
+    uint64_t which = (uint64_t)(wire - wiring->wires.items) << 32 | (uint64_t)(route - view->route.paths.items);
+    buffers->key = hash_mix(hash_mix(wiring->request.flow_key, wiring->request.caller), which);
+    for (int32_t i = 0; i < route->count; i++)
+        buffers->key = hash_mix(buffers->key, (uint64_t)view->route.links.items[route->first + i]);
+    buffers->priority = wiring->request.priority;
+    if (route->count)
+        path_choose_buffers(view->fabric, view->route.links.items + route->first, route->count, buffers);
+    return buffers;
+}
+
+static struct path lay_path(struct wiring *wiring, struct wire *wire, const struct route_path *route, hop_vec *hops)
 {
     const struct link_view *view = wiring->view;
     struct path_cost cost = fabric_path_cost(view->fabric, &view->route, route);
@@ -79,6 +95,11 @@ static struct path lay_path(struct wiring *wiring, const struct wire *wire, cons
         path.max_bytes_per_s = cost.max_bytes_per_s;
     path.contended_count = add_hops(wiring, wire, route, true, hops);
     path.hop_count = path.contended_count + add_hops(wiring, wire, route, false, hops);
+    for (int32_t i = 0; i < path.contended_count; i++)
+        wire->meets_queues |= view->specs[hops->items[hops->count - path.hop_count + i].link].queueing_ps > 0;
+    wire->meets_queues &= !wiring->request.priority;
+    if (view->lossless)
+        path.buffers = lay_buffers(wiring, wire, route);
     return path;
 }
 

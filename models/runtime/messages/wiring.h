@@ -10,16 +10,18 @@
 /* How the fabric's links appear to the engine. */
 struct link_view {
     const struct fabric *fabric;
-    const int32_t *rank_of_chip; /* -1 for a chip outside the job */
-    int32_t count;               /* simulated links */
-    const int32_t *class_of;     /* by fabric link */
-    const int32_t *first_link;   /* by simulated link: the fabric link that stands for it */
-    const int32_t *class_size;   /* by simulated link; null if nothing is folded */
-    const bool *contended;       /* by simulated link: the solver must see it */
-    const bool *avoid;           /* by fabric link, or null */
-    uint32_t route_epoch;        /* changes with `avoid` */
-    struct route route;          /* scratch */
-    int32_t *marks;              /* scratch, by simulated link: zero between uses */
+    const int32_t *rank_of_chip;   /* -1 for a chip outside the job */
+    int32_t count;                 /* simulated links */
+    const int32_t *class_of;       /* by fabric link */
+    const int32_t *first_link;     /* by simulated link: the fabric link that stands for it */
+    const int32_t *class_size;     /* by simulated link; null if nothing is folded */
+    const bool *contended;         /* by simulated link: the solver must see it */
+    const struct link_spec *specs; /* by simulated link */
+    bool lossless;                 /* paths need their buffers; nothing is folded, and every link is contended */
+    const bool *avoid;             /* by fabric link, or null */
+    uint32_t route_epoch;          /* changes with `avoid` */
+    struct route route;            /* scratch */
+    int32_t *marks;                /* scratch, by simulated link: zero between uses */
 };
 
 struct wire_path {
@@ -43,6 +45,7 @@ struct wire {
     double padding;
     const struct wire_path *paths;
     int32_t path_count;
+    bool meets_queues;          /* a link of its paths has a `queueing_ps` */
     struct index_range leaders; /* pairs of wire and lead */
     struct index_range followers, after_left, after_arrived;
 };
@@ -51,6 +54,8 @@ struct wiring_request {
     const struct plan *plan;
     const int32_t *chips; /* by member */
     uint64_t flow_key;
+    uint64_t caller; /* equal for equal calls, whose cost already holds the queues that they make for each other */
+    int32_t priority;
     int32_t endpoint_count;
     /* For folding; all null otherwise. */
     const int32_t *endpoint_of_member, *class_of_lane, *class_size;
@@ -68,6 +73,7 @@ struct wiring {
     int32_vec links; /* all that it uses, each once; see wiring_links */
 
     struct exchange *spare_exchanges;
+    struct in_flight *spare_messages;
     struct memo *memo; /* what reuse remembers of it */
 };
 

@@ -1,5 +1,7 @@
 #include "models/runtime/shortcuts/fold.h"
 
+#include "models/runtime/messages/buffers.h"
+
 #include "models/runtime/comm.h"
 
 #include <string.h>
@@ -98,8 +100,10 @@ static void add_ranks_and_links(struct survey *survey, const effect_vec *effects
     struct graph *graph = &survey->graph;
     VEC_EACH(rank, &run->job->ranks)
         graph_add_node(graph, HASH_OF(NODE_RANK, (uintptr_t)rank->program));
-    VEC_EACH(link, &run->system->fabric->links)
-        graph_add_node(graph, HASH_OF(NODE_LINK, link->bytes_per_s));
+    const struct fabric *fabric = run->system->fabric;
+    for (int32_t link = 0; link < fabric->links.count; link++)
+        graph_add_node(graph, HASH_OF(NODE_LINK, fabric->links.items[link].bytes_per_s,
+                                      (uint64_t)link_spec_of(fabric, link).queueing_ps));
     ASSERT(graph->colours.items);
     VEC_EACH(effect, effects) {
         const struct disturbance *fault = &effect->disturbance;
@@ -119,7 +123,8 @@ static const struct comm_node *add_comm(struct survey *survey, struct comm_id id
     const struct job *job = survey->run->job;
     const struct group *group = &job->groups.items[id.group];
     struct comm_node *comm = *slot = NEW(arena, struct comm_node);
-    *comm = (struct comm_node){id, graph_add_node(&survey->graph, HASH_OF(NODE_COMM, (uint64_t)group->timeout_ps))};
+    *comm = (struct comm_node){
+        id, graph_add_node(&survey->graph, HASH_OF(NODE_COMM, (uint64_t)group->timeout_ps, (uint64_t)group->priority))};
     VEC_PUSH(arena, &survey->fold->comm_ids, id);
     for (int32_t member = 0; member < comm_size(job, id); member++) {
         int32_t endpoint =
@@ -281,11 +286,11 @@ static void read_comms(const struct survey *survey)
 }
 
 /* Jitter and timed traffic differ from rank to rank, detours depend on link numbers, and lazy communicators are
- * counted by the member. */
+ * counted by the member. Chunks that reach a queue together are ordered by their links' numbers. */
 static bool may_fold(struct survey *survey, const effect_vec *effects)
 {
     const struct run *run = survey->run;
-    if (run->job->jitter > 0 || run->job->traffic.count || run->options.lazy)
+    if (run->job->jitter > 0 || run->job->traffic.count || run->options.lazy || run->view.lossless)
         return false;
     VEC_EACH(effect, effects)
         if (run->options.reroute && effect->on_link && effect->disturbance.factor == 0)

@@ -45,12 +45,18 @@ static bool has_shape(const struct wiring *wiring)
     return wiring->wires.count > 0;
 }
 
-/* Whether every link has room for all of its flows at once, each at the rate that it would have alone. */
+/* Whether every link has room for all of its flows at once, each at the rate that it would have alone. Where
+ * there are queues, a flow that a later link slows would back up into those that it shares. */
 static bool has_room(struct lockstep *lockstep, const struct network *network, struct wiring *wiring)
 {
+    bool backs_up = false, has_queues = network_has_queues(network);
+    network = network->fluid;
     VEC_EACH(wire, &wiring->wires) {
         const struct path *path = &wire->paths->path;
         uint64_t rate = fair_rate_alone(network, path);
+        struct path first_hop = {path->hops, .contended_count = MIN(path->contended_count, 1),
+                                 .max_bytes_per_s = path->max_bytes_per_s};
+        backs_up |= has_queues && rate < fair_rate_alone(network, &first_hop);
         for (const struct hop *hop = path->hops; hop < path->hops + path->contended_count; hop++) {
             lockstep->uses[hop->link].load += (uint128)(rate + 1) * (uint32_t)hop->weight;
             lockstep->uses[hop->link].flows++;
@@ -60,7 +66,7 @@ static bool has_room(struct lockstep *lockstep, const struct network *network, s
     const int32_vec *links = wiring_links(wiring);
     VEC_EACH(link, links) {
         struct link_use *use = &lockstep->uses[*link];
-        room &= use->flows <= 1 || use->load <= fair_capacity(network, *link);
+        room &= use->flows <= 1 || (!backs_up && use->load <= fair_capacity(network, *link));
         *use = (struct link_use){0};
     }
     return room;
@@ -196,7 +202,8 @@ static void record_wire(struct sandbox *sandbox, const struct wiring *wiring, co
 bool lockstep_run(struct lockstep *lockstep, struct sandbox *sandbox, struct wiring *wiring, const int64_t *start_ps)
 {
     const struct network *network = sandbox->engine->network;
-    if (!has_shape(wiring) || !has_room(lockstep, network, wiring) || !line_up(lockstep, network, wiring, start_ps))
+    if (!has_shape(wiring) || !has_room(lockstep, network, wiring) ||
+        !line_up(lockstep, network->fluid, wiring, start_ps))
         return false;
     int32_t rounds = run_rounds(lockstep, sandbox, wiring->wires.items[0].count);
     if (rounds < 0)

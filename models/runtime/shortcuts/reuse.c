@@ -3,7 +3,6 @@
 #include "models/runtime/match.h"
 #include "models/runtime/shortcuts/sandbox.h"
 #include "models/runtime/shortcuts/shortcuts.h"
-#include "sim/network/fair/fair.h"
 
 /* Fewer messages are quicker to send than to look up. */
 enum { FEWEST_MESSAGES = 3, OUTCOMES_KEPT = 16 };
@@ -18,6 +17,8 @@ struct outcome {
     int32_t users;
     int64_t *done_ps, end_ps;
     struct link_outcome *links; /* in the order of the wiring's */
+    struct queue_use *queues;   /* likewise; null unless the network has them */
+    wire_holdup_vec holdups;
     struct tally tally;
 };
 
@@ -41,8 +42,8 @@ struct deferral {
 
 struct claim {
     struct deferral *holder;
-    int64_t ticket; /* the claim lapses with the holder's */
-    int64_t until_ps;
+    int64_t ticket;   /* the claim lapses with the holder's */
+    int64_t until_ps; /* with queues it includes the last instant, since a replay can bring back only idle links */
 };
 
 struct reuse {
@@ -71,7 +72,7 @@ static struct sandbox *sandbox_of(struct reuse *reuse)
 {
     struct run *run = reuse->run;
     if (!reuse->sandbox) {
-        reuse->sandbox = sandbox_create(run->arena, run->view.count);
+        reuse->sandbox = sandbox_create(run->arena, run->engine->network->model, &run->view);
         reuse->sandbox->on_progress = run->options.on_progress ? on_sandbox_progress : NULL;
         reuse->sandbox->context = run;
         for (int32_t link = 0; link < run->view.count; link++)
@@ -104,6 +105,12 @@ static void add_tally(struct tally *total, const struct tally *part, int64_t lat
     total->last_arrival_ps = MAX(total->last_arrival_ps, part->last_arrival_ps + later_ps);
 }
 
+static void add_holdups(struct match *match, const wire_holdup_vec *holdups)
+{
+    for (int32_t i = 0; match->comm->run->recording && i < holdups->count; i++)
+        match_held_up(match, holdups->items[i].wire, &holdups->items[i].holdup);
+}
+
 /* What the sandbox has yet to do at this instant moves with it, so the match goes on as if it had never waited. */
 static void replay(struct reuse *reuse, struct deferral *deferral)
 {
@@ -120,13 +127,17 @@ static void replay(struct reuse *reuse, struct deferral *deferral)
         struct meter_span span = sandbox->meter->spans[*link];
         if (sandbox->meter->total_bytes[*link])
             meter_add(run->engine->network->meter, *link, span.from_ps, span.to_ps, sandbox->meter->total_bytes[*link]);
+        if (sandbox->meter->total_queues)
+            meter_add_queue(run->engine->network->meter, *link, span.from_ps, span.to_ps,
+                            sandbox->meter->total_queues[*link]);
     }
+    add_holdups(match, &sandbox->holdups);
     match->exchange = sandbox->exchange;
     match->exchange->site = match_site(match);
     add_tally(match->exchange->site.tally, &sandbox->tally, 0);
     match->exchange->site.tally->simulated += sandbox->tally.simulated;
     queue_move(&sandbox->engine->queue, &run->engine->queue);
-    fair_move(sandbox->engine->network, run->engine->network);
+    run->engine->network->model->move(sandbox->engine->network, run->engine->network);
     run->engine->out_of_range |= sandbox->engine->out_of_range || sandbox->engine->network->out_of_range;
 }
 
@@ -210,6 +221,17 @@ static struct outcome *vacant_outcome(struct wiring *wiring)
     return outcome;
 }
 
+static void keep_queues(const struct sandbox *sandbox, const struct wiring *wiring, struct outcome *outcome)
+{
+    outcome->queues =
+        arena_resize(wiring->arena, outcome->queues, (size_t)wiring->links.count, sizeof *outcome->queues);
+    for (int32_t i = 0; i < wiring->links.count; i++)
+        outcome->queues[i] = sandbox->meter->total_queues[wiring->links.items[i]];
+    outcome->holdups.count = 0;
+    VEC_EACH(holdup, &sandbox->holdups)
+        VEC_PUSH(wiring->arena, &outcome->holdups, *holdup);
+}
+
 /* Null if the exchange never ends, as when it would outlast the range of time, or if the run is cancelled. */
 static struct outcome *learn(struct reuse *reuse, struct deferral *deferral, uint64_t key)
 {
@@ -231,6 +253,8 @@ static struct outcome *learn(struct reuse *reuse, struct deferral *deferral, uin
         outcome->links[i] =
             (struct link_outcome){sandbox->meter->total_bytes[link], span.from_ps - first_ps, span.to_ps - first_ps};
     }
+    if (sandbox->meter->total_queues)
+        keep_queues(sandbox, wiring, outcome);
     outcome->key = key;
     outcome->end_ps = sandbox->engine->now_ps - first_ps;
     outcome->tally = sandbox->tally;
@@ -279,7 +303,11 @@ static void on_end_due(void *object, int64_t ticket)
         const struct link_outcome *link = &outcome->links[i];
         meter_add(run->engine->network->meter, match->wiring->links.items[i], first_ps + link->from_ps,
                   first_ps + link->to_ps, link->bytes);
+        if (outcome->queues && link->bytes)
+            meter_add_queue(run->engine->network->meter, match->wiring->links.items[i], first_ps + link->from_ps,
+                            first_ps + link->to_ps, outcome->queues[i]);
     }
+    add_holdups(match, &outcome->holdups);
     add_tally(&run->status.tallies[match->op->account], &outcome->tally, first_ps);
     if (!deferral->learned && match->wiring->memo->wasted)
         match->wiring->memo->wasted--;
@@ -311,7 +339,7 @@ static bool schedule_outcome(struct reuse *reuse, struct deferral *deferral)
     for (int32_t i = 0; i < wiring->links.count; i++) {
         struct claim *held = &reuse->claims[wiring->links.items[i]];
         if (held->holder == deferral)
-            held->until_ps = time_add(first_ps, outcome->links[i].to_ps);
+            held->until_ps = time_add(first_ps, outcome->links[i].to_ps + (outcome->queues != NULL));
     }
     for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++) {
         int64_t done_ps = time_add(first_ps, outcome->done_ps[endpoint]);

@@ -3,14 +3,15 @@
 #include "models/runtime/shortcuts/lockstep.h"
 #include "models/runtime/shortcuts/rounds.h"
 
-enum { MESSAGES_BETWEEN_REPORTS = 1 << 18 };
+enum { INSTANTS_BETWEEN_REPORTS = 1024 };
 
-struct sandbox *sandbox_create(struct arena *arena, int32_t link_count)
+struct sandbox *sandbox_create(struct arena *arena, const struct network_model *model, const struct link_view *view)
 {
+    const int32_t link_count = view->count;
     struct sandbox *sandbox = NEW(arena, struct sandbox);
     sandbox->meter = meter_create(arena, link_count, 0);
     sandbox->meter->spans = NEW_ARRAY(arena, struct meter_span, link_count);
-    sandbox->engine = engine_create(arena, &fair_network, sandbox->meter);
+    sandbox->engine = engine_create(arena, model, sandbox->meter, view->specs);
     sandbox->rounds = rounds_create(arena);
     sandbox->lockstep = lockstep_create(arena, link_count);
     return sandbox;
@@ -28,6 +29,12 @@ static void on_finished(void *object)
     ((struct sandbox *)object)->exchange = NULL;
 }
 
+static void on_held_up(void *object, const struct wire *wire, const struct holdup *holdup)
+{
+    struct sandbox *sandbox = object;
+    VEC_PUSH(sandbox->meter->arena, &sandbox->holdups, (struct wire_holdup){wire, *holdup});
+}
+
 static void clear(struct sandbox *sandbox, struct wiring *wiring, const int64_t *start_ps)
 {
     sandbox->exchange = NULL;
@@ -35,7 +42,10 @@ static void clear(struct sandbox *sandbox, struct wiring *wiring, const int64_t 
     VEC_EACH(link, links) {
         sandbox->meter->total_bytes[*link] = 0;
         sandbox->meter->spans[*link] = (struct meter_span){TIME_NEVER, 0};
+        if (sandbox->meter->total_queues)
+            sandbox->meter->total_queues[*link] = (struct queue_use){0};
     }
+    sandbox->holdups.count = 0;
     sandbox->tally = (struct tally){0};
     struct engine *engine = sandbox->engine;
     engine->now_ps = TIME_NEVER;
@@ -45,7 +55,8 @@ static void clear(struct sandbox *sandbox, struct wiring *wiring, const int64_t 
 
 static void begin(struct sandbox *sandbox, struct wiring *wiring, const int64_t *start_ps)
 {
-    static const struct exchange_hooks hooks = {.endpoint_done = on_endpoint_done, .finished = on_finished};
+    static const struct exchange_hooks hooks = {
+        .endpoint_done = on_endpoint_done, .finished = on_finished, .held_up = on_held_up};
     sandbox->exchange =
         exchange_begin(wiring, (struct exchange_site){sandbox->engine, &hooks, sandbox, &sandbox->tally});
     for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++)
@@ -61,19 +72,16 @@ void sandbox_run(struct sandbox *sandbox, struct wiring *wiring, const int64_t *
     if (until_ps == TIME_NEVER && lockstep_run(sandbox->lockstep, sandbox, wiring, start_ps))
         return;
     begin(sandbox, wiring, start_ps);
-    bool may_skip = rounds_begin(sandbox->rounds, sandbox->exchange);
-    int64_t reported = 0;
-    for (int64_t next_ps; (next_ps = engine_next_ps(sandbox->engine)) < until_ps;) {
+    bool may_skip = !network_has_queues(sandbox->engine->network) && rounds_begin(sandbox->rounds, sandbox->exchange);
+    for (int64_t next_ps, instants = 1; (next_ps = engine_next_ps(sandbox->engine)) < until_ps; instants++) {
         engine_advance(sandbox->engine, next_ps);
         engine_run_instant(sandbox->engine);
         if (may_skip && sandbox->exchange)
             rounds_skip(sandbox->rounds, until_ps);
-        if (sandbox->on_progress && until_ps == TIME_NEVER &&
-            sandbox->tally.simulated > reported + MESSAGES_BETWEEN_REPORTS) {
-            reported = sandbox->tally.simulated;
-            if (!sandbox->on_progress(sandbox->context, (double)reported / (double)wiring->message_count))
-                return;
-        }
+        engine_run_ahead(sandbox->engine, until_ps);
+        if (instants % INSTANTS_BETWEEN_REPORTS == 0 && sandbox->on_progress && until_ps == TIME_NEVER &&
+            !sandbox->on_progress(sandbox->context, (double)sandbox->tally.simulated / (double)wiring->message_count))
+            return;
     }
     if (until_ps != TIME_NEVER)
         engine_meter(sandbox->engine, until_ps, ALL_LINKS);

@@ -3,11 +3,19 @@
 
 #include "models/runtime/messages/exchange.h"
 
+struct wire_holdup {
+    const struct wire *wire;
+    struct holdup holdup;
+};
+
+typedef VEC(struct wire_holdup) wire_holdup_vec;
+
 struct sandbox {
     struct engine *engine;
     struct meter *meter;       /* totals and spans of the present exchange */
     struct exchange *exchange; /* null once it has finished */
     struct tally tally;
+    wire_holdup_vec holdups;
     int64_t *done_ps; /* by endpoint; the caller's, and null unless it runs to the end */
     struct rounds *rounds;
     struct lockstep *lockstep;
@@ -16,7 +24,7 @@ struct sandbox {
     void *context;
 };
 
-struct sandbox *sandbox_create(struct arena *arena, int32_t link_count);
+struct sandbox *sandbox_create(struct arena *arena, const struct network_model *model, const struct link_view *view);
 
 /* Runs the wiring, with each endpoint starting at its time (or never), through every instant before `until_ps`. If the
  * exchange is still under way then, the caller moves it and the engine's contents elsewhere. */

@@ -11,6 +11,7 @@ fabric:
     bandwidth: 28 GB/s        # 7 HCCS links, one to each peer
     latency: 0.5 us           # assumed
     technology: hccs
+    virtual_channels: 4       # assumed: two for the usual routes, and two for ways round a fault
   - kind: fat-tree            # it grows with `chips`, and gains levels as the radix requires
     bandwidth: 200 Gb/s       # assumed: each NPU has a port of its own
     rails: true               # assumed
@@ -18,3 +19,4 @@ fabric:
     radix: 64                 # assumed
     latency: 1 us             # assumed
     technology: roce
+    queueing_delay: 6 us      # the target of Ultra Ethernet's NSCC, as htsim's uec.cpp sets it

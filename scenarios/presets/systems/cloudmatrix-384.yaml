@@ -23,3 +23,4 @@ fabric:
     radix: 128                # assumed
     latency: 1 us             # assumed
     technology: roce
+    queueing_delay: 6 us      # the target of Ultra Ethernet's NSCC, as htsim's uec.cpp sets it

@@ -21,3 +21,4 @@ fabric:
     radix: 40                 # same
     latency: 0.6 us           # assumed: the wire and the switch; the library adds its own part
     technology: infiniband    # set `reduces: true` here for SHARP
+    queueing_delay: 6 us      # the target of Ultra Ethernet's NSCC, as htsim's uec.cpp sets it

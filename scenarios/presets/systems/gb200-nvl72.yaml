@@ -21,3 +21,4 @@ fabric:
     radix: 64                 # assumed
     latency: 0.6 us           # assumed
     technology: infiniband    # set `reduces: true` here for SHARP
+    queueing_delay: 6 us      # the target of Ultra Ethernet's NSCC, as htsim's uec.cpp sets it

@@ -11,6 +11,7 @@ fabric:
     bandwidth: 64 GB/s        # same: 7 Infinity Fabric links, one to each peer
     latency: 0.5 us           # assumed
     technology: xgmi
+    virtual_channels: 4       # assumed: two for the usual routes, and two for ways round a fault
   - kind: fat-tree            # it grows with `chips`, and gains levels as the radix requires
     bandwidth: 400 Gb/s       # assumed: one NIC for each GPU
     rails: true               # assumed
@@ -18,3 +19,4 @@ fabric:
     radix: 64                 # assumed
     latency: 1 us             # assumed, from RoCE's 2 us more for two more links (arXiv:2505.09343, table 5)
     technology: roce
+    queueing_delay: 6 us      # the target of Ultra Ethernet's NSCC, as htsim's uec.cpp sets it

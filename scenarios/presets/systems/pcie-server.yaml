@@ -18,3 +18,4 @@ fabric:
     radix: 64
     latency: 1 us
     technology: roce
+    queueing_delay: 6 us      # the target of Ultra Ethernet's NSCC, as htsim's uec.cpp sets it

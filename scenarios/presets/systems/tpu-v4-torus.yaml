@@ -19,9 +19,11 @@ fabric:
     latency: 1 us             # assumed: the working figure for TPU v5e in github.com/jax-ml/scaling-book
     routing: balanced
     technology: ici
+    virtual_channels: 4       # assumed: two for the usual routes, and two for ways round a fault
   - kind: fat-tree            # assumed, all of it: the data centre's network, between slices
     bandwidth: 50 Gb/s        # assumed: TPU v5p's figure (docs.cloud.google.com/tpu/docs/v5p)
     rails: 64
     radix: 128
     latency: 2.5 us
     technology: ethernet
+    queueing_delay: 6 us      # the target of Ultra Ethernet's NSCC, as htsim's uec.cpp sets it

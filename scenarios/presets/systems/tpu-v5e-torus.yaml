@@ -15,9 +15,11 @@ fabric:
     latency: 1 us             # the same book's working figure
     medium: copper            # assumed: a pod has no optical switches
     technology: ici
+    virtual_channels: 4       # assumed: two for the usual routes, and two for ways round a fault
   - kind: fat-tree            # the data centre's network, between slices; its shape is assumed
     bandwidth: 25 Gb/s        # two NICs of 100 Gb/s for a host of 8
     rails: 64
     radix: 128
     latency: 2.5 us           # assumed
     technology: ethernet
+    queueing_delay: 6 us      # the target of Ultra Ethernet's NSCC, as htsim's uec.cpp sets it

@@ -10,6 +10,7 @@ fabric:
     bandwidth: 600 GB/s       # MaxText's guides: six times a link between chips
     latency: 0.2 us           # assumed
     technology: die-to-die
+    virtual_channels: 4       # assumed: two for the usual routes, and two for ways round a fault
   - kind: torus               # as in tpu-v7-torus
     dims: [16, 24, 24]
     slices: [[1, 1, 1], [2, 1, 1],
@@ -19,9 +20,11 @@ fabric:
     bandwidth: 50 GB/s
     latency: 1 us
     technology: ici
+    virtual_channels: 4       # assumed: two for the usual routes, and two for ways round a fault
   - kind: fat-tree            # the data centre's network, between slices; its shape is assumed
     bandwidth: 50 Gb/s        # assumed
     rails: 64
     radix: 128
     latency: 2.5 us           # assumed
     technology: ethernet
+    queueing_delay: 6 us      # the target of Ultra Ethernet's NSCC, as htsim's uec.cpp sets it

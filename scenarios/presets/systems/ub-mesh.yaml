@@ -16,6 +16,7 @@ fabric:
     routing: detours          # its All-Path Routing
     forward_latency: 0.3 us   # assumed: about a switch's, as the router is on the NPU
     technology: ub
+    virtual_channels: 4       # assumed: two for the usual routes, and two for ways round a fault
   - kind: full-mesh           # rows of racks, and a pod
     dims: [4, 4]
     bandwidth: 14 GB/s        # 128 lanes between two racks, so 2 for each NPU, at the assumed rate
@@ -23,6 +24,7 @@ fabric:
     routing: detours
     forward_latency: 0.3 us   # assumed, likewise
     technology: ub
+    virtual_channels: 4       # assumed: two for the usual routes, and two for ways round a fault
   - kind: fat-tree
     bandwidth: 28 GB/s        # assumed: the 4 lanes that remain
     rails: 16                 # assumed
@@ -30,3 +32,4 @@ fabric:
     latency: 1 us             # assumed
     medium: optical
     technology: ub
+    queueing_delay: 6 us      # the target of Ultra Ethernet's NSCC, as htsim's uec.cpp sets it

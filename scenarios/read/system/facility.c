@@ -139,7 +139,8 @@ const struct section cooling_section = {.keys = cooling_keys};
 
 static const struct key control_keys[] = {
     {"network", KEY_CHOICE, FIELD(struct control_plane, network),
-     "Whether heartbeats share the data links. Default: separate.", .choices = control_network_names},
+     "Whether heartbeats share the data links, and if so whether they have priority there. Default: separate.",
+     .choices = control_network_names},
     {"preset", KEY_CHOICE, FIELD(struct control_plane, network),
      "The same as `network`; it is what --set makes of a bare name.", .choices = control_network_names},
     {"heartbeat", KEY_TIME, FIELD(struct control_plane, heartbeat_ps), "Between a rank's heartbeats. Default: 1 s.",

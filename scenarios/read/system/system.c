@@ -2,6 +2,7 @@
 
 #include "scenarios/read/system/facility.h"
 #include "scenarios/read/system/tiers.h"
+#include "scenarios/read/system/transport.h"
 
 enum { PRESET_DEPTH_MAX = 8, NODE_CHIPS = 8, RACK_CHIPS = 64, CDU_RACKS = 8 };
 
@@ -98,6 +99,8 @@ static const struct key system_keys[] = {
      .max = FABRIC_CHIPS_MAX},
     {"nic_bandwidth", KEY_BANDWIDTH, ENTRY(request.nic_bytes_per_s), "Scale-out bandwidth of each chip.", .min = 1,
      .max = 1e15},
+    {"transport", KEY_VALUE, NO_FIELD, "How links deal with congestion: fair, the default, or lossless.",
+     .forms = FORM_TEXT | FORM_MAP, .section = &transport_section},
     {"packaging", KEY_SECTION, ENTRY(packaging), "Chips per node and rack.", .section = &packaging_section},
     {"generations", KEY_SECTIONS, ENTRY(generations), "Chips that differ from `chip`.", .section = &generation_section},
     {"prices", KEY_VALUE, NO_FIELD, "A price list, or a file with one; `published` by default.",

@@ -1,6 +1,7 @@
 #include "scenarios/read/system/tiers.h"
 
 #include "scenarios/read/system/edges.h"
+#include "scenarios/read/system/transport.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +12,8 @@ struct tier_entries {
     int32_t count;
 };
 
-static const char *const routing_names[] = {"auto", "dimension-order", "balanced", "adaptive", "ecmp", "detours", NULL};
+static const char *const routing_names[] = {"auto", "dimension-order", "balanced", "adaptive",
+                                            "ecmp", "detours",         "spray",    NULL};
 static const char *const network_names[] = {"scale-up", "scale-out", NULL};
 static const char *const medium_names[] = {"auto", "copper", "optical", NULL};
 
@@ -23,6 +25,14 @@ static const struct key tier_keys[] = {
     {"bandwidth", KEY_BANDWIDTH, SPEC(bytes_per_s), "Of one link, in one direction.", .min = 1, .max = 1e15},
     {"latency", KEY_TIME, SPEC(latency_ps), "Of one link; 0 by default.", .max = 3600},
     {"routing", KEY_CHOICE, SPEC(routing), "How a message chooses among equal paths.", .choices = routing_names},
+    {"transport", KEY_VALUE, NO_FIELD, "In place of the system's.", .forms = FORM_TEXT | FORM_MAP,
+     .section = &transport_section},
+    {"queueing_delay", KEY_TIME, SPEC(queueing_ps),
+     "Under a fair transport, what a message waits at a switch's link that other traffic fills; 0 by default.",
+     .max = 1},
+    {"virtual_channels", KEY_INTEGER, SPEC(virtual_channels),
+     "Under a lossless transport, the buffers of each link that keep routes from deadlocking; 1 by default.", .min = 1,
+     .max = VIRTUAL_CHANNELS_MAX},
     {"network", KEY_CHOICE, NO_FIELD,
      "Scale-out by default for a later tier with switches, and for a first tier that is built as a network.",
      .choices = network_names},
@@ -129,6 +139,9 @@ static bool read_tier(struct reader *reader, const struct value *node, int32_t i
         (spec->file && !read_edges(reader, spec->file, spec)))
         return false;
     spec->own = spec;
+    spec->adaptive = spec->routing == ROUTING_ADAPTIVE;
+    if (spec->adaptive && spec->kind->direct)
+        spec->routing = ROUTING_DEFAULT;
     spec->scale_out = network >= 0 ? network == 1 : spec->kind->scale_out || (index > 0 && !spec->kind->direct);
     *out = *spec;
     return true;
@@ -262,7 +275,8 @@ bool read_fabric(struct reader *reader, const struct value *system, const struct
     struct tier_entries tiers = {.nodes = (const struct value *const *)list->children.items,
                                  .count = list->children.count};
     for (int32_t index = 0; index < tiers.count; index++)
-        if (!read_tier(reader, tiers.nodes[index], index, &tiers.specs[index]))
+        if (!read_tier(reader, tiers.nodes[index], index, &tiers.specs[index]) ||
+            !read_transport(reader, system, tiers.nodes[index], &tiers.specs[index].transport))
             return false;
     uint64_t cap = request->scale_up_bytes_per_s_max;
     out->capped = cap > 0 && tiers.specs->chip_bytes_per_s > cap &&

@@ -31,6 +31,8 @@ static const struct key runtime_keys[] = {
      .or_never = true},
     {"timeouts", KEY_SECTION, SETTING(timeouts), "Of a generated workload's groups, by axis.",
      .section = &timeouts_section},
+    {"priorities", KEY_VALUE, NO_FIELD,
+     "Traffic classes by the groups' names, as {pp: 1}; 0 is the default, and 7 the highest.", .forms = FORM_NAMED},
     {"subgroups_inherit_timeout", KEY_BOOL, SETTING(subgroups_inherit_timeout),
      "A group with no timeout of its own takes `timeout`, not the library's default; default false."},
     {"lazy", KEY_BOOL, SETTING(lazy), "A group's first call creates its communicator, unwatched; default false."},
@@ -65,12 +67,24 @@ static bool read_defects(struct reader *reader, const struct value *at, unsigned
     return true;
 }
 
+static bool read_priorities(struct reader *reader, const struct value *map, struct runtime_settings *settings)
+{
+    VEC_EACH(item, &map->children) {
+        struct group_priority given = {(*item)->key, 0};
+        if (!read_int32(reader, *item, 0, PRIORITY_MAX, &given.priority))
+            return false;
+        VEC_PUSH(reader->arena, &settings->priorities, given);
+    }
+    return true;
+}
+
 bool read_runtime(struct reader *reader, const struct value *root, struct experiment *experiment)
 {
     const struct value *node = value_get(root, "runtime"), *defects = value_get(node, "defects");
     struct runtime_settings *settings = NEW(reader->arena, struct runtime_settings);
     experiment->runtime = settings;
     if (!read_section(reader, node, &runtime_section, settings) ||
+        (value_get(node, "priorities") && !read_priorities(reader, value_get(node, "priorities"), settings)) ||
         (defects && !read_defects(reader, defects, &settings->defects)))
         return false;
     settings->library = read_library(reader, value_get(node, "library"), experiment->system);

@@ -8,6 +8,8 @@ static const struct key message_keys[] = {
     {"dst", KEY_INTEGER, FIELD(struct traffic, to), "The rank that receives.", .required = true},
     {"size", KEY_BYTES, FIELD(struct traffic, bytes), "Of the message.", .required = true, .max = CALL_BYTES_MAX},
     {"start", KEY_TIME, FIELD(struct traffic, start_ps), "When it starts; 0 by default."},
+    {"priority", KEY_INTEGER, FIELD(struct traffic, priority), "Its traffic class; 0, the lowest, by default.",
+     .max = PRIORITY_MAX},
     {0},
 };
 static const struct section message_section = {.keys = message_keys};

@@ -15,7 +15,7 @@ struct fair_flow {
     struct heap_node node;
     struct flow flow;
 
-    uint64_t rate; /* in force since `settled_ps` */
+    uint64_t rate, earlier_rate; /* in force since `settled_ps`, and just before */
     /* Its place among the finishes is exact if `exact`, and otherwise early enough for any rate up to `safe_rate`. */
     uint64_t safe_rate;
     bool exact;
@@ -24,12 +24,22 @@ struct fair_flow {
     int64_t metered_bytes, metered_ps;
 };
 
+/* The last answer to whether other callers fill a link. */
+struct fullness {
+    int64_t asked_ps;
+    uint64_t caller;
+    bool full;
+};
+
 struct fair {
     struct network network;
     struct arena *arena;
     struct maxmin solver;
     heap finishes; /* every flow, by when it may have left; the first is exact */
     VEC(struct fair_flow *) spare;
+    const struct link_spec *specs;
+    struct fullness *fullness; /* by link */
+    void (*on_rate)(struct flow *flow, uint64_t rate);
 };
 
 #define FAIR(network) ((struct fair *)(network))
@@ -57,12 +67,20 @@ static uint64_t rate_from(double bytes_per_s)
     return rate < (double)RATE_UNBOUNDED / 2 ? (uint64_t)rate : RATE_UNBOUNDED / 2;
 }
 
-static struct network *create(struct arena *arena, struct meter *meter)
+static struct network *create(struct arena *arena, struct meter *meter, const struct link_spec *links)
 {
     struct fair *fair = NEW(arena, struct fair);
-    *fair = (struct fair){.network = {&fair_network, meter, .next_ps = TIME_NEVER}, .arena = arena};
+    *fair = (struct fair){.network = {&fair_network, meter, &fair->network, .next_ps = TIME_NEVER},
+                          .arena = arena,
+                          .specs = links,
+                          .fullness = NEW_ARRAY(arena, struct fullness, meter->link_count)};
     maxmin_init(&fair->solver, arena, meter->link_count);
     return &fair->network;
+}
+
+void fair_watch(struct network *network, void (*on_rate)(struct flow *flow, uint64_t rate))
+{
+    FAIR(network)->on_rate = on_rate;
 }
 
 static void set_bandwidth(struct network *network, int32_t link, double bytes_per_s)
@@ -133,6 +151,8 @@ static void attach(struct fair *fair, struct fair_flow *flow, int64_t finish_ps)
     fair->network.unsettled = true;
     heap_set(fair->arena, &fair->finishes, &flow->node, (uint64_t)finish_ps);
     make_first_exact(fair);
+    if (fair->on_rate)
+        fair->on_rate(&flow->flow, flow->rate);
 }
 
 /* The flow can still be read until the next one starts. */
@@ -149,7 +169,7 @@ static void start(struct network *network, int64_t now_ps, const struct flow *st
 {
     struct fair_flow *flow = take_flow(FAIR(network));
     flow->flow = *started;
-    flow->rate = 0;
+    flow->rate = flow->earlier_rate = 0;
     flow->exact = true;
     flow->work = (uint128)started->wire_bytes * WORK_PER_BYTE;
     flow->settled_ps = flow->metered_ps = now_ps;
@@ -168,8 +188,41 @@ static bool is_due(const struct flow *flow, int64_t now_ps)
     return FLOW_WITH(flow, flow)->rate && !work_at(FLOW_WITH(flow, flow), now_ps);
 }
 
+/* By the rates from before this instant, so that the order of its events does not matter. */
+static bool others_fill(const struct maxmin_link *link, int64_t now_ps, uint64_t caller)
+{
+    uint128 load = 0;
+    VEC_EACH(use, &link->uses) {
+        const struct fair_flow *flow = (const struct fair_flow *)use->demand;
+        if (flow->flow.caller != caller && work_at(flow, now_ps))
+            load += (uint128)(flow->settled_ps < now_ps ? flow->rate : flow->earlier_rate) * (uint32_t)use->weight;
+    }
+    return load > link->capacity - link->capacity / 100;
+}
+
+int64_t network_queueing_ps(struct network *network, int64_t now_ps, const struct path *path, uint64_t caller)
+{
+    struct fair *fair = FAIR(network->fluid);
+    int64_t longest_ps = 0;
+    for (const struct hop *hop = path->hops; hop < path->hops + path->contended_count; hop++) {
+        const struct maxmin_link *link = &fair->solver.links[hop->link];
+        if (!link->uses.count || fair->specs[hop->link].queueing_ps <= longest_ps)
+            continue;
+        struct fullness *known = &fair->fullness[hop->link];
+        if (known->asked_ps != now_ps || known->caller != caller)
+            *known = (struct fullness){now_ps, caller, others_fill(link, now_ps, caller)};
+        if (known->full)
+            longest_ps = fair->specs[hop->link].queueing_ps;
+    }
+    return longest_ps;
+}
+
 static void set_rate(struct fair *fair, struct fair_flow *flow, int64_t now_ps, uint64_t rate)
 {
+    if (fair->on_rate)
+        fair->on_rate(&flow->flow, rate);
+    if (flow->settled_ps < now_ps)
+        flow->earlier_rate = flow->rate;
     flow->work = work_at(flow, now_ps);
     flow->settled_ps = now_ps;
     flow->exact = !flow->rate;
@@ -210,6 +263,11 @@ static int64_t carried_at(const struct fair_flow *flow, int64_t now_ps)
     uint128 wire_left = (work_at(flow, now_ps) + WORK_PER_BYTE - 1) / WORK_PER_BYTE;
     return (int64_t)(((uint64_t)flow->flow.wire_bytes - wire_left) * (uint64_t)flow->flow.bytes /
                      (uint64_t)flow->flow.wire_bytes);
+}
+
+int64_t fair_carried_bytes(const struct flow *flow, int64_t now_ps)
+{
+    return carried_at(FLOW_WITH(flow, flow), now_ps);
 }
 
 /* Each pass asks for what the next one reads. */
@@ -279,7 +337,7 @@ void fair_adopt(struct network *network, const struct network *from, int32_t ind
     attach(FAIR(network), flow, (int64_t)FAIR(from)->finishes.items[index].key);
 }
 
-void fair_move(struct network *from, struct network *to)
+static void move(struct network *from, struct network *to)
 {
     struct fair *fair = FAIR(from);
     while (fair->finishes.count) {
@@ -321,4 +379,4 @@ static double load(const struct network *network, int32_t index)
 }
 
 const struct network_model fair_network = {create, set_bandwidth, start,   cancel, finish_due, settle,
-                                           meter,  flow_count,    flow_at, is_due, load};
+                                           meter,  flow_count,    flow_at, is_due, load,       .move = move};

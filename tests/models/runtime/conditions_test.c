@@ -9,7 +9,7 @@ static const struct run_result *send_under(struct run_options options)
                                        " workload: {kind: collective, op: barrier}}")
                                       ->experiment.system;
     struct job *job = job_create(test_arena(), 4);
-    VEC_PUSH(test_arena(), &job->traffic, (struct traffic){0, 1, 1000000000, 0});
+    VEC_PUSH(test_arena(), &job->traffic, (struct traffic){0, 1, 1000000000, 0, 0});
     struct error error;
     struct run *run = run_job(test_arena(), system, job, &options, &error);
     cr_assert(run, "%s", error.message);

@@ -14,6 +14,7 @@ struct draw {
     struct run_options options;
     int32_t inner, outer; /* sizes of the groups in slots 0 and 1; slot 2 is the world */
     bool multipath;       /* favour all-to-alls, whose distant pairs have several paths */
+    bool lossless;
 };
 
 static int32_t below(struct draw *draw, int32_t limit)
@@ -53,6 +54,14 @@ static void load_system(struct draw *draw, const char *system)
              ->experiment;
     draw->system = (struct system *)experiment->system;
     draw->options.library = experiment->runtime->library;
+    VEC_EACH(tier, &draw->system->fabric->tiers) {
+        tier->spec.queueing_ps = 3000000 * below(draw, 2);
+        tier->spec.virtual_channels = 1 + below(draw, 4);
+        tier->spec.adaptive = below(draw, 2);
+        int64_t pause_bytes = 32768 << below(draw, 3);
+        if (draw->lossless && below(draw, 5))
+            tier->spec.transport = (struct transport){TRANSPORT_LOSSLESS, pause_bytes, pause_bytes / 2};
+    }
 }
 
 static void draw_system(struct draw *draw)
@@ -145,6 +154,8 @@ static void draw_job(struct draw *draw)
     add_axis(draw, "inner", draw->inner, 1);
     add_axis(draw, "outer", draw->outer, draw->inner);
     add_axis(draw, "world", job->ranks.count, 1);
+    VEC_EACH(group, &job->groups)
+        group->priority = draw->lossless && strcmp(group->name, "outer") == 0 && draw->options.seed % 3 == 0;
     job->overlap_slowdown = 0.25 * below(draw, 2);
     bool staged = below(draw, 2);
     struct block *bodies = NEW_ARRAY(draw->arena, struct block, draw->outer);
@@ -199,7 +210,7 @@ static void draw_trouble(struct draw *draw, int64_t span_ps)
                                              0.3 * below(draw, 3), from_ps, until_ps};
         if (!below(draw, 4))
             VEC_PUSH(draw->arena, &draw->job->traffic,
-                     (struct traffic){below(draw, ranks), below(draw, ranks), below(draw, 1000000), from_ps});
+                     (struct traffic){below(draw, ranks), below(draw, ranks), below(draw, 1000000), from_ps, 0});
     }
     draw->options.disturbances = faults;
     draw->options.disturbance_count = count;
@@ -237,6 +248,9 @@ static const char *difference(const struct draw *draw, const struct run_result *
     for (int32_t link = 0; link < draw->system->fabric->links.count; link++)
         if (a->meter->total_bytes[a->meter_link[link]] != b->meter->total_bytes[b->meter_link[link]])
             return "a link's bytes";
+    for (int32_t link = 0; a->meter->total_queues && link < a->meter->link_count; link++)
+        if (memcmp(&a->meter->total_queues[link], &b->meter->total_queues[link], sizeof(struct queue_use)) != 0)
+            return "a link's queue";
     return NULL;
 }
 
@@ -333,6 +347,32 @@ Test(shortcuts, change_nothing_under_rerouting)
         cr_assert(!differs, "seed %d: %s differs", (int)seed, differs);
         arena_destroy(draw.arena);
     }
+}
+
+Test(shortcuts, change_nothing_under_a_lossless_transport)
+{
+    int64_t draws = draws_asked() / 4, reused = 0, held_up = 0;
+    for (int64_t seed = 0; seed < draws; seed++) {
+        struct draw draw = {
+            .arena = arena_create(test_arena()), .options = {.seed = seed, .record_timeline = true}, .lossless = true};
+        draw.random = random_stream(draw.arena, seed, "lossless", 0);
+        (below(&draw, 2) ? draw_multipath_system : draw_system)(&draw);
+        draw_job(&draw);
+        for (int troubled = 0; troubled < 2; troubled++) {
+            const struct run_result *quick = simulate(&draw, false), *full = simulate(&draw, true);
+            const char *differs = difference(&draw, quick, full);
+            cr_assert(!differs, "seed %d%s: %s differs", (int)seed, troubled ? ", with faults" : "", differs);
+            reused += quick->simulated_messages < quick->messages;
+            held_up += quick->holdups.count > 0;
+            if (seed % 2)
+                draw_trouble(&draw, full->time_ps);
+            else
+                draw_outages(&draw, full);
+        }
+        arena_destroy(draw.arena);
+    }
+    cr_assert_gt(reused, draws / 8);
+    cr_assert_gt(held_up, draws / 4);
 }
 
 #define RING_OF(ranks, size)                                                                                           \

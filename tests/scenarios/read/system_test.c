@@ -136,7 +136,7 @@ Test(system, bad_systems_are_refused_with_their_cause)
         {"{fabric: [{kind: fat-tree, size: 8, bandwidth: 1}]}", "leaf"},
         {"{fabric: [{kind: fat-tree, size: 8, leaf: 4, radix: 6, bandwidth: 1}]}", "radix is 6"},
         {"{fabric: [{kind: fat-tree, size: 8, leaf: 4, oversubscription: 0, bandwidth: 1}]}", "oversubscription"},
-        {"{fabric: [{kind: ring, size: 8, routing: adaptive, bandwidth: 1}]}", "use dimension-order, balanced or ecmp"},
+        {"{fabric: [{kind: ring, size: 8, routing: spray, bandwidth: 1}]}", "balanced, adaptive or ecmp"},
         {"{fabric: [{kind: ring, size: 8, bandwidth: 1}], chips: 9}", "hold 8 chips"},
         {"{fabric: [{kind: ring, size: 8, bandwidth: 1}], nic_bandwidth: 1}", "no scale-out tier"},
         {"{fabric: [{kind: links, file: gap.csv}]}", "chip 1"},

@@ -1,0 +1,20 @@
+-- Brings a database of format 1 to format 2.
+
+-- Under a lossless transport: each link's queue by window, and what back-pressure cost the messages between two ranks.
+CREATE TABLE queue_rows (
+    run_id INTEGER, link_id INTEGER, start_ps INTEGER, duration_ps INTEGER, peak_bytes INTEGER, paused_ps INTEGER,
+    PRIMARY KEY (run_id, link_id, start_ps)) WITHOUT ROWID;
+CREATE VIEW queues AS
+SELECT run_id, link_id, start_ps / 1e12 AS start_s, (start_ps + duration_ps) / 1e12 AS end_s, peak_bytes,
+       paused_ps / 1e12 AS paused_s
+FROM queue_rows;
+
+CREATE TABLE holdups (
+    run_id INTEGER, root_link_id INTEGER, group_id INTEGER, src INTEGER, dst INTEGER, crosses_root INTEGER,
+    messages INTEGER, lost_s REAL, worst_s REAL);
+CREATE INDEX holdups_by_run ON holdups (run_id);
+
+CREATE TRIGGER delete_run_2 AFTER DELETE ON runs BEGIN
+    DELETE FROM queue_rows WHERE run_id = old.run_id;
+    DELETE FROM holdups WHERE run_id = old.run_id;
+END;
