@@ -36,8 +36,10 @@ validate-imports: $(BUILD)/validate-imports
 	$< $(DATA) $(BUILD)
 
 # Writes the result beside the binary, to be compared with the preset and copied over it.
+LIBRARY ?= nccl
 fit-collectives: $(BUILD)/fit-collectives
-	$< $(call table,collectives) scenarios/presets/libraries/nccl.yaml $(BUILD)/nccl.yaml $(LEAVE_OUT)
+	$< $(call table,$(if $(filter nccl,$(LIBRARY)),,more_)collectives) scenarios/presets/libraries/$(LIBRARY).yaml \
+		$(BUILD)/$(LIBRARY).yaml $(LEAVE_OUT)
 
 # Rewrites the presets.
 fit-training: $(BUILD)/validate-training

@@ -23,7 +23,6 @@ struct builder {
     enum protocol protocol;
     int32_t chunks; /* to pipeline; 0 leaves it to the algorithm */
     bool in_pieces; /* a broadcast or reduction along axes scatters and gathers, rather than flowing down trees */
-    int32_t dispatch_chips; /* of each domain that forwards a dispatch's tokens; 0 for a plain all-to-all */
     /* Noted by the algorithm, for the price and the name. */
     int32_t paths;          /* rings or trees at work at once */
     int32_t coarse_chunks;  /* all that could be afforded, if that makes the time clearly too long; or 0 */

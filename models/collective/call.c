@@ -14,6 +14,11 @@ int32_t dtype_bytes(enum dtype dtype)
     return bytes[dtype];
 }
 
+int64_t token_bytes(enum dtype dtype, int64_t hidden)
+{
+    return hidden * dtype_bytes(dtype) + (dtype_bytes(dtype) == 1 ? 4 * divide_up(hidden, 128) : 0);
+}
+
 double call_bus_factor(enum call_op op, int32_t member_count)
 {
     double others = (double)(member_count - 1) / member_count;

@@ -40,6 +40,7 @@ struct dispatch {
     int32_t experts, top_k;            /* the members hold equal runs of the experts */
     int32_t expert_groups, top_groups; /* a token's experts lie in `top_groups` of that many equal runs */
     double kept;                       /* the share of the copies that no expert's capacity drops */
+    bool low_latency;                  /* by the kernels meant for decoding */
     bool may_go_direct;                /* as a plain all-to-all, if that is the faster */
 };
 
@@ -64,6 +65,9 @@ extern const char *const call_op_names[], *const dtype_names[], *const reduction
 extern const struct kind *const algorithms[];
 
 int32_t dtype_bytes(enum dtype dtype);
+
+/* A token as it is dispatched: 8-bit elements come with a 32-bit scale for every 128. */
+int64_t token_bytes(enum dtype dtype, int64_t hidden);
 
 /* nccl-tests' ratio of bus bandwidth to algorithm bandwidth. */
 double call_bus_factor(enum call_op op, int32_t member_count);

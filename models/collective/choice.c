@@ -68,11 +68,31 @@ static bool latency_matters(const struct builder *builder)
     return 1.1 * (halving.latency_s + halving.transfer_s) < rings.latency_s + rings.transfer_s;
 }
 
+/* RCCL's rings fill every link of the nodes' meshes and every NIC all the time, but take a step for each rank. */
+static bool rings_beat_hierarchy(const struct builder *builder)
+{
+    const struct layout *layout = &builder->layout;
+    if (builder->library->kind != LIBRARY_NCCL || builder->on_host || !layout_is_switched_cliques(layout))
+        return false;
+    struct estimate pass = estimate_pass(builder, false);
+    double n = layout->count, nodes = layout->domain_count, size = layout->largest_domain;
+    double inner_s = builder->bytes * (size - 1) / size / layout->inner_bytes_per_s,
+           outer_s = pass.transfer_s - inner_s;
+    double rings_s =
+        builder->bytes * (n - 1) / n / size / fmin(layout->inner_bytes_per_s / (size - 1), layout->outer_bytes_per_s);
+    double steps_s =
+        (n - nodes) * hop_s(builder, layout->axes) + nodes * hop_s(builder, &layout->axes[layout->axis_count - 1]);
+    return rings_s + steps_s < pass.latency_s + fmax(inner_s, outer_s) + fmin(inner_s, outer_s) / HIERARCHY_CHUNKS;
+}
+
 static const struct algorithm *textbook_algorithm(const struct builder *builder)
 {
     const struct layout *layout = &builder->layout;
     bool rooted = call_has_root(builder->call->op);
     if (layout_is_switched(layout)) {
+        if (!rooted && !builder->on_host && layout->domain_count == 1 &&
+            layout->count <= builder->library->direct_ranks)
+            return &algorithm_direct;
         if (latency_matters(builder))
             return rooted ? &algorithm_tree : &algorithm_halving_doubling;
         if (builder->on_host || layout->domain_count == 1 || layout->largest_domain == 1)
@@ -81,6 +101,8 @@ static const struct algorithm *textbook_algorithm(const struct builder *builder)
     }
     if (layout->axis_count == 1 && layout->axes[0].shape == AXIS_FULL && !rooted)
         return &algorithm_direct;
+    if (!rooted && rings_beat_hierarchy(builder))
+        return &algorithm_ring;
     for (int32_t a = 0; a < layout->axis_count; a++)
         if (layout->axes[a].shape == AXIS_RING || (a > 0 && layout->axes[a].tier == layout->axes[a - 1].tier))
             return &algorithm_multi_ring;
@@ -98,7 +120,7 @@ static bool pieces_beat_trees(const struct builder *builder)
     for (const struct axis *axis = layout->axes; axis < layout->axes + layout->axis_count; axis++)
         slowest = fmin(slowest, axis->bytes_per_s / (axis->shape == AXIS_FULL ? axis->size - 1 : 1));
     struct estimate pass = estimate_pass(builder, false);
-    return 2 * pass.transfer_s + pass.latency_s < builder->bytes / slowest;
+    return 2 * pass.transfer_s / MAX(layout_grid_axes(layout), 1) + pass.latency_s < builder->bytes / slowest;
 }
 
 /* Chunks keep several tiers, or a full mesh's long and short axes, busy at once, at the price of more hops. */
@@ -149,9 +171,8 @@ void choose_algorithm(struct builder *builder)
 {
     enum call_op op = builder->call->op;
     if (call_is_sends(op)) {
-        builder->dispatch_chips = builder->call->dispatch ? dispatch_domain_chips(builder) : 0;
         if (op == CALL_SEND_RECV || builder->algorithm == &algorithm_auto)
-            builder->algorithm = builder->dispatch_chips ? &algorithm_hierarchical : &algorithm_direct;
+            builder->algorithm = builder->call->dispatch ? &algorithm_dispatch : &algorithm_direct;
         builder->protocol = PROTOCOL_SIMPLE;
         return;
     }

@@ -252,3 +252,11 @@ bool layout_domains_are_cliques(const struct layout *layout)
     return layout->inner_tier == 0 && first->spec.kind->cliques && first->spec.dim_count == 1 &&
            (layout->fabric->tiers.count == 1 || layout_first_tier(layout, 1) == 1);
 }
+
+bool layout_is_switched_cliques(const struct layout *layout)
+{
+    for (int32_t a = 1; a < layout->axis_count; a++)
+        if (layout->axes[a].shape != AXIS_SWITCHED)
+            return false;
+    return layout->domain_count > 1 && layout_domains_are_cliques(layout);
+}

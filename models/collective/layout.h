@@ -64,6 +64,8 @@ int32_t layout_rails(const struct layout *layout);
 bool layout_is_switched(const struct layout *layout);
 /* Whether any two members of a domain have a link of their own. */
 bool layout_domains_are_cliques(const struct layout *layout);
+/* Whether the group is several such domains, with only switches between them. */
+bool layout_is_switched_cliques(const struct layout *layout);
 
 static inline int32_t layout_domain_size(const struct layout *layout, int32_t domain)
 {

@@ -6,7 +6,7 @@
 /* The buffer costs nothing until it is given a `fill`. */
 #define FREE_LINK .efficiency = 1, .shares = {1, 1, 1, 1}, .all_to_all_efficiency = 1, .switch_efficiency = 1
 
-const char *const library_names[] = {"ideal", "nccl", "hccl", NULL};
+const char *const library_names[] = {"ideal", "nccl", "hccl", "xla", NULL};
 const char *const protocol_names[] = {"auto", "LL", "LL128", "Simple", NULL};
 
 const struct library library_ideal = {
@@ -14,6 +14,7 @@ const struct library library_ideal = {
     .name = "ideal",
     .timeout_ps = TIME_NEVER,
     .protocol = PROTOCOL_SIMPLE,
+    .auto_dispatch = true,
     .costs =
         {
             .tree_efficiency = 1,
@@ -30,6 +31,8 @@ const struct library library_ideal = {
             .tuner_ll128_share = 0.92,
             .scale_up = {FREE_LINK, .buffer_bytes = 24e6},
             .network = {FREE_LINK, .buffer_bytes = 4e6},
+            .dispatch = {.merges = true, .network_efficiency = 1},
+            .low_latency_dispatch = {.network_efficiency = 1},
         },
 };
 

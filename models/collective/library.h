@@ -5,7 +5,7 @@
 #include "sim/time.h"
 
 /* Whose rules choose the algorithm. */
-enum library_kind { LIBRARY_IDEAL, LIBRARY_NCCL, LIBRARY_HCCL };
+enum library_kind { LIBRARY_IDEAL, LIBRARY_NCCL, LIBRARY_HCCL, LIBRARY_XLA };
 
 /* How data and the flag that announces it travel. LL pairs each word with a flag, LL128 each 120 bytes, and Simple
  * sends the flag after a memory fence. */
@@ -25,7 +25,13 @@ struct link_costs {
     /* Simple stages this much in buffers before its pipeline is full, and each such byte takes this many byte-times
      * longer. */
     double buffer_bytes, fill, all_to_all_fill;
-    double switch_efficiency, switch_hop_s; /* when a switch reduces */
+    double switch_efficiency, switch_hop_s, switch_peer_s; /* when a switch reduces */
+};
+
+/* What kernels such as DeepEP's cost. With no `scale_up_efficiency`, they cost what an all-to-all does. */
+struct dispatch_costs {
+    bool merges; /* a token goes to a rank once, however many of its experts are there */
+    double launch_s, scale_up_efficiency, network_efficiency, network_hop_s;
 };
 
 /* What a library costs on one kind of chip. Zero costs nothing, but for efficiencies and chunks. */
@@ -49,6 +55,7 @@ struct library_costs {
     double tuner_ll_share, tuner_ll128_share, tuner_nvls_share;
     const char *note; /* for the summary, if these costs rest on few measurements; or null */
     struct link_costs scale_up, network;
+    struct dispatch_costs dispatch, low_latency_dispatch;
     double host_bytes_per_s, host_hop_s; /* between two ranks of a CPU group */
 };
 
@@ -65,6 +72,8 @@ struct library {
     enum protocol protocol;
     bool nvls, sharp; /* `auto` may reduce in scale-up switches, and in the network's */
     bool pxn;         /* a send to another rail first crosses the scale-up domain to the chip on the receiver's rail */
+    int32_t direct_ranks;       /* `auto` is `direct` among up to this many, in one switched domain */
+    bool auto_dispatch;         /* a dispatch that may go as a plain all-to-all need not */
     struct library_costs costs; /* on a chip that is not listed */
     VEC(struct chip_costs) chips;
     text_vec notes; /* how far to trust its times on the system that it was read for */

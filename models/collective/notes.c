@@ -2,7 +2,7 @@
 #include "models/collective/algorithms/algorithm.h"
 
 /* Beyond these, only a few all-reduces have been measured. */
-enum { MEASURED_RANKS_MAX = 192, MEASURED_GATHER_RANKS_MAX = 8, SMALL_BYTES = 1 << 20 };
+enum { MEASURED_RANKS_MAX = 192, SMALL_BYTES = 1 << 20 };
 
 /* The closed forms are rough, so a smaller gain is not worth a note. */
 #define CLEARLY_FASTER 1.3
@@ -12,6 +12,10 @@ static const char *doubt(const struct builder *builder)
     const struct layout *layout = &builder->layout;
     enum call_op op = builder->call->op;
     bool by_network = layout->network_stride > 0;
+    if (builder->call->dispatch)
+        return NULL;
+    if (!layout_is_switched(layout))
+        return by_network ? "between nodes that are meshes, only large all-reduces have been checked" : NULL;
     if (builder->algorithm->note)
         return builder->algorithm->note;
     if (by_network && layout->largest_domain == 1 && op != CALL_SEND_RECV)
@@ -19,10 +23,9 @@ static const char *doubt(const struct builder *builder)
     if (op == CALL_ALL_REDUCE && by_network && layout->count > MEASURED_RANKS_MAX)
         return "few measurements check an all-reduce over this many ranks: the time follows one run on 1,440 GB200s, "
                "and a run on 1,024 H100s took about 20 ms below 4 GiB, over twice podsim's time for 1 GiB";
-    if ((op == CALL_ALL_GATHER || op == CALL_REDUCE_SCATTER) &&
-        (by_network || layout->count > MEASURED_GATHER_RANKS_MAX))
-        return "beyond one node this op uses costs fitted to all-reduces; measured all-gathers were mostly slower, "
-               "by 30% to 45% below 1 MiB";
+    if ((op == CALL_ALL_GATHER || op == CALL_REDUCE_SCATTER) && by_network)
+        return "across a network this op uses costs fitted to all-reduces; measured all-gathers were up to 45% slower "
+               "below 1 MiB";
     if (op == CALL_ALL_TO_ALL && by_network && builder->bytes < SMALL_BYTES)
         return "no measurement checks a small all-to-all across nodes";
     if (op == CALL_ALL_TO_ALL && layout->count == 2 && !by_network)

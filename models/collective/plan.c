@@ -116,8 +116,9 @@ bool plan_build(struct arena *arena, const struct plan_request *request, struct 
         plan->name = name_plan(&builder);
         /* NCCL works through an all-to-all's peers in rounds, so one late rank holds up the rest. */
         plan->together = plan->together || (call->op == CALL_ALL_TO_ALL && library->kind == LIBRARY_NCCL);
-        plan->pxn = library->pxn && !request->on_host && call_is_sends(call->op);
         plan->detours = fabric_has_detours(request->system->fabric) ? list_traffic(arena, request, plan) : NULL;
+        plan->pxn = library->pxn && !request->on_host && call_is_sends(call->op) &&
+                    !(call->dispatch && call->dispatch->low_latency);
         plan->all_needed = plan->all_needed || plan->together;
     }
     arena_destroy(builder.scratch);

@@ -31,6 +31,9 @@ extern const struct algorithm algorithm_auto, algorithm_ring, algorithm_direct, 
     algorithm_multi_ring, algorithm_tree, algorithm_halving_doubling, algorithm_nvls, algorithm_nvls_tree,
     algorithm_sharp;
 
+/* In no table: `auto` picks it for a call that has a `dispatch`. */
+extern const struct algorithm algorithm_dispatch;
+
 static inline const struct algorithm *algorithm_at(int32_t index)
 {
     return (const struct algorithm *)algorithms[index];

@@ -76,8 +76,6 @@ static bool build_uneven(struct builder *builder)
 static bool build(struct builder *builder)
 {
     const struct layout *layout = &builder->layout;
-    if (builder->dispatch_chips)
-        return build_dispatch(builder, builder->dispatch_chips);
     if (builder->call->op == CALL_ALL_TO_ALL) {
         bool equal_blocks = !builder->call->matrix && builder->plan->length % layout->count == 0;
         bool has_rails = layout_is_even(layout) && layout->domain_count > 1 && layout->smallest_domain > 1;

@@ -3,8 +3,9 @@
 static bool build(struct builder *builder)
 {
     const struct layout *layout = &builder->layout;
-    return layout_is_switched(layout) || !layout_is_even(layout) ? build_rail_rings(builder)
-                                                                 : build_by_axes(builder, true);
+    return layout_is_switched(layout) || layout_is_switched_cliques(layout) || !layout_is_even(layout)
+               ? build_rail_rings(builder)
+               : build_by_axes(builder, true);
 }
 
 const struct algorithm algorithm_multi_ring = {

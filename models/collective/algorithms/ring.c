@@ -2,6 +2,8 @@
 #include "models/collective/nccl_tuner.h"
 #include "models/collective/price.h"
 
+enum { HOST_GPUS_MAX = 8 };
+
 static bool build(struct builder *builder)
 {
     if (builder->call->op == CALL_ALL_TO_ALL)
@@ -32,8 +34,8 @@ static double nccl_estimate_s(const struct nccl_tuner *tuner)
     double bus = tuner->ring;
     if (protocol == PROTOCOL_LL)
         bus = fmin(0.5 * bus, tuner->ll_ceiling);
-    else if (protocol == PROTOCOL_LL128) /* its cap is per channel, and NICs bring more and slower channels */
-        bus *= tuner->nodes == 1 ? tuner->builder->costs->tuner_ll128_share : 0.92;
+    else if (protocol == PROTOCOL_LL128) /* its cap is per channel, and a group beyond one host has more channels */
+        bus *= tuner->nodes == 1 && tuner->ranks <= HOST_GPUS_MAX ? tuner->builder->costs->tuner_ll128_share : 0.92;
     return latency_us * 1e-6 + tuner->bytes * call_bus_factor(tuner->op, (int32_t)tuner->ranks) / bus;
 }
 

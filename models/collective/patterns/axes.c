@@ -284,8 +284,26 @@ static int compare_axes(const void *a, const void *b)
     return left->size != right->size ? right->size - left->size : left->stride - right->stride;
 }
 
+/* The time of one pass if every colour takes the tiers in order, and chunks hide most of all but the slowest. */
+static double tier_by_tier_s(const struct builder *builder, const struct axis *axes, int32_t count)
+{
+    double sum_s = 0, most_s = 0;
+    for (int32_t first = 0, end = 0; first < count; first = end) {
+        double size = 1, slowest = INFINITY;
+        for (; end < count && axes[end].tier == axes[first].tier; end++) {
+            size *= axes[end].size;
+            slowest = fmin(slowest, axes[end].bytes_per_s);
+        }
+        double tier_s = builder->bytes / axes[first].stride * (size - 1) / size / ((end - first) * slowest) /
+                        protocol_efficiency(&builder->costs->scale_up, builder->protocol);
+        sum_s += tier_s;
+        most_s = fmax(most_s, tier_s);
+    }
+    return most_s + (sum_s - most_s) / MAX(builder->chunks, 1);
+}
+
 /* On a grid whose axes differ, finds on how many of the strongest the colours should start, and with what
- * shares. `axes` is sorted to match. Returns 0 if the axes are alike. */
+ * shares. `axes` is sorted to match. Returns 0 if the axes are alike, or best taken tier by tier. */
 static int32_t weigh_axes(const struct builder *builder, struct axis *axes, int32_t *shares)
 {
     int32_t count = layout_grid_axes(&builder->layout), turned = 0, tried[AXES_MAX];
@@ -295,8 +313,10 @@ static int32_t weigh_axes(const struct builder *builder, struct axis *axes, int3
                 (axis->size == axes->size || axis->shape == AXIS_FULL);
     if (alike)
         return 0;
+    /* A few links within a package, before a whole torus: no single order of the axes could fill them all. */
+    bool packaged = count > 2 && axes[0].tier != axes[1].tier && axes[1].tier == axes[count - 1].tier;
+    double best_s = packaged ? tier_by_tier_s(builder, axes, count) : INFINITY;
     qsort(axes, (size_t)count, sizeof *axes, compare_axes);
-    double best_s = INFINITY;
     for (int32_t first = 1; first <= count; first++) {
         double time_s = balance(builder, axes, count, first, tried);
         if (time_s < best_s * (1 - 1e-9)) {
@@ -305,6 +325,8 @@ static int32_t weigh_axes(const struct builder *builder, struct axis *axes, int3
             memcpy(shares, tried, (size_t)first * sizeof *shares);
         }
     }
+    if (turned == 0)
+        memcpy(axes, builder->layout.axes, (size_t)count * sizeof *axes);
     return turned;
 }
 

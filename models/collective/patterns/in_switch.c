@@ -126,6 +126,7 @@ bool reduce_in_one_domain(struct builder *builder)
     else
         return FAIL(builder->error, "%s serves %s only under a single switch", builder->algorithm->kind.name,
                     call_op_names[builder->call->op]);
+    builder->delay_s += (builder->layout.count - 1) * builder->costs->scale_up.switch_peer_s;
     return true;
 }
 

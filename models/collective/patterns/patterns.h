@@ -26,8 +26,3 @@ bool reduce_across_domains(struct builder *builder, bool sharp);
 /* Whether the switches of each domain, or of the network on each rail, can reduce among all the members there. */
 bool domains_can_reduce(const struct layout *layout);
 bool rails_can_reduce(const struct layout *layout);
-
-/* The members that forward for each other are those of a node, a rack, or a row or plane of a grid: whichever leaves
- * the least work to the busiest link. Returns that size in chips, or 0 if the call goes as a plain all-to-all. */
-int32_t dispatch_domain_chips(const struct builder *builder);
-bool build_dispatch(struct builder *builder, int32_t domain_chips);

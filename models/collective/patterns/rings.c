@@ -1,7 +1,6 @@
 /* Rings through every member. */
 #include "models/collective/patterns/patterns.h"
 
-#include "base/divisor.h"
 #include "models/collective/patterns/tree.h"
 
 /* A ring's share of a piece is not worth a rail of its own below this. */
@@ -41,13 +40,15 @@ static int32_t ring_entry(const struct layout *layout, int32_t domain, int32_t r
     return (rail + (odd_one_out ? 2 : domain % 2)) % layout->smallest_domain;
 }
 
-/* A step that visits all of a domain. Where each pair has its own link, the rails take different ones. */
-static int32_t ring_step(const struct layout *layout, int32_t size, int32_t rail)
+/* Through a full mesh of an even size, the zigzags 0, 1, -1, 2, -2... from each member take every link just once
+ * (Walecki's construction). Every other domain is crossed backward, so that a ring stays on a rail between them. */
+static void thread_cliques(const struct layout *layout, int32_t rail, int32_t *ring)
 {
-    int32_t step = 1;
-    while (layout_domains_are_cliques(layout) && (common_divisor(step, size) != 1 || rail-- > 0))
-        step++;
-    return step;
+    for (int32_t domain = 0; domain < layout->domain_count; domain++)
+        for (int32_t i = 0, size = layout_domain_size(layout, domain); i < size; i++) {
+            int32_t step = domain % 2 ? size - 1 - i : i, offset = step % 2 ? (step + 1) / 2 : size - step / 2;
+            *ring++ = layout->order[layout->domain_start[domain] + (rail + offset) % size];
+        }
 }
 
 static void thread_ring(const struct layout *layout, int32_t rail, int32_t *ring)
@@ -58,9 +59,9 @@ static void thread_ring(const struct layout *layout, int32_t rail, int32_t *ring
         int32_t exit = ring_entry(layout, (domain + 1) % layout->domain_count, rail);
         if (exit == entry)
             exit = (entry + size - 1) % size;
-        for (int32_t i = 0, at = entry, step = ring_step(layout, size, rail); i < size; i++, at = (at + step) % size)
-            if (at != exit)
-                *ring++ = members[at];
+        for (int32_t i = 0; i < size; i++)
+            if ((entry + i) % size != exit)
+                *ring++ = members[(entry + i) % size];
         *ring++ = members[exit];
     }
 }
@@ -84,7 +85,8 @@ bool build_rail_rings(struct builder *builder)
     int32_t *ring = NEW_ARRAY(builder->scratch, int32_t, layout->count);
     for (int32_t path = 0; path < builder->paths; path++) {
         if (layout->domain_count > 1)
-            thread_ring(layout, path * layout->smallest_domain / builder->paths, ring);
+            (layout_domains_are_cliques(layout) ? thread_cliques : thread_ring)(
+                layout, path * layout->smallest_domain / builder->paths, ring);
         add_ring(builder, layout->domain_count > 1 ? ring : layout->order, builder_part(builder, path, builder->paths));
     }
     return true;

@@ -10,7 +10,14 @@ enum precision { PRECISION_BF16, PRECISION_FP16, PRECISION_FP8 };
 enum gradient_precision { GRADIENTS_BF16, GRADIENTS_FP16, GRADIENTS_FP32 };
 enum sharding { SHARDING_NONE, SHARDING_ZERO1, SHARDING_FSDP };
 enum recompute { RECOMPUTE_NONE, RECOMPUTE_SELECTIVE, RECOMPUTE_FULL };
-enum dispatch_mode { DISPATCH_AUTO, DISPATCH_PER_EXPERT, DISPATCH_PER_DOMAIN, DISPATCH_ALL_GATHER, DISPATCH_EINSUM };
+enum dispatch_mode {
+    DISPATCH_AUTO,
+    DISPATCH_PER_EXPERT,
+    DISPATCH_PER_DOMAIN,
+    DISPATCH_LOW_LATENCY,
+    DISPATCH_ALL_GATHER,
+    DISPATCH_EINSUM
+};
 enum cp_comm_type { CP_P2P, CP_ALL_GATHER, CP_ALL_TO_ALL };
 enum optimizer_kind { OPTIMIZER_ADAM, OPTIMIZER_MUON };
 enum master_weights { MASTER_SEPARATE, MASTER_SHARED, MASTER_ONLY, MASTER_NONE };
@@ -46,6 +53,7 @@ struct routing {
     int32_t draws;   /* of the popularity; each layer takes one of them in each step */
     bool pad;        /* every expert's tokens are filled up to its capacity */
     enum dispatch_mode dispatch;
+    int32_t fp8; /* 1 if tokens are dispatched in 8 bits; they come back in 16 */
 };
 
 struct fsdp {

@@ -63,6 +63,16 @@ defaults:                     # Hopper, and any chip that is not listed below
     all_to_all_fill: 0.42     # assumed: as within a node
     switch_efficiency: 0.957  # assumed: SHARP runs at a ring's line rate
     switch_hop: 9 us          # tuning.cc: 18 us there and back
+  dispatch:                   # DeepEP's normal kernels, and HybridEP's
+    launch: 30 us
+    scale_up_efficiency: 0.66
+    network_efficiency: 0.86
+    network_hop: 30 us
+  low_latency_dispatch:
+    launch: 25 us
+    scale_up_efficiency: 0.66
+    network_efficiency: 0.9
+    network_hop: 8 us
 
 chips:
   a100-40g: &ampere
@@ -86,20 +96,21 @@ chips:
     switch_chunk: 3.2 MB
     scale_slowdown: 1.25      # the slope of the line on 1,440 GB200s: 217 GB/s
     tuner_nvls_share: 0.125   # search.cc: 90 of 720 GB/s
-    tuner_ll128_share: 0.67   # inferred: the published runs go from LL straight to Simple
+    tuner_ll128_share: 0.67   # inferred: the published runs in one host go from LL straight to Simple
     scale_up:
       efficiency: 0.742
       ll_hop: 0.636 us
-      ll128_efficiency: 0.65  # coreweave/nccl-tests, 1,440 GB200s: the slope of a straight line, 432 GB/s
-      ll128_hop: 1.15 us      # the same line's intercept: 4.9 ms over 2,878 hops, less the wire
+      ll128_efficiency: 0.65  # ROCm/xla: the slope of gathers over 16 and 32 GPUs, from 32 to 256 MiB
+      ll128_hop: 1.15 us      # about those runs' intercept, less the wire
       simple_hop: 9.5 us
       all_to_all_hop: 6.6 us
       switch_efficiency: 0.566
-      switch_hop: 13.5 us
+      switch_hop: 12.7 us
+      switch_peer: 0.35 us    # ROCm/xla: small all-reduces over 16 and 64 GPUs
   gb200: *blackwell
-  mi300x:                     # RCCL. Only the efficiency rests on measurements
-    note: "on MI300X only the links' efficiency rests on measurements, and none checks a collective below 1 GiB"
-    launch: 10 us             # assumed
-    copy_bandwidth: 0         # counted in the efficiency
+  b300: *blackwell
+  gb300: *blackwell
+  mi300x:
+    note: "nccl's costs are NVIDIA's; the library rccl is fitted to AMD's chips"
     scale_up:
       efficiency: 0.725       # stas00/ml-engineering: 47.7 of 64 GB/s on 2 GPUs, and 312.9 of 448 on 8

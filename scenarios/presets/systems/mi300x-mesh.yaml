@@ -1,7 +1,7 @@
 # AMD MI300X nodes: 8 GPUs in a full mesh with no switch, joined by rail-optimised RoCE
 # Vendor figures are as quoted in github.com/stas00/ml-engineering and github.com/DeepLink-org/superpod-whitepaper.
 chip: mi300x
-library: nccl                 # assumed: RCCL derives from it
+library: rccl
 packaging:
   node: 8                     # AMD MI300X platform data sheet
   rack: 32                    # assumed: 4 nodes

@@ -2,7 +2,7 @@
 # Unless marked, figures are from Jouppi et al., ISCA 2023 (arXiv:2304.01433). The pod's optical switches only
 # connect fibres, so they are priced, but they are not nodes here.
 chip: tpu-v4
-library: ideal                # there is no model of XLA's collectives
+library: xla
 cooling: tpu-v4-torus
 packaging:
   node: 4

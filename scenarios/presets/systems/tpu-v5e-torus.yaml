@@ -1,7 +1,7 @@
 # Google TPU v5e: a slice of a 16 x 16 pod, or several pods
 # Unless marked, figures are from docs.cloud.google.com/tpu/docs/v5e.
 chip: tpu-v5e
-library: ideal                # there is no model of XLA's collectives
+library: xla
 packaging:
   node: 8
   rack: 64                    # assumed

@@ -1,6 +1,6 @@
 # Google TPU v7 as JAX counts it: two dies to a chip, each with half of every link of tpu-v7-torus
 chip: tpu-v7-die
-library: ideal                # there is no model of XLA's collectives
+library: xla
 packaging:
   node: 8                     # docs.cloud.google.com/tpu/docs/tpu7x: 4 chips to a host
   rack: 128                   # same: a cube

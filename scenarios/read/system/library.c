@@ -27,9 +27,25 @@ static const struct key link_keys[] = {
     {"switch_efficiency", KEY_FRACTION, LINK(switch_efficiency), "The share of a link that a reducing switch can use.",
      EFFICIENCY},
     {"switch_hop", KEY_TIME, LINK(switch_hop_s), "What is added to each hop to or from a reducing switch.", DELAY},
+    {"switch_peer", KEY_TIME, LINK(switch_peer_s), "What a call under one reducing switch spends on meeting each peer.",
+     DELAY},
     {0},
 };
 static const struct section link_section = {.keys = link_keys, .size = sizeof(struct link_costs)};
+
+#define DISPATCH(member) FIELD(struct dispatch_costs, member)
+
+static const struct key dispatch_keys[] = {
+    {"merges", KEY_BOOL, DISPATCH(merges),
+     "Whether a token goes to a rank once, however many of its experts are there."},
+    {"launch", KEY_TIME, DISPATCH(launch_s), "From the start of the kernel until it can send.", DELAY},
+    {"scale_up_efficiency", KEY_FRACTION, DISPATCH(scale_up_efficiency),
+     "The share of a scale-up link that carries tokens; 0 leaves every cost as an all-to-all's."},
+    {"network_efficiency", KEY_FRACTION, DISPATCH(network_efficiency), "The same for a NIC.", EFFICIENCY},
+    {"network_hop", KEY_TIME, DISPATCH(network_hop_s), "What is added to the latency of a NIC.", DELAY},
+    {0},
+};
+static const struct section dispatch_section = {.keys = dispatch_keys, .size = sizeof(struct dispatch_costs)};
 
 #define COST(member) FIELD(struct library_costs, member)
 
@@ -69,6 +85,10 @@ static const struct key cost_keys[] = {
      EFFICIENCY},
     {"scale_up", KEY_SECTION, COST(scale_up), "Costs on links within a scale-up domain.", .section = &link_section},
     {"network", KEY_SECTION, COST(network), "Costs on the scale-out network.", .section = &link_section},
+    {"dispatch", KEY_SECTION, COST(dispatch), "Costs of the kernels that dispatch tokens to experts, and combine them.",
+     .section = &dispatch_section},
+    {"low_latency_dispatch", KEY_SECTION, COST(low_latency_dispatch), "The same in low-latency mode.",
+     .section = &dispatch_section},
     {"host_bandwidth", KEY_BANDWIDTH, COST(host_bytes_per_s),
      "Between two ranks of a CPU group; 0 leaves it to the links."},
     {"host_hop", KEY_TIME, COST(host_hop_s), "What a CPU group adds to the latency of each hop.", DELAY},
@@ -95,6 +115,10 @@ static const struct key library_keys[] = {
     {"nvls", KEY_BOOL, KEY(library.nvls), "Whether NCCL may choose to reduce in scale-up switches."},
     {"sharp", KEY_BOOL, KEY(library.sharp), "Whether NCCL may choose to reduce in the network's switches."},
     {"pxn", KEY_BOOL, KEY(library.pxn), "Whether a send leaves its domain through the chip on the receiver's rail."},
+    {"direct_ranks", KEY_INTEGER, KEY(library.direct_ranks),
+     "Up to this many ranks in one switched domain send straight to each other."},
+    {"auto_dispatch", KEY_BOOL, KEY(library.auto_dispatch),
+     "Whether experts' tokens may go by dispatch kernels where a job does not ask for them."},
     {"defaults", KEY_VALUE, KEY(defaults), "Costs on any chip.", .forms = FORM_MAP, .section = &library_costs_section},
     {"chips", KEY_VALUE, KEY(chips), "Costs that differ from the defaults, by the chip's name.", .forms = FORM_NAMED,
      .section = &library_costs_section},
@@ -116,8 +140,9 @@ static const struct value *resolve(struct reader *reader, const struct value *no
 
 static bool read_layers(struct reader *reader, const struct value *map, struct library_keys *keys)
 {
-    static const char *const own_keys[] = {"rules", "timeout", "retry_budget", "protocol", "nvls",
-                                           "sharp", "pxn",     "defaults",     "chips",    NULL};
+    const char *own_keys[COUNT_OF(library_keys)];
+    for (size_t i = 0; i < COUNT_OF(library_keys); i++)
+        own_keys[i] = library_keys[i].name;
     const struct value *overrides = value_without(reader->arena, map, own_keys);
     struct library *library = &keys->library;
     if (!read_section(reader, keys->defaults, &library_costs_section, &library->costs))

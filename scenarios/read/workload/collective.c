@@ -5,10 +5,36 @@
 #include "models/collective/algorithms/algorithm.h"
 #include "scenarios/read/workload/workload.h"
 
+struct dispatch_keys {
+    struct dispatch routing;
+    int32_t tokens, hidden, mode, phase;
+};
+
+#define DISPATCH(member) FIELD(struct dispatch_keys, member)
+
+static const struct key dispatch_keys[] = {
+    {"tokens", KEY_INTEGER, DISPATCH(tokens), "On each rank.", .required = true, .min = 1, .max = 1 << 24},
+    {"hidden", KEY_INTEGER, DISPATCH(hidden), "The elements of a token.", .required = true, .min = 1, .max = 1 << 17},
+    {"experts", KEY_INTEGER, DISPATCH(routing.experts), "On all the ranks together.", .required = true, .min = 1,
+     .max = 1 << 20},
+    {"top_k", KEY_INTEGER, DISPATCH(routing.top_k), "The experts of one token.", .required = true, .min = 1, .max = 64},
+    {"expert_groups", KEY_INTEGER, DISPATCH(routing.expert_groups), "For node-limited routing; 1 by default.",
+     .min = 1},
+    {"top_groups", KEY_INTEGER, DISPATCH(routing.top_groups), "The groups that a token may reach; all by default.",
+     .min = 1},
+    {"mode", KEY_CHOICE, DISPATCH(mode), "Which of DeepEP's kernels; normal by default.",
+     .choices = (const char *const[]){"normal", "low-latency", NULL}},
+    {"phase", KEY_CHOICE, DISPATCH(phase), "To the experts, the default, or back.",
+     .choices = (const char *const[]){"dispatch", "combine", NULL}},
+    {0},
+};
+static const struct section dispatch_section = {.keys = dispatch_keys, .size = sizeof(struct dispatch_keys)};
+
 struct collective_keys {
     struct collective_workload settings;
     const struct value *ranks, *sizes;
     int32_t root;
+    struct dispatch_keys dispatch;
 };
 
 #define KEY(member) FIELD(struct collective_keys, member)
@@ -20,6 +46,9 @@ static const struct key collective_keys[] = {
     {"size", KEY_BYTES, CALL(bytes), "One rank's whole buffer, as in nccl-tests.", .max = CALL_BYTES_MAX},
     {"sizes", KEY_VALUE, KEY(sizes), "Instead of `size`: for each rank, a list of what it sends to each rank.",
      .forms = FORM_LIST, .only = "all_to_all"},
+    {"dispatch", KEY_SECTION, KEY(dispatch),
+     "Instead of `size`: tokens that go to their experts, as DeepEP sends them.", .section = &dispatch_section,
+     .only = "all_to_all"},
     {"algorithm", KEY_KIND, CALL(algorithm), "auto, the default, picks as the library would.", .kinds = algorithms},
     {"ranks", KEY_VALUE, KEY(ranks), "Those that take part, in the group's order; all by default.",
      .forms = FORM_RANKS},
@@ -93,10 +122,40 @@ static bool read_matrix(struct reader *reader, const struct value *rows, int32_t
     return true;
 }
 
+static bool read_dispatch(struct reader *reader, const struct value *node, struct collective_keys *keys)
+{
+    struct call *call = &keys->settings.call;
+    struct dispatch *routing = &keys->dispatch.routing;
+    const struct value *at = value_get(node, "dispatch");
+    for (const char *const *key = (const char *const[]){"size", "sizes", "algorithm", "verify", NULL}; *key; key++)
+        if (value_get(node, *key))
+            return FAIL_AT(reader, value_get(node, *key), "does not go with `dispatch`");
+    routing->expert_groups = MAX(routing->expert_groups, 1);
+    routing->top_groups = routing->top_groups ? routing->top_groups : routing->expert_groups;
+    if (routing->experts % keys->settings.ranks.count || routing->experts % routing->expert_groups)
+        return FAIL_AT(reader, value_at(at, "experts"), "must be a multiple of the %d ranks, and of expert_groups",
+                       keys->settings.ranks.count);
+    if (routing->top_groups > routing->expert_groups)
+        return FAIL_AT(reader, value_at(at, "top_groups"), "exceeds expert_groups, which is %d",
+                       routing->expert_groups);
+    int32_t reachable = routing->experts / routing->expert_groups * routing->top_groups;
+    if (routing->top_k > reachable)
+        return FAIL_AT(reader, value_at(at, "top_k"), "exceeds the %d experts that a token may reach", reachable);
+    routing->kept = 1;
+    routing->low_latency = keys->dispatch.mode;
+    call->dispatch = routing;
+    call->combine = keys->dispatch.phase;
+    call->dtype = call->dtype == DTYPE_BYTES ? DTYPE_BF16 : call->dtype;
+    call->bytes = token_bytes(call->dtype, keys->dispatch.hidden) * keys->dispatch.tokens * routing->top_k;
+    return true;
+}
+
 static bool read_size(struct reader *reader, const struct value *node, struct collective_keys *keys)
 {
     struct call *call = &keys->settings.call;
     const struct value *size = value_get(node, "size");
+    if (value_get(node, "dispatch"))
+        return read_dispatch(reader, node, keys);
     if (keys->sizes)
         return size ? FAIL_AT(reader, size, "give either 'size' or 'sizes', not both")
                     : read_matrix(reader, keys->sizes, keys->settings.ranks.count, call);

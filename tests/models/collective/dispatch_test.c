@@ -130,3 +130,49 @@ Test(dispatch, auto_does_not_forward_over_links_slower_than_the_network)
     cr_assert_eq(plan_of(slow_nodes, dispatch, 0, 32, false).lanes.count, 32 * 31);
     cr_assert_eq(plan_of(NODES(32), dispatch, 0, 32, false).lanes.count, 32 * (7 + 3));
 }
+
+static const char deepep[] =
+    "system: {preset: dgx-h800, chips: 8}\nworkload: {kind: collective, op: all_to_all, dtype: fp8,\n"
+    "  dispatch: {tokens: 4096, hidden: 7168, experts: 256, top_k: 8}}\n";
+#define TIME_US(...) (1e6 * test_number(SIMULATE(deepep, __VA_ARGS__), "time_s"))
+
+/* A token misses a rank's 32 experts with the chance C(224, 8) / C(256, 8), and has 56 scales of 4 bytes. */
+Test(dispatch, a_token_goes_once_to_each_rank_or_in_low_latency_mode_to_each_expert)
+{
+    const char *star = "system={fabric: [{kind: switch, size: 8, bandwidth: 1 GB/s}]}";
+    double missed = 1, sent_us = 4096 * (7168 + 224) * 7 / 1e3;
+    for (int pick = 0; pick < TOP_K; pick++)
+        missed *= (224.0 - pick) / (256 - pick);
+    ASSERT_NEAR(TIME_US(star), sent_us * (1 - missed), 1e-3);
+    ASSERT_NEAR(TIME_US(star, "workload.dispatch.mode=low-latency"), sent_us, 1e-6);
+}
+
+/* deepseek-ai/DeepEP's README. */
+Test(dispatch, deepep_takes_as_long_as_published)
+{
+    ASSERT_NEAR(TIME_US("system.chips=8"), 1047.8, 0.1);
+    ASSERT_NEAR(TIME_US("workload.dispatch.phase=combine", "workload.dtype=bf16"), 1967.7, 0.1);
+    ASSERT_NEAR(TIME_US("system.chips=32", "workload.dispatch.tokens=128", "workload.dispatch.mode=low-latency"), 155,
+                0.1);
+}
+
+Test(dispatch, routing_that_cannot_be_is_refused)
+{
+    ASSERT_CONTAINS(REFUSAL(deepep, "workload.dispatch.experts=100"), "multiple of the 8 ranks");
+    ASSERT_CONTAINS(REFUSAL(deepep, "workload.dispatch.top_groups=2"), "exceeds expert_groups");
+    ASSERT_CONTAINS(REFUSAL(deepep, "workload.dispatch.experts=8", "workload.dispatch.top_k=9"), "the 8 experts");
+    ASSERT_CONTAINS(REFUSAL(deepep, "workload.size=1 GB"), "does not go with");
+}
+
+/* Dispatches are half of the all-to-alls, and take 7,392 bytes a token for 14,336. */
+Test(dispatch, training_in_fp8_shortens_only_the_dispatches)
+{
+    const char *job = "system: {chip: h100, fabric: [{kind: switch, size: 8, bandwidth: 10 GB/s}]}\n" DEEPSEEK(8);
+    for (int mode = 0; mode < 3; mode++) {
+        const char *set =
+            FORMAT("workload.routing.dispatch=%s", (const char *[]){"per-expert", "per-domain", "low-latency"}[mode]);
+        ASSERT_NEAR(exposed_s(SIMULATE(job, set, "runtime.library=ideal", "workload.routing.dtype=fp8")) /
+                        exposed_s(SIMULATE(job, set, "runtime.library=ideal")),
+                    (1 + 7392.0 / 14336) / 2, 1e-3);
+    }
+}

@@ -39,7 +39,7 @@ static uint64_t draw(uint64_t *seed, uint64_t count)
 /* The same seed gives the same scenario, but that one `@` is `speedup` times as fast. */
 static const char *draw_scenario(uint64_t seed, double speedup)
 {
-    static const char *const libraries[] = {"nccl", "nccl", "nccl", "nccl", "hccl", "ideal"};
+    static const char *const libraries[] = {"nccl", "nccl", "nccl", "nccl", "hccl", "ideal", "rccl", "xla"};
     const struct machine *machine = &machines[draw(&seed, COUNT_OF(machines))];
     struct text text = {.arena = test_arena()};
     uint64_t slots = 0;

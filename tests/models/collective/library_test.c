@@ -206,3 +206,38 @@ Test(collective_library, defaults_and_overrides)
     ASSERT_CONTAINS(REFUSAL(dgx, "runtime.library.lanch=1 us"), "did you mean 'launch'");
     ASSERT_CONTAINS(REFUSAL(dgx, "runtime.library.network.efficiency=0"), "runtime.library.network.efficiency");
 }
+
+/* Each of the 8 rings carries 2(n-1)/n of an eighth of the buffer over links of its own, in the nodes and between them.
+ */
+Test(collective_library, rings_through_full_meshes_take_every_link_once)
+{
+    const char *nodes = "system: {fabric: [{kind: full-mesh, size: 8, bandwidth: 1 GB/s}, {kind: fat-tree, size: 4, "
+                        "leaf: 32, bandwidth: 1 GB/s}]}\n"
+                        "workload: {kind: collective, op: all_reduce, size: 256 MB, algorithm: multi-ring}";
+    ASSERT_NEAR(test_number(SIMULATE(nodes), "collective.bus_bytes_per_s"), 8e9, 1e-6);
+    ASSERT_NEAR(
+        test_number(SIMULATE(nodes, "system.fabric.1.size=3", "workload.size=192 MB"), "collective.bus_bytes_per_s"),
+        8e9, 1e-6);
+}
+
+/* Half of the buffer crosses the link in the package in 1/600 of its time, and then the torus's six links likewise. */
+Test(collective_library, dies_in_a_torus_fill_its_links)
+{
+    double bus = BUS("system={preset: tpu-v7-dies, chips: 128}", "runtime.library=ideal");
+    cr_assert(bus > 0.85 * 600e9 && bus <= 600e9, "%g", bus);
+}
+
+#define TIME_US(...) (1e6 * test_number(SIMULATE(dgx, __VA_ARGS__), "time_s"))
+
+/* hisohara/ai-scripts, Horacehxw/msModeling and AI-Hypercomputer/tpu-recipes. */
+Test(collective_library, other_makers_libraries_take_as_long_as_measured)
+{
+    ASSERT_NEAR(TIME_US("system.preset=mi300x-mesh", "workload.size=64 KiB"), 14.25, 0.15);
+    ASSERT_NEAR(TIME_US("system.preset=mi300x-mesh"), 47617, 0.03);
+    ASSERT_NEAR(TIME_US("system={preset: mi325x-mesh, chips: 32}"), 47563, 0.05);
+    ASSERT_NEAR(
+        TIME_US("system={preset: cloudmatrix-384-dies, chips: 16}", "workload.op=all_gather", "workload.size=4554752"),
+        31.3, 0.1);
+    ASSERT_NEAR(TIME_US("system={preset: tpu-v7-torus, chips: 4}", "workload.op=all_gather", "workload.size=128 MiB"),
+                575.99, 0.05);
+}

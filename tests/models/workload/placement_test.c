@@ -131,7 +131,8 @@ Test(placement, a_job_on_a_pod_runs_as_on_a_slice_of_its_size)
 Test(placement, slices_wrap_from_a_whole_cube_up_and_cost_nothing)
 {
     /* An all-to-all crosses the middle of a side of k: k S / 4 B on a line, and half that on a ring. */
-    const char *yaml = POD(512) "workload: {kind: collective, op: all_to_all, size: 1 GB, algorithm: direct}";
+    const char *yaml = POD(512) "runtime: {library: ideal}\n"
+                                "workload: {kind: collective, op: all_to_all, size: 1 GB, algorithm: direct}";
     const struct value *cube = SIMULATE(yaml, "workload.chips=64"), *half = SIMULATE(yaml, "workload.chips=32");
     ASSERT_NEAR(test_number(cube, "time_s"), 4 * 1e9 / (8 * 50e9), 0.01);
     ASSERT_NEAR(test_number(half, "time_s"), 4 * 1e9 / (4 * 50e9), 0.01);

@@ -2,8 +2,8 @@
  *
  *     fit-collectives TABLE.csv LIBRARY.yaml OUT.yaml [SOURCE]
  *
- * Each figure that has no remark on its line is fitted, from its present value. The rows whose source has SOURCE in its
- * name take no part. */
+ * Each figure that has no remark on its line is fitted, from its present value. Only the rows whose system has the
+ * library of that file's name take part, and none whose source has SOURCE in its name. */
 #include "base/os/output.h"
 #include "models/workload/runtime_settings.h"
 #include "scenarios/calibrate/fit.h"
@@ -128,6 +128,8 @@ static bool read_samples(struct arena *arena, const char *path, const char *left
         struct scenario scenario = {0};
         if (!source.root || !scenario_resolve(arena, &source, NULL, &scenario, error))
             return false;
+        if (!strstr(refit->file->path, arena_printf(arena, "%s.yaml", scenario.experiment.runtime->library->name)))
+            continue;
         VEC_PUSH(arena, &refit->samples,
                  (struct sample){.experiment = scenario.experiment, .time_s = cell_number(*row, "time_us") / 1e6});
     }

@@ -55,6 +55,9 @@ struct table_kind {
     bool (*judge)(struct arena *arena, const comparison_vec *rows);
 };
 
+/* A `predict` for tables whose one measurement is the run's time. */
+void predict_time_us(const struct value *row, const struct value *summary, struct value *cells);
+
 /* Null on error. */
 const struct table_kind *table_kind_of(const struct table *table, const char *path, struct error *error);
 

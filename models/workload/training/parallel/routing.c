@@ -71,10 +71,12 @@ static struct expert_shares numbered_draw(struct arena *arena, const struct trai
         return (struct expert_shares){by_member, shares.imbalance, shares.dropped, .even = true};
     }
     bool automatic = training->routing.dispatch == DISPATCH_AUTO;
+    bool low_latency = training->routing.dispatch == DISPATCH_LOW_LATENCY;
     bool ideal = !context->library || context->library->kind == LIBRARY_IDEAL;
     struct dispatch dispatch = {model->experts,    model->top_k,       model->expert_groups,
-                                model->top_groups, 1 - shares.dropped, .may_go_direct = automatic};
-    if (training->routing.dispatch == DISPATCH_PER_DOMAIN || (automatic && !ideal && model->experts > 0))
+                                model->top_groups, 1 - shares.dropped, low_latency,
+                                automatic};
+    if (training->routing.dispatch == DISPATCH_PER_DOMAIN || low_latency || (automatic && !ideal && model->experts > 0))
         shares.dispatch = arena_copy(arena, &dispatch, 1, sizeof dispatch);
     return shares;
 }
@@ -100,20 +102,24 @@ struct expert_traffic routing_traffic(struct writer *writer, const struct expert
     double sent = training->routing.pad ? training->routing.capacity : 1 - shares->dropped;
     double block_bytes = ceil(most_tokens * top_k * row_bytes * sent / members / VALUE_BYTES) * VALUE_BYTES;
     const struct call *plain = writer_call(writer, CALL_ALL_TO_ALL, writer_dtype(writer), block_bytes * members, 0);
-    if (even && !shares->dispatch)
+    if (even && !shares->dispatch && !training->routing.fp8)
         return (struct expert_traffic){plain, plain, routed_rows};
 
+    double narrowed = training->routing.fp8 ? (double)token_bytes(DTYPE_FP8, training->model.hidden) / row_bytes : 1;
     int64_t *there = even ? NULL : NEW_ARRAY(writer->arena, int64_t, (int64_t)members * members);
     int64_t *back = even ? NULL : NEW_ARRAY(writer->arena, int64_t, (int64_t)members * members);
     for (int32_t from = 0; from < members && !even; from++) {
         for (int32_t to = 0; to < members; to++) {
             double rows = round((tokens ? tokens[from] : uniform) * top_k * shares->by_member[to]);
-            there[from * members + to] = back[to * members + from] = (int64_t)MIN(rows * row_bytes, 1e18);
+            there[from * members + to] = (int64_t)MIN(round(rows * row_bytes * narrowed), 1e18);
+            back[to * members + from] = (int64_t)MIN(rows * row_bytes, 1e18);
         }
     }
     struct call *calls = NEW_ARRAY(writer->arena, struct call, 2);
     calls[0] = calls[1] = *plain;
     calls[0].dispatch = calls[1].dispatch = shares->dispatch;
+    calls[0].dtype = training->routing.fp8 ? DTYPE_FP8 : plain->dtype;
+    calls[0].bytes = plain->bytes - (int64_t)((1 - narrowed) * (double)plain->bytes / members) * members;
     calls[0].matrix = there;
     calls[1].matrix = back;
     calls[1].combine = true;

@@ -1,7 +1,7 @@
 /* Expert dispatch and combine as DeepEP does them. A token goes once to each domain that has some of its experts, to
- * the member on the sender's rail, which hands it on to each of them. The two hops are pipelined, so they run together.
+ * the member on the sender's rail, which hands it on to their ranks. The two hops are pipelined, so they run together.
  * A combine retraces them, adding up a token's results before they leave the domain. */
-#include "models/collective/patterns/patterns.h"
+#include "models/collective/algorithms/algorithm.h"
 
 #include "base/map.h"
 
@@ -21,6 +21,11 @@ typedef VEC(struct hop) hop_vec;
 struct domain {
     int32_t first, count; /* places */
 };
+
+static const struct dispatch_costs *kernel_of(const struct builder *builder)
+{
+    return builder->call->dispatch->low_latency ? &builder->costs->low_latency_dispatch : &builder->costs->dispatch;
+}
 
 /* The chance that a token has no expert among `whole` of the groups and `held` experts in each of `partial` others. A
  * group is chosen for its best expert, so each chosen one has a pick, and the other picks fall evenly among them. */
@@ -106,27 +111,38 @@ static void add_hop(struct forwarding *forwarding, int32_t from, int32_t to, dou
         VEC_PUSH(forwarding->builder->scratch, &forwarding->hops, (struct hop){from, to, length});
 }
 
+/* What is left of a member's copies for that many members, if each token goes to them once. With twice their share of
+ * the picks, they are missed as often as two balanced sets both are. */
+static double merged(const struct forwarding *forwarding, int32_t from, double copies, int32_t members, double missed)
+{
+    const struct builder *builder = forwarding->builder;
+    double tokens = forwarding->tokens[from];
+    double balanced_picks = (double)builder->call->dispatch->top_k * members / builder->layout.count;
+    return copies > 0 ? fmin(copies, tokens * (1 - pow(missed, copies / tokens / balanced_picks))) : 0;
+}
+
 static void add_hops_into(struct forwarding *forwarding, struct domain domain)
 {
     const struct builder *builder = forwarding->builder;
     const struct layout *layout = &builder->layout;
     const int32_t *members = &layout->order[domain.first];
     double missed = domain_miss_chance(builder, domain);
-    double balanced_picks = (double)builder->call->dispatch->top_k * domain.count / layout->count;
+    double rank_missed = domain_miss_chance(builder, (struct domain){domain.first, 1});
+    bool merges = kernel_of(builder)->merges;
     double *handed_on = NEW_ARRAY(builder->scratch, double, (int64_t)domain.count *domain.count);
     for (int32_t place = 0; place < layout->count; place++) {
         int32_t from = layout->order[place];
         bool inside = place >= domain.first && place < domain.first + domain.count;
         int32_t relay = inside ? place - domain.first : relay_of(forwarding, domain, place);
-        double copies = 0, tokens = forwarding->tokens[from];
+        double copies = 0;
         for (int32_t to = 0; to < domain.count; to++) {
-            copies += routed(builder, from, members[to]);
-            handed_on[relay * domain.count + to] += routed(builder, from, members[to]);
+            double own = routed(builder, from, members[to]);
+            copies += own;
+            if (domain.count > 1)
+                handed_on[relay * domain.count + to] += merges ? merged(forwarding, from, own, 1, rank_missed) : own;
         }
-        /* A domain with twice its share of the picks is missed as often as two balanced ones both are. */
-        if (copies > 0)
-            add_hop(forwarding, from, members[relay],
-                    fmin(copies, tokens * (1 - pow(missed, copies / tokens / balanced_picks))));
+        add_hop(forwarding, from, members[relay],
+                merges || domain.count > 1 ? merged(forwarding, from, copies, domain.count, missed) : copies);
     }
     for (int32_t index = 0; index < domain.count * domain.count; index++)
         add_hop(forwarding, members[index / domain.count], members[index % domain.count], handed_on[index]);
@@ -151,9 +167,25 @@ static hop_vec list_hops(const struct builder *builder, int32_t domain_chips)
     return forwarding.hops;
 }
 
+/* The library's costs, with the kernel's in place of an all-to-all's. */
+static const struct library_costs *kernel_costs(const struct builder *builder)
+{
+    const struct dispatch_costs *kernel = kernel_of(builder);
+    if (kernel->scale_up_efficiency == 0)
+        return builder->costs;
+    struct library_costs *costs = NEW(builder->scratch, struct library_costs);
+    *costs = library_ideal.costs;
+    costs->launch_s = kernel->launch_s;
+    costs->scale_up.efficiency = kernel->scale_up_efficiency;
+    costs->network.efficiency = kernel->network_efficiency;
+    costs->network.hop_s[PROTOCOL_LL] = costs->network.all_to_all_hop_s = kernel->network_hop_s;
+    return costs;
+}
+
 /* The time for which messages keep each link busy, in units of the plan's elements. */
 struct loads {
     const struct layout *layout;
+    const struct library_costs *costs;
     bool pxn;
     struct route route;
     struct map by_link;
@@ -170,10 +202,13 @@ static void add_load(struct loads *loads, struct hop hop)
         return;
     VEC_EACH(path, &route->paths) {
         for (int32_t index = path->first; index < path->first + path->count; index++) {
-            int32_t link = route->links.items[index];
-            void **slot = map_slot(route->arena, &loads->by_link, (uint64_t)link);
+            const struct fabric_link *link = &fabric->links.items[route->links.items[index]];
+            const struct link_costs *costs =
+                fabric->tiers.items[link->tier].spec.scale_out ? &loads->costs->network : &loads->costs->scale_up;
+            void **slot = map_slot(route->arena, &loads->by_link, (uint64_t)route->links.items[index]);
             double *load = *slot = *slot ? *slot : NEW(route->arena, double);
-            *load += hop.length * path->share / (double)fabric->links.items[link].bytes_per_s;
+            *load += hop.length * path->share /
+                     ((double)link->bytes_per_s * costs->efficiency * costs->all_to_all_efficiency);
             loads->busiest = fmax(loads->busiest, *load);
         }
     }
@@ -182,7 +217,8 @@ static void add_load(struct loads *loads, struct hop hop)
 /* With `domain_chips` 0, of a plain all-to-all. It stops counting at `limit`. */
 static double busiest_load(const struct builder *builder, int32_t domain_chips, double limit)
 {
-    struct loads loads = {&builder->layout, builder->library->pxn, .route.arena = arena_create(builder->scratch)};
+    struct loads loads = {&builder->layout, domain_chips ? kernel_costs(builder) : builder->costs,
+                          builder->library->pxn, .route.arena = arena_create(builder->scratch)};
     hop_vec hops = domain_chips ? list_hops(builder, domain_chips) : (hop_vec){0};
     for (int32_t index = 0; index < hops.count && loads.busiest < limit; index++)
         add_load(&loads, hops.items[index]);
@@ -205,7 +241,7 @@ static int32_vec list_cuts(const struct builder *builder)
             int32_t chips = tier_dim_stride(tier, dim), domains = 0;
             for (int32_t place = 0; place < layout->count; place = layout_block_end(layout, place, chips))
                 domains++;
-            if (domains > outer_domains && (chips > 1 || tier->spec.scale_out))
+            if (domains > outer_domains)
                 VEC_PUSH(builder->scratch, &cuts, chips);
             outer_domains = domains;
         }
@@ -213,10 +249,17 @@ static int32_vec list_cuts(const struct builder *builder)
     return cuts;
 }
 
-int32_t dispatch_domain_chips(const struct builder *builder)
+/* The members that forward for each other are those of a node, a rack, or a row or plane of a grid, or each is on its
+ * own: whichever leaves the least work to the busiest link. Returns that size in chips, or 0 for a plain all-to-all. */
+static int32_t choose_domain_chips(const struct builder *builder)
 {
+    const struct dispatch *dispatch = builder->call->dispatch;
+    if (dispatch->may_go_direct && !builder->library->auto_dispatch)
+        return 0;
+    if (dispatch->low_latency && !kernel_of(builder)->merges)
+        return 1;
     int32_vec cuts = list_cuts(builder);
-    int32_t best = 0;
+    int32_t best = 1;
     double least = INFINITY;
     VEC_EACH(chips, &cuts) {
         double load = busiest_load(builder, *chips, least);
@@ -226,11 +269,14 @@ int32_t dispatch_domain_chips(const struct builder *builder)
         }
     }
     double limit = least * (1 + tie_margin);
-    return best > 0 && builder->call->dispatch->may_go_direct && busiest_load(builder, 0, limit) < limit ? 0 : best;
+    return dispatch->may_go_direct && busiest_load(builder, 0, limit) < limit ? 0 : best;
 }
 
-bool build_dispatch(struct builder *builder, int32_t domain_chips)
+static bool build(struct builder *builder)
 {
+    int32_t domain_chips = choose_domain_chips(builder);
+    if (domain_chips == 0)
+        return build_as(builder, &algorithm_direct);
     hop_vec hops = list_hops(builder, domain_chips);
     bool back = builder->call->combine;
     if (!builder_reserve(builder, hops.count, 0))
@@ -240,5 +286,12 @@ bool build_dispatch(struct builder *builder, int32_t domain_chips)
                      (struct span){0, (int64_t)fmin(hop->length, CALL_BYTES_MAX)});
     /* The members exchange their counts of tokens first, so none is handed on before its sender has joined. */
     builder->plan->together = true;
+    builder->costs = kernel_costs(builder);
     return true;
 }
+
+const struct algorithm algorithm_dispatch = {
+    .kind = {"dispatch", "Tokens go to their experts, or come back."},
+    .ops = OP(ALL_TO_ALL),
+    .build = build,
+};
