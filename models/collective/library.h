@@ -32,6 +32,7 @@ struct link_costs {
 struct dispatch_costs {
     bool merges; /* a token goes to a rank once, however many of its experts are there */
     double launch_s, scale_up_efficiency, network_efficiency, network_hop_s;
+    double mesh_efficiency; /* in place of `scale_up_efficiency` where chips link straight to chips; or 0 */
 };
 
 /* What a library costs on one kind of chip. Zero costs nothing, but for efficiencies and chunks. */

@@ -176,7 +176,8 @@ static const struct library_costs *kernel_costs(const struct builder *builder)
     struct library_costs *costs = NEW(builder->scratch, struct library_costs);
     *costs = library_ideal.costs;
     costs->launch_s = kernel->launch_s;
-    costs->scale_up.efficiency = kernel->scale_up_efficiency;
+    bool on_mesh = kernel->mesh_efficiency > 0 && !layout_is_switched(&builder->layout);
+    costs->scale_up.efficiency = on_mesh ? kernel->mesh_efficiency : kernel->scale_up_efficiency;
     costs->network.efficiency = kernel->network_efficiency;
     costs->network.hop_s[PROTOCOL_LL] = costs->network.all_to_all_hop_s = kernel->network_hop_s;
     return costs;

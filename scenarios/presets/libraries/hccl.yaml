@@ -23,7 +23,7 @@ defaults:
     simple_hop: 3.03 us
     send_hop: 3 us            # assumed: likewise
     all_to_all_hop: 3 us      # assumed: likewise
-    all_to_all_efficiency: 0.87   # one die moves 167 of 196 GB/s to another (arXiv:2506.12708)
+    all_to_all_efficiency: 0.89   # one die moves 167 of 196 GB/s to another (arXiv:2506.12708)
     peer: 0.2 us              # assumed
     buffer: 32 MB
     fill: 0.104
@@ -42,6 +42,7 @@ defaults:
     merges: false
     launch: 90 us             # assumed: as in low-latency mode
     scale_up_efficiency: 0.5
+    mesh_efficiency: 0.85     # assumed: a mesh's links are each too slow to strain the kernel
     network_efficiency: 0.86  # assumed: as DeepEP's
     network_hop: 30 us        # assumed: likewise
   low_latency_dispatch:

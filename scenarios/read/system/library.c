@@ -41,6 +41,8 @@ static const struct key dispatch_keys[] = {
     {"launch", KEY_TIME, DISPATCH(launch_s), "From the start of the kernel until it can send.", DELAY},
     {"scale_up_efficiency", KEY_FRACTION, DISPATCH(scale_up_efficiency),
      "The share of a scale-up link that carries tokens; 0 leaves every cost as an all-to-all's."},
+    {"mesh_efficiency", KEY_FRACTION, DISPATCH(mesh_efficiency),
+     "The same where chips link straight to chips, if it differs."},
     {"network_efficiency", KEY_FRACTION, DISPATCH(network_efficiency), "The same for a NIC.", EFFICIENCY},
     {"network_hop", KEY_TIME, DISPATCH(network_hop_s), "What is added to the latency of a NIC.", DELAY},
     {0},
