@@ -118,6 +118,7 @@ const CASES = {
             [tier('pcie-tree', {size: 4, leaf: 2}), tier('full-mesh', {dims: [3, 3]})],
             [tier('switch', {size: 2}), tier('fat-tree', {size: 16, leaf: 4, routing: 'ecmp'})],
             [{kind: 'links', file: 'links.csv'}, tier('dragonfly', {size: 12, leaf: 2, group: 2, global_links: 1})],
+            [tier('hyperx', {size: 8, routers: [2, 2]}), tier('long-haul', {size: 3, distance_km: 1})],
         ];
         fabrics.forEach((fabric, index) =>
             run('tiers', {name: `f${index}`, system: {fabric}, workload: {kind: 'collective', op: 'all_to_all',

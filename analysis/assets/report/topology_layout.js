@@ -188,8 +188,32 @@ function gridLayout(scene) {
         paths: (from, to) => gridPaths(scene, pitch, from, to)};
 }
 
+/** Sites' gateways on a circle, each with the top switches of its site outside it. Gateways are numbered last.
+ * @param {Scene} scene @returns {Layout} */
+function sitesLayout({fabric, links, width}) {
+    const sorted = (/** @type {number[]} */ nodes) => [...new Set(nodes)].sort((a, b) => a - b);
+    const gateways = sorted(links.map(({a, b}) => Math.max(a, b)));
+    const tops = sorted(links.map(({a, b}) => Math.min(a, b))).filter(node => !gateways.includes(node));
+    /** @type {Map<number, Vertex>} */
+    const switches = new Map(), radius = 140;
+    /** @type {Caption[]} */
+    const captions = [];
+    [tops, gateways].forEach((nodes, depth) =>
+        switchVertices(fabric, nodes, CIRCLE_VERTICES_MAX, switches).forEach((vertex, i, ring) => {
+            const angle = 2 * Math.PI * (i + 0.5) / ring.length, reach = radius * (depth ? 0.6 : 1);
+            Object.assign(vertex, {x: width / 2 + reach * Math.sin(angle), y: radius + 20 - reach * Math.cos(angle),
+                size: Math.min(8, 2 * reach / ring.length)});
+            if (depth && ring.length <= 16)
+                captions.push([vertex.x, vertex.y + 20, vertex.name, 'center']);
+        }));
+    return {height: 2 * radius + 40, captions, vertexOf: node => switches.get(node),
+        paths: (from, to) => [bentPath(from, to)]};
+}
+
 /** @param {Scene} scene */
 function layoutKind({fabric, shape, links}) {
+    if (links.length && links.every(({a, b}) => Math.min(a, b) >= fabric.chips))
+        return sitesLayout;
     if (shape.direct && (shape.dims?.length ?? 0) > 1)
         return gridLayout;
     return !shape.flat && links.some(({a, b}) => Math.max(a, b) >= fabric.chips) ? treeLayout
