@@ -4,6 +4,20 @@
 #include "analysis/fields.h"
 #include "base/json.h"
 
+/* Such as "tp pp dp (linear)", without the axes that have one member. Empty for the default. */
+static const char *placement_text(struct arena *arena, const struct value *layout)
+{
+    const struct value *placement = value_get(layout, "placement");
+    struct text text = {.arena = arena};
+    if (!placement)
+        return "";
+    VEC_EACH(axis, &value_get(placement, "order")->children)
+        if (number_of(layout, (*axis)->text) > 1)
+            text_printf(&text, "%s ", (*axis)->text);
+    text_printf(&text, "(%s)", value_get_text(placement, "policy", ""));
+    return text.data;
+}
+
 static void add_table(const struct value *layouts, struct text *out)
 {
     static const char *const degrees[] = {"tp", "cp", "dp", "pp", "vpp", "ep", "micro_batch"};
@@ -16,6 +30,7 @@ static void add_table(const struct value *layouts, struct text *out)
         columns_add(&table, choices[i], true);
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         columns_add(&table, figures[i], false);
+    columns_add(&table, "placement", true);
     double best_s = number_of(layouts->children.items[0], "step_time_s");
     VEC_EACH(layout, &layouts->children) {
         for (size_t i = 0; i < COUNT_OF(degrees); i++)
@@ -26,6 +41,7 @@ static void add_table(const struct value *layouts, struct text *out)
         columns_cell(&table, "%.3fx", best_s > 0 ? number_of(*layout, "step_time_s") / best_s : 1);
         columns_cell(&table, "%.1f%%", 100 * number_of(*layout, "mfu"));
         columns_cell(&table, "%s", bytes_of(*layout, "peak_memory_bytes").text);
+        columns_cell(&table, "%s", placement_text(out->arena, *layout));
     }
     columns_text(&table, out);
 }
@@ -36,10 +52,11 @@ static void add_sets(const struct value *layout, struct text *out)
     for (int32_t i = 0; i < set->children.count; i++) {
         const struct value *value = set->children.items[i];
         text_printf(out, "%s--set %s=", i == 0 ? "  " : i % 3 == 0 ? " \\\n  " : " ", value->key);
-        if (value->kind == VALUE_TEXT)
-            text_printf(out, "%s", value->text);
-        else
+        const char *quote = value->kind == VALUE_MAP ? "'" : "";
+        text_printf(out, "%s", value->kind == VALUE_TEXT ? value->text : quote);
+        if (value->kind != VALUE_TEXT)
             value_to_json(value, false, out);
+        text_printf(out, "%s", quote);
     }
     text_printf(out, "\n");
 }
@@ -58,6 +75,8 @@ static void add_counts(const struct value *search, const struct value *layouts, 
     if (number_of(search, "failed") > 0)
         text_printf(out, "  %9s failed to run. The first: %s\n", count_of(search, "failed").text,
                     value_get_text(search, "first_failure", ""));
+    if (number_of(search, "placements") + number_of(search, "placements_untried") > 0)
+        text_printf(out, "Other placements of those listed: %s tried, and %s left untried.\n", count_of(search, "placements").text, count_of(search, "placements_untried").text);
     if (number_of(search, "untried") == 0 || layouts->children.count == 0)
         return;
     double bound_s = number_of(search, "untried_bound_s"),

@@ -170,6 +170,7 @@ bool planning_read(struct arena *arena, const struct scenario_source *source, co
         return false;
     search->experiment = &scenario->experiment;
     search->training = training;
+    search->placements = !value_get(written, "placement");
     search->given = given_layout(arena, &(struct scenario_source){source->path, healthy, source->stored});
     return true;
 }

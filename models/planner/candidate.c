@@ -27,10 +27,11 @@ void candidate_bound_roughly(const struct search *search, struct candidate *cand
     candidate->rough_s = bound_rough_s(&training, search->experiment->workload.rank_count, search->experiment->system);
 }
 
-static struct experiment experiment_with(struct arena *arena, const struct search *search,
+static struct experiment experiment_with(struct arena *arena, const struct search *search, const struct candidate *candidate,
                                          const struct training *training)
 {
     struct experiment experiment = *search->experiment;
+    experiment.placement = candidate->placement ? candidate->placement : experiment.placement;
     experiment.workload = (struct workload){
         .kind = experiment.workload.kind, .settings = training, .rank_count = experiment.workload.rank_count};
     assembly_describe(arena, training, &experiment.workload);
@@ -65,7 +66,7 @@ void candidate_examine(const struct search *search, struct floors *floors, struc
     }
     struct arena *arena = arena_create(NULL);
     struct error error;
-    const struct experiment experiment = experiment_with(arena, search, &training);
+    const struct experiment experiment = experiment_with(arena, search, candidate, &training);
     struct build_context context = {experiment.system, experiment.runtime->library, .seed = experiment.seed};
     context.chip_of_rank =
         placement_chips(arena, experiment.placement, experiment.system, &experiment.workload, &error);
@@ -128,7 +129,7 @@ static bool outgrows_estimate(const struct search *search, const struct training
     if (training->routing.skew == 0 && training->optimizer.kind != OPTIMIZER_MUON)
         return false;
     struct arena *arena = arena_create(NULL);
-    const struct experiment experiment = experiment_with(arena, search, training);
+    const struct experiment experiment = experiment_with(arena, search, candidate, training);
     struct built_workload built;
     bool outgrows = trial_build(arena, &experiment, NULL, &built, &(text_vec){0}, &(struct error){0}) &&
                     !fits(search, &built, candidate);
@@ -144,7 +145,7 @@ void candidate_simulate(const struct search *search, struct run_limits limits, s
         return;
     }
     struct arena *arena = arena_create(NULL);
-    const struct experiment experiment = experiment_with(arena, search, &training);
+    const struct experiment experiment = experiment_with(arena, search, candidate, &training);
     struct watch watch = {limits, candidate, .steps = training.steps};
     const struct trial_options options = {.run = {.context = &watch, .on_progress = goes_on}};
     struct trial trial = {0};

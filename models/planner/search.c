@@ -2,7 +2,8 @@
 
 #include "base/os/clock.h"
 #include "base/os/parallel.h"
-#include "models/planner/candidate.h"
+#include "models/planner/placements.h"
+#include "models/workload/placement.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,6 +19,9 @@ static const double FIRST_ALLOWANCE_S = 0.25, ALLOWANCE_GROWTH = 4;
 
 /* How far past its time limit a search goes while it has simulated nothing. */
 static const double GRACE_S = 60;
+
+/* Of the time limit, which is kept for placements. */
+static const double PLACEMENT_SHARE = 0.2;
 
 typedef VEC(struct candidate *) candidate_list;
 
@@ -255,6 +259,29 @@ static void run_search(struct searcher *searcher)
     }
 }
 
+/* The list keeps its layouts, but they may change places. */
+static struct placement_counts search_placements(struct searcher *searcher)
+{
+    const struct search *search = searcher->search;
+    int32_t count = MIN(searcher->best.count, search->top);
+    double ends_at_s = fmax(searcher->ends_at_s, clock_wall_s()) + search->time_limit_s * PLACEMENT_SHARE;
+    struct placement_counts counts = placements_improve(searcher->arena, search, &searcher->floors, searcher->best.items, count,
+        search->simulations_max - searcher->simulated, search->exhaustive ? INFINITY : ends_at_s);
+    for (searcher->best.count = 0; searcher->best.count < count;)
+        rank_among_best(searcher, searcher->best.items[searcher->best.count]);
+    return counts;
+}
+
+static void put_placement(const struct placement *placement, struct value *item, struct value *set)
+{
+    struct value *map = value_put_map(item, "placement");
+    value_put_text(map, "policy", placement_policy_names[placement->policy]);
+    struct value *order = value_put_list(map, "order");
+    VEC_EACH(axis, &placement->order)
+        value_put_text(order, NULL, *axis);
+    value_put(set, "placement", value_copy(item->arena, map));
+}
+
 static void put_layout(const struct search *search, const struct candidate *candidate, struct value *item)
 {
     const int32_t *of = candidate->knobs.of;
@@ -277,6 +304,8 @@ static void put_layout(const struct search *search, const struct candidate *cand
         value_put_number(item, "mfu", candidate->mfu);
         value_put_number(item, "tokens_per_s", candidate->tokens_per_s);
     }
+    if (candidate->placement)
+        put_placement(candidate->placement, item, set);
     value_put(item, "set", set);
 }
 
@@ -312,14 +341,13 @@ static struct tally count_layouts(const struct searcher *searcher)
     return tally;
 }
 
-static void put_results(const struct searcher *searcher, struct value *result)
+static void put_results(const struct searcher *searcher, struct tally tally, struct placement_counts placements, struct value *result)
 {
     const struct search *search = searcher->search;
     struct value *layouts = value_put_list(result, "layouts");
     for (int32_t index = 0; index < MIN(searcher->best.count, search->top); index++)
         put_layout(search, searcher->best.items[index], value_put_map(layouts, NULL));
 
-    struct tally tally = count_layouts(searcher);
     struct value *counts = value_put_map(result, "search");
     value_put_number(counts, "layouts", searcher->all.count);
     value_put_number(counts, "simulated", tally.simulated);
@@ -327,6 +355,8 @@ static void put_results(const struct searcher *searcher, struct value *result)
     value_put_number(counts, "too_slow", tally.too_slow);
     value_put_number(counts, "untried", tally.untried);
     value_put_number(counts, "failed", tally.failed);
+    value_put_number(counts, "placements", placements.tried);
+    value_put_number(counts, "placements_untried", placements.untried);
     if (tally.untried > 0)
         value_put_number(counts, "untried_bound_s", tally.untried_bound_s);
     if (tally.first_failed)
@@ -340,7 +370,7 @@ struct value *search_layouts(struct arena *arena, const struct search *search, s
     struct searcher searcher = {.arena = arena_create(arena),
                                 .search = search,
                                 .allowance_s = search->exhaustive ? INFINITY : FIRST_ALLOWANCE_S,
-                                .ends_at_s = clock_wall_s() + search->time_limit_s};
+                                .ends_at_s = clock_wall_s() + search->time_limit_s * (1 - search->placements * PLACEMENT_SHARE)};
     searcher.floors = (struct floors){.arena = arena_create(searcher.arena), .lock = PTHREAD_MUTEX_INITIALIZER};
     int32_t rank_count = search->experiment->workload.rank_count;
     knobs_vec layouts = {0};
@@ -356,11 +386,13 @@ struct value *search_layouts(struct arena *arena, const struct search *search, s
     if (given >= 0)
         start_from_given(&searcher, &candidates[given]);
     run_search(&searcher);
+    struct tally tally = count_layouts(&searcher);
+    struct placement_counts placements = search->placements ? search_placements(&searcher) : (struct placement_counts){0};
 
     struct value *result = value_create(arena, VALUE_MAP);
     value_put_number(result, "chips", rank_count);
     value_put_number(result, "capacity_bytes", search_capacity_bytes(search));
-    put_results(&searcher, result);
+    put_results(&searcher, tally, placements, result);
     for (int32_t index = 0; index < layouts.count; index++)
         if (candidates[index].arena)
             arena_destroy(candidates[index].arena);

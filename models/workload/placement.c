@@ -8,6 +8,8 @@
 #include <gsl/gsl_randist.h>
 #include <string.h>
 
+const char *const placement_policy_names[] = {"topology-aware", "linear", "random", NULL};
+
 /* Those that multiply to the ranks, fastest first. Ranks that no axis accounts for make a last one, with no name. */
 static axis_vec placement_axes(struct arena *arena, const struct workload *workload)
 {

@@ -9,6 +9,8 @@ enum placement_policy {
     PLACEMENT_RANDOM,
 };
 
+extern const char *const placement_policy_names[];
+
 struct placement {
     enum placement_policy policy;
     int32_vec chips;  /* the pool, in order; empty is every chip */

@@ -11,12 +11,11 @@ struct placement_entry {
     const struct file *file;
 };
 
-static const char *const policy_names[] = {"topology-aware", "linear", "random", NULL};
 
 #define ENTRY(member) FIELD(struct placement_entry, member)
 static const struct key placement_keys[] = {
     {"policy", KEY_CHOICE, ENTRY(policy), "How ranks take the chips: linear if those are given, else topology-aware.",
-     .choices = policy_names},
+     .choices = placement_policy_names},
     {"chips", KEY_VALUE, ENTRY(chips), "The chips to use, in order; all by default.", .forms = FORM_RANKS},
     {"file", KEY_FILE, ENTRY(file), "CSV with the columns rank and chip, instead of `chips`."},
     {"order", KEY_VALUE, ENTRY(order), "Axes, fastest first, such as [tp, pp, dp].", .forms = FORM_LIST},
@@ -82,7 +81,7 @@ bool read_placement_value(struct reader *reader, const struct value *at, const s
     int32_t chip_count = experiment->system->fabric->chip_count, policy = 0;
     *placement = (struct placement){.seed = experiment->seed};
     if (at->kind == VALUE_TEXT && isalpha((unsigned char)at->text[0])) {
-        bool known = read_choice(reader, at, policy_names, &policy);
+        bool known = read_choice(reader, at, placement_policy_names, &policy);
         placement->policy = (enum placement_policy)policy;
         return known;
     }
