@@ -76,7 +76,8 @@ static void add_counts(const struct value *search, const struct value *layouts, 
         text_printf(out, "  %9s failed to run. The first: %s\n", count_of(search, "failed").text,
                     value_get_text(search, "first_failure", ""));
     if (number_of(search, "placements") + number_of(search, "placements_untried") > 0)
-        text_printf(out, "Other placements of those listed: %s tried, and %s left untried.\n", count_of(search, "placements").text, count_of(search, "placements_untried").text);
+        text_printf(out, "Other placements of those listed: %s tried, and %s left untried.\n",
+                    count_of(search, "placements").text, count_of(search, "placements_untried").text);
     if (number_of(search, "untried") == 0 || layouts->children.count == 0)
         return;
     double bound_s = number_of(search, "untried_bound_s"),

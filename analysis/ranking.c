@@ -37,6 +37,13 @@ static void copy_headlines(struct value *item, const struct stored_run *run)
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         copy_field(item, fields[i], summary, fields[i]);
     copy_field(item, "cost_usd", summary, "network.cost_usd");
+    copy_field(item, "power_w", summary, "network.power_w");
+    if (value_get(summary, "chips_power_w")) {
+        double total_w = value_get_number(summary, "chips_power_w", 0) + value_get_number(item, "power_w", 0);
+        value_put_number(item, "total_power_w", total_w);
+        if (run->verdict.outcome == OUTCOME_COMPLETED)
+            value_put_number(item, "energy_j", total_w * ranking_step_s(&run->figures));
+    }
     copy_field(item, "cause", summary, "diagnosis.cause");
     copy_field(item, "goodput", summary, "campaign.goodput");
     if (run->figures.campaign.goodput > 0)

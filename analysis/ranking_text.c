@@ -14,7 +14,7 @@ struct view {
     struct columns table;
     const text_vec *paths;
     const char *ranked_by;
-    bool names_differ, costs_differ, ranked_shown;
+    bool names_differ, costs_differ, powers_differ, ranked_shown;
     double best; /* the first point's ranked value */
 };
 
@@ -35,8 +35,8 @@ static const char *short_path(const text_vec *paths, const char *path)
 
 static void add_headings(struct view *view)
 {
-    static const char *const figures[] = {"time",    "step time",      "MFU",         "memory",
-                                          "goodput", "effective step", "network cost"};
+    static const char *const figures[] = {"time",    "step time",      "MFU",          "memory",
+                                          "goodput", "effective step", "network cost", "network power"};
     columns_add(&view->table, "run", false);
     columns_add(&view->table, "scenario", true);
     columns_add(&view->table, "case", true);
@@ -80,6 +80,8 @@ static void add_figures(struct view *view, const struct value *run)
                          : "");
     add_seconds(table, run, "effective_step_time_s", true);
     columns_cell(table, "%s%s", cost ? "$" : "", cost ? format_count(llround(fmin(cost->number, 9e18))).text : "");
+    const struct value *power = view->powers_differ ? value_get(run, "power_w") : NULL;
+    columns_cell(table, "%s", power ? format_si(power->number, "W").text : "");
 }
 
 static void add_row(struct view *view, const struct value *run)
@@ -110,13 +112,14 @@ static void add_table(const struct value *ranking, const text_vec *paths, int32_
                         .paths = paths,
                         .ranked_by = value_get_text(ranking, "ranked_by", ""),
                         .best = number_of(first, "ranked_value")};
-    static const char *const always_shown[] = {"time_s",  "step_time_s", "effective_step_time_s", "mfu",
-                                               "goodput", "cost_usd",    "peak_memory_bytes",     NULL};
+    static const char *const always_shown[] = {"time_s",   "step_time_s", "effective_step_time_s", "mfu", "goodput",
+                                               "cost_usd", "power_w",     "peak_memory_bytes",     NULL};
     view.ranked_shown = name_find(view.ranked_by, always_shown) < 0;
-    double cost_usd = number_of(first, "cost_usd");
+    double cost_usd = number_of(first, "cost_usd"), power_w = number_of(first, "power_w");
     VEC_EACH(run, &runs->children) {
         view.names_differ |= strcmp(value_get_text(*run, "name", ""), value_get_text(first, "name", "")) != 0;
         view.costs_differ |= value_get_number(*run, "cost_usd", cost_usd) != cost_usd;
+        view.powers_differ |= value_get_number(*run, "power_w", power_w) != power_w;
     }
     add_headings(&view);
     for (int32_t row = 0; row < MIN(top, runs->children.count); row++)

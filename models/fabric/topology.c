@@ -38,22 +38,28 @@ static void put_tier(struct value *map, const struct system *system, int32_t ind
     put_measures(map, system, index);
 }
 
+double topology_chips_power_w(const struct system *system)
+{
+    double power_w = 0;
+    for (int32_t chip = 0; chip < system->fabric->chip_count; chip++)
+        power_w += system_chip(system, chip)->power_w;
+    return power_w;
+}
+
 static void put_chips(struct value *map, const struct system *system)
 {
     int32_t *counts = NEW_ARRAY(map->arena, int32_t, system->chip_kinds.count);
     for (int32_t chip = 0; chip < system->fabric->chip_count; chip++)
         counts[system->kind_of_chip ? system->kind_of_chip[chip] : 0]++;
     struct value *kinds = value_put_list(map, "chip_kinds");
-    double power_w = 0;
     for (int32_t index = 0; index < system->chip_kinds.count; index++) {
         if (counts[index] == 0)
             continue;
         struct value *kind = value_put_map(kinds, NULL);
         value_put_text(kind, "name", system->chip_kinds.items[index].name);
         value_put_number(kind, "count", counts[index]);
-        power_w += counts[index] * system->chip_kinds.items[index].power_w;
     }
-    value_put_number(map, "chips_power_w", power_w);
+    value_put_number(map, "chips_power_w", topology_chips_power_w(system));
     if (system->prices && system->prices->chip_usd > 0)
         value_put_number(map, "chips_cost_usd", system->prices->chip_usd * system->fabric->chip_count);
 }

@@ -19,5 +19,8 @@ struct network_parts {
 /* Of one tier, or of all if `tier` is -1. Much quicker than topology_measure. With no price list, all is free. */
 struct network_parts topology_parts(const struct system *system, int32_t tier);
 
+/* What all the chips draw at full load. */
+double topology_chips_power_w(const struct system *system);
+
 /* The physical switches that a node stands for; 0 if a partly filled domain has no use for it. */
 int32_t topology_switches_in(const struct fabric *fabric, int32_t node);

@@ -27,8 +27,8 @@ void candidate_bound_roughly(const struct search *search, struct candidate *cand
     candidate->rough_s = bound_rough_s(&training, search->experiment->workload.rank_count, search->experiment->system);
 }
 
-static struct experiment experiment_with(struct arena *arena, const struct search *search, const struct candidate *candidate,
-                                         const struct training *training)
+static struct experiment experiment_with(struct arena *arena, const struct search *search,
+                                         const struct candidate *candidate, const struct training *training)
 {
     struct experiment experiment = *search->experiment;
     experiment.placement = candidate->placement ? candidate->placement : experiment.placement;

@@ -16,8 +16,8 @@ struct candidate {
     struct knobs knobs;
     enum verdict verdict;
     const struct placement *placement; /* null for the scenario's */
-    bool simulated; /* far enough to settle it */
-    double cost_s;  /* the CPU time that a simulation which was put off seemed to need */
+    bool simulated;                    /* far enough to settle it */
+    double cost_s;                     /* the CPU time that a simulation which was put off seemed to need */
     double rough_s, bound_s;
     double step_time_s, mfu, tokens_per_s, memory_bytes;
     const char *failure; /* in `arena` */

@@ -12,8 +12,9 @@ static const double WORTHWHILE = 0.99;
 
 /* Tensor parallelism has the most traffic and cannot hide it, so it stays innermost. The first is the default. */
 enum { AXES = 4 };
-static const char *const orders[][AXES] = {{"tp", "cp", "dp", "pp"}, {"tp", "cp", "pp", "dp"}, {"tp", "dp", "cp", "pp"},
-    {"tp", "dp", "pp", "cp"}, {"tp", "pp", "cp", "dp"}, {"tp", "pp", "dp", "cp"}};
+static const char *const orders[][AXES] = {{"tp", "cp", "dp", "pp"}, {"tp", "cp", "pp", "dp"},
+                                           {"tp", "dp", "cp", "pp"}, {"tp", "dp", "pp", "cp"},
+                                           {"tp", "pp", "cp", "dp"}, {"tp", "pp", "dp", "cp"}};
 
 struct attempt {
     struct candidate *layout;
@@ -28,7 +29,8 @@ struct attempts {
 };
 
 /* Whether no earlier placement of this workload gave every rank the same chip. */
-static bool is_new(struct arena *arena, const struct placement *placement, const struct system *system, const struct workload *workload, struct map *seen)
+static bool is_new(struct arena *arena, const struct placement *placement, const struct system *system,
+                   const struct workload *workload, struct map *seen)
 {
     const int32_t *chips = placement_chips(arena, placement, system, workload, &(struct error){0});
     uint64_t hash = 0;
@@ -45,7 +47,8 @@ static void list_attempts(struct arena *arena, struct attempts *attempts, struct
     const struct experiment *experiment = attempts->search->experiment;
     const struct training training = knobs_applied(attempts->search->training, &layout->knobs);
     struct arena *scratch = arena_create(arena);
-    struct workload workload = {.kind = experiment->workload.kind, .settings = &training, .rank_count = experiment->workload.rank_count};
+    struct workload workload = {
+        .kind = experiment->workload.kind, .settings = &training, .rank_count = experiment->workload.rank_count};
     assembly_describe(scratch, &training, &workload);
     struct map seen = {0};
     is_new(scratch, experiment->placement, experiment->system, &workload, &seen);
@@ -57,7 +60,8 @@ static void list_attempts(struct arena *arena, struct attempts *attempts, struct
             placement->policy = policy;
             placement->order = (text_vec){arena_copy(arena, orders[order], AXES, sizeof **orders), AXES, AXES};
             if (is_new(scratch, placement, experiment->system, &workload, &seen))
-                VEC_PUSH(arena, &attempts->list, (struct attempt){layout, {layout->knobs, .rough_s = layout->rough_s, .placement = placement}});
+                VEC_PUSH(arena, &attempts->list,
+                         (struct attempt){layout, {layout->knobs, .rough_s = layout->rough_s, .placement = placement}});
         }
     }
     arena_destroy(scratch);
@@ -80,7 +84,8 @@ static void try_placement(void *context, int32_t index)
         placed->verdict = VERDICT_OVERTAKEN;
 }
 
-struct placement_counts placements_improve(struct arena *arena, const struct search *search, struct floors *floors, struct candidate *const *layouts, int32_t count, int32_t most, double wall_s)
+struct placement_counts placements_improve(struct arena *arena, const struct search *search, struct floors *floors,
+                                           struct candidate *const *layouts, int32_t count, int32_t most, double wall_s)
 {
     struct attempts attempts = {search, floors, .wall_s = wall_s};
     for (int32_t index = 0; index < count; index++)

@@ -265,8 +265,9 @@ static struct placement_counts search_placements(struct searcher *searcher)
     const struct search *search = searcher->search;
     int32_t count = MIN(searcher->best.count, search->top);
     double ends_at_s = fmax(searcher->ends_at_s, clock_wall_s()) + search->time_limit_s * PLACEMENT_SHARE;
-    struct placement_counts counts = placements_improve(searcher->arena, search, &searcher->floors, searcher->best.items, count,
-        search->simulations_max - searcher->simulated, search->exhaustive ? INFINITY : ends_at_s);
+    struct placement_counts counts =
+        placements_improve(searcher->arena, search, &searcher->floors, searcher->best.items, count,
+                           search->simulations_max - searcher->simulated, search->exhaustive ? INFINITY : ends_at_s);
     for (searcher->best.count = 0; searcher->best.count < count;)
         rank_among_best(searcher, searcher->best.items[searcher->best.count]);
     return counts;
@@ -341,7 +342,8 @@ static struct tally count_layouts(const struct searcher *searcher)
     return tally;
 }
 
-static void put_results(const struct searcher *searcher, struct tally tally, struct placement_counts placements, struct value *result)
+static void put_results(const struct searcher *searcher, struct tally tally, struct placement_counts placements,
+                        struct value *result)
 {
     const struct search *search = searcher->search;
     struct value *layouts = value_put_list(result, "layouts");
@@ -370,7 +372,8 @@ struct value *search_layouts(struct arena *arena, const struct search *search, s
     struct searcher searcher = {.arena = arena_create(arena),
                                 .search = search,
                                 .allowance_s = search->exhaustive ? INFINITY : FIRST_ALLOWANCE_S,
-                                .ends_at_s = clock_wall_s() + search->time_limit_s * (1 - search->placements * PLACEMENT_SHARE)};
+                                .ends_at_s =
+                                    clock_wall_s() + search->time_limit_s * (1 - search->placements * PLACEMENT_SHARE)};
     searcher.floors = (struct floors){.arena = arena_create(searcher.arena), .lock = PTHREAD_MUTEX_INITIALIZER};
     int32_t rank_count = search->experiment->workload.rank_count;
     knobs_vec layouts = {0};
@@ -387,7 +390,8 @@ struct value *search_layouts(struct arena *arena, const struct search *search, s
         start_from_given(&searcher, &candidates[given]);
     run_search(&searcher);
     struct tally tally = count_layouts(&searcher);
-    struct placement_counts placements = search->placements ? search_placements(&searcher) : (struct placement_counts){0};
+    struct placement_counts placements =
+        search->placements ? search_placements(&searcher) : (struct placement_counts){0};
 
     struct value *result = value_create(arena, VALUE_MAP);
     value_put_number(result, "chips", rank_count);

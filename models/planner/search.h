@@ -16,7 +16,7 @@ struct search {
     int32_t simulations_max;
     double time_limit_s; /* by the wall clock; it holds once a layout has been simulated */
     bool exhaustive;     /* simulates all that fit, to the end */
-    bool placements; /* then tries other placements of the layouts that it lists */
+    bool placements;     /* then tries other placements of the layouts that it lists */
     int32_t threads;
     void *context;
     void (*on_progress)(void *context, int32_t examined, int32_t layouts, int32_t simulated); /* may be null */

@@ -107,6 +107,7 @@ static double summarize_parts(const struct system *system, struct value *summary
     value_put_number(network, "switches", (double)parts.switches);
     value_put_number(network, "cost_usd", parts.cost_usd);
     value_put_number(network, "power_w", parts.power_w);
+    value_put_number(summary, "chips_power_w", topology_chips_power_w(system));
     if (system->prices && system->prices->chip_usd > 0)
         value_put_number(summary, "chips_cost_usd", system->prices->chip_usd * system->fabric->chip_count);
     return parts.cost_usd;

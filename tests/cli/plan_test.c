@@ -129,14 +129,18 @@ Test(plan, ends_with_a_layout_that_fits_however_little_time_it_has)
     cr_assert_leq(test_number(plan.json, "layouts.0.peak_memory_bytes"), 1.2e9);
 }
 
-/* Two replicas of two stages on two fast pairs. With so many sequences the activations outweigh the gradients, so the stages should pair up. */
+/* Two replicas of two stages on two fast pairs. With so many sequences the activations outweigh the gradients, so the
+ * stages should pair up. */
 Test(plan, finds_the_best_of_a_sweep_over_placements_and_keeps_one_that_is_written)
 {
     const char *path = test_write("small.yaml", SMALL "  parallel: {pp: 2, vpp: 2}\n  recompute: full\n");
     const char *slow = "--set=system.fabric.1.bandwidth=0.5 GB/s", *batch = "--set=workload.global_batch=128";
-    struct outcome all = PODSIM("sweep", path, slow, batch, "--vary", "placement.order=[dp,pp],[pp,dp]", "-o", test_path("all.db"), "--json");
+    struct outcome all = PODSIM("sweep", path, slow, batch, "--vary", "placement.order=[dp,pp],[pp,dp]", "-o",
+                                test_path("all.db"), "--json");
     cr_assert_eq(test_number(all.json, "runs.0.point"), 1);
-#define PLAN(...) PODSIM("plan", path, slow, batch, "--vary=tp=1", "--vary=cp=1", "--vary=pp=2", "--vary=vpp=2", "--vary=micro_batch=1", "--vary=sharding=zero1", "--vary=recompute=full", __VA_ARGS__)
+#define PLAN(...)                                                                                                      \
+    PODSIM("plan", path, slow, batch, "--vary=tp=1", "--vary=cp=1", "--vary=pp=2", "--vary=vpp=2",                     \
+           "--vary=micro_batch=1", "--vary=sharding=zero1", "--vary=recompute=full", __VA_ARGS__)
     struct outcome plan = PLAN("--json");
     cr_assert_eq(best_s(plan), test_number(all.json, "runs.0.step_time_s"));
     const char *set = arena_printf(test_arena(), "--set=placement=%s", test_json(plan.json, "layouts.0.set.placement"));

@@ -35,6 +35,21 @@ Test(sweep, crosses_whole_scenarios_and_ranks_by_any_field)
     ASSERT_CONTAINS(PODSIM("sweep", a, "--lowest", "nothing", "-o", test_path("s.db")).err, "no summary has");
 }
 
+/* A link draws 10 W: 8 of them on a ring and 28 in a full mesh, where an all-to-all is many times as fast. */
+Test(sweep, ranks_by_power_and_by_energy)
+{
+    const char *path = test_write(
+        "power.yaml",
+        "system: {chips: 8, chip: {preset: h100, power: 100 W}, prices: {copper_link: {power: 10 W}}, "
+        "fabric: [{kind: ring, bandwidth: 1 GB/s}]}\nworkload: {kind: collective, op: all_to_all, size: 8 GB}");
+    const char *kinds = "--vary=system.fabric.0.kind=full-mesh,ring", *database = test_path("s.db");
+    struct outcome power = PODSIM("sweep", path, kinds, "--lowest", "power_w", "-o", database, "--json");
+    cr_assert(test_number(power.json, "runs.0.power_w") == 80 && test_number(power.json, "runs.1.power_w") == 280);
+    struct outcome energy = PODSIM("sweep", path, kinds, "--lowest", "energy_j", "-o", database, "--json");
+    ASSERT_NEAR(test_number(energy.json, "runs.0.ranked_value"), (800 + 280) * 1.0, 1e-9);
+    ASSERT_CONTAINS(PODSIM("sweep", path, kinds, "-o", database).out, "280 W");
+}
+
 Test(sweep, records_invalid_and_failed_points_and_ranks_them_last)
 {
     const char *path = test_write("ring.yaml", RING_YAML), *database = test_path("s.db");

@@ -11,7 +11,6 @@ struct placement_entry {
     const struct file *file;
 };
 
-
 #define ENTRY(member) FIELD(struct placement_entry, member)
 static const struct key placement_keys[] = {
     {"policy", KEY_CHOICE, ENTRY(policy), "How ranks take the chips: linear if those are given, else topology-aware.",
