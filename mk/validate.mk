@@ -41,9 +41,10 @@ fit-collectives: $(BUILD)/fit-collectives
 	$< $(call table,$(if $(filter nccl,$(LIBRARY)),,more_)collectives) scenarios/presets/libraries/$(LIBRARY).yaml \
 		$(BUILD)/$(LIBRARY).yaml $(LEAVE_OUT)
 
-# Rewrites the presets.
-fit-training: $(BUILD)/validate-training
-	$< fit $(call table,training_steps) $(call table,further_steps) scenarios/presets/efficiency
+# Rewrites the presets and the plot.
+fit-training: $(BUILD)/fit-training
+	$< $(MODELS) scenarios/presets/efficiency docs/accuracy-training.svg \
+		$(foreach name,training_steps further_steps modern_steps,$(call table,$(name)))
 
 # A program NAME is tests/validate/NAME.c, or the files in tests/validate/NAME/.
 validation_objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard tests/validate/$(1).c tests/validate/$(1)/*.c)))

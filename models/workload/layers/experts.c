@@ -9,6 +9,8 @@ static const struct key keys[] = {
      .max = MODEL_WIDTH_MAX},
     {"shared_ffn_hidden", KEY_INTEGER, MODEL(shared_ffn_hidden),
      "The inner width of all shared experts together; 0 by default.", .max = MODEL_WIDTH_MAX},
+    {"expert_bias", KEY_BOOL, MODEL(expert_bias),
+     .help = "The experts' GEMMs have biases, as in GPT-OSS; false by default."},
     {"dense_layers", KEY_INTEGER, MODEL(dense_layers), "First layers that have an MLP and no experts; 0 by default.",
      .max = MODEL_LAYERS_MAX},
     {"expert_pattern", KEY_INTEGERS, MODEL(expert_pattern),

@@ -34,7 +34,7 @@ struct transformer {
         int32_t heads, key_heads, key_dim, value_dim, gate_rank;
     } linear;
 
-    bool gated_mlp;
+    bool gated_mlp, expert_bias;
     int32_t ffn_hidden, experts, top_k, expert_ffn_hidden, shared_ffn_hidden, dense_layers;
     int32_vec expert_pattern;
     int32_t expert_groups, top_groups; /* both 1 where routing is not node-limited */

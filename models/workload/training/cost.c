@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-/* Casting an FP8 GEMM's input reads 16 bits, and writes it both plain and transposed. */
-static const double fp8_cast_bytes = 4;
 /* Adam reads and writes the master weight and two moments in fp32, and writes the weight. */
 static const double adam_bytes = 30;
 /* The gradient is scaled, checked for its norm, and zeroed. */
@@ -59,7 +57,10 @@ static double matrix_s(const struct training *training, struct kernels *kernels,
                         fp8,
                         .grouped = grouped};
     double seconds = kernel_gemm(kernels, gemm) + (slices - 1) * kernels->efficiency->launch_s;
-    return seconds + (casts ? kernel_memory(kernels, fp8_cast_bytes * matrix->rows * gemm.inner) : 0);
+    if (matrix->weights == WEIGHTS_EXPERT && training->model.expert_bias)
+        seconds += kernel_memory(kernels, kernels->efficiency->bias_traffic * matrix->rows * matrix->outputs);
+    return seconds +
+           (casts ? kernel_memory(kernels, kernels->efficiency->cast_traffic * matrix->rows * gemm.inner) : 0);
 }
 
 /* In a ring, a rank's queries meet the keys of each context-parallel rank in turn. */
@@ -71,6 +72,7 @@ static double attention_s(const struct training *training, struct kernels *kerne
                                   .length = sublayer->score_length / blocks,
                                   .width = sublayer->score_width,
                                   .flash = training->flash_attention,
+                                  .mla = training->model.head_dim > training->model.value_dim,
                                   .legacy = training->legacy_attention,
                                   .dropout = training->model.dropout,
                                   .backward = pass == PASS_BACKWARD};
@@ -95,9 +97,16 @@ static double elementwise_s(const struct training *training, struct kernels *ker
     if (!(modules & MODULE_ROUTER))
         return kernel_memory(kernels, bytes * kernels->efficiency->elementwise_traffic);
     kernels->operators += kernels->efficiency->routing_operators;
-    return training->routing.dispatch == DISPATCH_EINSUM
-               ? einsum_s(training, kernels, sublayer, pass)
-               : kernel_memory(kernels, bytes * kernels->efficiency->routing_traffic);
+    const struct routing *routing = &training->routing;
+    if (routing->dispatch == DISPATCH_EINSUM)
+        return einsum_s(training, kernels, sublayer, pass);
+    /* A rank sorts what it receives by expert. Before a plain all-to-all it also sorts what it sends by rank, and the
+     * host must learn the sizes. */
+    bool plain = routing->dispatch == DISPATCH_PER_EXPERT && training->parallel.ep > 1 && !routing->pad;
+    double sorts =
+        plain + (sublayer->dispatched_rows > 0 ? sublayer->shape.expert_rows / sublayer->dispatched_rows : 0);
+    double sorting_s = kernel_memory(kernels, sorts * bytes * kernels->efficiency->routing_traffic);
+    return sorting_s + (plain ? kernels->efficiency->dispatch_sync_s : 0);
 }
 
 /* Here the backward pass is that for the inputs alone. */
@@ -149,9 +158,10 @@ double layer_cost_s(const struct layer_cost *cost)
     return seconds;
 }
 
-/* The least time of the collectives that hold up one pass through a sublayer. */
+/* About how long the collectives take that hold up one pass through a sublayer. */
 static double blocking_s(const struct cost_model *model, const struct sublayer *sublayer)
 {
+    static const double link_share = 0.75, hop_s = 4e-6; /* as libraries reach them, roughly */
     const struct training *training = model->training;
     const struct parallel *parallel = &training->parallel;
     if (model->link_bytes_per_s == 0)
@@ -159,8 +169,9 @@ static double blocking_s(const struct cost_model *model, const struct sublayer *
     bool rings = sublayer->column_parallel && sublayer->row_parallel && !training->tp_overlap;
     double ring_rows = rings ? sublayer->shape.tokens * (1 - 1.0 / parallel->tp) : 0;
     double expert_rows = sublayer->dispatched_rows * (parallel->etp - 1.0 / parallel->ep);
-    return 2.0 * training->model.hidden * VALUE_BYTES *
-           (ring_rows / model->ring_bytes_per_s + expert_rows / model->link_bytes_per_s);
+    double row_bytes = training->model.hidden * VALUE_BYTES / link_share;
+    return 2 * (row_bytes * (ring_rows / model->ring_bytes_per_s + expert_rows / model->link_bytes_per_s) +
+                rings * (parallel->tp - 1) * hop_s);
 }
 
 static double measured_s(const struct training *training, struct layer_pass pass)

@@ -62,6 +62,7 @@ double kernel_attention(struct kernels *kernels, struct attention attention)
     double share = efficiency->attention * attention.length / (attention.length + efficiency->attention_ramp);
     share *= attention.dropout ? efficiency->dropout_attention : 1;
     share *= attention.legacy ? efficiency->legacy_attention : 1;
+    share *= efficiency->attention_kernel * (attention.mla ? efficiency->mla_attention : 1);
     kernels->operators++;
     return flops / (kernels->chip->flops * share) + efficiency->launch_s;
 }

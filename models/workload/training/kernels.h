@@ -13,6 +13,11 @@ struct efficiency {
     double score_traffic;      /* attention without flash: memory traffic, over the least that its kernels need */
     double dropout_attention;  /* flash attention's rate with dropout, over that without */
     double legacy_attention;   /* the rate of the Triton flash attention of 2023, over that of today's kernels */
+    double attention_kernel;   /* the rate of the framework's flash attention, over that of the best */
+    double mla_attention;      /* the same with queries wider than the values, as in MLA, over that without */
+    double bias_traffic;       /* bytes for each output of an expert's GEMM, to add its bias or find its gradient */
+    double cast_traffic;       /* bytes for each input value of an 8-bit GEMM, to find its scale and cast it */
+    double dispatch_sync_s;    /* the device idles while the host learns how many tokens each expert has */
     double softmax_width;      /* a score's softmax takes as long as this much more width of queries and values */
     double grouped_matrix;     /* the rate of the experts' grouped GEMM, over that of a dense one */
     double elementwise_traffic, routing_traffic; /* factors on the bytes of such kernels: less if fused, more if not */
@@ -49,7 +54,7 @@ double kernel_memory(struct kernels *kernels, double bytes);
 struct attention {
     double scores, length;
     double width; /* of a query plus a value */
-    bool flash, legacy, dropout, backward;
+    bool flash, mla, legacy, dropout, backward;
 };
 
 double kernel_attention(struct kernels *kernels, struct attention attention);

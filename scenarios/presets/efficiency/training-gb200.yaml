@@ -1,11 +1,17 @@
-# The chip model for GB200
-# Written by `make fit-training`, from 8 published runs on it; see docs/accuracy-training.md.
-matrix: 0.551
-fp8_matrix: 0.552
-attention: 0.411
-memory: 0.757
-dropout_attention: 0.74
-legacy_attention: 0.475
-host: 106 us
-expert_operators: 0.324
-overlap_slowdown: 0.138
+# The chip model for gb200
+# Written by `make fit-training`, from 13 published runs on it and its like; see docs/accuracy-training.md.
+matrix: 0.541
+fp8_matrix: 0.586
+grouped_matrix: 1
+attention: 0.386
+mla_attention: 1.36
+attention_ramp: 480
+softmax_width: 182
+memory: 0.77
+wave_outputs: 731452
+bias_traffic: 57.5
+routing_traffic: 1.42
+offload_bandwidth: 200 GB/s
+host: 132 us
+dispatch_sync: 238 us
+overlap_slowdown: 0.354

@@ -1,2 +1,2 @@
-# The chip model for h100-pcie: that of its family
+# The chip model for h100-pcie: that of h100
 preset: training-h100

@@ -1,11 +1,20 @@
-# The chip model for H100
-# Written by `make fit-training`, from 46 published runs on it; see docs/accuracy-training.md.
-matrix: 0.653
-fp8_matrix: 0.665
-attention: 0.514
-memory: 0.744
-dropout_attention: 0.838
-legacy_attention: 0.348
-host: 101 us
-expert_operators: 0.145
-overlap_slowdown: 0.106
+# The chip model for h100
+# Written by `make fit-training`, from 46 published runs on it and its like; see docs/accuracy-training.md.
+matrix: 0.686
+fp8_matrix: 0.661
+grouped_matrix: 1
+attention: 0.47
+mla_attention: 1.27
+attention_ramp: 461
+softmax_width: 170
+dropout_attention: 0.773
+legacy_attention: 0.383
+memory: 0.763
+wave_outputs: 731452
+bias_traffic: 57.5
+routing_traffic: 4.61
+offload_bandwidth: 50 GB/s
+host: 103 us
+expert_operators: 0.143
+dispatch_sync: 238 us
+overlap_slowdown: 0.274

@@ -1,2 +1,2 @@
-# The chip model for h200: that of its family
+# The chip model for h200: that of h100
 preset: training-h100

@@ -1,2 +1,2 @@
-# The chip model for h800: that of its family
+# The chip model for h800: that of h100
 preset: training-h100

@@ -1,3 +1,2 @@
-# The chip model for TPU v4
-# Assumed: a step is compiled whole, so the host sets no limit. No run checks this, or the defaults beneath it.
-host: 0
+# The chip model for tpu-v4: that of tpu-v5p
+preset: training-tpu-v5p

@@ -3,9 +3,10 @@ sharding: fsdp
 gradient_dtype: bf16
 cp_comm_type: all_gather
 tp_overlap: true
+dp_overlap: false           # slices add up their gradients after the backward pass
 fp8_param_gather: true
 recompute: full
+recompute_keep: [matmuls]   # under `recompute: selective`: its policy `minimal`
 recompute_early_stop: true
 routing: {dispatch: per-expert}
-efficiency:
-  host: 0
+efficiency: framework-maxtext

@@ -112,7 +112,7 @@ gpt_neox: {layers: 44, hidden: 6144, heads: 64, ffn_hidden: 24576, vocab: 50432,
 gpt_neox_japanese: {layers: 32, hidden: 2560, heads: 32, vocab: 32000, gated_mlp: false, tied_embeddings: true,
   attention_dropout: 0.1, names: {ffn_ratio: [intermediate_multiple_size]}}
 gpt_oss: {layers: 36, hidden: 2880, heads: 64, kv_heads: 8, head_dim: 64, ffn_hidden: 2880, vocab: 201088, experts: 128,
-  top_k: 4, sliding_window: 128, full_attention_interval: 2}
+  top_k: 4, sliding_window: 128, full_attention_interval: 2, expert_bias: true}
 gptj: {layers: 28, hidden: 4096, heads: 16, vocab: 50400, gated_mlp: false}
 granite: {layers: 32, hidden: 4096, heads: 32, ffn_hidden: 11008, vocab: 32000}
 granite_swa: {layers: 24, hidden: 2560, heads: 20, kv_heads: 4, ffn_hidden: 8192, vocab: 100352, tied_embeddings: true,

@@ -106,6 +106,7 @@ static void read_mlp(struct config *config, struct transformer *model)
         width = factor > 0 ? unit * ceil(floor(factor * width) / unit) : width;
     }
     model->ffn_hidden = (int32_t)MIN(width, MODEL_WIDTH_MAX);
+    model->expert_bias = value_get(config->family, "expert_bias") != NULL;
     model->gated_mlp = !gated || gated->number != 0;
 }
 

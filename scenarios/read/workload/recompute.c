@@ -50,7 +50,7 @@ static bool read_modules(struct reader *reader, const struct value *at, struct r
     return true;
 }
 
-bool finish_recompute(struct reader *reader, const struct value *node, struct training *training)
+static bool read_policy(struct reader *reader, const struct value *node, struct training *training)
 {
     const struct value *redo = value_get(node, "recompute_modules"), *keep = value_get(node, "recompute_keep");
     struct recomputation named = {0}, offloaded = {0};
@@ -63,12 +63,27 @@ bool finish_recompute(struct reader *reader, const struct value *node, struct tr
         return FAIL_AT(reader, redo, "%s", named.whole ? "a layer's input cannot be recomputed" : "names no module");
     if (keep && named.whole & MODULE_DENSE_MLP)
         return FAIL_AT(reader, keep, "dense-mlp can only be repeated; keep mlp-in, act and mlp-out");
-    training->selective = (struct recomputation){
-        keep ? MODULES_RECOMPUTABLE & ~(named.whole | named.half) : named.whole, .half = named.half & ~named.whole};
-    training->offloaded = offloaded.whole | offloaded.half;
-    if ((redo || keep) && !value_get(node, "recompute"))
+    named.half &= ~named.whole;
+    if (keep)
+        named.whole = MODULES_RECOMPUTABLE & ~(named.whole | named.half);
+    if (redo || keep)
+        training->selective = named;
+    if (value_get(node, "offload"))
+        training->offloaded = offloaded.whole | offloaded.half;
+    return true;
+}
+
+/* A framework's modules say what `selective` means, and the user's also ask for it. */
+bool finish_recompute(struct reader *reader, const struct value *framework, const struct value *node,
+                      struct training *training)
+{
+    if (!read_policy(reader, framework, training) || !read_policy(reader, node, training))
+        return false;
+    const struct value *named =
+        value_get(node, value_get(node, "recompute_keep") ? "recompute_keep" : "recompute_modules");
+    if (named && !value_get(node, "recompute"))
         training->recompute = training->selective.whole ? RECOMPUTE_SELECTIVE : RECOMPUTE_NONE;
-    if ((redo || keep) && value_get(node, "recompute") && training->recompute != RECOMPUTE_SELECTIVE)
-        reader_warn(reader, redo ? redo : keep, "has no effect without `recompute: selective`");
+    else if (named && training->recompute != RECOMPUTE_SELECTIVE)
+        reader_warn(reader, named, "has no effect without `recompute: selective`");
     return true;
 }

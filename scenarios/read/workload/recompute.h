@@ -6,5 +6,6 @@
 
 extern const struct section recompute_section;
 
-/* After read_section. */
-bool finish_recompute(struct reader *reader, const struct value *node, struct training *training);
+/* After read_section. `framework` is its preset, or null. */
+bool finish_recompute(struct reader *reader, const struct value *framework, const struct value *node,
+                      struct training *training);

@@ -206,7 +206,8 @@ static bool check_combinations(struct reader *reader, const struct value *node, 
     training->ep_overlap = training->schedule->can_overlap &&
                            (value_get(node, "ep_overlap") ? training->ep_overlap : training->schedule->bidirectional);
     warn_if_idle(reader, node, "fsdp", !sharded, "without `sharding: fsdp`");
-    warn_if_idle(reader, node, "dp_overlap", sharded, "under fsdp; see fsdp.prefetch");
+    warn_if_idle(reader, node, "dp_overlap", sharded && training->fsdp.shard_size == 0,
+                 "under fsdp with one shard group; see fsdp.prefetch");
     warn_if_idle(reader, node, "routing", training->model.experts == 0, "on a model with no experts");
     warn_if_idle(reader, node, "efficiency", training->times.given, "on what `times` replaces");
     if (!sharded)
@@ -263,7 +264,7 @@ static bool finish(struct reader *reader, const struct value *node, const struct
         training->steps = training->sync_every;
     if (training->precision == PRECISION_FP16 && !value_get(node, "gradient_dtype"))
         training->gradient_precision = GRADIENTS_FP16;
-    if (!finish_recompute(reader, node, training) ||
+    if (!finish_recompute(reader, framework, node, training) ||
         !read_model(reader, value_get(node, "model"), strcmp(batch_key, "global_batch") == 0, &training->model) ||
         !read_optimizer(reader, value_get(node, "optimizer"), &training->optimizer))
         return false;

@@ -3,14 +3,14 @@
 
 #include <string.h>
 
-/* No column names the software, so what it is known to have used is told from the model and the settings. */
+/* Where no column names the software, what it is known to have used is told from the model and the settings. */
 static void write_software(struct draft *draft)
 {
     const struct value *row = draft->row;
     bool mpt = cell_is(row, "vocab", "50368");
-    /* llm-foundry ran MPT with `attn_impl: triton`; Megatron-LM's GPT has dropout unless it is turned off. */
+    /* MPT ran in llm-foundry; Megatron-LM's GPT has dropout unless it is turned off. */
     if (mpt)
-        draft_set(draft, "workload.legacy_attention=true");
+        draft_set(draft, "workload.framework=llm-foundry");
     else if (cell_is(row, "gated_mlp", "0") && cell_is(row, "kv_heads", cell(row, "heads")))
         draft_set(draft, "workload.model.dropout=true");
     /* The recipes that are tuned for speed reduce gradients in 16 bits. */
@@ -30,8 +30,8 @@ static void write_scenario(struct draft *draft)
                                      "gated_mlp", "experts", "top_k", "expert_ffn_hidden", NULL});
     draft_copy(draft, "workload.parallel", (const char *const[]){"tp", "pp", "vpp", "cp", "ep", "etp", NULL});
     draft_copy(draft, "workload",
-               (const char *const[]){"seq_len", "global_batch", "micro_batch", "sharding", "sequence_parallel",
-                                     "recompute", "flash_attention", "tp_overlap", "dtype", NULL});
+               (const char *const[]){"framework", "seq_len", "global_batch", "micro_batch", "sharding",
+                                     "sequence_parallel", "recompute", "flash_attention", "tp_overlap", "dtype", NULL});
     write_software(draft);
 }
 

@@ -157,7 +157,7 @@ static struct walk walk_of(const struct stage *stage, struct action action, bool
     return (struct walk){action,
                          finds_gradients,
                          .awaits = sync.awaits_weights && first,
-                         .reduces = sync.reduces_gradients && (training->dp_overlap || sharded) && last,
+                         .reduces = sync.reduces_gradients && training->dp_overlap && last,
                          .gathers = sharded && (every ? action.pass != PASS_WEIGHTS : first),
                          .scatters = sharded && (every ? finds_gradients : last)};
 }
@@ -321,9 +321,14 @@ void stage_emit_gradient_finish(struct stage *stage, struct emitter *out, struct
     const struct layout *layout = stage->writer->layout;
     const struct training *training = layout->training;
     bool sharded = training->sharding == SHARDING_FSDP;
-    if (sync.reduces_gradients && !training->dp_overlap && !sharded)
-        for (int32_t layer = stage->layers.count - 1; layer >= 0; layer--)
+    for (int32_t layer = stage->layers.count - 1; sync.reduces_gradients && !training->dp_overlap && layer >= 0;
+         layer--) {
+        for (enum weight_class weights = 0; sharded && weights < WEIGHT_CLASS_COUNT; weights++)
+            if (stage->buckets[layer][weights].calls > 0)
+                reduce_across_replicas(stage, out, weights, &stage->buckets[layer][weights]);
+        if (!sharded)
             reduce_gradients(stage, out, layer, false);
+    }
     if (stage->bucket_calls > 0 && (sync.reduces_gradients || sharded))
         emit_wait(out, AXIS_DP, 0);
     if (layout->axes[AXIS_DP_REPLICAS].size > 1 || layout->axes[AXIS_EXPERT_DP_REPLICAS].size > 1)

@@ -7,6 +7,7 @@ static const struct chip chip = {.flops = 1e15, .fp8_flops = 2e15, .memory_bytes
 static const struct efficiency efficiency = {.matrix = 0.8,
                                              .fp8_matrix = 0.5,
                                              .attention = 0.5,
+                                             .attention_kernel = 1,
                                              .dropout_attention = 0.25,
                                              .legacy_attention = 0.4,
                                              .memory = 0.5,

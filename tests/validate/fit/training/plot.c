@@ -1,4 +1,4 @@
-#include "tests/validate/training/plot.h"
+#include "tests/validate/fit/training/plot.h"
 
 #include <math.h>
 #include <string.h>
@@ -8,10 +8,9 @@ enum { LEFT = 70, TOP = 20, SIDE = 520, WIDTH = 620, HEIGHT = 600 };
 static const double least_s = 0.3, most_s = 400;
 static const struct {
     const char *prefix, *label, *colour;
-} chips[] = {{"a100", "A100", "#0072b2"},
-             {"h", "H100, H200", "#d55e00"},
-             {"b200", "B200", "#009e73"},
-             {"gb200", "GB200", "#cc79a7"}};
+} chips[] = {{"a100", "A100", "#0072b2"},       {"h", "Hopper", "#d55e00"}, {"b", "B200, B300", "#009e73"},
+             {"gb", "GB200, GB300", "#cc79a7"}, {"tpu", "TPU", "#e69f00"},  {"mi", "AMD", "#56b4e9"},
+             {"ascend", "Ascend", "#000000"}};
 
 static double along(double seconds)
 {
@@ -75,7 +74,7 @@ void plot_runs(const run_vec *runs, struct text *svg)
         VEC_EACH(run, runs)
             if (strncmp((*run)->chip, chips[chip].prefix, strlen(chips[chip].prefix)) == 0)
                 draw_mark(svg, x_of((*run)->measured_s), y_of((*run)->predicted_s), chips[chip].colour,
-                          (*run)->training.model.experts > 0, run_is_fitted(*run));
+                          (*run)->training.model.experts > 0, (*run)->fitted);
     }
     draw_key_row(svg, row++, "with experts", "#444", true, true);
     draw_key_row(svg, row++, "not fitted", "#444", false, false);

@@ -1,0 +1,2 @@
+# The chip model for ascend-910c-die: that of ascend-910c
+preset: training-ascend-910c

@@ -1,0 +1,2 @@
+# The chip model for mi350x: that of mi355x
+preset: training-mi355x
