@@ -169,7 +169,7 @@ static const struct value *resolve_system(struct reader *reader, const struct va
             return NULL;
         const char *const *names = preset_names(reader->arena, "systems");
         int32_t known = name_find(written, names);
-        if (known >= 0 || !*name)
+        if (!*name || (known >= 0 && name_find(*name, names) < 0))
             *name = known >= 0 ? names[known] : written;
         layers[count++] = node;
     }

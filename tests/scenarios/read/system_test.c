@@ -24,6 +24,7 @@ Test(system, every_preset_takes_any_number_of_chips)
             const struct system *system =
                 system_of(arena_printf(test_arena(), "{preset: %s, chips: %d}", *name, counts[index]));
             cr_assert(system->fabric->chip_count == counts[index] && system->library, "%s", *name);
+            cr_assert_str_eq(system->name, *name);
             struct route route = {.arena = test_arena()};
             cr_assert(fabric_route(system->fabric, &(struct route_request){.from = counts[index] - 1}, &route));
         }
