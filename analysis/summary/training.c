@@ -96,6 +96,9 @@ static void add_memory(const struct value *summary, struct text *out)
     summary_row(out, "", "weights %s, gradients %s, optimizer %s, activations %s",
                 bytes_of(memory, "weights_bytes").text, bytes_of(memory, "gradients_bytes").text,
                 bytes_of(memory, "optimizer_bytes").text, bytes_of(memory, "activations_bytes").text);
+    if (value_get(memory, "workspace_bytes"))
+        summary_row(out, "", "workspace %s, fragmentation %s", bytes_of(memory, "workspace_bytes").text,
+                    bytes_of(memory, "fragmentation_bytes").text);
 }
 
 static void add_balance(const struct value *summary, struct text *out)

@@ -17,7 +17,7 @@ double search_capacity_bytes(const struct search *search)
 {
     double largest = 0;
     VEC_EACH(chip, &search->experiment->system->chip_kinds)
-        largest = MAX(largest, memory_usable(search->experiment->workload.settings, chip->memory_bytes));
+        largest = MAX(largest, chip_usable_bytes(chip));
     return search->memory_bytes > 0 ? MIN(search->memory_bytes, largest) : largest;
 }
 

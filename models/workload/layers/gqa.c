@@ -73,6 +73,8 @@ void attention_add_core(struct sublayer *sublayer)
     sublayer_save(sublayer, MODULE_Q, shape->tokens * queries, false);
     sublayer_save(sublayer, MODULE_KV, shape->tokens * sublayer->kv_width, false);
     sublayer_save(sublayer, MODULE_CONTEXT, shape->tokens * heads * model->value_dim, false);
+    if (model->attention_extra > 0)
+        sublayer_save(sublayer, MODULE_Q, shape->tokens * model->attention_extra / shape->split.tp, false);
     sublayer_add_matrix(sublayer, MODULE_ATTENTION_OUT, PART_OUT, heads * model->value_dim, model->hidden);
 }
 

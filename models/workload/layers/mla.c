@@ -31,6 +31,7 @@ static void describe(struct sublayer *sublayer, const struct transformer *model,
         sublayer_add_matrix(sublayer, MODULE_Q, PART_IN, model->hidden,
                             (double)model->attention_extra / shape->split.tp);
     attention_add_core(sublayer);
+    sublayer_save(sublayer, MODULE_MLA_DOWN, 2 * shape->outer_tokens * latent, false); /* before and after its norms */
     sublayer->other_parameters += model->q_rank + model->kv_rank;
     sublayer->kv_cache = shape->tokens * (model->kv_rank + model->rope_dim);
 }

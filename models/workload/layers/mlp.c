@@ -26,6 +26,8 @@ void mlp_add(struct sublayer *sublayer, unsigned modules, double rows, double wi
                         2 + 4 * branches);
     sublayer_save(sublayer, modules | MODULE_MLP_IN, rows * branches * width, false);
     sublayer_save(sublayer, modules | MODULE_ACTIVATION, rows * width, true);
+    if (branches > 1 && sublayer->shape.keeps_gate)
+        sublayer_save(sublayer, modules | MODULE_ACTIVATION, rows * width, false);
 }
 
 static void describe(struct sublayer *sublayer, const struct transformer *model, const struct layer_shape *shape)

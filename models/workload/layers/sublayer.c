@@ -69,7 +69,8 @@ void sublayer_add_norm(struct sublayer *sublayer, unsigned input)
     if (!input)
         return;
     sublayer_save(sublayer, input, values, false);
-    sublayer_save(sublayer, MODULE_NORM, values, true);
+    sublayer_save(sublayer, MODULE_NORM, shape->keeps_gathered_inputs ? shape->tokens * shape->model->hidden : values,
+                  true);
     if (shape->model->dropout)
         sublayer_save(sublayer, MODULE_ATTENTION_OUT, values / VALUE_BYTES, false); /* a mask of bytes */
 }

@@ -61,6 +61,7 @@ struct layer_shape {
     double tokens, token_pairs; /* a pair is a query and any key of its sequence */
     double outer_tokens;        /* those that it has between two sublayers: fewer with sequence parallelism */
     double expert_rows;         /* the tokens that its experts work on, together */
+    bool keeps_gathered_inputs, keeps_gate; /* what some software saves besides */
 };
 
 #define FEW(type)                                                                                                      \
@@ -75,6 +76,7 @@ struct sublayer {
     FEW(struct matrix) matrices;
     FEW(struct elementwise) kernels;
     FEW(struct saved_tensor) saved;
+    double logits;           /* which are not among the saved tensors, as losses differ in what they keep */
     double other_parameters; /* of norms and tables */
     double other_flops;      /* besides those of GEMMs and scores */
     double host_operators;   /* besides one for each kernel */
@@ -118,7 +120,7 @@ extern const struct sublayer_kind sublayer_gqa;
 static inline struct layer_shape layer_shape_of(const struct transformer *model, struct weight_split split,
                                                 double tokens, double token_pairs)
 {
-    return (struct layer_shape){model, split, tokens, token_pairs, tokens, tokens * model->top_k};
+    return (struct layer_shape){model, split, tokens, token_pairs, tokens, .expert_rows = tokens * model->top_k};
 }
 
 struct sublayer sublayer_describe(const struct sublayer_kind *kind, struct layer_shape shape);

@@ -27,7 +27,6 @@ const struct sublayer_kind sublayer_embedding = {
     .describe = describe_embedding,
 };
 
-/* The loss keeps the logits in fp32. */
 static void describe_head(struct sublayer *sublayer, const struct transformer *model, const struct layer_shape *shape)
 {
     double vocab = (double)model->vocab / shape->split.tp;
@@ -35,7 +34,8 @@ static void describe_head(struct sublayer *sublayer, const struct transformer *m
     sublayer_add_norm(sublayer, 0);
     sublayer_add_matrix(sublayer, 0, PART_OUTER, model->hidden, vocab)->precise = true;
     sublayer_add_kernel(sublayer, 0, PART_OUTER, shape->tokens * vocab, 22, 14);
-    sublayer_save(sublayer, 0, 2 * shape->outer_tokens * model->hidden + 2 * shape->tokens * vocab, false);
+    sublayer_save(sublayer, 0, 2 * shape->outer_tokens * model->hidden, false);
+    sublayer->logits = shape->tokens * vocab;
 }
 
 const struct sublayer_kind sublayer_head = {

@@ -16,7 +16,7 @@ struct assembly *assembly_start(struct arena *arena, const struct training *trai
                                   .writer = {.arena = arena, .layout = &assembly->layout},
                                   .job = job_create(arena, rank_count),
                                   .shares = routing_draw(arena, training, context),
-                                  .fullest_rank = -1};
+                                  .stage_memories = NEW_ARRAY(arena, struct memory, training->parallel.pp)};
     layout_add_groups(&assembly->layout, assembly->job);
     assembly->job->jitter = training->jitter;
     if (training->optimizer.kind == OPTIMIZER_MUON) {
@@ -101,10 +101,12 @@ void assembly_set_rank(struct assembly *assembly, int32_t rank, const struct blo
 
     if (assembly->muon)
         memory.optimizer += muon_owned(assembly->muon, rank) * training_state_bytes(training, OPTIMIZER_MUON);
-    if (assembly->fullest_rank < 0 || memory_total(&memory) / costs.chip->memory_bytes >
-                                          memory_total(&assembly->memory) / assembly->memory_limit_bytes) {
+    struct memory *of_stage = &assembly->stage_memories[layout_member(&assembly->layout, AXIS_PP, rank)];
+    *of_stage = memory_total(&memory) > memory_total(of_stage) ? memory : *of_stage;
+    if (!assembly->fullest_chip || memory_total(&memory) / chip_usable_bytes(costs.chip) >
+                                       memory_total(&assembly->memory) / chip_usable_bytes(assembly->fullest_chip)) {
         assembly->memory = memory;
-        assembly->memory_limit_bytes = costs.chip->memory_bytes;
+        assembly->fullest_chip = costs.chip;
         assembly->fullest_rank = rank;
     }
 }
@@ -121,18 +123,15 @@ bool assembly_finish(struct assembly *assembly, struct error *error)
         return true;
 
     const struct memory *memory = &assembly->memory;
-    const char *remedy = memory->activations > memory_total(memory) / 2
-                             ? "recompute, a smaller micro_batch, or more tp or cp"
-                             : "more tp or pp, or more sharding";
-    const char *warning =
-        arena_printf(assembly->arena,
-                     "the layout does not fit in memory: rank %d needs %s of the %s that are usable (weights %s, "
-                     "gradients %s, optimizer "
-                     "%s, activations %s); try %s",
-                     assembly->fullest_rank, format_si(memory_total(memory), "B").text,
-                     format_si(memory_usable(training, assembly->memory_limit_bytes), "B").text,
-                     format_si(memory->weights, "B").text, format_si(memory->gradients, "B").text,
-                     format_si(memory->optimizer, "B").text, format_si(memory->activations, "B").text, remedy);
+    double state = memory_state(memory), total = memory_total(memory);
+    const char *warning = arena_printf(
+        assembly->arena,
+        "the layout does not fit in memory: rank %d needs %s of the %s that are usable, %s of it for weights, "
+        "gradients "
+        "and optimizer state; try %s",
+        assembly->fullest_rank, format_si(total, "B").text,
+        format_si(chip_usable_bytes(assembly->fullest_chip), "B").text, format_si(state, "B").text,
+        state < total / 2 ? "recompute, a smaller micro_batch, or more tp or cp" : "more tp or pp, or more sharding");
     VEC_PUSH(assembly->arena, assembly->context->warnings, warning);
     return true;
 }

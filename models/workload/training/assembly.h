@@ -21,7 +21,8 @@ struct assembly {
     /* Gathered from the ranks. The memory is that of the rank that is nearest to full. */
     double peak_flops;
     struct memory memory;
-    double memory_limit_bytes;
+    const struct chip *fullest_chip;
+    struct memory *stage_memories; /* of each stage's rank that needs most */
     int32_t fullest_rank;
 };
 
@@ -51,7 +52,7 @@ bool assembly_finish(struct assembly *assembly, struct error *error);
 
 static inline bool assembly_fits_memory(const struct assembly *assembly)
 {
-    return memory_total(&assembly->memory) <= memory_usable(assembly->layout.training, assembly->memory_limit_bytes);
+    return memory_total(&assembly->memory) <= chip_usable_bytes(assembly->fullest_chip);
 }
 
 /* Sets what placement and campaigns need to know. `workload->rank_count` must be set. */

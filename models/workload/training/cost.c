@@ -15,6 +15,8 @@ struct layer_shape batch_layer_shape(const struct training *training, const stru
         layer_shape_of(&training->model, training_split(training), batch->tokens / cp, batch->token_pairs / cp);
     shape.outer_tokens /= training->sequence_parallel ? training->parallel.tp : 1;
     shape.expert_rows = batch->expert_rows;
+    shape.keeps_gathered_inputs = training->memory.keep_gathered_inputs;
+    shape.keeps_gate = !training->memory.fused_activation;
     return shape;
 }
 

@@ -1,21 +1,24 @@
-/* A rank's peak memory, by part. Activations follow Korthikanti et al. (2022). Buffers of the libraries and
- * fragmentation are no part of it: `memory_margin` stands for them. */
+/* A rank's peak memory as its allocator reserves it, by part. Activations follow Korthikanti et al. (2022). */
 #pragma once
 
 #include "models/workload/training/parallel/stage.h"
 
+/* In bytes. */
 struct memory {
-    double weights, gradients, optimizer, activations; /* bytes */
+    double weights, gradients, optimizer, activations;
+    double workspace; /* what the loss or one layer's backward pass needs for a moment */
+    double fragmentation;
 };
+
+/* What stays between steps. */
+static inline double memory_state(const struct memory *memory)
+{
+    return memory->weights + memory->gradients + memory->optimizer;
+}
 
 static inline double memory_total(const struct memory *memory)
 {
-    return memory->weights + memory->gradients + memory->optimizer + memory->activations;
-}
-
-static inline double memory_usable(const struct training *training, double capacity_bytes)
-{
-    return capacity_bytes * (1 - training->memory_margin);
+    return memory_state(memory) + memory->activations + memory->workspace + memory->fragmentation;
 }
 
 /* What one micro-batch leaves in one layer for the backward pass, if that recomputes so, and the outputs of the

@@ -49,9 +49,17 @@ static void report_memory(const struct assembly *assembly, struct value *summary
     value_put_number(memory, "gradients_bytes", round(assembly->memory.gradients));
     value_put_number(memory, "optimizer_bytes", round(assembly->memory.optimizer));
     value_put_number(memory, "activations_bytes", round(assembly->memory.activations));
-    value_put_number(memory, "capacity_bytes", assembly->memory_limit_bytes);
-    value_put_number(memory, "usable_bytes",
-                     round(memory_usable(assembly->layout.training, assembly->memory_limit_bytes)));
+    value_put_number(memory, "workspace_bytes", round(assembly->memory.workspace));
+    value_put_number(memory, "fragmentation_bytes", round(assembly->memory.fragmentation));
+    value_put_number(memory, "capacity_bytes", assembly->fullest_chip->memory_bytes);
+    value_put_number(memory, "usable_bytes", round(chip_usable_bytes(assembly->fullest_chip)));
+    struct value *stages = value_put_list(memory, "stages");
+    for (int32_t index = 0; index < assembly->layout.training->parallel.pp; index++) {
+        struct value *stage = value_put_map(stages, NULL);
+        value_put_number(stage, "peak_bytes", round(memory_total(&assembly->stage_memories[index])));
+        value_put_number(stage, "state_bytes", round(memory_state(&assembly->stage_memories[index])));
+        value_put_number(stage, "optimizer_bytes", round(assembly->stage_memories[index].optimizer));
+    }
     value_put_number(summary, "checkpoint_bytes", round(memory_of_checkpoint(assembly->layout.training)));
 }
 

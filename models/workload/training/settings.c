@@ -25,7 +25,7 @@ const struct training training_defaults = {
     .gradient_compression = 1,
     .sync_every = 1,
     .steps = 1,
-    .memory_margin = 0.03,
+    .memory = {.logit_bytes = 6, .fragmentation = 0.05, .fused_activation = true},
 };
 
 /* By default, selective recomputation repeats what is cheap for its size: attention, if its scores would be kept, and

@@ -61,6 +61,13 @@ struct fsdp {
     int32_t shard_size; /* data-parallel ranks that share one copy of the weights; 0 for all */
 };
 
+/* How the software spends memory. */
+struct memory_use {
+    double logit_bytes, gradient_copy_bytes; /* for each logit; for each parameter */
+    double fragmentation;                    /* as a share of what is freed within a step */
+    bool keep_gathered_inputs, fused_activation, fp8_activation_input, gather_by_matrix;
+};
+
 struct training {
     struct transformer model;
     int32_t seq_len, global_batch, micro_batch;
@@ -89,7 +96,7 @@ struct training {
 
     int32_t steps;
     double jitter;
-    double memory_margin;                  /* the share of a chip's memory that the job cannot count on */
+    struct memory_use memory;
     const struct efficiency *efficiencies; /* by the system's kind of chip */
 };
 

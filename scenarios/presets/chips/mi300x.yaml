@@ -5,3 +5,4 @@ fp8_flops: 2610 TFLOP/s       # same
 memory_bandwidth: 5.3 TB/s    # same
 power: 750 W                  # same
 memory: 196592 MiB            # as amd-smi reports it
+library_memory: 20 GB         # fitted to what the driver reports in use on MI325X and MI355X, in Megatron

@@ -4,3 +4,4 @@ fp8_flops: 918 TFLOP/s        # INT8 (github.com/jax-ml/scaling-book); FP8 is no
 memory: 95.74 GiB             # as XLA's out-of-memory messages report it
 memory_bandwidth: 2765 GB/s   # same documentation
 power: 450 W                  # assumed: unpublished
+library_memory: 0             # XLA's figure already leaves out its runtime

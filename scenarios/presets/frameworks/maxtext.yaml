@@ -10,3 +10,7 @@ recompute_keep: [matmuls]   # under `recompute: selective`: its policy `minimal`
 recompute_early_stop: true
 routing: {dispatch: per-expert}
 efficiency: framework-maxtext
+memory:
+  logit_bytes: 1           # assumed: XLA fuses the loss, and recipes with many logits compute them in tiles
+  fragmentation: 0         # the compiler lays out every buffer
+  gather_by_matrix: true

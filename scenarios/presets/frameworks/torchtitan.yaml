@@ -7,3 +7,6 @@ recompute_keep: [context, alternate-matmuls]   # under `recompute: selective`
 recompute_early_stop: true
 routing: {dispatch: per-expert}
 efficiency: framework-torchtitan
+memory:
+  logit_bytes: 12          # fitted, to its benchmarks of 2024
+  fragmentation: 15%       # as nanotron's

@@ -6,10 +6,15 @@
 
 enum { PRESET_DEPTH_MAX = 8, NODE_CHIPS = 8, RACK_CHIPS = 64, CDU_RACKS = 8 };
 
+/* Assumed: on an H100, 2.6 GB for the CUDA context and NCCL's buffers. */
+static const double library_share = 0.03;
+
 static const struct key chip_keys[] = {
     {"flops", KEY_FLOPS, FIELD(struct chip, flops), "Dense 16-bit peak.", .required = true, .min = 1},
     {"fp8_flops", KEY_FLOPS, FIELD(struct chip, fp8_flops), "Dense 8-bit peak, if the chip has one."},
     {"memory", KEY_BYTES, FIELD(struct chip, memory_bytes), "Its capacity.", .required = true, .min = 1},
+    {"library_memory", KEY_BYTES, FIELD(struct chip, library_bytes),
+     .help = "What the runtime and the libraries' buffers take of it; 3% by default."},
     {"memory_bandwidth", KEY_BANDWIDTH, FIELD(struct chip, memory_bytes_per_s), "Its peak.", .required = true,
      .min = 1},
     {"power", KEY_POWER, FIELD(struct chip, power_w), "At full load.", .required = true, .positive = true},
@@ -181,10 +186,12 @@ static const struct value *resolve_system(struct reader *reader, const struct va
 
 static bool add_chip_kind(struct reader *reader, const struct value *at, struct system *system)
 {
-    struct chip chip = {0};
+    struct chip chip = {.library_bytes = -1};
     const struct value *node = reader_resolve(reader, at, "chips", &chip.name);
     if (!node || !read_section(reader, node, &chip_section, &chip))
         return false;
+    if (chip.library_bytes < 0)
+        chip.library_bytes = library_share * chip.memory_bytes;
     if (!chip.name)
         chip.name = "custom";
     VEC_PUSH(reader->arena, &system->chip_kinds, chip);

@@ -75,6 +75,27 @@ static const struct key routing_keys[] = {
 };
 static const struct section routing_section = {.keys = routing_keys, .size = sizeof(struct routing)};
 
+#define MEMORY(member) FIELD(struct memory_use, member)
+
+static const struct key memory_keys[] = {
+    {"logit_bytes", KEY_NUMBER, MEMORY(logit_bytes), "What the loss needs for each logit at its peak; 6 by default.",
+     .max = 64},
+    {"gradient_copy_bytes", KEY_NUMBER, MEMORY(gradient_copy_bytes),
+     "Further buffers for each parameter's gradient, such as DDP's buckets; 0 by default.", .max = 64},
+    {"fragmentation", KEY_FRACTION, MEMORY(fragmentation),
+     .help = "What the allocator reserves in vain, over activations and workspace; 5% by default."},
+    {"keep_gathered_inputs", KEY_BOOL, MEMORY(keep_gathered_inputs),
+     .help = "Under sequence parallelism, a GEMM keeps its whole input rather than its rank's part; false by default."},
+    {"fused_activation", KEY_BOOL, MEMORY(fused_activation),
+     .help = "A gated MLP does not keep its gate's activation; true by default."},
+    {"fp8_activation_input", KEY_BOOL, MEMORY(fp8_activation_input),
+     .help = "Under an 8-bit dtype, an MLP's activation keeps its input in 8 bits too; false by default."},
+    {"gather_by_matrix", KEY_BOOL, MEMORY(gather_by_matrix),
+     .help = "FSDP holds one gathered matrix at a time rather than whole layers, as XLA can; false by default."},
+    {0},
+};
+static const struct section memory_section = {.keys = memory_keys, .size = sizeof(struct memory_use)};
+
 static const struct key fsdp_keys[] = {
     {"prefetch", KEY_INTEGER, FIELD(struct fsdp, prefetch), "Layers whose weights are gathered ahead; 1 by default.",
      .max = MODEL_LAYERS_MAX},
@@ -132,8 +153,7 @@ static const struct key software_keys[] = {
     {"steps", KEY_INTEGER, TRAINING(steps), "Optimizer steps; sync_every by default.", .min = 1, .max = STEPS_MAX},
     {"jitter", KEY_FRACTION, TRAINING(jitter),
      .help = "The sigma of a lognormal factor on each stretch of compute; 0 by default."},
-    {"memory_margin", KEY_FRACTION, TRAINING(memory_margin),
-     "The share of a chip's memory that is left for libraries' buffers and fragmentation; 3% by default.", .max = 0.9},
+    {"memory", KEY_SECTION, TRAINING(memory), "How the software spends memory.", .section = &memory_section},
     {"times", KEY_SECTION, TRAINING(times), "Your own measurements, in place of the chip model; an omitted one is 0.",
      .section = &times_section},
     {"efficiency", KEY_VALUE, NO_FIELD, "Figures of the chip model, over those of the chip's preset.",

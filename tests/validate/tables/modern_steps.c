@@ -77,10 +77,18 @@ static void write_experts(struct draft *draft)
 
 static void write_state(struct draft *draft)
 {
+    static const char *const settings[][2] = {
+        {"master-only", "master_weights=only"}, {"master-shared", "master_weights=shared"},
+        {"no-master", "master_weights=none"},   {"no-master", "first_moment=bf16"},
+        {"no-master", "second_moment=bf16"},    {"moment1-bf16", "first_moment=bf16"},
+        {"moments-bf16", "first_moment=bf16"},  {"moments-bf16", "second_moment=bf16"}};
     const struct value *row = draft->row;
     draft_set(draft, "workload.gradient_dtype=%s", cell_token(row, "state", "grad-fp32") ? "fp32" : "bf16");
     if (cell_token(row, "state", "muon") && !cell_is(row, "sharding", "fsdp"))
         draft_set(draft, "workload.optimizer={kind: muon, owners: machine-balanced}");
+    for (size_t index = 0; index < COUNT_OF(settings); index++)
+        if (cell_token(row, "state", settings[index][0]))
+            draft_set(draft, "workload.optimizer.%s", settings[index][1]);
 }
 
 static void write_scenario(struct draft *draft)
@@ -103,11 +111,33 @@ static void write_scenario(struct draft *draft)
     write_state(draft);
 }
 
+/* In a first step, Adam's moments come only once the activations have gone. */
+static double first_step_bytes(const struct value *row, const struct value *memory)
+{
+    double moments = cell_token(row, "state", "moments-bf16") ? 4 : 8,
+           master = cell_token(row, "state", "master-shared") ? 2 : 4;
+    double most = 0;
+    VEC_EACH(stage, &value_get(memory, "stages")->children) {
+        double later = value_get_number(*stage, "optimizer_bytes", 0) * moments / (moments + master);
+        most = MAX(most,
+                   MAX(value_get_number(*stage, "state_bytes", 0), value_get_number(*stage, "peak_bytes", 0) - later));
+    }
+    return most;
+}
+
+static double peak_bytes(const struct value *row, const struct value *summary)
+{
+    const struct value *memory = value_get(summary, "memory");
+    double libraries = value_get_number(memory, "capacity_bytes", 0) - value_get_number(memory, "usable_bytes", 0);
+    if (cell_is(row, "memory_kind", "first-step"))
+        return first_step_bytes(row, memory);
+    return value_get_number(summary, "peak_memory_bytes", 0) + (cell_is(row, "memory_kind", "device") ? libraries : 0);
+}
+
 static void predict(const struct value *row, const struct value *summary, struct value *cells)
 {
-    (void)row;
     value_put_number(cells, "step_time_s", value_get_number(summary, "step_time_s", 0));
-    value_put_number(cells, "peak_memory_gb", value_get_number(summary, "peak_memory_bytes", 0) / 1e9);
+    value_put_number(cells, "peak_memory_gb", peak_bytes(row, summary) / 1e9);
     value_put_number(cells, "fits_memory", value_get(summary, "fits_memory")->number);
 }
 

@@ -57,17 +57,17 @@ Test(training_memory, the_first_stage_holds_what_its_schedule_has_in_flight)
 static double state_bytes(const char *sharding, const char *setting)
 {
     const struct value *summary = SIMULATE(FAST_SYSTEM(4) SMALL_TRAINING, sharding, setting);
-    return test_number(summary, "peak_memory_bytes") - test_number(summary, "memory.activations_bytes");
+    return test_number(summary, "memory.weights_bytes") + test_number(summary, "memory.gradients_bytes") +
+           test_number(summary, "memory.optimizer_bytes");
 }
 
-/* Rajbhandari et al. (2020), figure 1. FSDP also holds two gathered layers, and one layer's gradients. */
+/* Rajbhandari et al. (2020), figure 1. */
 Test(training_memory, sharding_divides_the_state_as_zero_does)
 {
     cr_assert_eq(state_bytes("workload.sharding=none", "workload.gradient_dtype=bf16"), 16 * MODEL_PARAMETERS);
     cr_assert_eq(state_bytes("workload.sharding=zero1", "workload.gradient_dtype=bf16"),
                  (4 + 12.0 / 4) * MODEL_PARAMETERS);
-    cr_assert_eq(state_bytes("workload.sharding=fsdp", "workload.gradient_dtype=bf16"),
-                 16.0 / 4 * MODEL_PARAMETERS + 3 * 2 * LAYER_PARAMETERS);
+    cr_assert_eq(state_bytes("workload.sharding=fsdp", "workload.gradient_dtype=bf16"), 16.0 / 4 * MODEL_PARAMETERS);
 }
 
 /* The table in Megatron-LM's guide to its distributed optimizer. */
@@ -98,7 +98,50 @@ Test(training_memory, the_optimizer_keeps_the_state_that_it_is_given)
     }
 }
 
-Test(training_memory, a_job_fits_in_what_the_device_reports_less_the_margin)
+static double grows_by(const char *field, const char *before, const char *after, const char *setting)
+{
+    return test_number(SIMULATE(FAST_SYSTEM(4) SMALL_TRAINING, setting, after), field) -
+           test_number(SIMULATE(FAST_SYSTEM(4) SMALL_TRAINING, setting, before), field);
+}
+
+Test(training_memory, fsdp_holds_gathered_layers_or_one_matrix_or_in_a_pipeline_its_whole_stage)
+{
+#define FSDP_ADDS(setting)                                                                                             \
+    grows_by("memory.workspace_bytes", "workload.sharding=zero1", "workload.sharding=fsdp", setting)
+    cr_assert_eq(FSDP_ADDS("workload.fsdp.prefetch=1"), (2 + 2 + 4) * LAYER_PARAMETERS);
+    cr_assert_eq(FSDP_ADDS("workload.memory.gather_by_matrix=true"), (2 + 4) * 4 * HIDDEN * HIDDEN);
+    cr_assert_eq(FSDP_ADDS("workload.parallel.pp=2"), (2 + 4) * (LAYERS / 2 * LAYER_PARAMETERS + VOCAB * HIDDEN));
+}
+
+Test(training_memory, the_software_spends_what_its_keys_say)
+{
+    const char *plain = "workload.memory.fragmentation=0", *gated = "workload.model.gated_mlp=true";
+    cr_assert_eq(
+        grows_by("peak_memory_bytes", "workload.memory.logit_bytes=8", "workload.memory.logit_bytes=12", plain),
+        4 * SEQ_LEN * VOCAB);
+    cr_assert_eq(grows_by("memory.gradients_bytes", plain, "workload.memory.gradient_copy_bytes=2", plain),
+                 2 * MODEL_PARAMETERS);
+    cr_assert_eq(grows_by("memory.activations_bytes", plain, "workload.memory.fused_activation=false", gated),
+                 LAYERS * 4 * SEQUENCE_BYTES);
+    cr_assert_eq(grows_by("memory.activations_bytes", plain, "workload.memory.keep_gathered_inputs=true",
+                          "workload.parallel.tp=4"),
+                 LAYERS * 2 * 0.75 * SEQUENCE_BYTES);
+    cr_assert_eq(
+        grows_by("memory.activations_bytes", "workload.memory.fp8_activation_input=true", plain, "workload.dtype=fp8"),
+        LAYERS * 2 * SEQUENCE_BYTES);
+    const struct value *summary = SIMULATE(FAST_SYSTEM(1) SMALL_TRAINING, "workload.memory.fragmentation=25%");
+    cr_assert_eq(4 * test_number(summary, "memory.fragmentation_bytes"),
+                 test_number(summary, "memory.activations_bytes") + test_number(summary, "memory.workspace_bytes"));
+}
+
+Test(training_memory, a_backward_pass_beside_a_forward_pass_makes_room_for_it)
+{
+    const char *job = FAST_SYSTEM(2) SMALL_TRAINING, *ep = "workload.parallel.ep=2";
+    ASSERT_NEAR(test_number(SIMULATE(job, WITH_EXPERTS, ep, "workload.ep_overlap=true"), "memory.activations_bytes"),
+                test_number(SIMULATE(job, WITH_EXPERTS, ep), "memory.activations_bytes"), 1e-9);
+}
+
+Test(training_memory, a_job_fits_in_what_the_device_reports_less_the_libraries)
 {
 #define ON_H100 "system: {preset: dgx-h100, chips: 1}\n" SMALL_TRAINING
     const struct value *summary = SIMULATE(ON_H100);
@@ -106,7 +149,7 @@ Test(training_memory, a_job_fits_in_what_the_device_reports_less_the_margin)
     ASSERT_NEAR(test_number(summary, "memory.usable_bytes"), 0.97 * 81559 * (1 << 20), 1e-9);
     const char *tight = FORMAT("system.chip.memory=%.0f", 1.02 * test_number(summary, "peak_memory_bytes"));
     cr_assert_eq(value_get(SIMULATE(ON_H100, tight), "fits_memory")->number, 0);
-    cr_assert_eq(value_get(SIMULATE(ON_H100, tight, "workload.memory_margin=1%"), "fits_memory")->number, 1);
+    cr_assert_eq(value_get(SIMULATE(ON_H100, tight, "system.chip.library_memory=0"), "fits_memory")->number, 1);
 }
 
 Test(training_memory, a_layout_that_does_not_fit_runs_with_a_warning)

@@ -43,12 +43,13 @@ Test(training_recomputation, only_repeated_gemms_repeat_their_collectives)
     cr_assert_eq(test_number(SIMULATE(SPLIT, "workload.recompute_keep=[out]"), "bytes_by_axis.tp"), plain + 3 * one);
 }
 
-/* One layer's are on the chip while it works. */
+/* With so many logits, memory peaks at the loss. */
 Test(training_recomputation, offloaded_tensors_leave_the_chip_and_cross_its_link_in_each_pass)
 {
-    const struct value *kept = SIMULATE(JOB), *offloaded = SIMULATE(JOB, "workload.offload=[input, q, kv]");
+    const struct value *kept = SIMULATE(JOB, "workload.model.vocab=16384");
+    const struct value *offloaded = SIMULATE(JOB, "workload.model.vocab=16384", "workload.offload=[input, q, kv]");
     cr_assert_eq(test_number(kept, "memory.activations_bytes") - test_number(offloaded, "memory.activations_bytes"),
-                 (LAYERS - 1) * 4 * SEQUENCE_BYTES);
+                 LAYERS * 4 * SEQUENCE_BYTES);
     /* The backward pass hides its transfer, and the forward pass does not. */
     ASSERT_NEAR(step_s(offloaded) - step_s(kept),
                 SEQUENCES * LAYERS * 4 * SEQUENCE_BYTES / 1e6 - 12 * square_s - core_s, 1e-6);

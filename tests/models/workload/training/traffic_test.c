@@ -61,14 +61,16 @@ Test(training_traffic, ring_attention_leaves_a_node_through_one_nic)
 Test(training_traffic, attention_hides_a_ring_but_not_an_all_gather)
 {
 #define CP_JOB                                                                                                         \
-    SLOW_SYSTEM(4) SMALL_TRAINING, "workload.parallel.cp=4", "workload.times={layer_forward: 1 s, layer_backward: 2 s}"
+    SLOW_SYSTEM(4)                                                                                                     \
+    SMALL_TRAINING, "workload.parallel.cp=4", "workload.model.vocab=64",                                               \
+        "workload.times={layer_forward: 1 s, layer_backward: 2 s}"
     const struct value *ring = SIMULATE(CP_JOB), *gathered = SIMULATE(CP_JOB, "workload.cp_comm_type=all_gather");
     cr_assert_eq(test_number(ring, "breakdown.cp_s"), 0);
     ASSERT_NEAR(test_number(gathered, "breakdown.cp_s"), SEQUENCES * LAYERS * 3 * 0.75 * 2 * SEQUENCE_BYTES / 1e9,
                 0.01);
 
     /* All four blocks of keys and values and of their gradients, where the ring has two. */
-    cr_assert_eq(test_number(gathered, "memory.activations_bytes") - test_number(ring, "memory.activations_bytes"),
+    cr_assert_eq(test_number(gathered, "memory.workspace_bytes") - test_number(ring, "memory.workspace_bytes"),
                  2 * (4 - 2) * 2 * SEQUENCE_BYTES / 4);
 }
 

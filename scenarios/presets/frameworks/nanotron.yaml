@@ -1,0 +1,8 @@
+# nanotron, as it ran for Hugging Face's Ultra-Scale Playbook
+gradient_dtype: fp32
+memory:
+  gradient_copy_bytes: 4       # the 16-bit gradients and DDP's buckets, beside the fp32 sums
+  keep_gathered_inputs: true
+  fused_activation: false
+  logit_bytes: 10              # fitted: the loss is not fused
+  fragmentation: 15%           # fitted: PyTorch's allocator without expandable segments
