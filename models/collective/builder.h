@@ -23,6 +23,7 @@ struct builder {
     enum protocol protocol;
     int32_t chunks; /* to pipeline; 0 leaves it to the algorithm */
     bool in_pieces; /* a broadcast or reduction along axes scatters and gathers, rather than flowing down trees */
+    bool halved;    /* between domains it goes by halving-doubling, rather than round a ring */
     /* Noted by the algorithm, for the price and the name. */
     int32_t paths;          /* rings or trees at work at once */
     int32_t coarse_chunks;  /* all that could be afforded, if that makes the time clearly too long; or 0 */

@@ -76,10 +76,10 @@ static bool rings_beat_hierarchy(const struct builder *builder)
         return false;
     struct estimate pass = estimate_pass(builder, false);
     double n = layout->count, nodes = layout->domain_count, size = layout->largest_domain;
-    double inner_s = builder->bytes * (size - 1) / size / layout->inner_bytes_per_s,
-           outer_s = pass.transfer_s - inner_s;
-    double rings_s =
-        builder->bytes * (n - 1) / n / size / fmin(layout->inner_bytes_per_s / (size - 1), layout->outer_bytes_per_s);
+    double link = layout->inner_bytes_per_s / (size - 1) * builder->costs->scale_up.efficiency;
+    double nic = layout->outer_bytes_per_s * builder->costs->network.efficiency, shard = builder->bytes / size;
+    double inner_s = shard / link, outer_s = shard * (nodes - 1) / nodes / nic;
+    double rings_s = shard * (n - 1) / n / fmin(link, nic);
     double steps_s =
         (n - nodes) * hop_s(builder, layout->axes) + nodes * hop_s(builder, &layout->axes[layout->axis_count - 1]);
     return rings_s + steps_s < pass.latency_s + fmax(inner_s, outer_s) + fmin(inner_s, outer_s) / HIERARCHY_CHUNKS;
@@ -107,6 +107,33 @@ static const struct algorithm *textbook_algorithm(const struct builder *builder)
         if (layout->axes[a].shape == AXIS_RING || (a > 0 && layout->axes[a].tier == layout->axes[a - 1].tier))
             return &algorithm_multi_ring;
     return layout->domain_count > 1 && layout_grid_axes(layout) < 2 ? &algorithm_hierarchical : &algorithm_multi_ring;
+}
+
+/* Between many mesh nodes a ring's steps would take most of the time. Libraries go there in logarithmic depth, as
+ * HCCL's halving-doubling and RCCL's trees do: so the outermost axis becomes one for each of its prime factors. */
+static bool halve_between_domains(struct builder *builder)
+{
+    struct layout *layout = &builder->layout;
+    struct axis outer = layout->axes[layout->axis_count - 1];
+    if (builder->algorithm != &algorithm_hierarchical || !builder_follows_topology(builder) ||
+        call_has_root(builder->call->op) || !layout_is_switched_cliques(layout) || !layout_is_even(layout))
+        return false;
+    struct layout halved = *layout;
+    int32_t saved_steps = outer.size - 1;
+    halved.axis_count--;
+    for (int32_t factor = 2, left = outer.size; left > 1; factor++)
+        for (; left % factor == 0; left /= factor) {
+            halved.axes[halved.axis_count] = outer;
+            halved.axes[halved.axis_count].size = factor;
+            halved.axes[halved.axis_count++].stride = outer.stride * (outer.size / left);
+            saved_steps -= factor - 1;
+        }
+    /* The steps share the NIC, so chunks overlap less well. */
+    if (saved_steps * hop_s(builder, &outer) <=
+        1.15 * estimate_pass(builder, true).transfer_s - estimate_pass(builder, false).transfer_s)
+        return false;
+    *layout = halved;
+    return true;
 }
 
 /* Trees along several axes share the root's links, so they move the buffer at the pace of the slowest one. */
@@ -181,6 +208,7 @@ void choose_algorithm(struct builder *builder)
     if (builder->algorithm == &algorithm_auto) {
         builder->algorithm = textbook_algorithm(builder);
         builder->in_pieces = pieces_beat_trees(builder);
+        builder->halved = halve_between_domains(builder);
         if (!builder->chunks)
             builder->chunks = textbook_chunks(builder);
     }

@@ -14,6 +14,8 @@ static const char *name_plan(const struct builder *builder)
     if (builder->coarse_chunks)
         return arena_printf(builder->arena, "%s in only %d chunks, which overstates its time", name,
                             builder->coarse_chunks);
+    if (builder->halved)
+        return arena_printf(builder->arena, "%s, with halving-doubling between domains", name);
     if (builder->in_pieces)
         return arena_printf(builder->arena, "%s, as %s", name,
                             builder->call->op == CALL_BROADCAST ? "a scatter and an all-gather"

@@ -241,3 +241,13 @@ Test(collective_library, other_makers_libraries_take_as_long_as_measured)
     ASSERT_NEAR(TIME_US("system={preset: tpu-v7-torus, chips: 4}", "workload.op=all_gather", "workload.size=128 MiB"),
                 575.99, 0.05);
 }
+
+/* Twice the nodes are one more step out and one back: 8 us from the library, and at most 4 links of 1 us. */
+Test(collective_library, latency_between_mesh_nodes_grows_with_their_logarithm)
+{
+    const char *nodes = "system.preset=ascend-910b-mesh", *small = "workload.size=8 KiB";
+    double more_us = TIME_US(nodes, small, "system.chips=1024") - TIME_US(nodes, small, "system.chips=512");
+    cr_assert(more_us > 2 * 8 && more_us < 2 * 12.1, "%g", more_us);
+    cr_assert_str_eq(test_text(SIMULATE(dgx, nodes, small, "system.chips=96", "workload.verify=true"), "outcome"),
+                     "completed");
+}
