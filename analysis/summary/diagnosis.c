@@ -30,9 +30,9 @@ static void show_cause(const struct value *diagnosis, struct text *out)
 static const char *name_awaited(struct arena *arena, const struct value *wait)
 {
     const struct value *awaited = value_get(wait, "waiting_for"), *mismatched = value_get(wait, "mismatched");
-    if (mismatched && mismatched->number != 0)
-        return "each other";
-    return awaited && awaited->children.count ? name_ranks(arena, awaited) : "the data";
+    if (awaited && awaited->children.count)
+        return name_ranks(arena, awaited);
+    return mismatched && mismatched->number != 0 ? "each other" : "the data";
 }
 
 static void show_waits(const struct value *waits, double total, struct text *out)

@@ -191,6 +191,42 @@ static int by_wait(const void *left, const void *right)
     return a->since_ps == b->since_ps ? a->node - b->node : a->since_ps < b->since_ps ? -1 : 1;
 }
 
+static void add_wait(struct arena *arena, const struct wait_graph *graph, const struct match *match, int32_vec waiting,
+                     int32_vec awaited, struct run_verdict *verdict)
+{
+    VEC_PUSH(arena, &verdict->waiting,
+             (struct blocked_call){arena_text(arena, describe_wait(graph, match)),
+                                   graph->job->groups.items[match->key.group].name, time_to_s(match->since_ps),
+                                   ranks_sorted(arena, &waiting), ranks_sorted(arena, &awaited), match->disagrees});
+}
+
+/* Ranks whose calls disagree wait in different calls, each of which needs the other ranks. */
+static void add_each_side(struct arena *arena, const struct wait_graph *graph, const struct match *match,
+                          struct run_verdict *verdict)
+{
+    bool *listed = NEW_ARRAY(graph->arena, bool, match->parties.count);
+    int32_t sides = 0;
+    for (int32_t first = 0; first < match->parties.count && verdict->waiting.count < WAITS_LISTED; first++) {
+        const struct party *party = &match->parties.items[first];
+        if (listed[first] || party->presence != PARTY_IN)
+            continue;
+        struct match side = *match;
+        side.rank = party->rank;
+        side.op = party_call(graph, match, party, 0);
+        int32_vec waiting = {0}, awaited = {0};
+        VEC_EACH(other, &match->parties) {
+            bool alike = other == party ||
+                         (match->key.kind == MATCH_COLLECTIVE && other->presence == PARTY_IN &&
+                          calls_agree(side.op->call, party_call(graph, match, other, 0)->call, match->parties.count));
+            listed[other - match->parties.items] |= alike;
+            if (other->presence != PARTY_DONE)
+                VEC_PUSH(graph->arena, alike ? &waiting : &awaited, other->rank);
+        }
+        add_wait(arena, graph, &side, waiting, awaited, verdict);
+        verdict->waiting_calls += sides++ > 0;
+    }
+}
+
 static void list_waits(struct arena *arena, const struct wait_graph *graph, struct run_verdict *verdict)
 {
     if (!graph->matches.count)
@@ -199,15 +235,12 @@ static void list_waits(struct arena *arena, const struct wait_graph *graph, stru
     const struct match **matches = arena_copy(graph->arena, graph->matches.items, count, sizeof *matches);
     qsort(matches, count, sizeof *matches, by_wait);
     verdict->waiting_calls = graph->matches.count;
-    for (size_t i = 0; i < MIN(count, WAITS_LISTED); i++) {
-        int32_vec waiting = match_ranks(graph->arena, matches[i], PARTY_IN, PARTY_IN);
-        int32_vec awaited = match_ranks(graph->arena, matches[i], PARTY_NEVER, PARTY_ABSENT);
-        VEC_PUSH(arena, &verdict->waiting,
-                 (struct blocked_call){arena_text(arena, describe_wait(graph, matches[i])),
-                                       graph->job->groups.items[matches[i]->key.group].name,
-                                       time_to_s(matches[i]->since_ps), ranks_sorted(arena, &waiting),
-                                       ranks_sorted(arena, &awaited), matches[i]->disagrees});
-    }
+    for (size_t i = 0; i < count && verdict->waiting.count < WAITS_LISTED; i++)
+        if (matches[i]->disagrees && matches[i]->key.kind != MATCH_COMMUNICATOR)
+            add_each_side(arena, graph, matches[i], verdict);
+        else
+            add_wait(arena, graph, matches[i], match_ranks(graph->arena, matches[i], PARTY_IN, PARTY_IN),
+                     match_ranks(graph->arena, matches[i], PARTY_NEVER, PARTY_ABSENT), verdict);
 }
 
 static const int32_t *ranks_by_chip(struct arena *arena, const struct diagnosis_request *request)

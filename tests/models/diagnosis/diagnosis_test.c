@@ -414,7 +414,11 @@ Test(diagnosis, a_waiting_call_is_described_as_its_own_rank_makes_it)
     const struct value *summary = RUN_PROGRAM(
         4, "a: {ranks: 0-1}, b: {ranks: [0, 3]}",
         "{ranks: 3, op: send, peer: 0, group: b, size: 8}, {ranks: 0, op: recv, peer: 3, group: b, size: 9}");
-    ASSERT_CONTAINS(test_text(summary, "waiting.0.call"), "recv of 9 B from rank 3");
+    cr_assert_str_eq(test_json(summary, "waiting.0.ranks"), "[3]");
+    ASSERT_CONTAINS(test_text(summary, "waiting.0.call"), "send of 8 B to rank 0");
+    cr_assert_str_eq(test_json(summary, "waiting.1.ranks"), "[0]");
+    cr_assert_str_eq(test_json(summary, "waiting.1.waiting_for"), "[3]");
+    ASSERT_CONTAINS(test_text(summary, "waiting.1.call"), "recv of 9 B from rank 3");
 }
 
 Test(diagnosis, a_cycle_through_every_one_of_many_ranks_needs_no_recursion)
