@@ -19,6 +19,7 @@ struct ranker {
     VEC(struct entry) entries;
     struct value *warnings;
     struct map warned;
+    bool recovered; /* some point's step is that of its healthy job */
 };
 
 static void copy_field(struct value *item, const char *key, const struct value *summary, const char *path)
@@ -42,12 +43,12 @@ static void copy_headlines(struct value *item, const struct stored_run *run)
         double total_w = value_get_number(summary, "chips_power_w", 0) + value_get_number(item, "power_w", 0);
         value_put_number(item, "total_power_w", total_w);
         if (run->verdict.outcome == OUTCOME_COMPLETED)
-            value_put_number(item, "energy_j", total_w * ranking_step_s(&run->figures));
+            value_put_number(item, "energy_j", total_w * figures_pace_s(&run->figures, false));
     }
     copy_field(item, "cause", summary, "diagnosis.cause");
     copy_field(item, "goodput", summary, "campaign.goodput");
     if (run->figures.campaign.goodput > 0)
-        value_put_number(item, "effective_step_time_s", ranking_step_s(&run->figures));
+        value_put_number(item, "effective_step_time_s", figures_pace_s(&run->figures, false));
 }
 
 enum standing ranking_standing(const struct stored_run *run)
@@ -55,13 +56,6 @@ enum standing ranking_standing(const struct stored_run *run)
     if (run->verdict.outcome != OUTCOME_COMPLETED)
         return run->verdict.outcome == OUTCOME_INVALID ? STANDING_INVALID : STANDING_FAILED;
     return run->figures.step.exceeds_memory ? STANDING_TOO_LARGE : STANDING_GOOD;
-}
-
-double ranking_step_s(const struct run_figures *figures)
-{
-    double healthy_s = figures->campaign.healthy_run_s;
-    double step_s = figures->step.timed ? figures->step.time_s : healthy_s > 0 ? healthy_s : figures->time_s;
-    return healthy_s > 0 ? step_s / figures->campaign.goodput : step_s;
 }
 
 static void gather_warnings(struct ranker *ranker, const struct value *summary)
@@ -87,6 +81,7 @@ static void add_entry(struct ranker *ranker, const struct sweep_point *point, co
     if (ranker->order.field && !value_find(item, ranker->order.field))
         copy_field(item, ranker->order.field, run->summary, ranker->order.field);
     gather_warnings(ranker, run->summary);
+    ranker->recovered |= run->figures.recovered;
     VEC_PUSH(ranker->arena, &ranker->entries, (struct entry){item, ranking_standing(run), .index = point->index});
 }
 
@@ -135,7 +130,7 @@ static void choose_order(struct ranker *ranker)
     ranker->order = (struct ranking_order){.field = "time_s"};
     if (count_having(ranker, "goodput") > 0)
         ranker->order.field = "effective_step_time_s";
-    else if (completed > 0 && count_having(ranker, "step_time_s") == completed)
+    else if (completed > 0 && !ranker->recovered && count_having(ranker, "step_time_s") == completed)
         ranker->order.field = "step_time_s";
 }
 

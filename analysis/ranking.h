@@ -8,9 +8,6 @@
 enum standing { STANDING_GOOD, STANDING_TOO_LARGE, STANDING_FAILED, STANDING_INVALID };
 enum standing ranking_standing(const struct stored_run *run);
 
-/* The time of a step, or else of the run; in a campaign, divided by the goodput. */
-double ranking_step_s(const struct run_figures *figures);
-
 struct sweep_point {
     int32_t index; /* in the whole sweep */
     int64_t run_id;

@@ -15,7 +15,8 @@ struct view {
     const text_vec *paths;
     const char *ranked_by;
     bool names_differ, costs_differ, powers_differ, ranked_shown;
-    double best; /* the first point's ranked value */
+    const struct value *first; /* its times choose the units of their columns */
+    double best;               /* the first point's ranked value */
 };
 
 /* As many of the path's last steps as tell it from the others. */
@@ -60,9 +61,11 @@ static const char *as_written(struct arena *arena, const struct value *value)
     return plain.data;
 }
 
-static void add_seconds(struct columns *table, const struct value *run, const char *key, bool shown)
+static void add_seconds(struct view *view, const struct value *run, const char *key, bool shown)
 {
-    columns_cell(table, "%s", shown && value_get(run, key) ? seconds_of(run, key).text : "");
+    struct time_unit unit = time_unit_for(number_of(view->first, key));
+    columns_cell(&view->table, "%s",
+                 shown && value_get(run, key) ? format_in_unit(number_of(run, key), unit).text : "");
 }
 
 static void add_figures(struct view *view, const struct value *run)
@@ -71,14 +74,15 @@ static void add_figures(struct view *view, const struct value *run)
     const struct value *goodput = value_get(run, "goodput"), *memory = value_get(run, "peak_memory_bytes");
     const struct value *mfu = value_get(run, "mfu"), *cost = view->costs_differ ? value_get(run, "cost_usd") : NULL;
     double margin = (number_of(goodput, "high") - number_of(goodput, "low")) / 2;
-    add_seconds(table, run, "time_s", !goodput && !value_get(run, "step_time_s"));
-    add_seconds(table, run, "step_time_s", true);
+    add_seconds(view, run, "time_s",
+                !goodput && (!value_get(run, "step_time_s") || !strcmp(view->ranked_by, "time_s")));
+    add_seconds(view, run, "step_time_s", true);
     columns_cell(table, "%s", mfu ? arena_printf(table->arena, "%.1f%%", 100 * mfu->number) : "");
     columns_cell(table, "%s", memory ? format_si(memory->number, "B").text : "");
     columns_cell(table, "%s",
                  goodput ? arena_printf(table->arena, "%.1f%% +/- %.1f", 100 * number_of(goodput, "mean"), 100 * margin)
                          : "");
-    add_seconds(table, run, "effective_step_time_s", true);
+    add_seconds(view, run, "effective_step_time_s", true);
     columns_cell(table, "%s%s", cost ? "$" : "", cost ? format_count(llround(fmin(cost->number, 9e18))).text : "");
     const struct value *power = view->powers_differ ? value_get(run, "power_w") : NULL;
     columns_cell(table, "%s", power ? format_si(power->number, "W").text : "");
@@ -111,6 +115,7 @@ static void add_table(const struct value *ranking, const text_vec *paths, int32_
     struct view view = {.table.arena = out->arena,
                         .paths = paths,
                         .ranked_by = value_get_text(ranking, "ranked_by", ""),
+                        .first = first,
                         .best = number_of(first, "ranked_value")};
     static const char *const always_shown[] = {"time_s",   "step_time_s", "effective_step_time_s", "mfu", "goodput",
                                                "cost_usd", "power_w",     "peak_memory_bytes",     NULL};

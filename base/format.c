@@ -33,6 +33,17 @@ void text_printf(struct text *text, const char *format, ...)
     va_end(arguments);
 }
 
+void text_append_shell(struct text *text, const char *word)
+{
+    const char *quote =
+        *word && !word[strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/")] ? ""
+                                                                                                               : "'";
+    text_printf(text, "%s", quote);
+    for (; *word; word++)
+        text_append(text, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+    text_printf(text, "%s", quote);
+}
+
 static struct phrase with_unit(double amount, const char *prefix, const char *unit)
 {
     struct phrase phrase;
@@ -50,7 +61,7 @@ struct phrase phrase_printf(const char *format, ...)
     return phrase;
 }
 
-struct phrase format_seconds(double seconds)
+struct time_unit time_unit_for(double seconds)
 {
     /* Seconds reach up to two hours, because that is how timeouts are written. */
     static const struct {
@@ -60,8 +71,20 @@ struct phrase format_seconds(double seconds)
                  {1e-3, 1e-3, "ms"},   {1e-6, 1e-6, "us"}, {1e-15, 1e-9, "ns"}};
     for (size_t i = 0; i < COUNT_OF(units); i++)
         if (fabs(seconds) >= units[i].from)
-            return with_unit(seconds / units[i].size, "", units[i].name);
-    return with_unit(0, "", "s");
+            return (struct time_unit){units[i].size, units[i].name};
+    return (struct time_unit){1, "s"};
+}
+
+struct phrase format_seconds(double seconds)
+{
+    struct time_unit unit = time_unit_for(seconds);
+    return with_unit(fabs(seconds) >= 1e-15 ? seconds / unit.size_s : 0, "", unit.name);
+}
+
+struct phrase format_in_unit(double seconds, struct time_unit unit)
+{
+    double amount = seconds / unit.size_s;
+    return with_unit(fabs(amount) < 1 ? round(amount * 1e4) / 1e4 + 0.0 : amount, "", unit.name);
 }
 
 static struct phrase scaled(double amount, double step, const char *const prefixes[6], const char *unit)

@@ -5,6 +5,7 @@
 #include "analysis/store/stored_machine.h"
 #include "base/format.h"
 #include "base/ranks.h"
+#include "models/trial/repair.h"
 
 /* Findings of one kind beyond this many are counted in a note. */
 enum { FINDINGS_OF_A_KIND_MAX = 10 };
@@ -36,6 +37,7 @@ struct finding {
     int64_t start_ps, end_ps;           /* equal if unknown */
     int32_vec chips;                    /* those at fault, ascending */
     int32_t nodes[2];                   /* the ends of a link */
+    bool measured;                      /* its cost comes from a rerun */
     bool stops_job;                     /* it ranks above any cost */
     const struct finding *explained_by; /* it ranks below that one */
 };
@@ -95,6 +97,12 @@ void find_degraded_links(struct evidence *evidence);
 void find_overloaded_links(struct evidence *evidence);
 void find_bad_placement(struct evidence *evidence);
 void find_step_spikes(struct evidence *evidence);
+
+/* Whether the finding is the mark of a fault of that kind on that target. */
+bool finding_shows_fault(const struct stored_machine *machine, const struct finding *finding,
+                         const struct fault_kind *kind, const char *target);
+/* Replaces the estimates of cost that a rerun can. */
+void measure_costs(struct evidence *evidence, const struct repair_tester *tester);
 
 /* The only part that reads `events`. It adds no finding. */
 void describe_faults(const struct evidence *evidence, struct store *store, int64_t run_id, struct value *out);

@@ -67,8 +67,8 @@ static int32_vec struck_ranks(const struct evidence *evidence, const char *targe
     return ranks;
 }
 
-static bool shows(const struct stored_machine *machine, const struct finding *finding, const struct fault_kind *kind,
-                  const char *target)
+bool finding_shows_fault(const struct stored_machine *machine, const struct finding *finding,
+                         const struct fault_kind *kind, const char *target)
 {
     bool on_links = fault_is_on_links(kind);
     if (finding->nodes[0] >= 0)
@@ -100,7 +100,7 @@ static void describe_reach(const struct evidence *evidence, const struct fault_k
                     format_count(peers.count).text);
     int32_t index = 0;
     while (index < evidence->findings.count &&
-           !shows(&evidence->machine, evidence->findings.items[index], kind, target))
+           !finding_shows_fault(&evidence->machine, evidence->findings.items[index], kind, target))
         index++;
     if (index < evidence->findings.count)
         value_put_number(fault, "finding", index);

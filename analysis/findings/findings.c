@@ -133,6 +133,7 @@ static void put_finding(const struct evidence *evidence, const struct finding *f
     if (evidence->end_ps) {
         value_put_number(out, "cost_s", finding->cost_ps / 1e12);
         value_put_number(out, "share", finding->cost_ps / (double)evidence->end_ps);
+        value_put_text(out, "cost_from", finding->measured ? "rerun" : "estimate");
     }
     if (finding->end_ps > finding->start_ps) {
         value_put_number(out, "start_s", time_to_s(finding->start_ps));
@@ -199,7 +200,7 @@ static void add_notes(const struct evidence *evidence, const struct run_figures 
         value_put_text(evidence->notes, NULL, "The timeline is that of the first attempt, before any restart.");
 }
 
-struct value *findings_analyze(struct store *store, int64_t run_id)
+struct value *findings_analyze(struct store *store, int64_t run_id, const struct repair_tester *tester)
 {
     struct stored_run run;
     if (!store_load_result(store, store->arena, run_id, &run))
@@ -223,6 +224,12 @@ struct value *findings_analyze(struct store *store, int64_t run_id)
     if (cooling->children.count > COOLING_FINDINGS_MAX)
         value_put_text(evidence.notes, NULL, "Milder cooling faults are not listed.");
     rank_findings(&evidence);
+    /* Otherwise the timeline is not the whole of the run. */
+    if (tester && run.verdict.outcome == OUTCOME_COMPLETED && !run.figures.recovered &&
+        run.figures.campaign.healthy_run_s == 0) {
+        measure_costs(&evidence, tester);
+        rank_findings(&evidence);
+    }
 
     struct value *findings = value_put_list(analysis, "findings");
     VEC_EACH(finding, &evidence.findings)

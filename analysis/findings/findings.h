@@ -4,14 +4,12 @@
 #include "analysis/store/store.h"
 #include "base/format.h"
 #include "base/value.h"
+#include "models/trial/repair.h"
 
-/* A map, in the store's arena:
- *   run_id, name, outcome, time_s
- *   findings       worst first: {kind, where, explanation, advice, cost_s, ...}
- *   critical_path  {causes: [{cause, group, time_s, share}], ranks: [{rank, time_s}]}; absent if there are no
- * operations faults         {kind, target, start_s, end_s, reach}, for each fault in `events` notes          what could
- * not be examined A `run_id` of 0 is the last run. Null, with the store failed, on error. */
-struct value *findings_analyze(struct store *store, int64_t run_id);
+/* In the store's arena. A `run_id` of 0 is the last run. Costs come from `tester`, which may be null, where it can give
+ * them, and are otherwise estimated. Null, with the store failed, on error. */
+struct value *findings_analyze(struct store *store, int64_t run_id, const struct repair_tester *tester);
 
-/* That map, for people. */
-void findings_text(const struct value *analysis, struct text *out);
+/* That map, for people. `address` names the run in a command. */
+void findings_text(const struct value *analysis, const char *address, struct text *out);
+void what_if_text(const struct value *list, const char *address, struct text *out);

@@ -30,7 +30,9 @@ static void show_finding(const struct value *finding, int32_t index, struct text
     if (share >= 1)
         text_printf(out, ", costs the whole run");
     else if (share >= 0.0005)
-        text_printf(out, ", costs about %s (%.1f%%)", seconds_of(finding, "cost_s").text, 100 * share);
+        text_printf(out, ", costs %s%s (%.1f%%)",
+                    strcmp(value_get_text(finding, "cost_from", ""), "rerun") ? "about " : "",
+                    seconds_of(finding, "cost_s").text, 100 * share);
     else if (share >= 0)
         text_printf(out, ", hardly delays this run");
     text_printf(out, "\n");
@@ -51,8 +53,12 @@ static void show_path(const struct value *path, struct text *out)
     for (int32_t i = 0; i < MIN(causes->children.count, CAUSES_SHOWN); i++) {
         const struct value *cause = causes->children.items[i];
         const char *group = value_get_text(cause, "group", NULL);
-        text_printf(out, "  %10s %6.1f%%  %s%s%s\n", seconds_of(cause, "time_s").text, 100 * number_of(cause, "share"),
-                    value_get_text(cause, "cause", ""), group ? " in " : "", group ? group : "");
+        text_printf(
+            out, "  %10s %6.1f%%  %s%s%s\n",
+            format_in_unit(number_of(cause, "time_s"), time_unit_for(number_of(causes->children.items[0], "time_s")))
+                .text,
+            100 * number_of(cause, "share"), value_get_text(cause, "cause", ""), group ? " in " : "",
+            group ? group : "");
     }
     if (causes->children.count > CAUSES_SHOWN)
         text_printf(out, "  and %d more, which --json lists\n", causes->children.count - CAUSES_SHOWN);
@@ -74,7 +80,7 @@ static void show_faults(const struct value *faults, struct text *out)
     }
 }
 
-void findings_text(const struct value *analysis, struct text *out)
+void findings_text(const struct value *analysis, const char *address, struct text *out)
 {
     const struct value *findings = value_get(analysis, "findings"), *path = value_get(analysis, "critical_path");
     text_printf(out, "%s (run %.0f): %s at %s\n\n%s\n", value_get_text(analysis, "name", ""),
@@ -86,6 +92,8 @@ void findings_text(const struct value *analysis, struct text *out)
     if (path)
         show_path(path, out);
     show_faults(value_get(analysis, "faults"), out);
+    if (value_get(analysis, "what_if"))
+        what_if_text(value_get(analysis, "what_if"), address, out);
     VEC_EACH(note, &value_get(analysis, "notes")->children)
         text_printf(out, "\n%s\n", (*note)->text);
 }

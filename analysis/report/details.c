@@ -1,5 +1,4 @@
 /* Packs all that the report shows of one run, leaving out more until it fits. */
-#include "analysis/findings/findings.h"
 #include "analysis/report/parts.h"
 #include "analysis/summary/summary.h"
 #include "base/json.h"
@@ -54,9 +53,8 @@ static void put_diagnoses(struct report_run *run, struct value *words)
     verdict_put(&verdict, put_ranges, words);
 }
 
-static void put_analysis(struct report_run *run, struct value *words)
+static void put_analysis(struct report_run *run, const struct value *analysis, struct value *words)
 {
-    const struct value *analysis = findings_analyze(run->store, run->run_id);
     if (!analysis)
         return;
     struct value *copy = value_put(words, "analysis", value_copy(run->arena, analysis));
@@ -71,7 +69,7 @@ static void put_analysis(struct report_run *run, struct value *words)
 }
 
 /* The part of the details that does not shrink. */
-static struct value *gather_words(struct report_run *run, const struct stored_run *stored)
+static struct value *gather_words(struct report_run *run, const struct stored_run *stored, const struct value *analysis)
 {
     static const char *const copied_keys[] = {"notes", "warnings", "step_times_s", "jobs"};
     struct value *words = value_create(run->arena, VALUE_MAP);
@@ -85,8 +83,7 @@ static struct value *gather_words(struct report_run *run, const struct stored_ru
         if (value_get(stored->summary, copied_keys[i]))
             value_put(words, copied_keys[i], value_copy(run->arena, value_get(stored->summary, copied_keys[i])));
     put_diagnoses(run, words);
-    put_analysis(run, words);
-    report_hide_folders(words);
+    put_analysis(run, analysis, words);
     return words;
 }
 
@@ -110,11 +107,8 @@ static struct text pack(const struct report_run *run, const struct value *words)
     static const struct {
         const char *key;
         void (*append)(const struct report_run *run, struct text *out);
-    } parts[] = {{"timeline", report_timeline},
-                 {"fabric", report_fabric},
-                 {"temperatures", report_temperatures},
-                 {"events", report_events},
-                 {"messages", report_messages}};
+    } parts[] = {{"timeline", report_timeline}, {"fabric", report_fabric}, {"temperatures", report_temperatures},
+                 {"sensors", report_sensors},   {"events", report_events}, {"messages", report_messages}};
     struct text json = {.arena = run->arena}, packed = {.arena = run->arena};
     text_printf(&json, "{\"words\":");
     value_to_json(words, false, &json);
@@ -130,14 +124,20 @@ static struct text pack(const struct report_run *run, const struct value *words)
     return packed;
 }
 
-const char *report_details(struct arena *arena, struct report_source source, int32_vec ranks, size_t size_max)
+const char *report_details(struct arena *arena, const struct report_request *request, struct report_source source,
+                           const struct report_source *best, bool what_if, size_t size_max)
 {
     struct stored_run stored;
     if (!report_load_run(source, &stored))
         return NULL;
-    struct report_run run = {arena_create(arena), source.store, source.run_id, &stored, .notable_ranks = ranks};
+    struct report_run run = {arena_create(arena), source.store, source.run_id, &stored,
+                             .notable_ranks = request->ranks};
     VEC_UNSHARE(run.arena, &run.notable_ranks);
-    const struct value *words = gather_words(&run, &stored);
+    struct value *words = gather_words(&run, &stored, request->analyze(request->context, source, what_if));
+    const struct value *comparison = best ? request->compare(request->context, *best, source) : NULL;
+    if (comparison)
+        value_put(words, "comparison", value_copy(run.arena, comparison));
+    report_hide_folders(words);
     const char *details = NULL;
     for (run.items_max = (int64_t)size_max / BYTES_PER_ITEM;
          run.items_max >= ITEMS_MIN && !details && !source.store->failed; run.items_max /= 4) {

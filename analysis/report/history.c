@@ -1,7 +1,8 @@
-/* A run's temperatures, events and messages, for the report. */
+/* A run's temperatures, sensors, events and messages, for the report. */
 #include "analysis/report/parts.h"
+#include "base/json.h"
 
-enum { HEAT_COLUMNS = 240, HEAT_ROWS_MAX = 256, EVENTS_MAX = 3000, MESSAGES_MAX = 200 };
+enum { HEAT_COLUMNS = 240, HEAT_ROWS_MAX = 256, EVENTS_MAX = 3000, MESSAGES_MAX = 200, READINGS_MAX = 500 };
 
 void report_temperatures(const struct report_run *run, struct text *out)
 {
@@ -65,4 +66,38 @@ void report_messages(const struct report_run *run, struct text *out)
                               "ORDER BY end_s - start_s DESC NULLS FIRST, message_id LIMIT %d) ORDER BY message_id",
                               value_get(run->stored->summary, "traffic") ? MESSAGES_MAX : 0),
                  out);
+}
+
+/* Of each quantity of racks and of CDUs, the sensors whose readings ranged most. */
+void report_sensors(const struct report_run *run, struct text *out)
+{
+    static const char chosen[] =
+        "SELECT sensor, unit, end_s, peers FROM (SELECT sensor, unit, max(time_s) AS end_s, "
+        "row_number() OVER (alike ORDER BY max(value) - min(value) DESC, sensor) AS place, count(*) OVER alike AS "
+        "peers "
+        "FROM sensors WHERE run_id = ?1 AND sensor IN (SELECT sensor FROM sensor_series WHERE run_id = ?1 AND "
+        "last_row > first_row + 1 AND sensor NOT GLOB 'chip*') GROUP BY sensor "
+        "WINDOW alike AS (PARTITION BY substr(sensor, 1, 3), substr(sensor, instr(sensor, '.')))) "
+        "WHERE place <= 4 ORDER BY length(sensor), sensor";
+    const char *readings =
+        arena_printf(run->arena,
+                     "SELECT avg(time_s), round(avg(value), 3) FROM sensors WHERE run_id = ?1 AND sensor = ?2 "
+                     "GROUP BY CAST(time_s * %d / ?3 AS INTEGER) ORDER BY 1",
+                     (int)MIN(READINGS_MAX, run->items_max / 50));
+    text_printf(out, "[");
+    sqlite3_stmt *row = store_query(run->store, chosen, run->run_id);
+    for (bool first = true; store_next(run->store, row); first = false) {
+        const char *sensor = store_text(run->store, row, 0);
+        text_printf(out, "%s{\"peers\":%d,\"name\":", first ? "" : ",", sqlite3_column_int(row, 3));
+        text_append_json(out, sensor);
+        text_printf(out, ",\"unit\":");
+        text_append_json(out, store_text(run->store, row, 1));
+        text_printf(out, ",\"points\":");
+        sqlite3_stmt *points = store_query(run->store, readings, run->run_id);
+        sqlite3_bind_text(points, 2, sensor, -1, SQLITE_STATIC);
+        sqlite3_bind_double(points, 3, sqlite3_column_double(row, 2));
+        report_rows(run->store, points, out);
+        text_printf(out, "}");
+    }
+    text_printf(out, "]");
 }

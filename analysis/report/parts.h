@@ -18,13 +18,15 @@ struct report_run {
 void report_timeline(const struct report_run *run, struct text *out);
 void report_fabric(const struct report_run *run, struct text *out);
 void report_temperatures(const struct report_run *run, struct text *out);
+void report_sensors(const struct report_run *run, struct text *out);
 void report_events(const struct report_run *run, struct text *out);
 /* The longest messages of traffic, as a list that may be empty. */
 void report_messages(const struct report_run *run, struct text *out);
 
-/* All of the above and the findings, as JSON that is deflated and then in base64, of at most `size_max` bytes. Null if
- * that cannot be done. */
-const char *report_details(struct arena *arena, struct report_source source, int32_vec ranks, size_t size_max);
+/* All of the above, the findings and any comparison with `best`, as JSON that is deflated and then in base64, of at
+ * most `size_max` bytes. Null if that cannot be done. `best` is null for that run itself. */
+const char *report_details(struct arena *arena, const struct report_request *request, struct report_source source,
+                           const struct report_source *best, bool what_if, size_t size_max);
 
 /* The statement's rows, as a list of lists. */
 void report_rows(struct store *store, sqlite3_stmt *rows, struct text *out);
@@ -38,6 +40,7 @@ struct report_entry {
     const char *json;    /* a Run */
     const char *details; /* from report_details; may be null */
     enum standing standing;
+    struct run_figures figures;
     double merit; /* less is better */
     int32_t order;
 };

@@ -8,7 +8,10 @@ enum {
     LIST_BYTES_MAX = 3000000,
     DETAILS_BYTES_MAX = 6000000,
     PLAIN_TEXT_BYTES_MAX = 20000,
-    DETAILED_RUNS_MAX = 12,
+    DETAILS_BYTES_MIN = 20000,
+    ELEMENT_BYTES = 64,   /* of the HTML round one run's details */
+    SHARES_MAX = 12,      /* a run may take this share of the room that is left */
+    ADVISED_RUNS_MAX = 4, /* of more, only the best gets advice */
 };
 
 /* Drops the worst runs until the rest fit, and returns how many those were. */
@@ -22,18 +25,26 @@ static int32_t keep_what_fits(report_entry_vec *entries)
     return all - entries->count;
 }
 
-/* Of many runs, the best get details; and so does the last, which shows what goes wrong. */
+/* Until the room is gone: the best run, then those that failed, whose diagnoses are wanted, and then the rest. */
 static bool add_details(struct arena *arena, const struct report_request *request, report_entry_vec *entries)
 {
-    int32_t count = MIN(entries->count, DETAILED_RUNS_MAX);
     size_t room = DETAILS_BYTES_MAX;
-    for (int32_t i = 0; i < count; i++) {
-        struct report_entry *entry = &entries->items[i + 1 < count ? i : entries->count - 1];
-        entry->details = report_details(arena, entry->source, request->ranks, room / (size_t)(count - i));
-        if (entry->source.store->failed)
-            return false;
-        room -= entry->details ? strlen(entry->details) : 0;
-    }
+    int32_t left = entries->count;
+    const struct report_entry *best = entries->items;
+    for (int32_t pass = 0; pass < 2; pass++)
+        VEC_EACH(entry, entries) {
+            bool early = entry == best || entry->standing == STANDING_FAILED;
+            if (early == (pass > 0) || room < DETAILS_BYTES_MIN)
+                continue;
+            size_t share = MAX(room / (size_t)MIN(left, SHARES_MAX), DETAILS_BYTES_MIN);
+            bool compared = entry != best && entry->standing < STANDING_FAILED;
+            entry->details = report_details(arena, request, entry->source, compared ? &best->source : NULL,
+                                            entry == best || entries->count <= ADVISED_RUNS_MAX, share);
+            if (entry->source.store->failed || best->source.store->failed)
+                return false;
+            room -= entry->details ? MIN(room, strlen(entry->details) + ELEMENT_BYTES) : 0;
+            left--;
+        }
     return true;
 }
 

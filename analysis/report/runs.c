@@ -1,12 +1,12 @@
 /* Lists the runs of a report, each with as much of its summary as a headline and a comparison need. */
 #include "analysis/report/parts.h"
 #include "base/json.h"
-#include "base/os/file.h"
+#include "base/map.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { SETTING_BYTES_MAX = 300 };
+enum { NAME_BYTES_MAX = 300, SETTING_BYTES_MAX = 2000 };
 
 static const char *const listed_keys[] = {"case",
                                           "workload",
@@ -36,26 +36,26 @@ static const char *const listed_keys[] = {"case",
                                           "chips_cost_usd",
                                           "error"};
 
-/* A setting may be a whole fabric, or a long list of messages: the page has room for its start. */
-static void put_settings(struct value *settings, const struct value *params)
+/* A setting may be a long list of messages: then the page has only something to tell it from others. */
+static void put_params(struct value *out, const struct value *params)
 {
-    if (!params || params->kind != VALUE_MAP)
-        return;
-    VEC_EACH(item, &params->children) {
-        const struct value *param = *item;
-        struct text text = {.arena = settings->arena};
-        if (param->kind == VALUE_TEXT)
-            text_printf(&text, "%s", param->text);
+    VEC_EACH(param, &params->children) {
+        struct text json = {.arena = out->arena};
+        value_to_json(*param, false, &json);
+        if (!(*param)->key)
+            continue;
+        if (json.length <= SETTING_BYTES_MAX)
+            value_put(out, (*param)->key, value_copy(out->arena, *param));
         else
-            value_to_json(param, false, &text);
-        value_put_text(settings, param->key,
-                       arena_printf(text.arena, "%.*s%s", SETTING_BYTES_MAX, text.data ? text.data : "",
-                                    text.length > SETTING_BYTES_MAX ? "..." : ""));
+            value_put_text(out, (*param)->key,
+                           arena_printf(out->arena, "long value %08x", (unsigned)hash_text(0, json.data)));
     }
 }
 
-static bool read_entry(struct arena *arena, struct store *store, int64_t run_id, struct report_entry *entry)
+static bool read_entry(struct arena *arena, struct report_entry *entry)
 {
+    struct store *store = entry->source.store;
+    int64_t run_id = entry->source.run_id;
     struct arena *scratch = arena_create(arena);
     struct stored_run stored;
     if (!store_load_result(store, scratch, run_id, &stored))
@@ -63,13 +63,14 @@ static bool read_entry(struct arena *arena, struct store *store, int64_t run_id,
     const struct value *summary = stored.summary;
     report_hide_folders(stored.summary);
     report_hide_folders((struct value *)stored.inputs.params);
-    entry->source = (struct report_source){store, run_id};
-    entry->name = arena_printf(arena, "%.*s", SETTING_BYTES_MAX, stored.inputs.name);
+
+    entry->name = arena_printf(arena, "%.*s", NAME_BYTES_MAX, stored.inputs.name);
     entry->standing = ranking_standing(&stored);
-    entry->merit = entry->standing < STANDING_FAILED ? ranking_step_s(&stored.figures) : 0;
+    entry->figures = stored.figures;
 
     struct value *run = value_create(scratch, VALUE_MAP);
-    value_put_text(run, "file", path_last_part(store->path));
+    value_put_text(run, "file", entry->source.file);
+    value_put_bool(run, "beside_page", entry->source.beside_page);
     value_put_number(run, "id", (double)run_id);
     value_put_text(run, "name", entry->name);
     value_put_text(run, "seed", arena_printf(scratch, "%llu", (unsigned long long)stored.inputs.seed));
@@ -78,7 +79,7 @@ static bool read_entry(struct arena *arena, struct store *store, int64_t run_id,
     value_put_number(run, "time_s", stored.figures.time_s);
     if (stored.verdict.diagnoses.count)
         value_put_text(run, "cause", stored.verdict.diagnoses.items[0].cause);
-    put_settings(value_put_map(run, "settings"), stored.inputs.params);
+    put_params(value_put_map(run, "params"), stored.inputs.params);
     for (size_t i = 0; i < COUNT_OF(listed_keys); i++)
         if (value_get(summary, listed_keys[i]))
             value_put(run, listed_keys[i], value_copy(scratch, value_get(summary, listed_keys[i])));
@@ -117,10 +118,11 @@ bool report_list_runs(struct arena *arena, const struct report_request *request,
             store_query(store, "SELECT run_id FROM runs WHERE ?1 IN (0, run_id) ORDER BY run_id", source->run_id);
         while (store_next(store, rows)) {
 
-            struct report_entry entry = {.order = entries->count};
-            if (asked_earlier(request, source, sqlite3_column_int64(rows, 0)))
+            struct report_entry entry = {.source = *source, .order = entries->count};
+            entry.source.run_id = sqlite3_column_int64(rows, 0);
+            if (asked_earlier(request, source, entry.source.run_id))
                 continue;
-            if (!read_entry(arena, store, sqlite3_column_int64(rows, 0), &entry))
+            if (!read_entry(arena, &entry))
                 return false;
             VEC_PUSH(arena, entries, entry);
         }
@@ -128,6 +130,11 @@ bool report_list_runs(struct arena *arena, const struct report_request *request,
             return false;
     }
 
+    bool recovered = false;
+    VEC_EACH(entry, entries)
+        recovered |= entry->figures.recovered;
+    VEC_EACH(entry, entries)
+        entry->merit = entry->standing < STANDING_FAILED ? figures_pace_s(&entry->figures, recovered) : 0;
     qsort(entries->items, (size_t)entries->count, sizeof *entries->items, compare_entries);
     return true;
 }

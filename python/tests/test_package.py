@@ -74,6 +74,11 @@ class PackageTest(unittest.TestCase):
         plan = podsim.plan(scenario, {"tp": [2, 4], "cp": [1], "pp": [1], "sharding": ["zero1"]}, top=2)
         self.assertEqual(podsim.run(scenario, set=plan.best).summary["step_time_s"], plan.table().step_time_s[0])
 
+    def test_advice_can_be_run_and_compared(self) -> None:
+        slow = podsim.run(PAIR, set={"faults": [{"kind": "link-slow", "chip": 0, "tier": 0, "factor": 0.25}]})
+        mended = podsim.run(slow, set=slow.analyze(what_if=True, time_limit=600)["what_if"][0]["set"])
+        self.assertEqual(slow.compare(mended)["difference_s"], 2 - 8)
+
     def test_a_hang_is_a_result_unless_checked(self) -> None:
         hang = {**PAIR, "workload": {"kind": "program", "ops": [{"ranks": 0, "op": "barrier"}]}}
         self.assertEqual(podsim.run(hang).outcome, "hang")

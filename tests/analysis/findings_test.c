@@ -337,7 +337,7 @@ Test(findings, erasing_the_scenario_and_the_events_changes_no_finding)
     const char *database = test_path("runs.db");
     const char *faults = "faults=[{kind: chip-slow, chip: 3, factor: 0.7}, {kind: link-slow, chip: 9, factor: 0.2}]";
     STORE_RUN(database, training, faults);
-    const struct value *analysis = analyze_database(database);
+    const struct value *analysis = PODSIM("analyze", database, "--json", "--time-limit", "0").json;
     cr_assert_eq(test_find(analysis, "findings")->children.count, 3);
     cr_assert_str_eq(test_json(analysis, "findings"), test_json(ANALYZE_BLIND(training, faults), "findings"));
 }
@@ -348,8 +348,7 @@ Test(findings, the_command_picks_a_run_and_refuses_what_it_cannot_read)
     STORE_RUN(database, on_fabric("switch, size: 4", STEPS), "faults=[{kind: chip-slow, chip: 2, factor: 0.5}]");
     STORE_RUN(database, on_fabric("switch, size: 4", STEPS));
     ASSERT_CONTAINS(PODSIM("analyze", database).out, "No findings");
-    ASSERT_CONTAINS(PODSIM("analyze", database, "--run", "1").out,
-                    "straggler (slow): chip 2, costs about 10 s (50.0%)");
+    ASSERT_CONTAINS(PODSIM("analyze", database, "--run", "1").out, "straggler (slow): chip 2, costs 10 s (50.0%)");
     assert_only(analyze_database(TEXT("%s#1", database)), "straggler", "{\"chip\":2}");
     ASSERT_CONTAINS(PODSIM("analyze", database, "--run", "3").err, "has no run 3");
     cr_assert_eq(PODSIM("analyze", test_path("scenario.yaml")).status, 2);

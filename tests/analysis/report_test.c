@@ -127,8 +127,7 @@ Test(report, stays_under_ten_megabytes_with_too_many_runs)
     const struct value *all = runs_of(page);
     cr_assert_eq(test_find(all, "runs")->children.count + test_number(all, "omitted"), 1201);
     cr_assert_eq(test_number(all, "runs.200.time_s"), 201);
-    cr_assert_not_null(element_text(page, "details-10"));
-    cr_assert_null(element_text(page, "details-11"));
+    cr_assert_not_null(element_text(page, "details-200"));
 }
 
 Test(report, names_cannot_become_markup)

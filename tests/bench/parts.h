@@ -18,4 +18,5 @@ void bench_store(struct bench *bench);
 void bench_scaling(struct bench *bench);
 void bench_diagnosis(struct bench *bench);
 void bench_campaign(struct bench *bench);
+void bench_advice(struct bench *bench);
 void bench_sweep(struct bench *bench);

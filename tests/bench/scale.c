@@ -88,3 +88,13 @@ void bench_campaign(struct bench *bench)
         report_at_most(bench, policies[i], cost.cpu_s / bench_unit(bench).cpu_s, "U", i < 2 ? 3 : 0);
     }
 }
+
+void bench_advice(struct bench *bench)
+{
+    puts("What to change in the demo");
+    const char *database = bench_path(bench, "demo.db");
+    remove(database);
+    measure(bench, 0, ARGUMENTS(bench->podsim, "run", "scenarios/examples/llama3-70b.yaml", "-o", database));
+    struct cost cost = MEASURE_PODSIM(bench, 0, "analyze", database, "--what-if", "--time-limit", "10 min");
+    report_at_most(bench, "CPU time", cost.cpu_s / bench_unit(bench).cpu_s, "U", 0.5);
+}

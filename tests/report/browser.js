@@ -17,6 +17,7 @@ class Browser {
     #session;
     #url;
     #loaded;
+    #width;
 
     /** `profile` is an empty folder. CHROMIUM names another program than the one on PATH. */
     static async start(profile) {
@@ -25,8 +26,7 @@ class Browser {
         const {targetId} = await browser.send('Target.createTarget', {url: 'about:blank'});
         browser.#session = (await browser.send('Target.attachToTarget', {targetId, flatten: true})).sessionId;
         await Promise.all(['Page', 'Runtime', 'Log', 'Network'].map(domain => browser.send(`${domain}.enable`)));
-        await browser.send('Emulation.setDeviceMetricsOverride',
-            {width: WIDTH, height: 900, deviceScaleFactor: 1, mobile: false});
+        await browser.resize(WIDTH);
         return browser;
     }
 
@@ -53,7 +53,7 @@ class Browser {
         } else if (method === 'Page.loadEventFired') {
             this.#loaded?.();
         } else if (method === 'Network.requestWillBeSent') {
-            if (params.request.url !== this.#url && !params.request.url.startsWith('data:'))
+            if (params.request.url.split('#')[0] !== this.#url && !params.request.url.startsWith('data:'))
                 this.problems.push(`request for ${params.request.url}`);
         } else if (['Runtime.exceptionThrown', 'Runtime.consoleAPICalled', 'Log.entryAdded'].includes(method)) {
             this.problems.push(params.exceptionDetails?.exception?.description ?? JSON.stringify(params));
@@ -81,6 +81,27 @@ class Browser {
             await new Promise(resolve => setTimeout(resolve, 20));
     }
 
+    async resize(width = WIDTH) {
+        this.#width = width;
+        await this.send('Emulation.setDeviceMetricsOverride',
+            {width, height: 900, deviceScaleFactor: 1, mobile: false});
+    }
+
+    /** A real key, such as ArrowDown, with its Windows code. */
+    async press(key, code) {
+        const event = {key, windowsVirtualKeyCode: code, text: key === 'Enter' ? '\r' : undefined};
+        for (const type of ['keyDown', 'keyUp'])
+            await this.send('Input.dispatchKeyEvent', {type, ...event});
+        await this.settle();
+    }
+
+    async reload() {
+        const loaded = new Promise(resolve => this.#loaded = resolve);
+        await this.send('Page.reload');
+        await loaded;
+        await this.settle();
+    }
+
     async open(file) {
         this.problems = [];
         this.#url = pathToFileURL(file).href;
@@ -94,7 +115,7 @@ class Browser {
     async picture(heightMax = Infinity) {
         const height = Math.min(heightMax, await this.call(() => (scrollTo(0, 0), document.body.scrollHeight)));
         const {data} = await this.send('Page.captureScreenshot',
-            {captureBeyondViewport: true, clip: {x: 0, y: 0, width: WIDTH, height, scale: 1}});
+            {captureBeyondViewport: true, clip: {x: 0, y: 0, width: this.#width, height, scale: 1}});
         return Buffer.from(data, 'base64');
     }
 

@@ -48,3 +48,11 @@ exports.choose = (label, choice) => {
     menu.value = choice;
     menu.dispatchEvent(new Event('change'));
 };
+
+/** A chart's labels along its axis, and those of its lines. */
+exports.chartLabels = label => {
+    const {data} = Chart.getChart(document.querySelector(`canvas[aria-label="${label}"]`));
+    return {axis: data.labels, lines: data.datasets.map(line => line.label)};
+};
+
+exports.focused = () => `${document.activeElement.tagName} ${document.activeElement.textContent}`;

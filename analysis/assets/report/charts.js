@@ -41,7 +41,8 @@ function clear(element) {
 /** @param {string} title @param {(value: number) => string} format @param {object} [more] */
 function axis(title, format, more) {
     return {type: 'linear', title: {display: !!title, text: title},
-        ticks: {callback: (/** @type {number} */ value) => format(value), maxTicksLimit: 9, includeBounds: false},
+        ticks: {callback: (/** @type {number} */ value) => format(value), maxTicksLimit: 9, includeBounds: false,
+            maxRotation: 0, autoSkipPadding: 12},
             ...more};
 }
 
@@ -49,26 +50,30 @@ function axis(title, format, more) {
 const TIME_LEFT = 200;
 
 /** A Chart.js plugin that draws events as dashed lines.
- * @param {RunEvent[]} events @param {number} unit_s */
-function eventLines(events, unit_s) {
+ * @param {RunEvent[]} events @param {[number, string]} timeUnit @param {boolean} named */
+function eventLines(events, [unit_s, unit], named) {
     return {id: 'events', afterDatasetsDraw(/** @type {any} */ {ctx: pen, scales, chartArea}) {
         pen.save();
         pen.setLineDash([3, 3]);
         pen.font = FONT;
         pen.strokeStyle = MUTED;
+        const kinds = [...new Set(events.map(event => event[1]))];
         events.forEach(([time_s, kind], index) => {
-            const x = scales.x.getPixelForValue(time_s / unit_s), late = x > chartArea.right / 2;
+            const x = scales.x.getPixelForValue(time_s / unit_s), late = x > (chartArea.left + chartArea.right) / 2;
             pen.strokeRect(x, chartArea.top, 0, chartArea.height);
-            write(pen, kind, x + (late ? -5 : 5), chartArea.bottom - 8 - index % 5 * 14, late ? 'right' : 'left', INK);
+            if (named && events.findIndex(event => event[1] === kind) === index)
+                write(pen, `${kind}, ${figure(time_s / unit_s, 4)} ${unit}`, x + (late ? -5 : 5),
+                    chartArea.bottom - 8 - kinds.indexOf(kind) * 14, late ? 'right' : 'left', INK);
         });
         pen.restore();
     }};
 }
 
-/** The run's events, if they are few enough to mark on a chart of it.
+/** The events to mark on a chart of the run: of many, the first of each kind.
  * @param {Run} run @param {?Events} events */
 function markedEvents(run, events) {
-    return events && !run.campaign && events.count <= 12 ? events.rows : [];
+    const rows = run.campaign ? [] : events?.rows ?? [], kinds = new Set();
+    return rows.length <= 12 ? rows : rows.filter(([, kind]) => !kinds.has(kind) && kinds.add(kind)).slice(0, 8);
 }
 
 /** @typedef {{label: string, colour: string, points: [number, number][], style?: object}} Line */
@@ -76,8 +81,8 @@ function markedEvents(run, events) {
 /** Lines over time.
  * @param {Element} parent @param {string} title @param {Line[]} lines @param {number} end_s
  * @param {(value: number) => string} format
- * @param {{min?: number, suggestedMax?: number, events: RunEvent[]}} options */
-function timeChart(parent, title, lines, end_s, format, {events, ...range}) {
+ * @param {{min?: number, suggestedMax?: number, left?: number, named?: boolean, events: RunEvent[]}} options */
+function timeChart(parent, title, lines, end_s, format, {events, left = TIME_LEFT, named = true, ...range}) {
     const [unit_s, unit] = timeUnit(end_s);
     const datasets = lines.map(line => ({
         label: line.label, borderColor: line.colour, backgroundColor: line.colour, borderWidth: 1.5, pointRadius: 0,
@@ -87,10 +92,10 @@ function timeChart(parent, title, lines, end_s, format, {events, ...range}) {
         title: (/** @type {any[]} */ items) => seconds(items[0].parsed.x * unit_s),
         label: (/** @type {any} */ item) => `${item.dataset.label}: ${format(item.parsed.y)}`,
     };
-    const afterFit = (/** @type {any} */ scale) => scale.width = Math.min(TIME_LEFT, parent.clientWidth / 3);
+    const afterFit = (/** @type {any} */ scale) => scale.width = isNarrow(parent) ? Math.min(left, 76) : left;
     const time = axis('', x => `${figure(x, 6)} ${unit}`, {min: 0, max: end_s / unit_s});
-    Object.assign(time.ticks, {align: 'inner'});
-    const plugins = [eventLines(events.filter(([time_s]) => time_s <= end_s), unit_s)];
+    Object.assign(time.ticks, {align: 'inner', maxTicksLimit: isNarrow(parent) ? 4 : 9});
+    const plugins = [eventLines(events.filter(([time_s]) => time_s <= end_s), [unit_s, unit], named)];
     return chart(parent, title, 210, {type: 'line', data: {datasets}, plugins, options: {
         interaction: {mode: 'index', intersect: false}, layout: {autoPadding: false},
         plugins: {tooltip: {callbacks}},
@@ -110,13 +115,14 @@ function sharesOf(figures) {
     });
 }
 
-/** One bar divided into shares, with a legend that gives each one's size.
- * @param {string} title @param {Share[]} shares @param {(amount: number) => string} format */
-function shareBar(title, shares, format) {
+/** One bar divided into shares of a time, with a legend that gives each one's size.
+ * @param {string} title @param {Share[]} shares */
+function shareBar(title, shares) {
+    const format = timesAlike([highest(shares.map(share => share.amount))], 3);
     const shown = shares.filter(share => share.amount > 0);
     const total = shown.reduce((sum, share) => sum + share.amount, 0);
     const parts = shown.map(({name, colour, amount}) => {
-        const part = el('div', amount / total > 0.06 && percent(amount / total, 0));
+        const part = el('div', amount / total > (innerWidth < 600 ? 0.12 : 0.06) && percent(amount / total, 0));
         part.style.cssText = `flex: ${amount / total} 0 0; background: ${colour}`;
         part.title = `${name}: ${format(amount)}`;
         return part;
@@ -124,6 +130,20 @@ function shareBar(title, shares, format) {
     const keys = shown.map(({name, colour, amount}) =>
         el('span', swatch(colour), name, el('b', format(amount)), percent(amount / total)));
     return el('div.shares', ...total > 0 ? [el('h3', title), el('div.bar', ...parts), el('div.legend', ...keys)] : []);
+}
+
+/** A row's label in lines, since Chart.js cuts off what is wider than half the chart.
+ * @param {Element} parent @param {string} label */
+function labelLines(parent, label) {
+    const width = isNarrow(parent) ? 19 : 60;
+    const lines = label.match(new RegExp(`.{1,${width}}(?= |$)|\\S{1,${width}}`, 'gs'))?.map(line =>
+        line.trim()) ?? [''];
+    return lines.length > 4 ? [...lines.slice(0, 2), `…${lines.at(-2)}`, lines.at(-1) ?? ''] : lines;
+}
+
+/** @param {string[][]} labels */
+function rowsHeight(labels) {
+    return labels.length * (12 + 15 * highest(labels.map(lines => lines.length)));
 }
 
 /** A stacked bar for each row.
@@ -138,17 +158,19 @@ function stackedBars(parent, title, rows, format, max) {
     }));
     const label = (/** @type {any} */ item) => `${item.dataset.label}: ${format(item.raw)}`;
     parent.append(el('h3', title));
-    return chart(parent, title, 75 + 26 * rows.length, {
-        type: 'bar', data: {labels: rows.map(row => shortened(row.label, 48)), datasets},
+    const labels = rows.map(row => labelLines(parent, row.label));
+    return chart(parent, title, (isNarrow(parent) ? 60 + 11 * kinds.size : 75) + rowsHeight(labels), {
+        type: 'bar', data: {labels, datasets},
         options: {indexAxis: 'y', plugins: {tooltip: {callbacks: {label}}, legend: {display: kinds.size > 1}},
-            scales: {x: axis('', format, {stacked: true, max}), y: {stacked: true, grid: {display: false}}}},
+            scales: {x: axis('', format, {stacked: true, max}),
+                y: {stacked: true, ticks: {autoSkip: false}, grid: {display: false}}}},
     });
 }
 
 /** A point and its interval for each row.
  * @param {Element} parent @param {string} title @param {{label: string, interval: Interval}[]} rows */
 function intervalChart(parent, title, rows) {
-    const labels = rows.map((row, index) => shortened(row.label, 48) + '\u200b'.repeat(index)); // each must differ
+    const labels = rows.map(row => labelLines(parent, row.label));
     const datasets = [
         {type: 'line', showLine: false, pointRadius: 5, backgroundColor: GREEN, borderColor: '#fff',
             data: rows.map(row => row.interval.mean)},
@@ -156,7 +178,7 @@ function intervalChart(parent, title, rows) {
     ];
     const label = (/** @type {any} */ item) => intervalText(rows[item.dataIndex].interval);
     parent.append(el('h3', title));
-    return chart(parent, title, 50 + 28 * rows.length, {type: 'bar', data: {labels, datasets}, options: {
+    return chart(parent, title, 50 + rowsHeight(labels), {type: 'bar', data: {labels, datasets}, options: {
         indexAxis: 'y', plugins: {legend: {display: false}, tooltip: {callbacks: {label}}},
         scales: {x: axis('', share => `${figure(100 * share, 5)}%`, {beginAtZero: false, grace: '10%'})},
     }});
@@ -174,9 +196,10 @@ function intervalText({mean, low, high}) {
  * @param {number} end_s */
 function heatMap(parent, title, rows, cells, end_s) {
     const rowHeight = Math.max(1, Math.min(16, Math.floor(400 / rows.length))), bottom = rowHeight * rows.length;
-    const left = Math.min(TIME_LEFT, parent.clientWidth / 3);
-    let scale = 1;
+    let scale = 1, left = 0;
     const {canvas} = drawing(parent, title, () => bottom + 24, (pen, width) => {
+        left = isNarrow(parent) ? Math.min(width / 2, 12 + highest(rows.map(row => pen.measureText(row).width)))
+            : TIME_LEFT;
         scale = (width - left) / end_s;
         pen.fillStyle = '#f3f4f7';
         pen.fillRect(left, 0, width - left, bottom);
@@ -187,7 +210,7 @@ function heatMap(parent, title, rows, cells, end_s) {
                 rowHeight - (rowHeight > 8 ? 1 : 0));
         }
         for (let row = 0; row < rows.length; row += Math.ceil(16 / rowHeight))
-            write(pen, shortened(rows[row], Math.floor(left / 6.4)), left - 8, row * rowHeight + 8, 'right');
+            write(pen, shortened(rows[row], Math.floor(left / 5.8)), left - 8, row * rowHeight + 8, 'right');
         timeAxis(pen, 0, end_s, left, width, bottom + 13);
     });
     withTooltip(canvas, (x, y) => {

@@ -6,7 +6,8 @@ const BARS_MAX = 20;
 /** The time by which runs are compared; a run that did not complete has none.
  * @param {Run} run */
 function stepTime(run) {
-    return run.outcome === 'completed' ? run.step_time_s ?? run.campaign?.healthy_run_s ?? run.time_s : undefined;
+    const step_s = run.whole ? undefined : run.step_time_s;
+    return run.outcome === 'completed' ? step_s ?? run.campaign?.healthy_run_s ?? run.time_s : undefined;
 }
 
 /** What ranks runs: the step time, drawn out by failures in a campaign.
@@ -45,15 +46,17 @@ function shortPath(path, paths) {
 /** Gives each run the shortest label that tells it from the others.
  * @param {Run[]} runs */
 function labelRuns(runs) {
+    labelSettings(runs);
     const paths = variedPaths(runs), names = differ(runs, run => run.name), seeds = differ(runs, run => run.seed);
-    const files = differ(runs, run => run.file);
+    const files = [...new Set(runs.map(run => run.file))].sort(), whole = runs.some(run => run.recovery);
     const labels = runs.map(run => [names && run.name, run.case,
-        ...paths.map(path => path in run.settings && `${shortPath(path, paths)} ${shortened(run.settings[path], 40)}`),
+        ...paths.map(path => path in run.settings && `${shortPath(path, paths)} ${run.settings[path]}`),
         seeds && !paths.includes('seed') && `seed ${run.seed}`].filter(Boolean).join(', ') || run.name);
     runs.forEach((run, index) => {
         const shared = labels.indexOf(labels[index]) !== labels.lastIndexOf(labels[index]);
-        run.index = index;
-        run.label = labels[index] + (shared ? ` (${files ? run.file : ''}#${run.id})` : '');
+        Object.assign(run, {index, whole,
+            key: `${files.length > 1 ? `${files.indexOf(run.file) + 1}.` : ''}${run.id}`});
+        run.label = labels[index] + (shared ? ` (${files.length > 1 ? run.file : ''}#${run.id})` : '');
     });
 }
 
@@ -96,6 +99,8 @@ function comparisonCaveats(runs, ranked, omitted) {
 
 /** @param {Run[]} runs */
 function timeName(runs) {
+    if (runs[0].whole)
+        return 'Time to finish';
     return runs.some(run => run.step_time_s !== undefined || run.campaign) ? 'Step time' : 'Time';
 }
 
@@ -104,7 +109,7 @@ function quantitiesOf(runs) {
     const best = effectiveTime(runs[0]) || NaN;
     /** @type {Quantity[]} */
     const all = [
-        {name: timeName(runs), of: stepTime, format: seconds},
+        {name: timeName(runs), of: stepTime, format: timesAlike(runs.map(stepTime))},
         {name: 'Goodput', of: run => run.campaign?.goodput.mean, format: percent},
         {name: 'Against best', of: run => (effectiveTime(run) ?? NaN) / best || undefined,
             format: ratio => `${ratio.toFixed(ratio < 10 ? 3 : 1)}×`},
@@ -127,7 +132,8 @@ function showRunTable(box, runs, open) {
     /** @param {Run} run */
     const cells = run => [
         Object.assign(button(run.label, () => open(run)),
-            {title: Object.entries(run.settings).map(entry => entry.join(' = ')).join('\n')}),
+            {title: Object.entries(run.params).map(([path, value]) => `${path} = ${JSON.stringify(value)}`)
+                .join('\n')}),
         Object.assign(run.fits_memory === false && run.outcome === 'completed' ? el('span.badge.notable',
             'does not fit')
             : outcomeBadge(run), {title: run.cause ?? run.error ?? ''}),
@@ -139,7 +145,10 @@ function showRunTable(box, runs, open) {
         const sorted = [...runs].sort((a, b) => +isNaN(key(a)) - +isNaN(key(b)) || key(a) - key(b));
         const heading = (/** @type {string} */ name, /** @type {number} */ index) =>
             button(name + (index !== column ? '' : direction > 0 ? ' ↑' : ' ↓'),
-                () => fill(index, index === column ? -direction : 1));
+                () => {
+                    fill(index, index === column ? -direction : 1);
+                    /** @type {HTMLElement} */ (frame.querySelectorAll('th button')[index + 1]).focus();
+                });
         frame.replaceChildren(table([heading('Run', -1), 'Outcome', ...quantities.map(({name}, i) => heading(name, i))],
             sorted.map(cells)));
     };
@@ -161,13 +170,16 @@ function showComparisonBars(box, ranked) {
     }
     if (campaigns.length && !differ(best, stepTime))
         return;
-    stackedBars(box, timeName(best) + some, best.map(run => ({label: run.label, shares: run.breakdown
-        ? sharesOf(run.breakdown) : [{name: 'whole run', colour: SPENDING.compute[1], amount: stepTime(run) ?? 0}]})),
-            seconds);
+    /** @param {Run} run */
+    const shares = run => run.recovery ? sharesOf(run.recovery.accounts_s) : run.breakdown && !run.whole
+        ? sharesOf(run.breakdown) : [{name: 'whole run', colour: SPENDING.compute[1], amount: stepTime(run) ?? 0}];
+    stackedBars(box, timeName(best) + some, best.map(run => ({label: run.label, shares: shares(run)})),
+        timesAlike([highest(best.map(run => stepTime(run) ?? 0))]));
 }
 
-/** @param {Element} parent @param {Run[]} runs @param {number} omitted @param {(run: Run) => void} open */
-function showComparison(parent, runs, omitted, open) {
+/** @param {Element} parent @param {Run[]} runs @param {number} omitted
+ * @param {Comparison|undefined} pair of the runs, if they are two @param {(run: Run) => void} open */
+function showComparison(parent, runs, omitted, pair, open) {
     const box = section(parent, 'comparison', 'Comparison'), completed = runs.filter(run =>
         run.outcome === 'completed');
     const fitting = completed.filter(run => run.fits_memory !== false), ranked = fitting.length ? fitting : completed;
@@ -179,6 +191,7 @@ function showComparison(parent, runs, omitted, open) {
                 : '') +
             'Click one to see it below.'), ...comparisonCaveats(runs, ranked, omitted));
     showRunTable(box, runs, open);
+    showDifference(box, runs[1], runs[0], pair);
     if (ranked.length < 2)
         return;
     showComparisonBars(box, ranked);

@@ -14,26 +14,51 @@ function frontier(points) {
         .filter(point => point.y < fastest && (fastest = point.y, true));
 }
 
-/** A Chart.js plugin that writes labels beside points, unless they would overlap.
- * @param {RunPoint[]} points */
-function pointNames(points) {
-    return {id: 'names', afterDatasetsDraw(/** @type {any} */ {ctx: pen, scales, chartArea}) {
-        /** @type {number[][]} */
-        const taken = [];
+/** @typedef {{text: string, x: number, y: number, width: number, dot: {x: number, y: number}}} DotLabel */
+
+/** The nearest place for a label that covers no dot and no other label, and is nearer to its own dot than to any other
+ * if that can be.
+ * @param {Omit<DotLabel, 'x'|'y'>} label @param {{x: number, y: number}[]} dots @param {DotLabel[]} placed
+ * @param {{left: number, right: number, top: number, bottom: number}} area */
+function placeLabel(label, dots, placed, area) {
+    const {dot, width} = label;
+    /** @param {DotLabel} place @param {{x: number, y: number}} to */
+    const distance = ({x, y}, to) => Math.hypot(Math.max(0, x - to.x, to.x - x - width), y - to.y);
+    const places = [0, -16, 16, -32, 32, -48, 48, -64, 64].flatMap(shift =>
+        [dot.x + 14, dot.x - 14 - width, ...shift ? [Math.max(area.left,
+            Math.min(dot.x - width / 2, area.right - width))] : []]
+            .map(x => ({...label, x, y: dot.y + shift})))
+        .filter(place => place.x >= area.left && place.x + width <= area.right && place.y > area.top + 6 &&
+            place.y < area.bottom - 6 && dots.every(other => distance(place, other) > 12) &&
+            !placed.some(other => place.x < other.x + other.width + 8 && other.x < place.x + width + 8 &&
+                Math.abs(other.y - place.y) < 14));
+    return places.find(place => dots.every(other => distance(place, other) >= distance(place, dot) - 1)) ?? places[0];
+}
+
+/** A Chart.js plugin that writes a label for each of some points, with a line to it. They are kept in `dotLabels`.
+ * @param {RunPoint[]} named @param {RunPoint[]} all */
+function pointNames(named, all) {
+    return {id: 'names', afterDatasetsDraw(/** @type {any} */ made) {
+        const {ctx: pen, scales, chartArea} = made;
+        const dotOf = (/** @type {RunPoint} */ {x, y}) =>
+            ({x: scales.x.getPixelForValue(x), y: scales.y.getPixelForValue(y)});
+        /** @type {DotLabel[]} */
+        const placed = made.dotLabels = [];
+        const dots = all.map(dotOf);
         pen.save();
-        pen.font = FONT;
-        pen.textBaseline = 'middle';
-        for (const point of points) {
-            const text = shortened(point.run.label, 40), width = pen.measureText(text).width;
-            const at = scales.x.getPixelForValue(point.x), x = at + width + 10 > chartArea.right ? at - width - 10
-                : at + 10;
-            const y = [-9, 9, -23].map(shift => scales.y.getPixelForValue(point.y) + shift).find(each =>
-                each < chartArea.bottom &&
-                !taken.some(([left, right, top]) => x < right && left < x + width && Math.abs(top - each) < 13));
-            if (y === undefined)
+        Object.assign(pen, {font: FONT, textBaseline: 'middle', strokeStyle: MUTED, lineWidth: 1});
+        for (const point of named) {
+            const text = brief(point.run.label), dot = dotOf(point);
+            const label = placeLabel({text, width: pen.measureText(text).width, dot}, dots, placed, chartArea);
+            if (!label)
                 continue;
-            taken.push([x, x + width, y]);
-            write(pen, text, x, y, 'left', INK);
+            placed.push(label);
+            const x = Math.max(label.x - 3, Math.min(dot.x, label.x + label.width + 3));
+            pen.beginPath();
+            pen.moveTo(dot.x, dot.y);
+            pen.lineTo(x, label.y + (x === dot.x ? 7 * Math.sign(dot.y - label.y) : 0));
+            pen.stroke();
+            write(pen, text, label.x, label.y, 'left', INK);
         }
         pen.restore();
     }};
@@ -53,12 +78,13 @@ function plotTradeOff(frame, runs, cost, open) {
         `${raw.run.label}: ${seconds(raw.y)}, ${cost.format(raw.x)}`;
     const title = timeName(runs) + (runs.some(run => run.campaign) ? ' over goodput' : '');
     chart(frame, 'Time against cost', 360, {type: 'scatter', data: {datasets},
-        plugins: [pointNames([...best, ...points.length <= POINTS_NAMED_MAX ? rest : []])],
+        plugins: [pointNames([...best, ...points.length <= POINTS_NAMED_MAX ? rest : []], points)],
         options: {plugins: {tooltip: {callbacks: {label}}},
             onClick: (/** @type {unknown} */ _, /** @type {any[]} */ [hit]) =>
                 hit && open(datasets[hit.datasetIndex].data[hit.index].run),
             scales: {x: axis(cost.name, cost.format, {min: 0, grace: '8%'}),
-                y: axis(title, seconds, {grace: '8%', beginAtZero: true})}}});
+                y: axis(title, timesAlike([highest(points.map(point => point.y))]),
+                    {grace: '8%', beginAtZero: true})}}});
 }
 
 /** @param {Element} box @param {Run[]} runs @param {(run: Run) => void} open */
@@ -82,35 +108,49 @@ function showTradeOff(box, runs, open) {
     show(first);
 }
 
+/** The runs of each scenario, case and choice of the other settings, best first.
+ * @param {Run[]} runs @param {string} path */
+function trendLines(runs, path) {
+    const paths = variedPaths(runs), names = differ(runs, run => run.name);
+    const swept = (/** @type {string} */ file) => runs.filter(run => run.file === file).length > 1;
+    const files = [...new Set(runs.map(run => run.file))], byFile = !names && files.length > 1 && files.every(swept);
+    /** @type {Map<string, Run[]>} */
+    const lines = new Map();
+    for (const run of [...runs].sort((a, b) => a.id - b.id)) {
+        const others = paths.filter(other => other !== path && other in run.settings);
+        const name = [names && run.name, byFile && run.file, run.case,
+            ...others.map(other => `${shortPath(other, paths)} ${run.settings[other]}`)].filter(Boolean).join(', ') ||
+                run.name;
+        // Scenarios may share a name, so a second run with one value starts another line.
+        let key = name;
+        for (let copy = 2; lines.get(key)?.some(other => other.orders[path] === run.orders[path]); copy++)
+            key = `${name} (${copy})`;
+        lines.set(key, [...lines.get(key) ?? [], run]);
+    }
+    const best = (/** @type {Run[]} */ line) => -highest(line.map(run => -run.index));
+    return [...lines].sort((a, b) => best(a[1]) - best(b[1]));
+}
+
 /** A line for each choice of the other settings, or for the best few of them.
  * @param {Element} frame @param {Run[]} runs @param {string} path @param {Quantity} result */
 function plotTrend(frame, runs, path, result) {
-    const paths = variedPaths(runs), withPath = runs.filter(run => path in run.settings);
-    const labels = [...new Set([...withPath].sort((a, b) => a.id - b.id).map(run => run.settings[path]))];
-    const parts = (/** @type {string} */ label) => /^([\d.]+(?:e[-+]?\d+)?) *([^\d]*)$/.exec(label);
-    if (labels.every(label => parts(label) && parts(label)?.[2] === parts(labels[0])?.[2]))
-        labels.sort((a, b) => parseFloat(a) - parseFloat(b));
-    /** @type {Map<string, (number|undefined)[]>} */
-    const lines = new Map();
-    for (const run of withPath) {
-        const others = paths.filter(other => other !== path && other in run.settings);
-        const name = [run.case, ...others.map(other => `${shortPath(other, paths)} ${run.settings[other]}`)]
-            .filter(Boolean).join(', ') || run.name;
-        const values = lines.get(name) ?? Array(labels.length).fill(undefined);
-        values[labels.indexOf(run.settings[path])] ??= result.of(run);
-        lines.set(name, values);
-    }
-    const datasets = [...lines].slice(0, TREND_LINES_MAX).map(([name, data], index) =>
-        ({label: shortened(name, 50), data,
-        borderColor: SPARE_COLOURS[index], backgroundColor: SPARE_COLOURS[index], borderWidth: 2}));
+    const withPath = runs.filter(run => path in run.settings), lines = trendLines(withPath, path);
+    const labels = [...new Set([...withPath].sort((a, b) => a.orders[path] - b.orders[path])
+        .map(run => run.settings[path]))];
+    const datasets = lines.slice(0, TREND_LINES_MAX).map(([name, line], index) => {
+        const values = new Map(line.map(run => [run.settings[path], result.of(run)]));
+        return {label: isNarrow(frame) ? brief(name) : shortened(name, 90),
+            data: labels.map(label => values.get(label)),
+            spanGaps: true, borderColor: SPARE_COLOURS[index], backgroundColor: SPARE_COLOURS[index], borderWidth: 2};
+    });
     const label = (/** @type {any} */ item) => `${item.dataset.label}: ${result.format(item.raw)}`;
-    chart(frame, 'Result against a setting', 320, {type: 'line',
-        data: {labels: labels.map(text => shortened(text, 30)), datasets},
-        options: {plugins: {tooltip: {callbacks: {label}}, legend: {display: lines.size > 1}},
+    chart(frame, 'Result against a setting', 320 + (isNarrow(frame) ? 22 * datasets.length : 0), {type: 'line',
+        data: {labels, datasets},
+        options: {plugins: {tooltip: {callbacks: {label}}, legend: {display: lines.length > 1}},
             scales: {x: {title: {display: true, text: path}}, y: axis(result.name, result.format)}}});
-    if (lines.size > datasets.length)
+    if (lines.length > datasets.length)
         frame.append(el('p.note',
-            `These are the best ${datasets.length} of ${lines.size} choices of the other settings.`));
+            `These are the best ${datasets.length} of ${lines.length} choices of the other settings.`));
 }
 
 /** @param {Element} box @param {Run[]} runs */

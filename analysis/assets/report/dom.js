@@ -105,6 +105,24 @@ function withTooltip(element, describe) {
     element.addEventListener('mouseleave', () => tip.hidden = true);
 }
 
+/** Lets the keyboard reach an element, on which each of these keys then acts.
+ * @param {HTMLElement} element @param {Record<string, () => void>} actions */
+function withKeys(element, actions) {
+    element.tabIndex = 0;
+    element.addEventListener('keydown', event => {
+        if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, event.key))
+            return;
+        event.preventDefault();
+        actions[event.key]();
+    });
+}
+
+/** As on a phone.
+ * @param {Element} element */
+function isNarrow(element) {
+    return element.clientWidth < 560;
+}
+
 /** @typedef {CanvasRenderingContext2D} Pen */
 
 /** Adds a canvas as wide as its parent, which is painted now and whenever that width changes.
@@ -146,7 +164,7 @@ function write(pen, text, x, y, align, colour = MUTED) {
  * @param {Pen} pen @param {number} from_s @param {number} to_s @param {number} left @param {number} right
  * @param {number} y */
 function timeAxis(pen, from_s, to_s, left, right, y) {
-    const [unit_s, unit] = timeUnit(to_s), rough = (to_s - from_s) / unit_s / Math.max(2, (right - left) / 110);
+    const [unit_s, unit] = timeUnit(to_s), rough = (to_s - from_s) / unit_s / Math.max(2.5, (right - left) / 110);
     if (!(rough > 0))
         return;
     const power = 10 ** Math.floor(Math.log10(rough));

@@ -4,13 +4,13 @@
 const FINDINGS_OPEN = 4, CAUSES_NAMED = 10;
 
 /** @param {Finding} finding @param {Finding[]} all */
-function costText({cost_s, share = 0, explained_by}, all) {
+function costText({cost_s, cost_from, share = 0, explained_by}, all) {
     if (explained_by !== undefined)
         return `the same loss as ${all[explained_by].kind}, ${all[explained_by].place}`;
     if (cost_s === undefined)
         return '';
     return share >= 1 ? 'costs the whole run' : share < 0.0005 ? 'hardly delays this run'
-        : `costs about ${seconds(cost_s, 3)} (${percent(share)})`;
+        : `costs ${cost_from === 'rerun' ? '' : 'about '}${seconds(cost_s, 3)} (${percent(share)})`;
 }
 
 /** @param {Finding} finding @param {Finding[]} all */
@@ -48,13 +48,13 @@ function showFindings(parent, run, {analysis, diagnoses}) {
     if (!cards.length && (run.outcome !== 'completed' || !analysis.critical_path))
         return;
     const box = section(parent, 'findings', run.campaign ? 'Findings in a healthy run' : 'Findings');
-    box.append(...cards.length ? cards : [el('p', 'Nothing stands out.')]);
+    box.append(...cards.length ? cards : [el('p', 'No chip, link or placement stands out.')]);
     if (more.length)
         box.append(folded(`${more.length} more`, ...more));
     if (analysis.finding_count > analysis.findings.length)
         box.append(el('p.note', `podsim analyze lists all ${whole(analysis.finding_count)}.`));
     if (analysis.critical_path)
-        box.append(shareBar('The critical path, by cause', pathShares(analysis.critical_path), seconds));
-    for (const note of run.campaign ? [] : analysis.notes ?? [])
+        box.append(shareBar('The critical path, by cause', pathShares(analysis.critical_path)));
+    for (const note of run.campaign ? [] : analysis.notes?.filter(text => !isOfReruns(text)) ?? [])
         box.append(el('p.note', note));
 }

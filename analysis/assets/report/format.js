@@ -48,6 +48,17 @@ function seconds(time_s, digits = 4) {
     return `${figure(time_s / size, digits)} ${name}`;
 }
 
+/** A format for a column or an axis of times, with one unit: that of the middle one.
+ * @param {(number|undefined)[]} times_s @param {number} [digits] */
+function timesAlike(times_s, digits = 4) {
+    const sorted = times_s.flatMap(time_s => time_s ? [Math.abs(time_s)] : []).sort((a, b) => a - b);
+    const [size, name] = timeUnit(sorted[sorted.length - 1 >> 1] ?? 0);
+    return (/** @type {number} */ time_s) => {
+        const amount = time_s / size;
+        return `${Math.abs(amount) >= 10 ** digits ? whole(amount) : figure(amount, digits)} ${name}`;
+    };
+}
+
 /** "450 GB/s"
  * @param {number} amount @param {string} unit */
 function metric(amount, unit) {

@@ -47,7 +47,7 @@ function partiesOf(calls, culprits) {
         each(call.ranks, rank => roleOf(rank).waitsIn.push(index));
         each(call.waiting_for, rank => roleOf(rank).neededBy.push(index));
     });
-    culprits.forEach(ranks => each(ranks, rank => roles.has(rank) && (roleOf(rank).atFault = true)));
+    culprits.forEach(ranks => each(ranks, rank => roleOf(rank).atFault = true));
     /** @type {Map<string, number[]>} */
     const alike = new Map();
     for (const [rank, role] of [...roles].sort((a, b) => a[0] - b[0])) {
@@ -62,12 +62,14 @@ function partiesOf(calls, culprits) {
 }
 
 /** @param {string} kind @param {number} x @param {number} y @param {number} width @param {string[]} lines
- * @param {string} title */
-function graphBox(kind, x, y, width, lines, title) {
+ * @param {string} remark @param {string} title */
+function graphBox(kind, x, y, width, lines, remark, title) {
+    const height = 26 + 16 * lines.length, lineY = (/** @type {number} */ index) => 18 - height / 2 + 16 * index;
     return svg('g', {class: kind, transform: `translate(${x} ${y})`}, svg('title', {}, title),
-        svg('rect', {y: -21, width, height: 42, rx: kind.startsWith('ranks') ? 21 : 6}),
-        svg('text', {x: width / 2, y: -3, class: 'first'}, shortened(lines[0], Math.floor(width / 7))),
-        svg('text', {x: width / 2, y: 13}, shortened(lines[1], Math.floor(width / 6))));
+        svg('rect', {y: -height / 2, width, height, rx: kind.startsWith('ranks') ? 21 : 6}),
+        ...lines.map((line, index) => svg('text', {x: width / 2, y: lineY(index), class: 'first'},
+            shortened(line.trim(), Math.floor(width / 7)))),
+        svg('text', {x: width / 2, y: lineY(lines.length)}, shortened(remark, Math.floor(width / 6))));
 }
 
 /** @param {string} kind @param {number} x1 @param {number} y1 @param {number} x2 @param {number} y2 */
@@ -77,27 +79,32 @@ function graphArrow(kind, x1, y1, x2, y2) {
         svg('polygon', {points: `${x2},${y2} ${back},${y2 - 4.5} ${back},${y2 + 4.5}`}));
 }
 
-/** Ranks on the left, and calls on the right.
- * @param {Wait[]} calls @param {Party[]} parties */
-function waitGraph(calls, parties) {
-    const height = 56 * Math.max(calls.length, parties.length), ranksRight = 260, callsLeft = 560;
+/** Ranks on the left, and calls on the right. On a phone, a call takes several lines.
+ * @param {Wait[]} calls @param {Party[]} parties @param {boolean} narrow */
+function waitGraph(calls, parties, narrow) {
+    const [width, ranksRight, callsLeft, pitch] = narrow ? [340, 100, 146, 104] : [1100, 260, 560, 56];
+    const height = Math.max(pitch * calls.length, 56 * parties.length), letters = Math.floor((width - callsLeft) / 7);
     const callY = (/** @type {number} */ index) => (index + 0.5) * height / calls.length;
-    const graph = svg('svg', {class: 'waits', viewBox: `0 0 1100 ${height}`, role: 'img',
+    const graph = svg('svg', {class: 'waits', viewBox: `0 0 ${width} ${height}`, role: 'img',
         'aria-label': 'Wait-for graph'});
     parties.forEach((party, index) => {
         const y = (index + 0.5) * height / parties.length;
-        party.waitsIn.forEach(call => graph.append(graphArrow('waits-in', ranksRight, y + 6, callsLeft, callY(call) +
-            8)));
+        party.waitsIn.forEach(call => graph.append(graphArrow('waits-in', ranksRight, y + 6, callsLeft,
+            callY(call) + 8)));
         party.neededBy.forEach(call => graph.append(graphArrow('needs', callsLeft, callY(call) - 8, ranksRight,
             y - 6)));
         const part = party.atFault ? 'at fault' : party.waitsIn.length ? 'waiting' : 'has not arrived';
         graph.append(graphBox(party.atFault ? 'ranks at-fault' : 'ranks', 2, y, ranksRight - 2,
-            [rangesText('rank', party.ranks, 2), part], rangesText('rank', party.ranks, 40)));
+            [rangesText('rank', party.ranks, 2)], part, rangesText('rank', party.ranks, 40)));
     });
-    calls.forEach((call, index) => graph.append(graphBox(call.mismatched ? 'call at-fault' : 'call', callsLeft,
-        callY(index), 538, [call.call,
-            `since ${seconds(call.since_s)}${call.mismatched ? '; the calls disagree' : ''}`],
-        call.call)));
+    calls.forEach(({call, group, since_s, mismatched, waiting_for}, index) => {
+        // An entry that waits for nobody stands for all the calls that disagree, and names only one of them.
+        const text = mismatched && !waiting_for.length ? `different calls on group ${group}` : call;
+        const lines = narrow ? text.match(new RegExp(`.{1,${letters}}(?= |$)|\\S{1,${letters}}`, 'g'))?.slice(0, 4)
+            : [text];
+        graph.append(graphBox('call', callsLeft, callY(index), width - callsLeft - 2, lines ?? [],
+            `since ${seconds(since_s)}${mismatched ? '; calls disagree' : ''}`, text));
+    });
     return graph;
 }
 
@@ -117,7 +124,7 @@ function showDiagnosis(parent, words) {
     const culprits = words.diagnoses.map(diagnosis => diagnosis.ranks), calls = nearestCalls(words.waiting, culprits);
     box.append(el('h3', 'Who waits for whom'),
         legend([['→ these ranks wait in that call', MUTED], ['← that call needs these ranks', RED]]),
-        waitGraph(calls, partiesOf(calls, culprits)));
+        waitGraph(calls, partiesOf(calls, culprits), isNarrow(box)));
     if (words.waiting_calls > calls.length)
         box.append(el('p.note', `${calls.length} of the ${whole(words.waiting_calls)} blocked calls are drawn: ` +
             `those nearest to the fault, among the ${words.waiting.length} oldest.`));

@@ -20,6 +20,9 @@ function verdictOf(run) {
         return Object.hasOwn(ENDINGS, run.outcome)
             ? `${ENDINGS[run.outcome]} at ${seconds(run.time_s)}${run.cause ? `: ${run.cause}` : ''}`
             : 'This run could not be simulated';
+    if (run.recovery)
+        return `The job completes after ${seconds(run.time_s)}` +
+            `, with ${counted(run.recovery.interruptions, 'interruption')}`;
     if (run.step_time_s !== undefined)
         return `A step takes ${seconds(run.step_time_s)}${run.mfu ? `, at ${percent(run.mfu)} MFU` : ''}`;
     if (run.collective)
@@ -46,7 +49,7 @@ function keyFigures(run) {
         figures.push(['Goodput', percent(campaign.goodput.mean), campaign.replicas > 1
             ? `${percent(campaign.goodput.low)} to ${percent(campaign.goodput.high)}` : 'one replica']);
     if (run.step_time_s !== undefined)
-        figures.push([campaign ? 'Healthy step' : 'Step time', seconds(run.step_time_s),
+        figures.push([campaign || run.recovery ? 'Healthy step' : 'Step time', seconds(run.step_time_s),
             run.recorded_step_time_s ? `${seconds(run.recorded_step_time_s)} as recorded` : '']);
     else if (campaign)
         figures.push(['Healthy run', seconds(campaign.healthy_run_s)]);
@@ -81,13 +84,13 @@ function showHeadline(parent, run) {
     if (run.error)
         box.append(el('p.warning', `${run.error}`));
     if (run.grpo?.phases)
-        box.append(shareBar('Phases of a step', sharesOf(run.grpo.phases), seconds));
+        box.append(shareBar('Phases of a step', sharesOf(run.grpo.phases)));
     if (run.breakdown && run.step_time_s && !run.campaign)
         box.append(shareBar('Where the mean rank’s step goes',
-            sharesOf(run.breakdown), seconds),
+            sharesOf(run.breakdown)),
                 el('p.note', 'Communication counts only where compute does not hide it.'));
     if (run.recovery)
-        box.append(shareBar('Where the time went', sharesOf(run.recovery.accounts_s), seconds));
+        box.append(shareBar('Where the time went', sharesOf(run.recovery.accounts_s)));
     return box;
 }
 
@@ -101,22 +104,17 @@ function addRemarks(headline, words) {
             data: {datasets: [{data, borderColor: BLUE, borderWidth: 1.5, pointRadius: steps.length > 80 ? 0 : 2}]},
             options: {plugins: {legend: {display: false}}, interaction: {mode: 'index', intersect: false},
                 scales: {x: axis('step', x => Number.isInteger(x) ? `${x}` : '', {min: 1, max: steps.length}),
-                    y: axis('', seconds, {min: 0})}}});
+                    y: axis('', timesAlike(steps), {min: 0})}}});
     }
+    const time = timesAlike(words.jobs?.map(job => job.time_s) ?? []);
     if (words.jobs)
         headline.append(table(['Job', 'Workload', 'Ranks', 'Time', 'Alone', 'Slowdown'], words.jobs.map(job =>
             [job.name, job.workload, whole(job.ranks), ...job.time_s === undefined ? []
-                : [seconds(job.time_s), seconds(job.alone_time_s), `${job.slowdown.toFixed(2)}×`]])));
+                : [time(job.time_s), time(job.alone_time_s), `${job.slowdown.toFixed(2)}×`]])));
     for (const warning of words.warnings ?? [])
         headline.append(el('p.warning', warning));
     for (const note of words.notes ?? [])
         headline.append(el('p.note', note));
-}
-
-/** The run's name for a shell.
- * @param {Run} run */
-function quotedRun(run) {
-    return `'${run.file.replaceAll("'", "'\\''")}#${run.id}'`;
 }
 
 /** @param {Element} parent @param {Run} run @param {Words} words */

@@ -19,7 +19,7 @@ function showCampaign(parent, {campaign}) {
         campaign.replicas > 1 ? 'Ranges are 95% intervals of the mean.' : 'One replica gives no intervals.'));
     box.append(tiles([count('Failures', campaign.failures), count('Interruptions', campaign.interruptions),
         count('Reroutes', campaign.reroutes), ['Chips down', percent(campaign.downtime.mean, 2), 'on average']]));
-    box.append(shareBar('Where the time went', sharesOf(campaign.accounts_s), time_s => seconds(time_s, 3)));
+    box.append(shareBar('Where the time went', sharesOf(campaign.accounts_s)));
     const rows = [{label: 'goodput', interval: campaign.goodput}];
     if (campaign.goodput_per_chip.mean !== campaign.goodput.mean)
         rows.push({label: 'charged for idle spares', interval: campaign.goodput_per_chip});
@@ -57,7 +57,7 @@ function showTemperatures(parent, run, {temperatures, events}) {
 /** A row of marks for each kind of event.
  * @param {Element} box @param {RunEvent[]} rows @param {number} end_s */
 function showEventMarks(box, rows, end_s) {
-    const kinds = [...new Set(rows.map(row => row[1]))], left = 130, pitch = 20;
+    const kinds = [...new Set(rows.map(row => row[1]))], left = isNarrow(box) ? 105 : 130, pitch = 20;
     let scale = 1;
     const {canvas} = drawing(box, 'Events over time', () => kinds.length * pitch + 24, (pen, width) => {
         scale = (width - left - 3) / end_s;
@@ -88,8 +88,9 @@ function showEvents(parent, run, {events, words}) {
     box.append(el('p.note', `${counted(count, 'event')}${run.campaign ? ` in replica ${rows[0][4] ?? 0}` : ''}` +
         `${count > rows.length ? `, of which the first ${whole(rows.length)} are drawn` : ''}.`));
     showEventMarks(box, rows, (count > rows.length ? last_s : Math.max(run.time_s, last_s)) || 1);
+    const listed = rows.slice(0, EVENTS_LISTED), time = timesAlike(listed.map(row => row[0]), 5);
     const list = table(['Time', 'Kind', 'Target', 'Detail'],
-        rows.slice(0, EVENTS_LISTED).map(([time_s, kind, target, detail]) => [seconds(time_s), kind, target, detail]));
+        listed.map(([time_s, kind, target, detail]) => [time(time_s), kind, target, detail]));
     box.append(rows.length > 10 ? folded(count > EVENTS_LISTED ? `The first ${EVENTS_LISTED}` : 'The list', list)
         : list);
     for (const {kind, target, reach} of words.analysis.faults?.slice(0, 10) ?? [])

@@ -54,6 +54,10 @@ function listenToPointer(canvas, view, redraw) {
         moveView(view, view.from_s - event.movementX / view.width * span_s, span_s);
         redraw();
     });
+    const pan = (/** @type {number} */ share) => () =>
+        (moveView(view, view.from_s + share * (view.to_s - view.from_s), view.to_s - view.from_s), redraw());
+    const zoom = (/** @type {number} */ factor) => () => (zoomView(view, factor, 0.5), redraw());
+    withKeys(canvas, {ArrowLeft: pan(-0.2), ArrowRight: pan(0.2), '+': zoom(2), '=': zoom(2), '-': zoom(0.5)});
     withTooltip(canvas, (x, y) => describeTimeline(view, x, y));
 }
 
@@ -103,7 +107,7 @@ function showLoad(box, {load}) {
         options: {interaction: {mode: 'index', intersect: false}, plugins: {legend: {display: grouped},
             tooltip: {callbacks}},
             scales: {x: axis('rank', x => Number.isInteger(x) ? `${x}` : '', {min: 0, max: last}),
-                y: axis('', seconds, {min: 0})}}});
+                y: axis('', timesAlike([most]), {min: 0})}}});
 }
 
 /** The canvas stays in place while a sheet as tall as all the rows scrolls behind it.
@@ -119,11 +123,12 @@ function timelineCanvas(box, view) {
     });
     frame.addEventListener('scroll', redraw);
     listenToPointer(canvas, view, redraw);
-    /** Sizes the rows, and scrolls to the first that is flagged. False if there is none.
+    /** Sizes the rows, and scrolls to the rank that is sought, or else one that is flagged. False if there is none.
      * @param {number} leastHeight */
     const arrange = leastHeight => {
         const fitting = Math.min(ROW_HEIGHT_MAX, Math.floor(TIMELINE_ROWS_HEIGHT / view.rows.length));
-        const flagged = view.rows.findIndex(row => rangesMeet(row.ranks, view.flagged));
+        const flagged = view.rows.findIndex(row => rangesMeet(row.ranks, view.sought.length ? view.sought
+            : view.flagged));
         view.rowHeight = Math.max(leastHeight, fitting);
         frame.style.height = `${height()}px`;
         sheet.style.height = `${TIMELINE_TOP + view.rows.length * view.rowHeight}px`;
@@ -147,7 +152,7 @@ function addTimeline(box, view, rowsOf) {
     const resize = (/** @type {number} */ index) => arrange(leastHeight = index ? ROW_HEIGHT_ROOMY : 2);
     const zoom = (/** @type {number} */ factor) => () => (zoomView(view, factor, 0.5), redraw());
     finder.addEventListener('input', () => {
-        view.flagged = finder.value ? [[+finder.value, +finder.value]] : [];
+        view.sought = finder.value ? [[+finder.value, +finder.value]] : [];
         finder.setCustomValidity(arrange(leastHeight) || !finder.value ? '' : 'That rank is not in this page.');
         finder.reportValidity();
     });
@@ -156,7 +161,7 @@ function addTimeline(box, view, rowsOf) {
         controls.append(menu('Rows', ['each rank', 'equal ranks together'], choose, first));
     if (choices[0].length * ROW_HEIGHT_ROOMY > TIMELINE_ROWS_HEIGHT)
         controls.append(menu('Height', ['overview', 'roomy'], resize), el('label', 'Find rank', finder));
-    controls.append(el('span.note', 'Ctrl + scroll or double-click zooms.'));
+    controls.append(el('span.note', 'Ctrl + scroll, a double-click, + and - zoom; dragging and the arrows pan.'));
     choose(first);
 }
 
@@ -173,7 +178,7 @@ function showTimeline(parent, run, {timeline, words, events}) {
     /** @type {TimelineView} */
     const view = {from_s: 0, to_s, end_s, firstRow: 0, rowHeight: 9, left: 68 +
         15 * `${timeline.of_rank.length}`.length, width: 1,
-        rows: [], marks, flagged: flaggedRanks(words)};
+        rows: [], marks, flagged: flaggedRanks(words), sought: []};
     addTimeline(box, view, foldAll => timelineRows(timeline, tracks, foldAll));
 
     const kinds = new Set([...labels.values()].map(label => label.spending));

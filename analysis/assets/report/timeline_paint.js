@@ -2,7 +2,7 @@
 'use strict';
 
 /** @typedef {{from_s: number, to_s: number, end_s: number, firstRow: number, rowHeight: number, left: number,
- *     width: number, rows: Row[], marks: number[], flagged: Ranges}} TimelineView */
+ *     width: number, rows: Row[], marks: number[], flagged: Ranges, sought: Ranges}} TimelineView */
 
 /** @typedef {object} Raster
  * @property {ImageData} image
@@ -102,6 +102,10 @@ function paintTimeline(pen, view, height) {
     paintOps(pen, view, rows);
     rows.forEach(({ranks}, index) => {
         const y = TIMELINE_TOP + index * rowHeight, flagged = rangesMeet(ranks, view.flagged);
+        if (rangesMeet(ranks, view.sought)) {
+            pen.strokeStyle = INK;
+            pen.strokeRect(left - 0.5, y - 0.5, width, rowHeight);
+        }
         const name = ranks.length > 1 ? `rank ${ranks[0][0]} +${whole(rangesSize(ranks) - 1)}` : rangesText('rank',
             ranks);
         if (index % labelEvery === 0 && (labelEvery === 1 || y + 10 < height))

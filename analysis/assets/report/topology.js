@@ -151,7 +151,10 @@ function showDomain(box, domain, shading) {
         arrange === treeLayout && vertex?.chips && vertex.chips[1] > vertex.chips[0] ? vertex.chips : null;
     const focus = (/** @type {number[]} */ [first, last]) => {
         Object.assign(scene, {first, last});
-        back.hidden = first === domain.first && last === domain.last;
+        const whole = first === domain.first && last === domain.last;
+        if (whole && document.activeElement === back)
+            Object.assign(canvas, {tabIndex: -1}).focus({preventScroll: true});
+        back.hidden = whole;
         redraw();
     };
     const back = Object.assign(button('Back to the whole', () => focus([domain.first, domain.last])), {hidden: true});
@@ -196,6 +199,8 @@ function showDomainPicker(box, heats, top, first, choose) {
     const domainAt = (x, y) => x < columns * side ? Math.floor(y / side) * columns + Math.floor(x / side) : Infinity;
     withTooltip(canvas, (x, y) => domainAt(x, y) in heats
         ? `domain ${domainAt(x, y)}: hottest link ${usage(heats[domainAt(x, y)])}\nClick to draw it` : null);
+    const step = (/** @type {number} */ by) => () => chosen + by in heats && (choose(chosen += by), redraw());
+    withKeys(canvas, {ArrowLeft: step(-1), ArrowRight: step(1)});
     canvas.addEventListener('click', ({offsetX, offsetY}) => {
         if (!(domainAt(offsetX, offsetY) in heats))
             return;

@@ -17,14 +17,19 @@
  * @typedef {object} Run  A row of `runs`, with part of its summary. The page lists them best first.
  * @property {number} index  its place in the page
  * @property {string} label
- * @property {string} file
+ * @property {string} key  names it in the address
+ * @property {string} file  as it was typed, or if `beside_page`, from the page's folder
+ * @property {boolean} beside_page
+ * @property {boolean} whole  it is compared by its whole time, and not its step
  * @property {number} id
  * @property {string} name
  * @property {string} seed
  * @property {string} version
  * @property {string} outcome
  * @property {number} time_s
- * @property {Record<string, string>} settings
+ * @property {Record<string, unknown>} params  the paths that were set, and their values
+ * @property {Record<string, string>} settings  the labels of those values
+ * @property {Record<string, number>} orders  and their places among the values of all runs
  * @property {string} [case]
  * @property {string} [cause]
  * @property {string} [error]
@@ -52,7 +57,7 @@
  * @property {{phases?: Figures}} [grpo]
  * @property {{op: string, bytes: number, algorithm?: string, bus_bytes_per_s?: number}} [collective]
  * @property {Campaign} [campaign]
- * @property {Recovery} [recovery]
+ * @property {Recovery & {interruptions: number}} [recovery]
  */
 
 /**
@@ -61,11 +66,17 @@
  *     mismatched: boolean}} Wait
  * @typedef {{kind: string, place: string, rank?: number, where?: {link?: (number|string)[]}, explanation: string,
  *     advice?: string, cost_s?: number, share?: number, start_s?: number, end_s?: number,
- *     explained_by?: number}} Finding
+ *     cost_from?: string, explained_by?: number}} Finding
+ * @typedef {{change: string, set: Record<string, unknown>, time_s: number, gain?: number, step_time_s?: number,
+ *     goodput?: number, extra_cost_usd?: number, fits_memory?: boolean}} Advice
+ * @typedef {{runs: {time_s: number}[], measure?: string, causes: {change: string, difference_s: number}[],
+ *     parts: {part: string, first_s: number, second_s: number, difference_s: number}[],
+ *     parts_by?: string}} Comparison  As `podsim compare --json` prints it.
  *
  * @typedef {object} Analysis  As `podsim analyze --json` prints it.
  * @property {Finding[]} findings
  * @property {number} finding_count
+ * @property {Advice[]} [what_if]
  * @property {{causes: {cause: string, group?: ?string, time_s: number}[]}} [critical_path]
  * @property {{kind: string, target: string, reach: string}[]} [faults]
  * @property {string[]} [notes]
@@ -83,6 +94,7 @@
  * @property {Wait[]} waiting
  * @property {number} waiting_calls
  * @property {Analysis} analysis
+ * @property {Comparison} [comparison]  of the best run with this one
  */
 
 /**
@@ -115,10 +127,11 @@
  * @property {[number, number, number, number, number][]} band  column, time, lowest, mean, highest
  * @property {[number, number, number][]} cells  row, column, highest
  *
+ * @typedef {{name: string, unit: string, peers: number, points: [number, number][]}} Sensor
  * @typedef {[number, string, string, string, ?number]} RunEvent  time, kind, target, detail, replica
  * @typedef {{count: number, rows: RunEvent[]}} Events
  *
- * @typedef {{words: Words, timeline: ?Timeline, fabric: ?Fabric, temperatures: ?Temperatures,
+ * @typedef {{words: Words, timeline: ?Timeline, fabric: ?Fabric, temperatures: ?Temperatures, sensors: Sensor[],
  *     events: ?Events, messages: [number|string, number|string, number, number, ?number][]}} Details
  *     A message has its source, destination, bytes, start and arrival.
  */
