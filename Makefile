@@ -19,7 +19,7 @@ LIBRARY_SOURCES := $(sort $(shell find $(LAYERS) -name '*.c'))
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/assets.o
 CLI_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard cli/*.c cli/commands/*.c)))
 ASSETS := $(sort $(shell find scenarios/presets analysis/assets -type f) scenarios/read/model/families.yaml \
-	models/recovery/lua/prelude.lua)
+	models/recovery/lua/prelude.lua $(wildcard python/podsim_record/*.py))
 
 .PHONY: all packages clean FORCE
 .DELETE_ON_ERROR:

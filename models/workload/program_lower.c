@@ -39,7 +39,7 @@ struct lowering {
     VEC(struct stream_use) uses;
     struct map used;   /* by stream and slot */
     struct map closed; /* by slot: the groups that were destroyed or aborted */
-    bool all_closed, any_aborted;
+    bool all_closed, any_aborted, any_on_host;
 };
 
 static const struct call connection_call = {.op = CALL_SEND_RECV};
@@ -69,17 +69,33 @@ static void note_use(struct lowering *lowering, struct stream_use use)
     *used = lowering;
 }
 
+/* A device that runs one call at a time still does not wait for a CPU group's, or for one that was aborted. */
+static void await_device(struct lowering *lowering, int32_t stream)
+{
+    struct op wait = {.kind = OP_WAIT,
+                      .account = ACCOUNT_OTHER,
+                      .name = "serial launch",
+                      .async = true,
+                      .stream = stream,
+                      .awaited = ALL_STREAMS};
+    if (!lowering->any_aborted && !lowering->any_on_host) {
+        emit(lowering, wait);
+        return;
+    }
+    VEC_EACH(use, &lowering->uses)
+        if (use->on_device && !use->aborted && use->stream != stream) {
+            wait.awaited = use->stream;
+            emit(lowering, wait);
+        }
+}
+
 static void emit_call(struct lowering *lowering, struct op op, bool on_device)
 {
     if (op.async)
         note_use(lowering, (struct stream_use){op.stream, op.slot, .on_device = on_device});
-    if (lowering->serial && on_device && !lowering->any_aborted)
-        emit(lowering, (struct op){.kind = OP_WAIT,
-                                   .account = ACCOUNT_OTHER,
-                                   .name = "serial launch",
-                                   .async = true,
-                                   .stream = op.stream,
-                                   .awaited = ALL_STREAMS});
+    lowering->any_on_host |= op.async && !on_device;
+    if (lowering->serial && on_device)
+        await_device(lowering, op.stream);
     emit(lowering, op);
 }
 

@@ -1,6 +1,7 @@
 #include "scenarios/import/import.h"
 
 #include "scenarios/read/formats/yaml.h"
+#include "scenarios/scenario.h"
 
 #include <string.h>
 
@@ -31,6 +32,16 @@ struct value *import_put_switch(struct import *import, int32_t chips, const char
     value_put_text(tier, "bandwidth", bandwidth);
     value_put_text(tier, "latency", "1 us");
     return system;
+}
+
+bool import_run(const struct import *import, struct trial *trial)
+{
+    struct scenario_source source = {0};
+    struct scenario scenario = {0};
+    *trial = (struct trial){0};
+    return scenario_open_tree(import->arena, "the scenario", import->scenario, &source, import->error) &&
+           scenario_resolve(import->arena, &source, NULL, &scenario, import->error) &&
+           scenario_run(import->arena, &scenario, NULL, trial, import->error);
 }
 
 struct text import_scenario_text(const struct import *import)

@@ -45,5 +45,8 @@ bool import_settle_rank_count(const struct import *import, int32_t *count);
 /* Gives the scenario a `system` of one switch, and returns it. */
 struct value *import_put_switch(struct import *import, int32_t chips, const char *bandwidth);
 
+struct trial;
+bool import_run(const struct import *import, struct trial *trial);
+
 /* The scenario as the text of its file. */
 struct text import_scenario_text(const struct import *import);

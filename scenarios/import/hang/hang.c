@@ -99,12 +99,7 @@ static bool read_weak_signs(struct import *import, struct dump_job *job, const i
 static bool replay(struct import *import, const struct dump_job *job, struct trial *trial)
 {
     hang_write_program(import, job);
-    struct scenario_source source = {0};
-    struct scenario scenario = {0};
-    *trial = (struct trial){0};
-    return scenario_open_tree(import->arena, "the replay", import->scenario, &source, import->error) &&
-           scenario_resolve(import->arena, &source, NULL, &scenario, import->error) &&
-           scenario_run(import->arena, &scenario, NULL, trial, import->error);
+    return import_run(import, trial);
 }
 
 static void report(struct import *import, const struct dump_job *job, struct run_verdict verdict)

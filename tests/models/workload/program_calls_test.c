@@ -123,3 +123,12 @@ Test(program_calls, a_suspect_is_never_named)
     cr_assert_str_eq(test_json(summary, "diagnosis.other_side"), "[1,2,3]");
     ASSERT_VERDICT(RUN_PROGRAM(4, "", "{ranks: 0, op: barrier}", "workload.suspects=2-3"), "timeout; missing-call 1");
 }
+
+Test(program_calls, a_serial_device_does_not_wait_for_a_cpu_group)
+{
+    const char *ops =
+        "{ranks: 0, op: barrier, group: other, async: true}, {op: barrier}, {ranks: 1, op: barrier, group: other}";
+    ASSERT_VERDICT(RUN_PROGRAM(2, "other: {backend: gloo}", ops, "workload.serial_launch=all"), "completed");
+    ASSERT_VERDICT(RUN_PROGRAM(2, "other: {ranks: 0-1}", ops, "workload.serial_launch=all"),
+                   "timeout; cyclic-wait 0-1");
+}
