@@ -59,9 +59,9 @@ static double count_parameters(const struct transformer *model, double expert_sh
 {
     double total = model->tied_embeddings ? -(double)model->vocab * model->hidden : 0;
     VEC_EACH(layer, &model->types) {
+        int32_t copies = (*layer)->mtp ? 0 : (*layer)->copies;
         struct parameters one = layer_parameters(model, *layer, UNSPLIT);
-        total +=
-            !(*layer)->mtp * (*layer)->copies * (one.count[WEIGHTS_DENSE] + expert_share * one.count[WEIGHTS_EXPERT]);
+        total += copies * (one.count[WEIGHTS_DENSE] + expert_share * one.count[WEIGHTS_EXPERT]);
     }
     return total;
 }

@@ -98,7 +98,7 @@ static const struct rule {
     {"global-heads", read_window, global_heads, true},
 };
 
-static bool is_full(struct config *config, int32_t layer, bool otherwise)
+static bool is_full(struct config *config, int32_t layer, bool hybrid)
 {
     const struct value *type = config_of_layer(config, "layer_types", layer);
     const struct value *softmax = config_of_layer(config, "attn_type_list", layer);
@@ -111,7 +111,7 @@ static bool is_full(struct config *config, int32_t layer, bool otherwise)
         return softmax ? softmax->number != 0 : windowed->number == 0;
     if (from_0 || from_1)
         return list_has_number(from_0, layer) || list_has_number(from_1, layer + 1);
-    if (value_get(config->keys, "max_window_layers"))
+    if (!hybrid && value_get(config->keys, "max_window_layers"))
         return layer < config_size(config, "max_window_layers", NULL);
     const struct value *period =
         config_value(config, "full_attention_interval",
@@ -119,7 +119,7 @@ static bool is_full(struct config *config, int32_t layer, bool otherwise)
     if (period && period->kind == VALUE_TEXT && strspn(period->text, "LG") > 0) /* EXAONE's "LLLG" */
         return period->text[(size_t)layer % strlen(period->text)] == 'G';
     int32_t last = !config_flag(config, "full_attention_first", NULL);
-    return period ? (layer + last) % MAX(config_integer(config, period, 0, MODEL_LAYERS_MAX), 1) == 0 : otherwise;
+    return period ? (layer + last) % MAX(config_integer(config, period, 0, MODEL_LAYERS_MAX), 1) == 0 : hybrid;
 }
 
 /* Of MLA's additions in every layer: the indexer of sparse attention, and a gate that is made with the queries. */

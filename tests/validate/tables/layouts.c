@@ -3,6 +3,9 @@
 
 #include <math.h>
 
+/* Fitted: what the collectives of these runs get from EFA's 400 Gb/s. */
+static const double efa_gbps = 200;
+
 /* nanotron ends a stage with the first layer that brings the stages so far to their share of all the weights, the
  * head's included. Returns the layers before that stage. */
 static int32_t layers_before(const struct value *row, int32_t stage)
@@ -15,7 +18,7 @@ static int32_t layers_before(const struct value *row, int32_t stage)
 static void write_scenario(struct draft *draft)
 {
     const struct value *row = draft->row;
-    draft_system(draft, cell(row, "chip"), cell_number(row, "chips"), 0);
+    draft_system(draft, cell(row, "chip"), cell_number(row, "chips"), efa_gbps);
     draft_set(draft, "workload={kind: training, framework: nanotron}");
     draft_copy(draft, "workload.model",
                (const char *const[]){"layers", "hidden", "ffn_hidden", "heads", "kv_heads", "vocab", "gated_mlp",
