@@ -183,8 +183,13 @@ void changes_of_settings(struct changes *changes)
     const struct value *workload = value_get(changes->scenario->root, "workload"), *jobs = value_get(workload, "jobs");
     vary_placement(changes);
     vary_workload(changes, workload);
-    for (int32_t i = 0; jobs && i < jobs->children.count; i++)
-        vary_workload(changes, value_get(jobs->children.items[i], "workload"));
+    for (int32_t i = 0; jobs && i < jobs->children.count; i++) {
+        const struct value *job = jobs->children.items[i];
+        vary_workload(changes, value_get(job, "workload"));
+        if (value_get(job, "placement"))
+            set_text(changes, TEXT("place job %s by the topology", value_get_text(job, "name", TEXT("%d", i))),
+                     TEXT("workload.jobs.%d.placement", i), NULL);
+    }
     for (int32_t index = 0; index < changes->scenario->experiment.system->fabric->tiers.count; index++)
         route_adaptively(changes, index);
 }

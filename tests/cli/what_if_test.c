@@ -84,6 +84,14 @@ Test(what_if, all_advice_is_ranked_fits_and_repeats)
     cr_assert_lt(test_number(advice_about(analysis, "recompute to full"), "gain"), 0);
 }
 
+/* Packed, each ring of 8 moves 2 * 7/8 of 1 GB at 50 GB/s. */
+Test(what_if, interleaved_jobs_are_packed)
+{
+    const struct value *analysis =
+        ADVISE(test_read("scenarios/examples/shared-fabric.yaml"), "workload.jobs.0.placement=0-3,8-11");
+    ASSERT_NEAR(test_number(advice_about(analysis, "place job first"), "time_s"), 0.035, 1e-9);
+}
+
 Test(what_if, a_fault_that_stops_the_job_is_mended)
 {
     const struct value *analysis =

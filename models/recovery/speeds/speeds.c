@@ -167,8 +167,8 @@ struct speeds *speeds_create(struct arena *arena, const struct experiment *exper
     speeds->roles = roles_find(arena, experiment->system, healthy);
     speeds->classifier = classifier_create(arena, home, &speeds->roles);
     struct order order = {.state = &(struct state){.rank_map = rank_map_create(arena, home)}};
-    reserve(speeds, &order);
-    record(speeds, healthy->result, &order);
+    if (reserve(speeds, &order))
+        record(speeds, healthy->result, &order);
     return speeds;
 }
 
