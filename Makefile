@@ -6,7 +6,7 @@ JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
 LAYERS := base sim models scenarios analysis
-PKG_LIBRARIES := gsl sqlite3 yaml-0.1 yajl zlib lua5.4 libprotobuf-c
+PKG_LIBRARIES := gsl sqlite3 yaml-0.1 yajl expat zlib lua5.4 libprotobuf-c
 WERROR ?= -Werror
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes $(WERROR)
 # No fused multiply-add, so that every machine rounds alike.

@@ -10,6 +10,7 @@ static const struct {
 } kinds[] = {
     [OUTPUT_SCENARIO] = {"a scenario", NULL},
     [OUTPUT_TRACE_TABLE] = {"a table that podsim imported", "rank,id,host_us,*"},
+    [OUTPUT_LINKS_TABLE] = {"a table of links that podsim imported", "from,to,bandwidth\n*"},
     [OUTPUT_REPORT] = {"a podsim report",
                        "<!DOCTYPE html>\n*default-src 'none'; script-src 'unsafe-inline'; style-src*"},
     [OUTPUT_PERFETTO] = {"a trace that podsim exported", "{\"displayTimeUnit\":\"ms\",\"traceEvents\":\\[\n*"},

@@ -8,7 +8,7 @@ forbid() {
         status=1
     fi
 }
-formats='yaml|yajl|sqlite3|csv'
+formats='yaml|yajl|expat|sqlite3|csv'
 above='scenarios/|analysis/|cli/'
 forbid base "sim/|models/|$above|yaml|sqlite3"
 forbid sim "models/|$above|$formats"

@@ -151,7 +151,7 @@ static const struct command_option options[] = {
 const struct command command_calibrate = {
     .name = "calibrate",
     .operands = "SCENARIO LOG...",
-    .summary = "Fit the scenario's system to nccl-tests output",
+    .summary = "Fit the scenario's system to nccl-tests or hccl_test output",
     .description = "Simulates every row of the logs, and adjusts each tier's bandwidth and latency and the library's\n"
                    "overheads until the times agree. Give one log from a single node and one from several, from\n"
                    "bytes to gigabytes, so that each parameter shows by itself.",

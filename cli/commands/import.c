@@ -8,14 +8,16 @@
 
 #include <string.h>
 
-static const char *const kinds[] = {"log", "flight-recorder", "kineto", "chakra", NULL};
-static bool (*const importers[])(struct import *) = {import_log, import_flight_recorder, import_kineto, import_chakra};
+static const char *const kinds[] = {"log", "flight-recorder", "kineto", "chakra", "topology", NULL};
+static bool (*const importers[])(struct import *) = {import_log, import_flight_recorder, import_kineto, import_chakra,
+                                                     import_topology};
 
-/* "job.yaml" keeps its rows in "job.trace.csv". */
-static const char *table_name(struct arena *arena, const char *output)
+/* "job.yaml" keeps its rows in "job.trace.csv", or its links in "job.links.csv". */
+static const char *table_name(struct arena *arena, const char *output, bool of_links)
 {
     const char *name = path_last_part(output), *dot = strrchr(name, '.');
-    return arena_printf(arena, "%.*s.trace.csv", (int)(dot && dot > name ? (size_t)(dot - name) : strlen(name)), name);
+    return arena_printf(arena, "%.*s.%s.csv", (int)(dot && dot > name ? (size_t)(dot - name) : strlen(name)), name,
+                        of_links ? "links" : "trace");
 }
 
 static bool names_table(const struct import *import, const char *scenario)
@@ -28,7 +30,7 @@ static bool names_table(const struct import *import, const char *scenario)
 /* "job.yml" must not take the table of "job.yaml". */
 static bool check_table(struct invocation *call, const struct import *import, const char *output, const char *path)
 {
-    if (!check_output(call, path, OUTPUT_TRACE_TABLE))
+    if (!check_output(call, path, path_has_suffix(path, ".links.csv") ? OUTPUT_LINKS_TABLE : OUTPUT_TRACE_TABLE))
         return false;
     int stem = (int)(strlen(path) - strlen(".trace.csv"));
     for (const char *const *suffix = (const char *const[]){".yaml", ".yml", ".json", "", NULL}; *suffix; suffix++) {
@@ -69,6 +71,13 @@ static void print_report(const struct import *import)
     summary_row(&text, "ranks", "%s", format_count((int64_t)value_get_number(report, "ranks", 0)).text);
     ranks_row(&text, "no record of", value_get(report, "missing_ranks"));
     ranks_row(&text, "only waiting", value_get(report, "waiting_ranks"));
+    if (value_get(report, "system")) {
+        summary_row(&text, "server", "%.0f GPUs and %.0f NICs", value_get_number(report, "gpus", 0),
+                    value_get_number(report, "nics", 0));
+        VEC_EACH(tier, &value_get(value_get(report, "system"), "fabric")->children)
+            summary_row(&text, "tier", "%s, %s", value_get_text(*tier, "kind", ""),
+                        value_get_text(*tier, "bandwidth", ""));
+    }
     if (value_get(report, "operations"))
         summary_row(&text, "operations", "%s, of which %s communicate",
                     format_count((int64_t)value_get_number(report, "operations", 0)).text,
@@ -87,10 +96,10 @@ static void print_report(const struct import *import)
         summary_row(&text, note == import->notes.items ? "evidence" : "", "%s", *note);
     const char *scenario = value_get_text(report, "scenario", NULL), *table = value_get_text(report, "table", NULL);
     if (scenario)
-        text_printf(&text, "Wrote %s%s%s. Replay it with: podsim run %s\n", scenario, table ? " and " : "",
+        text_printf(&text, "Wrote %s%s%s. Run it with: podsim run %s\n", scenario, table ? " and " : "",
                     table ? table : "", scenario);
     else
-        text_printf(&text, "Add -o SCENARIO.yaml to write a scenario that replays it.\n");
+        text_printf(&text, "Add -o SCENARIO.yaml to write it as a scenario.\n");
     print_text(&text);
 }
 
@@ -101,7 +110,10 @@ static bool run_import(struct invocation *call, struct import *import)
     int64_t rank_count = 0;
     if (kind < 0)
         return FAIL(call->error, "cannot import '%s': %s", written, name_advice(call->arena, written, kinds));
-    if (call->operands.count > 2 && importers[kind] != import_log)
+    bool is_topology = importers[kind] == import_topology;
+    if (option_given(call, "chip") && !is_topology)
+        return FAIL(call->error, "--chip is only for import topology");
+    if (call->operands.count > 2 && importers[kind] != import_log && !is_topology)
         return FAIL(call->error, "import %s reads one folder or file, but %d were given", kinds[kind],
                     call->operands.count - 1);
     if (!option_integer(call, "ranks", 1, IMPORT_RANKS_MAX, &rank_count) ||
@@ -111,8 +123,9 @@ static bool run_import(struct invocation *call, struct import *import)
                               .error = call->error,
                               .path = call->operands.items[1],
                               .paths = {call->operands.items + 1, call->operands.count - 1},
+                              .chip = option_text(call, "chip"),
                               .rank_count = (int32_t)rank_count,
-                              .table_name = table_name(call->arena, output ? output : "scenario")};
+                              .table_name = table_name(call->arena, output ? output : "scenario", is_topology)};
     import_start(import, kinds[kind]);
     bool ok = importers[kind](import) && (!output || write_files(call, import, output));
     print_warnings(&import->warnings);
@@ -139,23 +152,27 @@ static enum status import_main(struct invocation *call)
 
 const struct command command_import = {
     .name = "import",
-    .operands = "log|flight-recorder|kineto|chakra DIR|FILE...",
-    .summary = "Turn a real job's logs, dumps or traces into a scenario",
+    .operands = "log|flight-recorder|kineto|chakra|topology DIR|FILE...",
+    .summary = "Turn a real job's logs, dumps, traces or topology into a scenario",
     .description = "log reads the output of a job that timed out, and flight-recorder the dumps that PyTorch writes\n"
                    "then. Each names the ranks at fault, or else the suspects, and writes a small scenario that\n"
                    "replays the hang and expects that diagnosis.\n"
                    "\n"
                    "kineto reads torch.profiler's traces, and chakra reads Chakra execution traces. Each writes a\n"
                    "scenario and, beside it, a table of what every rank ran. Compute keeps its recorded time, and\n"
-                   "communication is simulated on whichever system the scenario names.",
+                   "communication is simulated on whichever system the scenario names.\n"
+                   "\n"
+                   "topology reads `nvidia-smi topo -m` and NCCL's topology XML, and writes that server as a system.",
     .examples = "podsim import log slurm-4711.out -o hang.yaml\n"
                 "podsim import flight-recorder dumps/ -o hang.yaml\n"
                 "podsim import kineto profile/ -o step.yaml\n"
-                "podsim import chakra traces/ --ranks 64 -o job.yaml",
+                "podsim import chakra traces/ --ranks 64 -o job.yaml\n"
+                "podsim import topology topo.txt nccl-topo.xml --ranks 64 -o cluster.yaml",
     .options =
         (const struct command_option[]){
             {"output", "SCENARIO.yaml", "Write the scenario here", .letter = 'o'},
             {.name = "ranks", .value = "N", .help = "The job's size, if the files do not show it"},
+            {.name = "chip", .value = "PRESET", .help = "A topology's chip, such as h200"},
             {0},
         },
     .operands_min = 2,

@@ -91,6 +91,18 @@ static enum line_kind read_result(const struct words *words, int32_t type_at, st
     return LINE_RESULT;
 }
 
+/* size | time | algbw | success. The bandwidth is in GB/s or, in some versions, GiB/s. */
+static enum line_kind read_hccl_result(const struct words *words, int32_t check_at, struct result_row *row)
+{
+    double bytes, time_us, rate;
+    if (!number(word(words, check_at - 3), &bytes) || !number(word(words, check_at - 2), &time_us) ||
+        !number(word(words, check_at - 1), &rate) || bytes < 1)
+        return LINE_OTHER;
+    *row = (struct result_row){.bytes = (int64_t)bytes, .is_hccl = true, .time_s = time_us * 1e-6};
+    bool agrees = time_us > 0 && fabs(bytes / time_us * 1e-3 - rate) <= 0.001 + 0.1 * rate;
+    return agrees && strcasecmp(word(words, check_at), "failed") != 0 ? LINE_RESULT : LINE_BROKEN_RESULT;
+}
+
 /* Rank 3 [Group 0] Pid 1003 on node01 device 3 NVIDIA H100 80GB HBM3 */
 static bool read_device(struct arena *arena, const struct words *words, int32_t at, struct device_row *device)
 {
@@ -109,7 +121,11 @@ static bool read_device(struct arena *arena, const struct words *words, int32_t 
 
 static const char *find_program(struct arena *arena, const char *text)
 {
-    const char *end = strstr(text, "_perf"), *start = end;
+    /* hccl_test's programs end in "_test", as does the folder that holds them. */
+    const char *end = strstr(text, "_perf");
+    for (const char *at = text; !end && strstr(text, "mpirun") && (at = strstr(at, "_test")); at++)
+        end = at[5] == ' ' && (at - text < 4 || strncmp(at - 4, "hccl", 4) != 0) ? at : NULL;
+    const char *start = end;
     while (end && start > text && (isalpha((unsigned char)start[-1]) || start[-1] == '_'))
         start--;
     return start == end ? NULL : arena_printf(arena, "%.*s", (int)(end - start), start);
@@ -123,9 +139,18 @@ struct nccl_line nccl_line_parse(struct arena *arena, const char *text, size_t l
     copy[length] = 0;
     struct nccl_line line = {.program = find_program(arena, copy)};
     struct words words = split(copy);
+    bool launches = false;
     for (int32_t at = 0; at < words.count && line.kind == LINE_OTHER; at++) {
-        if (!strcasecmp(word(&words, at), "nThread"))
+        double ranks;
+        launches |= strstr(word(&words, at), "mpirun") != NULL;
+        if (!strcasecmp(word(&words, at), "nThread") || !strcmp(word(&words, at), "minbytes"))
             line.kind = LINE_START;
+        else if (launches && !line.launched_ranks &&
+                 (!strcmp(word(&words, at), "-n") || !strcmp(word(&words, at), "-np")) &&
+                 number(word(&words, at + 1), &ranks))
+            line.launched_ranks = (int32_t)fmin(fmax(ranks, 0), INT32_MAX);
+        else if (at >= 3 && name_find(word(&words, at), (const char *const[]){"success", "failed", "NULL", NULL}) >= 0)
+            line.kind = read_hccl_result(&words, at, &line.result);
         else if (!strcasecmp(word(&words, at), "Rank") && read_device(arena, &words, at, &line.device))
             line.kind = LINE_DEVICE;
         else if (at >= 2 && type_bytes(word(&words, at)))

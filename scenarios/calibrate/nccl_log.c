@@ -15,7 +15,7 @@ enum { SPIKE_BYTES_MAX = 1 << 20, INFERRED_RANKS_MAX = 1 << 20 };
 
 struct run {
     const char *program, *model;
-    int32_t listed_ranks, line;
+    int32_t listed_ranks, launched_ranks, line;
     struct map hosts;
     VEC(struct result_row) rows;
 };
@@ -107,9 +107,9 @@ static bool find_op(const struct log *log, const struct run *run, enum call_op *
                         "this is a run with uneven counts, such as alltoallv_perf's, which the log does not give; time "
                         "the even collective, as alltoall_perf does");
     if (found < 0 && run->program && (found = op_in_name(log->arena, run->program, true)) < 0)
-        return FAIL_RUN(log, run, "podsim does not model %s_perf; give a log of all_reduce_perf or another of its ops",
-                        run->program);
-    if (found < 0)
+        return FAIL_RUN(log, run, "podsim does not model %s_%s; give a log of all_reduce or another of its ops",
+                        run->program, row->is_hccl ? "test" : "perf");
+    if (found < 0 && !row->is_hccl)
         found = op_by_columns(row);
     if (found < 0)
         found = op_in_name(log->arena, path_last_part(log->file->path), false);
@@ -125,8 +125,24 @@ static bool find_op(const struct log *log, const struct run *run, enum call_op *
     return found >= 0 || FAIL_RUN(log, run, "%s", "the log does not say which collective it timed; add --op");
 }
 
+/* Its rows are the same for any number. */
+static bool find_hccl_ranks(const struct log *log, const struct run *run, int32_t *ranks)
+{
+    *ranks = log->hints->ranks ? log->hints->ranks : run->launched_ranks;
+    if (!*ranks)
+        VEC_PUSH(log->arena, log->warnings,
+                 arena_printf(
+                     log->arena,
+                     "%s:%d: hccl_test does not say how many ranks ran: taken as the system's %d; add --ranks if not",
+                     log->file->path, run->line, *ranks = log->hints->likely_ranks));
+    return (*ranks > 1 && *ranks <= INFERRED_RANKS_MAX) ||
+           FAIL_RUN(log, run, "a run of %d ranks cannot be fitted; add --ranks", *ranks);
+}
+
 static bool find_ranks(const struct log *log, const struct run *run, enum call_op op, int32_t *ranks)
 {
+    if (run->rows.items[0].is_hccl)
+        return find_hccl_ranks(log, run, ranks);
     int32_t stated = log->hints->ranks ? log->hints->ranks : run->listed_ranks, fewest = 0, most = 0;
     if (stated == 1)
         return FAIL_RUN(log, run, "%s", "this run has one rank, so it says nothing about the fabric");
@@ -202,7 +218,7 @@ bool nccl_log_read(struct arena *arena, const struct file *file, const struct lo
     const struct log log = {arena, file, hints, benchmarks, warnings, error};
     struct run run = {0};
     const char *announced = NULL; /* the program last named since the last row */
-    int32_t before = benchmarks->count, number = 1, broken = 0, first_broken = 0;
+    int32_t before = benchmarks->count, number = 1, broken = 0, first_broken = 0, launched = 0;
     for (const char *text = file->data; *text; number++) {
         size_t length = strcspn(text, "\n");
         struct nccl_line line = nccl_line_parse(arena, text, length);
@@ -213,8 +229,11 @@ bool nccl_log_read(struct arena *arena, const struct file *file, const struct lo
                       ? (struct run){.listed_ranks = run.listed_ranks, .hosts = run.hosts, .model = run.model}
                       : (struct run){0};
         }
-        if (line.kind == LINE_RESULT && run.rows.count == 0)
+        if (line.kind == LINE_RESULT && run.rows.count == 0) {
             run.program = announced;
+            run.launched_ranks = launched;
+        }
+        launched = line.kind == LINE_RESULT ? 0 : line.launched_ranks ? line.launched_ranks : launched;
         announced = line.kind == LINE_RESULT ? NULL : line.program ? line.program : announced;
         if (line.kind == LINE_BROKEN_RESULT && broken++ == 0)
             first_broken = number;
@@ -224,12 +243,14 @@ bool nccl_log_read(struct arena *arena, const struct file *file, const struct lo
     if (run.rows.count > 0 && !finish_run(&log, &run))
         return false;
     if (benchmarks->count == before)
-        return broken ? FAIL(error, "%s:%d: no row has a time in microseconds that agrees with its size and algbw",
-                             file->path, first_broken)
-                      : FAIL(error,
-                             "%s: no nccl-tests results here; a row reads like `1048576 262144 float sum -1 27.37 "
-                             "38.31 67.04 0`",
-                             file->path);
+        return broken
+                   ? FAIL(error, "%s:%d: no row has a time in microseconds that agrees with its size and algbw",
+                          file->path, first_broken)
+                   : FAIL(error,
+                          "%s: no nccl-tests results here, nor hccl_test's; a row reads like `1048576 262144 float sum "
+                          "-1 27.37 "
+                          "38.31 67.04 0`",
+                          file->path);
     if (broken)
         VEC_PUSH(arena, warnings,
                  arena_printf(arena, "%s:%d: left out %d row%s cut short or garbled", file->path, first_broken, broken,

@@ -1,5 +1,5 @@
-/* Reads the output of nccl-tests as people have it: any version's columns, with or without the header and the list of
- * devices, behind the prefixes of srun, mpirun or a log collector, and several runs to a file. */
+/* Reads the output of nccl-tests or hccl_test as people have it: any version's columns, with or without the header and
+ * the list of devices, behind the prefixes of srun, mpirun or a log collector, and several runs to a file. */
 #pragma once
 
 #include "base/os/file.h"

@@ -10,15 +10,16 @@ struct import {
     struct arena *arena;
     struct error *error;
     const char *path;       /* a folder, or one file */
-    text_vec paths;         /* that and any more, for logs */
+    text_vec paths;         /* that and any more, for logs and topologies */
+    const char *chip;       /* of a topology; may be null */
     int32_t rank_count;     /* of the job; 0 leaves it to the files */
-    const char *table_name; /* what the scenario is to call a trace's table */
+    const char *table_name; /* what the scenario is to call its table */
 
     /* Made. */
     struct value *report; /* what `import --json` prints */
     struct value *scenario;
     struct text comment; /* to head the scenario; lines with no "# " */
-    struct text table;   /* a trace's; empty for dumps */
+    struct text table;   /* a trace's rows, or a topology's links; may be empty */
     text_vec warnings;
     int32_vec culprits; /* of a hang */
     text_vec notes;     /* what was read into the evidence; they also head the scenario */
@@ -29,6 +30,7 @@ void import_start(struct import *import, const char *kind);
 
 bool import_flight_recorder(struct import *import);
 bool import_log(struct import *import);
+bool import_topology(struct import *import);
 bool import_kineto(struct import *import);
 bool import_chakra(struct import *import);
 

@@ -30,9 +30,10 @@ failure_trace)
     ;;
 nccl_log)
     lines '# nThread 1 nGpus 8 minBytes 8 maxBytes 8\n# size count type redop root time algbw busbw #wrong\n 1048576 262144 float sum -1 40.1 26.15 45.76 0\n'
-    each "$data"/nccl-tests/*.txt
+    each "$data"/nccl-tests/*.txt "$data"/machines/hccl_test_all*
     ;;
 job_log) each "$data"/logs/*.log ;;
+topology) each "$data"/machines/nccl_topo_*.xml "$data"/machines/nvidia_smi_* ;;
 pickle)
     lines '\0200\0002}q\0000(X\0001\0000\0000\0000a]q\0001(K\0001h\0001eu.' '(dp0\nVa\n(lI1\nas.'
     each "$data"/flight-recorder/*/pickle/rank_0 "$data"/flight-recorder/*/_dump_0

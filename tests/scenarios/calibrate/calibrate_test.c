@@ -140,3 +140,25 @@ Test(calibrate, a_log_too_large_for_the_system_and_an_unwritable_output)
     ASSERT_CONTAINS(outcome.err, "needs 32 chips");
     cr_assert_eq(PODSIM("calibrate", scenario, log, "-o", test_path("none/fitted.yaml")).status, 3);
 }
+
+Test(calibrate_log, hccl_test_gives_only_sizes_and_times)
+{
+    const char *rows = "the minbytes is 8192, maxbytes is 1073741824, iters is 20, warmup_iters is 5\n"
+                       "data_size(Bytes): | aveg_time(us): | alg_bandwidth(GB/s): | check_result:\n"
+                       "8192       |    100.00 |  0.07629 | success\n"
+                       "16384      |    100.00 |  0.15259 | failed\n"
+                       "1073741824 | 100000.00 | 10.00000 | NULL\n";
+    struct error error = {0};
+    text_vec warnings = {0};
+    const char *command = "$ mpirun -f hosts -n 16 /opt/hccl_test/bin/reduce_scatter_test -b 8K -n 20 -p 8\n";
+    benchmark_vec runs = parse("log", arena_printf(test_arena(), "%s%s", command, rows), &warnings, &error);
+    cr_assert_eq(runs.count, 1, "%s", error.message);
+    cr_assert_eq(runs.items->op, CALL_REDUCE_SCATTER);
+    cr_assert_eq(runs.items->ranks, 16);
+    cr_assert_eq(runs.items->rows.count, 2);
+    ASSERT_NEAR(runs.items->rows.items[1].time_s, 0.1, 1e-9);
+    parse("log", rows, &warnings, &error);
+    ASSERT_CONTAINS(error.message, "add --op");
+    parse("all_gather.log", rows, &warnings, &error);
+    ASSERT_CONTAINS(error.message, "add --ranks");
+}
