@@ -57,7 +57,7 @@ static void disturb(struct arena *arena, const struct fault *fault, const struct
                                .from_ps = time_from_s(fault->at_s),
                                .factor = fault->factor};
     felt.until_ps = time_add(felt.from_ps, time_from_s(fault->for_s));
-    if (fault_is_facility(fault->kind) || felt.from_ps == felt.until_ps)
+    if (fault_is_facility(fault->kind) || fault->kind->effect == EFFECT_CHIPS_CORRUPT || felt.from_ps == felt.until_ps)
         return;
     /* The repair brings back the chip, but not the process that it ran. Only a recovery policy does that. */
     if (felt.kind == DISTURB_CHIP_DOWN)

@@ -27,7 +27,8 @@ enum fault_effect {
     EFFECT_CHIPS_DOWN,
     EFFECT_CHIPS_STALLED,
     EFFECT_CHIPS_SLOW,
-    EFFECT_CHIPS_WARNED, /* an alarm: the chips still run, but should be given up */
+    EFFECT_CHIPS_WARNED,  /* an alarm: the chips still run, but should be given up */
+    EFFECT_CHIPS_CORRUPT, /* they compute wrong values, and nothing shows it */
     EFFECT_LINKS_DOWN,
     EFFECT_LINKS_SLOW,
 };
@@ -40,6 +41,7 @@ struct fault {
     int32_t index;                                 /* of the chip, node, rack or CDU; or the switch's node */
     int32_vec links;                               /* one direction of each */
     double factor, rate_l_per_s, celsius, power_w; /* 0 where not given */
+    double found_after_s;                          /* of a corruption; `for_s` counts from then */
     bool persistent;                               /* a stall is the hardware's, so a restart does not end it */
     bool one_pump;                                 /* it stops only... */
     int32_t pump;                                  /* ...this one of its CDU's */

@@ -367,7 +367,9 @@ static void put_results(const struct searcher *searcher, struct tally tally, str
         put_layout(search, tally.smallest, value_put_map(result, "smallest"));
 }
 
-struct value *search_layouts(struct arena *arena, const struct search *search, struct error *error)
+/* Leaves `fastest` as it is if no layout is timed. */
+static struct value *search_space(struct arena *arena, const struct search *search, struct candidate *fastest,
+                                  struct error *error)
 {
     struct searcher searcher = {.arena = arena_create(arena),
                                 .search = search,
@@ -389,6 +391,8 @@ struct value *search_layouts(struct arena *arena, const struct search *search, s
     if (given >= 0)
         start_from_given(&searcher, &candidates[given]);
     run_search(&searcher);
+    if (searcher.best.count > 0)
+        *fastest = *searcher.best.items[0];
     struct tally tally = count_layouts(&searcher);
     struct placement_counts placements =
         search->placements ? search_placements(&searcher) : (struct placement_counts){0};
@@ -402,4 +406,17 @@ struct value *search_layouts(struct arena *arena, const struct search *search, s
             arena_destroy(candidates[index].arena);
     arena_destroy(searcher.arena);
     return result;
+}
+
+struct value *search_layouts(struct arena *arena, const struct search *search, struct error *error)
+{
+    return search_space(arena, search, &(struct candidate){0}, error);
+}
+
+bool search_fastest(struct arena *arena, const struct search *search, struct knobs *fastest)
+{
+    struct candidate best = {0};
+    search_space(arena, search, &best, &(struct error){0});
+    *fastest = best.knobs;
+    return best.step_time_s > 0;
 }

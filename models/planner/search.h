@@ -25,5 +25,8 @@ struct search {
 /* The most that a layout may need and still fit on some chip. */
 double search_capacity_bytes(const struct search *search);
 
+/* False if no layout runs and fits. */
+bool search_fastest(struct arena *arena, const struct search *search, struct knobs *fastest);
+
 /* What `podsim plan --json` prints; see docs/plan.md. Null on error. */
 struct value *search_layouts(struct arena *arena, const struct search *search, struct error *error);

@@ -11,7 +11,8 @@ void incidents_add(struct arena *arena, incident_vec *incidents, const struct sy
                                 .factor = fault->factor,
                                 .fault = fault,
                                 .name = name};
-    incident.end_ns = ns_add(incident.start_ns, ns_from_s(fault->for_s));
+    incident.end_ns = ns_add(incident.start_ns,
+                             ns_from_s(incident.effect == EFFECT_CHIPS_CORRUPT ? fault->found_after_s : fault->for_s));
     if (!fault->links.count)
         fault_chips(fault, system, &incident.first_chip, &incident.end_chip);
     VEC_PUSH(arena, incidents, incident);

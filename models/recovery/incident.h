@@ -10,9 +10,10 @@ struct incident {
     int32_t order;                /* among those that start together */
     int32_t first_chip, end_chip; /* equal where it acts on links */
     double factor;                /* of speed or bandwidth */
-    const struct fault *fault;    /* has the links. Null if the incident only follows from a cooling fault */
+    const struct fault *fault;    /* has the links. Null if the incident only follows from another */
     const char *name;             /* the cause's name, which may be null; or without a fault, the kind of event */
-    bool inherited;               /* it began before the campaign did, in a trace */
+    bool inherited; /* it is no new failure: it began before the campaign did, in a trace, or it is a later flap */
+    const struct incident *origin; /* of chips that are kept out of service: the incident that led to it, or null */
 };
 
 typedef VEC(struct incident) incident_vec;

@@ -7,6 +7,7 @@ const char *const checkpoint_mode_names[] = {"blocking", "async", "in-memory", N
 const struct recovery recovery_defaults = {
     .detect_s = -1,
     .restart_s = -1,
+    .diagnosis = {.accuracy = 1, .quarantine_s = 2 * 3600},
     .checkpoint =
         {.every_s = INFINITY, .cost_s = -1, .write_s = -1, .store_every_s = 3 * 3600, .host_bytes_per_s = 25e9},
 };

@@ -13,6 +13,8 @@ struct policy {
 enum checkpoint_mode { CHECKPOINT_BLOCKING, CHECKPOINT_ASYNC, CHECKPOINT_MEMORY };
 extern const char *const checkpoint_mode_names[];
 
+enum checkpoint_network { NETWORK_AUTO, NETWORK_SEPARATE, NETWORK_SHARED };
+
 struct checkpoint_settings {
     enum checkpoint_mode mode;
     double every_s; /* of useful work; INFINITY for no checkpoints */
@@ -23,6 +25,7 @@ struct checkpoint_settings {
     double size_bytes;          /* 0 takes the workload's */
     double storage_bytes_per_s; /* of the whole job; 0 scales with its nodes */
     double host_bytes_per_s;    /* of one chip */
+    enum checkpoint_network network;
 };
 
 enum spare_unit { SPARE_AUTO, SPARE_NODE, SPARE_CHIP };
@@ -30,11 +33,19 @@ enum regrow { REGROW_ON_REPAIR, REGROW_ON_RESTART, REGROW_NEVER };
 
 /* Each policy's keys say which of these it has. */
 struct policy_settings {
-    double restart_s, after_s;
+    double restart_s, after_s, heartbeat_s, latency_s;
+    double power; /* a share of the rated */
     enum spare_unit unit;
-    int32_t min_replicas;
+    int32_t min_replicas, min_tp, count;
+    enum domain per;
     enum regrow regrow;
     bool rollback; /* false: where the other replicas hold all the state, only the step in progress is lost */
+};
+
+/* Finding the node to blame, once a failure has been noticed. */
+struct diagnosis_settings {
+    double time_s, accuracy;
+    double quarantine_s; /* how long a node that is wrongly blamed stays out of service */
 };
 
 struct recovery {
@@ -42,6 +53,7 @@ struct recovery {
     double detect_s, restart_s;
     double evict_below; /* a share of the healthy speed; 0 never evicts slow parts */
     struct checkpoint_settings checkpoint;
+    struct diagnosis_settings diagnosis;
     struct policy_settings of[POLICY_COUNT];
 };
 
@@ -70,6 +82,21 @@ struct heat_settings {
     double reference_c;     /* NAN is the chip's temperature in the healthy system */
 };
 
+/* The parts of this share of the nodes fail `factor` times as often. */
+struct lemon_settings {
+    double share, factor;
+};
+
+/* Until its repair, the fault comes and goes. */
+struct flap_settings {
+    double for_s, every_s; /* 0 if it does not */
+};
+
+/* A repair fails to find the cause with this probability, and the fault is then back after a mean time. */
+struct recurrence_settings {
+    double probability, after_s;
+};
+
 /* One way in which every part of a kind can fail. */
 struct failure_class {
     struct fault fault; /* its kind and severity */
@@ -85,6 +112,10 @@ struct failure_class {
     int32_t pumps; /* in a CDU, if each fails alone; otherwise 0 */
     struct spread_settings spread;
     struct heat_settings hot;
+    struct lemon_settings lemons;
+    struct flap_settings flap;
+    struct recurrence_settings recurs;
+    bool needs_crew; /* its repair waits for one of the campaign's `repair_crews` */
 };
 
 struct outage {
@@ -104,8 +135,9 @@ struct failure_trace {
 struct campaign {
     double duration_s;
     int32_t repeats;
-    int32_t threads;     /* 0 is one for each core */
-    int32_t simulations; /* see speeds_create; negative chooses by the step's size */
+    int32_t repair_crews; /* 0 for as many as are needed */
+    int32_t threads;      /* 0 is one for each core */
+    int32_t simulations;  /* see speeds_create; negative chooses by the step's size */
     VEC(struct failure_class) failures;
     struct failure_trace trace;
 };

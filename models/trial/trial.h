@@ -5,6 +5,7 @@
 #include "models/fault/event.h"
 #include "models/trial/experiment.h"
 #include "models/trial/figures.h"
+#include "models/trial/repeats.h"
 
 struct trial_options {
     /* Its recording, callbacks, rerouting and `no_shortcuts` are taken as they are, and its disturbances are added to
@@ -21,6 +22,7 @@ struct trial {
     struct value *summary;
     text_vec warnings;
     event_vec events;
+    struct campaign_rows campaign;
     const struct job *job;
     const struct run_result *result;
     const struct facility_log *facility_log; /* temperatures and sensor readings; may be null */

@@ -27,3 +27,12 @@ cases:
   - {name: spares}
   - {name: restart, set: {recovery.policy: restart}}
   - {name: shrink, set: {recovery.policy: shrink}}
+  - {name: reroute, set: {recovery.policy: [reroute, spares]}}
+  - {name: nonuniform-tp, set: {recovery.policy: nonuniform-tp}}
+  - {name: backup-chip, set: {recovery.policy: [backup-chip, spares], recovery.backup-chip.per: node}}
+  # These three take the state from other replicas, so each must have all of it.
+  - {name: recycle, set: {recovery.policy: recycle, workload.sharding: none}}
+  - {name: replan, set: {recovery.policy: replan, workload.sharding: none}}
+  - {name: replica-groups, set: {recovery.policy: replica-groups, workload.sharding: none}}
+  - name: rewire                          # two pods of TPU v5p, each with 12 spare cubes
+    set: {recovery.policy: rewire, system: {preset: tpu-v5p-torus, chips: 17920}}

@@ -1,4 +1,4 @@
-/* Chips that are slow, hung or dead. */
+/* Chips that are slow, hung, dead or wrong. */
 #include "models/fault/kinds/kind.h"
 
 const struct fault_kind chip_slow_fault = {
@@ -21,3 +21,10 @@ const struct fault_kind node_down_fault = {
 
 const struct fault_kind rack_down_fault = {
     {"rack-down", "A rack's chips and hosts die.", NULL}, .effect = EFFECT_CHIPS_DOWN, .component = DOMAIN_RACK};
+
+const struct fault_kind silent_corruption_fault = {
+    {"silent-corruption", "A chip computes wrong values, which spoil the checkpoints until that is found.",
+     SEVERITY({"found_after", KEY_TIME, FIELD(struct fault, found_after_s),
+               "How long it goes unnoticed; its repair starts then.", .required = true, .positive = true, .max = 1e9})},
+    .effect = EFFECT_CHIPS_CORRUPT,
+    .component = DOMAIN_CHIP};

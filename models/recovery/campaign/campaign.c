@@ -32,11 +32,12 @@ bool campaign_run(struct arena *arena, const struct experiment *experiment, cons
                     "part, in seconds if it has no unit",
                     expected, format_count(EXPECTED_FAILURES_MAX).text);
     trial->events.count = 0;
-    struct repeat_totals *totals = repeats_run(arena, setup, &options->run, &trial->events, error);
+    struct ledger ledger = {.arena = arena, .system = experiment->system};
+    struct repeat_totals *totals = repeats_run(arena, setup, &options->run, &trial->events, &ledger, error);
     if (!totals)
         return false;
     trial->figures.time_s = experiment->campaign->duration_s;
-    results_put_campaign(arena, setup, totals, trial);
+    results_put_campaign(arena, setup, totals, &ledger, trial);
     return results_put_heat(arena, setup, totals, experiment->campaign->duration_s, options->run.record_timeline, trial,
                             error);
 }

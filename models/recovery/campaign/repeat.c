@@ -1,27 +1,39 @@
 #include "models/recovery/campaign/repeat.h"
 
-#include "base/ranks.h"
 #include "models/recovery/campaign/hooks.h"
 #include "models/recovery/campaign/journal.h"
 #include "models/recovery/campaign/supervisor.h"
+#include "sim/random.h"
 
-#include <string.h>
+#include <math.h>
 
 struct repeat *repeat_create(const struct setup *setup, int32_t index, int32_t events_max)
 {
     struct arena *arena = arena_create(NULL);
     struct repeat *repeat = NEW(arena, struct repeat);
-    repeat->arena = arena;
-    repeat->setup = setup;
-    repeat->index = index;
-    repeat->events_max = events_max;
+    *repeat = (struct repeat){arena, setup, index, .ledger = {.arena = arena, .system = setup->experiment->system},
+                              .events_max = events_max};
     return repeat;
 }
 
 void repeat_destroy(struct repeat *repeat)
 {
-    hooks_close(repeat);
+    VEC_EACH(job, &repeat->jobs)
+        hooks_close(*job);
     arena_destroy(repeat->arena);
+}
+
+double repeat_random(const struct repeat *repeat, const char *purpose, uint64_t key)
+{
+    return random_at(hash_mix(
+        hash_mix(hash_text(hash_mix(0, repeat->setup->experiment->seed), purpose), (uint64_t)repeat->index), key));
+}
+
+static void start_heat(struct repeat *repeat, bool logged)
+{
+    const struct setup *setup = repeat->setup;
+    repeat->heat = heat_create(repeat->arena, setup->climate, history_sensor_seed(setup->hazards, repeat->index),
+                               &repeat->history, logged ? &repeat->totals.loads : NULL);
 }
 
 static void start(struct repeat *repeat)
@@ -29,95 +41,61 @@ static void start(struct repeat *repeat)
     const struct setup *setup = repeat->setup;
     repeat->started = true;
     repeat->health = health_create(repeat->arena, setup->experiment->system);
-    repeat->rank_map = rank_map_create(repeat->arena, setup->home);
-    repeat->reconfig = (struct reconfig){setup->recovery, setup->speeds, repeat->health, repeat->rank_map,
-                                         .rank_map = rank_map_create(repeat->arena, setup->home)};
-    repeat->progress = progress_start(&setup->checkpointing, setup->goal_ns);
-    repeat->death_notice_ns = repeat->crash_ns = repeat->notice_ns = repeat->reroute_ns = repeat->ask_ns = NS_NEVER;
-    repeat->totals.first_stop_ns = NS_NEVER;
-    repeat->task = TASK_ASSESS;
     repeat->failed = !history_draw(repeat->arena, setup->hazards, repeat->index, &repeat->history, &repeat->error);
-    if (setup->hazards->climate)
-        repeat->heat =
-            heat_create(repeat->arena, setup->hazards->climate, history_sensor_seed(setup->hazards, repeat->index),
-                        &repeat->history, repeat->index ? NULL : &repeat->totals.loads);
-    hooks_open(repeat);
-    supervisor_set_interval(repeat);
-}
-
-static void strand(struct repeat *repeat, int32_t chip)
-{
-    if (rank_map_holds(repeat->rank_map, chip))
-        VEC_PUSH(repeat->arena, &repeat->totals.stranded, repeat->rank_map->rank_of_chip[chip]);
-}
-
-static void find_stranded(struct repeat *repeat)
-{
-    const struct fabric *fabric = repeat->setup->experiment->system->fabric;
-    VEC_EACH(incident, &repeat->health->active)
-        for (int32_t chip = (*incident)->first_chip; chip < (*incident)->end_chip; chip++)
-            if ((*incident)->effect != EFFECT_HIDDEN && !incident_slows(*incident))
-                strand(repeat, chip);
-    if (repeat->totals.stranded.count)
-        return;
-    VEC_EACH(incident, &repeat->health->active) {
-        if ((*incident)->effect != EFFECT_LINKS_DOWN ||
-            (rank_map_avoids(repeat->rank_map, *incident) && !incidents_include(&repeat->causes, *incident)))
-            continue;
-        repeat->totals.stranded_by_link = true;
-        VEC_EACH(link, &(*incident)->fault->links) {
-            strand(repeat, fabric->links.items[*link].from);
-            strand(repeat, fabric->links.items[*link].to);
-        }
+    bool logged = setup->hazards->climate && repeat->index == 0, heated = logged;
+    VEC_EACH(incident, &repeat->history)
+        heated |= incident->effect == EFFECT_HIDDEN;
+    if (heated)
+        start_heat(repeat, logged);
+    VEC_EACH(own, &setup->jobs)
+        VEC_PUSH(repeat->arena, &repeat->jobs, job_start(repeat, *own));
+    VEC_EACH(job, &repeat->jobs) {
+        hooks_open(*job);
+        supervisor_set_interval(*job);
     }
-    if (repeat->totals.stranded_by_link)
-        return;
-    /* A death that has been repaired still ends a job whose policy gives up. */
-    VEC_EACH(incident, &repeat->causes)
-        for (int32_t chip = (*incident)->first_chip; chip < (*incident)->end_chip; chip++)
-            strand(repeat, chip);
 }
 
-static void finish(struct repeat *repeat)
+void repeat_record(struct repeat *repeat, int32_t node, const char *kind)
 {
-    if (!repeat->setup->experiment->campaign && !repeat->totals.finished) {
-        find_stranded(repeat);
-        ranks_sort(&repeat->totals.stranded);
+    if (recovery_lists(repeat->setup->recovery, POLICY_SCRIPT))
+        VEC_PUSH(repeat->arena, &repeat->records, (struct node_record){node, repeat->now_ns, kind});
+}
+
+void repeat_hold(struct repeat *repeat, int32_t first_chip, int32_t end_chip, int64_t until_ns,
+                 const struct incident *origin)
+{
+    struct incident hold = {repeat->now_ns,       until_ns,          EFFECT_CHIPS_WARNED, .first_chip = first_chip,
+                            .end_chip = end_chip, .name = "evicted", .origin = origin};
+    if (until_ns > repeat->now_ns)
+        health_add(repeat->health, arena_copy(repeat->arena, &hold, 1, sizeof hold));
+    repeat->changed = true;
+}
+
+void repeat_evict(struct repeat *repeat, int32_t node, double for_s, const char *kind, const struct incident *origin)
+{
+    const struct system *system = repeat->health->system;
+    int32_t first = node * system->chips_per_node;
+    journal_note(repeat, kind, phrase_printf("node %d", node).text, "out of service for %s",
+                 isinf(for_s) ? "good" : format_seconds(for_s).text);
+    repeat_record(repeat, node, "evicted");
+    repeat_hold(repeat, first, MIN(first + system->chips_per_node, system->fabric->chip_count),
+                ns_add(repeat->now_ns, ns_from_s(for_s)), origin);
+}
+
+void repeat_cap_power(struct repeat *repeat, struct fault cap)
+{
+    incident_vec one = {0};
+    cap.at_s = ns_to_s(repeat->now_ns);
+    incidents_add(repeat->arena, &one, repeat->health->system, arena_copy(repeat->arena, &cap, 1, sizeof cap), NULL);
+    one.items->start_ns = repeat->now_ns;
+    if (!repeat->heat) {
+        start_heat(repeat, false);
+        heat_advance(repeat->heat, repeat->now_ns);
     }
-    if (repeat->phase == JOB_DOWN || (repeat->phase == JOB_BLOCKED && repeat->death_notice_ns != NS_NEVER))
-        supervisor_roll_back(repeat);
-    memcpy(repeat->totals.spent_ns, repeat->progress.spent_ns, sizeof repeat->totals.spent_ns);
-    repeat->totals.checkpoints = repeat->progress.checkpoints;
-    repeat->totals.lost = repeat->phase == JOB_LOST;
-    repeat->ended = true;
-}
-
-static void stop(struct repeat *repeat)
-{
-    repeat->totals.first_stop_ns = MIN(repeat->totals.first_stop_ns, repeat->progress.now_ns);
-    repeat->phase = JOB_DOWN;
-    repeat->crash_ns = repeat->notice_ns = repeat->reroute_ns = NS_NEVER;
-    repeat->task = TASK_RECOVER;
-}
-
-static void run_job_until(struct repeat *repeat, int64_t until_ns)
-{
-    struct job_progress *progress = &repeat->progress;
-    int64_t restarting_ns = MIN(repeat->restart_left_ns, until_ns - progress->now_ns);
-    progress_wait(progress, SPENT_RESTART, progress->now_ns + restarting_ns);
-    repeat->restart_left_ns -= restarting_ns;
-    if (repeat->restart_left_ns > 0)
-        return;
-    int64_t from_ns = progress->now_ns;
-    enum reached reached =
-        progress_run(progress, (struct pace){repeat->setup->healthy_ps, repeat->verdict.time_ps}, until_ns);
-    repeat->totals.borrowed_ns += repeat->verdict.borrowed ? progress->now_ns - from_ns : 0;
-    repeat->totals.finished = reached == REACHED_GOAL;
-    if (reached == REACHED_STOP) {
-        repeat->totals.planned_stops++;
-        repeat->since_ns = progress->now_ns;
-        stop(repeat);
-    }
+    heat_add_cap(repeat->heat, one.items);
+    journal_begin(repeat, one.items);
+    if (repeat->index == 0)
+        VEC_PUSH(repeat->arena, &repeat->totals.caps, cap);
 }
 
 /* When something next fails or is repaired, or the campaign ends. */
@@ -126,154 +104,167 @@ static int64_t next_change_ns(const struct repeat *repeat)
     int64_t next_ns = MIN(health_next_end_ns(repeat->health), repeat->setup->duration_ns);
     if (repeat->next_incident < repeat->history.count)
         next_ns = MIN(next_ns, repeat->history.items[repeat->next_incident].start_ns);
-    next_ns = MIN(next_ns, repeat->crash_ns);
+    VEC_EACH(job, &repeat->jobs)
+        next_ns = MIN(next_ns, (*job)->crash_ns);
     return next_ns;
-}
-
-static int64_t next_event_ns(const struct repeat *repeat)
-{
-    return MIN(MIN(next_change_ns(repeat), repeat->ask_ns), MIN(repeat->notice_ns, repeat->reroute_ns));
 }
 
 /* Tells the thermal model how hard the chips work. Returns when that, or their heat, may next change. */
 static int64_t load_chips(struct repeat *repeat)
 {
-    const struct job_progress *progress = &repeat->progress;
-    const struct home *home = repeat->setup->home;
-    struct pace pace = {repeat->setup->healthy_ps, repeat->verdict.time_ps};
+    struct job_work *works = NEW_ARRAY(repeat->arena, struct job_work, repeat->jobs.count);
     int64_t until_ns = NS_NEVER;
-    bool works = repeat->phase == JOB_UP && !repeat->restart_left_ns;
-    if (repeat->phase == JOB_UP && !works) {
-        until_ns = ns_add(progress->now_ns, repeat->restart_left_ns);
-    } else if (works && progress->rule.cost_ns >= ns_from_s(1) && heat_is_transient(repeat->heat)) {
-        until_ns = progress_next_turn_ns(progress, pace);
-        works = progress->saving_left_ns < 0;
-    }
-    double size = 1 - (double)repeat->rank_map->dropped.count / home->replica_count;
-    heat_set_work(repeat->heat, repeat->rank_map, works ? (double)pace.healthy_ps / (double)pace.actual_ps / size : 0);
+    for (int32_t i = 0; i < repeat->jobs.count; i++)
+        works[i] = job_work(repeat->jobs.items[i], heat_is_transient(repeat->heat), &until_ns);
+    heat_set_work(repeat->heat, works, repeat->jobs.count);
+    arena_free(works);
     return MIN(until_ns, heat_next_ns(repeat->heat));
 }
 
-/* False if the repeat's time is up. */
+/* False if the repeat's time is up. All jobs stop where the first does. */
 static bool pass_time(struct repeat *repeat)
 {
-    struct job_progress *progress = &repeat->progress;
-    int64_t from_ns = progress->now_ns, until_ns = next_event_ns(repeat);
+    int64_t from_ns = repeat->now_ns, until_ns = next_change_ns(repeat), tick_ns = NS_NEVER;
     int64_t heat_ns = repeat->heat ? load_chips(repeat) : NS_NEVER;
+    bool runs = false, lives = repeat->setup->duration_ns != NS_NEVER;
     until_ns = MIN(until_ns, heat_ns);
-    bool watched = MIN(repeat->notice_ns, repeat->reroute_ns) != NS_NEVER;
-    repeat->totals.link_unnoticed |= repeat->phase == JOB_BLOCKED && !watched && repeat->verdict.obstacles.count;
-    if (repeat->phase == JOB_UP)
-        run_job_until(repeat, until_ns);
-    else if (until_ns == NS_NEVER || (repeat->phase == JOB_LOST && repeat->setup->duration_ns == NS_NEVER))
+    VEC_EACH(item, &repeat->jobs) {
+        struct job_state *job = *item;
+        until_ns = MIN(until_ns, job_next_timer_ns(job));
+        tick_ns = MIN(tick_ns, job->tick_ns);
+        runs |= job->phase == JOB_UP;
+        lives |= job->phase < JOB_LOST;
+        job->totals.link_unnoticed |= job->phase == JOB_BLOCKED && !job_is_watched(job) && job->verdict.obstacles.count;
+    }
+    if (!lives || (!runs && until_ns == NS_NEVER))
         return false;
-    else
-        progress_wait(progress, repeat->phase == JOB_BLOCKED && watched ? SPENT_DETECTION : SPENT_IDLE, until_ns);
-    repeat->totals.dead_chip_s += repeat->health->dead_chips * ns_to_s(progress->now_ns - from_ns);
-    return !repeat->totals.finished && progress->now_ns < repeat->setup->duration_ns;
+    until_ns = MIN(until_ns, tick_ns);
+    VEC_EACH(job, &repeat->jobs)
+        until_ns = repeat->jobs.count > 1 ? job_stop_ns(*job, until_ns) : until_ns;
+    lives = false;
+    VEC_EACH(job, &repeat->jobs) {
+        if ((*job)->phase == JOB_DONE)
+            continue;
+        job_pass_time(*job, until_ns);
+        repeat->now_ns = (*job)->progress.now_ns;
+        lives |= (*job)->phase != JOB_DONE;
+    }
+    repeat->totals.dead_chip_s += repeat->health->dead_chips * ns_to_s(repeat->now_ns - from_ns);
+    return lives && repeat->now_ns < repeat->setup->duration_ns;
 }
 
 /* A hung process lasts only while it is one of a job that has not been stopped. */
 static bool process_is_gone(const struct repeat *repeat, const struct incident *incident)
 {
-    return incident->effect == EFFECT_CHIPS_STALLED && incident->fault && !incident->fault->persistent &&
-           (repeat->phase == JOB_DOWN || !incident_hits(incident, repeat->rank_map));
+    bool gone = incident->effect == EFFECT_CHIPS_STALLED && incident->fault && !incident->fault->persistent;
+    for (int32_t i = 0; gone && i < repeat->jobs.count; i++)
+        gone = repeat->jobs.items[i]->phase == JOB_DOWN || !incident_hits(incident, repeat->jobs.items[i]->rank_map);
+    return gone;
 }
 
-static bool end_incidents(struct repeat *repeat)
+void repeat_end_incident(struct repeat *repeat, const struct incident *incident)
+{
+    health_remove(repeat->health, incident);
+    journal_end(repeat, incident);
+    if (incident->effect == EFFECT_CHIPS_CORRUPT)
+        repeat_hold(repeat, incident->first_chip, incident->end_chip,
+                    ns_add(repeat->now_ns, ns_from_s(incident->fault->for_s)), incident);
+    VEC_EACH(job, &repeat->jobs)
+        job_end_incident(*job, incident);
+    repeat->changed = true;
+}
+
+static void end_incidents(struct repeat *repeat)
 {
     incident_refs *active = &repeat->health->active;
-    int32_t before = active->count;
     for (int32_t i = 0; i < active->count;) {
-        const struct incident *incident = active->items[i];
-        if (incident->end_ns > repeat->progress.now_ns && !process_is_gone(repeat, incident)) {
+        if (active->items[i]->end_ns <= repeat->now_ns || process_is_gone(repeat, active->items[i]))
+            repeat_end_incident(repeat, active->items[i]);
+        else
             i++;
-            continue;
-        }
-        health_remove(repeat->health, incident);
-        incidents_forget(&repeat->rank_map->detours, incident);
-        journal_end(repeat, incident);
-        repeat->repaired = true;
     }
-    return active->count < before;
 }
 
-/* A death counts however short it is, since the rank's state is gone. */
 static void begin_incident(struct repeat *repeat, const struct incident *incident)
 {
     health_add(repeat->health, incident);
     journal_begin(repeat, incident);
-    repeat->totals.failures += incident->fault && !incident->inherited;
-    repeat->slowed |= incident_slows(incident);
-    if (incident->effect != EFFECT_CHIPS_DOWN || repeat->phase == JOB_LOST ||
-        !incident_hits(incident, repeat->rank_map))
-        return;
-    supervisor_block(repeat);
-    supervisor_add_cause(repeat, incident);
-    repeat->totals.rank_died = true;
-    repeat->death_notice_ns =
-        MIN(repeat->death_notice_ns, ns_add(repeat->progress.now_ns, repeat->setup->detect_dead_ns));
-    if (repeat->progress.rule.mode == CHECKPOINT_MEMORY)
-        repeat->memory_lost |= health_loses_memory(repeat->health, repeat->rank_map);
+    if (incident->fault && !incident->inherited) {
+        repeat->totals.failures++;
+        ledger_count_failure(&repeat->ledger, incident);
+    }
+    VEC_EACH(job, &repeat->jobs)
+        job_begin_incident(*job, incident);
+    repeat->changed = true;
 }
 
-/* Returns whether anything changed. */
-static bool apply_history(struct repeat *repeat)
+static void apply_history(struct repeat *repeat)
 {
-    const incident_refs *heated =
-        repeat->heat ? heat_advance(repeat->heat, repeat->progress.now_ns) : &(incident_refs){0};
-    bool changed = end_incidents(repeat) || heated->count;
+    const incident_refs *heated = repeat->heat ? heat_advance(repeat->heat, repeat->now_ns) : &(incident_refs){0};
+    end_incidents(repeat);
     const incident_vec *history = &repeat->history;
-    while (repeat->next_incident < history->count &&
-           history->items[repeat->next_incident].start_ns <= repeat->progress.now_ns) {
+    while (repeat->next_incident < history->count && history->items[repeat->next_incident].start_ns <= repeat->now_ns)
         begin_incident(repeat, &history->items[repeat->next_incident++]);
-        changed = true;
-    }
     VEC_EACH(incident, heated)
         begin_incident(repeat, *incident);
     end_incidents(repeat);
-    return changed;
 }
 
-/* At one instant the system changes first, then messages are rerouted, and only then is the job stopped. */
-static void take_event(struct repeat *repeat)
+/* At one instant the system changes first, and only then do the jobs' timers act. */
+static void take_events(struct repeat *repeat)
 {
-    int64_t now_ns = repeat->progress.now_ns;
-    bool changed = apply_history(repeat);
     const struct setup *setup = repeat->setup;
+    apply_history(repeat);
     int32_t histories = setup->hazards->list.count || setup->hazards->chip_links.count ? setup->repeats : 1;
-    repeat->health->state.share = (double)(next_change_ns(repeat) - now_ns) / (double)setup->duration_ns / histories;
-    if (repeat->ask_ns <= now_ns) {
-        repeat->ask_ns = NS_NEVER;
-        repeat->asked = false;
-        changed = true;
-    }
-    if (repeat->phase == JOB_LOST)
+    repeat->health->state.share =
+        (double)(next_change_ns(repeat) - repeat->now_ns) / (double)setup->duration_ns / histories;
+    if (repeat->changed)
         return;
-    if (changed) {
-        repeat->task = repeat->phase == JOB_DOWN ? TASK_RECOVER : TASK_ASSESS;
-    } else if (repeat->reroute_ns <= now_ns) {
-        repeat->task = TASK_REROUTE;
-    } else if (repeat->notice_ns <= now_ns) {
-        repeat->totals.interruptions++;
-        journal_symptom(repeat, "detected", symptom_kind(repeat));
-        stop(repeat);
-        end_incidents(repeat);
-    } else if (repeat->crash_ns <= now_ns) {
-        journal_symptom(repeat, "crash", "the job has given up waiting");
-        repeat->death_notice_ns = repeat->notice_ns;
-        repeat->crash_ns = repeat->reroute_ns = NS_NEVER;
+    VEC_EACH(job, &repeat->jobs)
+        supervisor_take_timer(*job);
+    end_incidents(repeat);
+}
+
+void repeat_reserve(struct repeat *repeat, const struct job_state *job, int32_t change)
+{
+    VEC_EACH(other, &repeat->jobs) {
+        const struct rank_map *map = (*other)->rank_map;
+        if (*other == job || (*other)->phase >= JOB_LOST)
+            continue;
+        for (int32_t rank = 0; rank < map->home->rank_count; rank++)
+            repeat->health->unfit[map->chip_of_rank[rank]] += rank_map_runs(map, rank) ? change : 0;
+        VEC_EACH(stand_in, &map->stand_ins)
+            repeat->health->unfit[stand_in->chip] += change;
     }
+}
+
+/* False if a job must wait for a speed, or a script has failed. */
+static bool settle(struct repeat *repeat)
+{
+    do {
+        VEC_EACH(job, &repeat->jobs)
+            if (repeat->changed)
+                job_look_again(*job);
+        repeat->changed = false;
+        VEC_EACH(job, &repeat->jobs) {
+            repeat->lacking = (*job)->setup->speeds;
+            if (!supervisor_settle(*job))
+                return false;
+        }
+    } while (repeat->changed);
+    return true;
 }
 
 void repeat_run(struct repeat *repeat)
 {
     if (!repeat->started)
         start(repeat);
-    while (!repeat->ended && supervisor_settle(repeat)) {
-        if (pass_time(repeat))
-            take_event(repeat);
-        else
-            finish(repeat);
+    while (!repeat->ended && settle(repeat)) {
+        repeat->ended = !pass_time(repeat);
+        if (!repeat->ended)
+            take_events(repeat);
     }
+    VEC_EACH(job, &repeat->jobs)
+        if (repeat->ended)
+            job_finish(*job);
 }

@@ -1,37 +1,23 @@
-/* One Monte Carlo repeat (a `replica` to users): the job works, is struck by its history's incidents, and is recovered
- * by the policies. */
+/* One Monte Carlo repeat (a `replica` to users): a history of incidents strikes the system, and its jobs recover. */
 #pragma once
 
-#include "models/recovery/campaign/setup.h"
-#include "models/recovery/lua/script.h"
+#include "models/recovery/campaign/job.h"
+#include "models/recovery/campaign/ledger.h"
 
-enum job_phase {
-    JOB_UP,      /* restarting, working or saving */
-    JOB_BLOCKED, /* it makes no progress, and that has yet to be noticed */
-    JOB_DOWN,    /* stopped, until the policies find a way to run it */
-    JOB_LOST,    /* the policy has given it up */
+/* What an operator's records say of a node. */
+struct node_record {
+    int32_t node;
+    int64_t time_ns;
+    const char *kind; /* a symptom's, or "evicted" */
 };
 
-/* What must be settled before time moves on. Each can be cut short by a missing speed, and is then begun again. */
-enum supervisor_task { TASK_NONE, TASK_ASSESS, TASK_IMPROVE, TASK_REROUTE, TASK_RECOVER };
-
-/* What a repeat comes to. */
-struct repeat_totals {
-    int64_t spent_ns[SPENT_COUNT];
-    int64_t failures, interruptions, restarts, reroutes, planned_stops, checkpoints;
+/* What the system comes to, whatever its jobs do. */
+struct system_totals {
+    int64_t failures;
     double dead_chip_s;
-    int64_t borrowed_ns; /* the time run at the speed of a like state */
-    bool lost;           /* the policy gave up */
-    bool finished;       /* a single run did all of its work */
-    bool rank_died;
-    bool link_unnoticed;   /* a dead link blocked it, and nothing would notice */
-    int64_t first_stop_ns; /* NS_NEVER if it was never stopped */
-    bool lacked_memory;    /* it waited, as a smaller job would not have fitted */
     bool events_cut;
-    load_log loads; /* of the first repeat, if heat plays a part */
-    /* Of a single run that is stopped for good: the ranks that are dead, or if none is, those at dead links. */
-    int32_vec stranded;
-    bool stranded_by_link;
+    load_log loads;         /* of the first repeat, if heat plays a part... */
+    VEC(struct fault) caps; /* ...and the power caps that scripts set */
 };
 
 struct repeat {
@@ -40,41 +26,43 @@ struct repeat {
     int32_t index;
     bool started, ended, failed;
     struct error error;
-    struct repeat_totals totals;
+    struct system_totals totals;
+    struct ledger ledger;
     event_vec events;
     int32_t events_max;
 
+    int64_t now_ns;
     incident_vec history;
     int32_t next_incident;
     struct heat *heat; /* null if it has no cooling or power fault */
     struct health *health;
-    bool repaired, slowed; /* since the job last looked for improvements */
+    VEC(struct node_record) records; /* kept only for scripts */
+    bool changed;                    /* by a job, so that all must look again */
 
-    enum job_phase phase;
-    enum supervisor_task task;
-    struct job_progress progress;
-    struct rank_map *rank_map;
-    struct job_verdict verdict;
-    int64_t restart_left_ns;
-    enum state_source source; /* of the last restart */
-
-    /* The present outage. */
-    incident_refs causes;
-    int64_t since_ns;
-    int64_t detection_before_ns; /* that account, as the outage began */
-    int64_t death_notice_ns;     /* NS_NEVER unless a rank has died or the job has crashed, which no repair undoes */
-    int64_t crash_ns, notice_ns, reroute_ns, ask_ns;
-    bool asked; /* the reconfig has the policies' actions for these causes */
-    int32_t asks;
-    bool waited, memory_lost;
-    struct reconfig reconfig;
-
-    struct script *scripts; /* by policy */
+    VEC(struct job_state *) jobs;
+    struct speeds *lacking; /* those in which `health->state` must be simulated */
 };
 
 /* The repeat has an arena of its own, so any one thread may run it. */
 struct repeat *repeat_create(const struct setup *setup, int32_t index, int32_t events_max);
 void repeat_destroy(struct repeat *repeat);
 
-/* Runs until it has `ended` or `failed`, or else needs `health->state` to be simulated. */
+/* Runs until it has `ended` or `failed`, or else is `lacking` a speed. */
 void repeat_run(struct repeat *repeat);
+
+/* Keeps sound chips out of service until then, as an alarm would. `origin` may be null. */
+void repeat_hold(struct repeat *repeat, int32_t first_chip, int32_t end_chip, int64_t until_ns,
+                 const struct incident *origin);
+/* The same for a node, with a record and a row of `events`. */
+void repeat_evict(struct repeat *repeat, int32_t node, double for_s, const char *kind, const struct incident *origin);
+
+/* Ends an active incident before its time. */
+void repeat_end_incident(struct repeat *repeat, const struct incident *incident);
+void repeat_cap_power(struct repeat *repeat, struct fault cap);
+void repeat_record(struct repeat *repeat, int32_t node, const char *kind);
+
+/* Adds `change` to how unfit the chips of all the other jobs are, so that this one does not take them as spares. */
+void repeat_reserve(struct repeat *repeat, const struct job_state *job, int32_t change);
+
+/* In (0, 1), and the same in every run for the same purpose and key. */
+double repeat_random(const struct repeat *repeat, const char *purpose, uint64_t key);

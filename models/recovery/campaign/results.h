@@ -1,11 +1,11 @@
 /* Puts what the repeats came to into a trial's summary and warnings. */
 #pragma once
 
-#include "models/recovery/campaign/repeat.h"
+#include "models/recovery/campaign/runner.h"
 
 /* Adds `campaign`. */
 void results_put_campaign(struct arena *arena, const struct setup *setup, const struct repeat_totals *totals,
-                          struct trial *trial);
+                          const struct ledger *ledger, struct trial *trial);
 
 /* Adds `recovery` and `events`, for a single run. */
 void results_put_recovery(struct arena *arena, const struct setup *setup, const struct repeat_totals *totals,

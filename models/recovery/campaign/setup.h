@@ -1,7 +1,8 @@
-/* What all the repeats of a campaign share: the scenario's settings with every default worked out. */
+/* What all the repeats of a campaign share: the scenario's settings with every default worked out.
+ * Each job of a workload of several has one of its own, as if it were alone on the system. */
 #pragma once
 
-#include "models/recovery/campaign/progress.h"
+#include "models/recovery/checkpoints/progress.h"
 #include "models/recovery/failures/history.h"
 #include "models/recovery/policies/policy.h"
 
@@ -14,6 +15,11 @@ struct setup {
     const struct home *home;
     const struct hazards *hazards;
     struct speeds *speeds;
+    const struct climate *climate;    /* null unless heat plays a part, or a script could cap the power */
+    VEC(struct setup *) jobs;         /* itself, unless the workload has several */
+    const struct workload_part *part; /* of one of several */
+    double share;                     /* of all the jobs' chips */
+    double *compute_s;                /* by rank, in one healthy step */
     int32_t repeats, threads;
     int64_t duration_ns; /* NS_NEVER for a single run... */
     int64_t goal_ns;     /* ...and this for a campaign */
@@ -30,9 +36,11 @@ struct setup {
     bool first_attempt_completes; /* in a single run: so neither did */
 
     double mtbf_s;     /* between the failures that stop the job */
-    bool copies_state; /* replicas get their state from each other */
+    bool has_copies;   /* each DP replica has all the state... */
+    bool copies_state; /* ...and every restart takes it from them */
     enum state_source checkpoint_source;
     int64_t load_ns[SOURCE_COUNT];
+    int64_t *delays_ns; /* by job: what its loading from storage costs each of the others; may be null */
 };
 
 /* `healthy` is a completed run of `experiment` without its faults. */

@@ -17,7 +17,7 @@ static bool reroutes_first(const struct recovery *recovery)
     return recovery->policies.count && recovery->policies.items[0].id == POLICY_REROUTE;
 }
 
-static int64_t elapsed_ns(const struct repeat_totals *totals)
+static int64_t elapsed_ns(const struct job_totals *totals)
 {
     int64_t total_ns = 0;
     for (enum spent account = 0; account < SPENT_COUNT; account++)
@@ -26,9 +26,11 @@ static int64_t elapsed_ns(const struct repeat_totals *totals)
 }
 
 /* Whether the attempt, which completed, is what happens: the policy had no cause to stop it before its end. */
-static bool attempt_stands(const struct setup *setup, const struct repeat_totals *totals, const struct trial *attempt)
+static bool attempt_stands(const struct setup *setup, const struct job_totals *totals, const struct trial *attempt)
 {
     if (totals->reroutes && !reroutes_first(setup->recovery))
+        return false;
+    if (totals->spent_ns[SPENT_DIAGNOSIS] || totals->capped)
         return false;
     if (totals->first_stop_ns == NS_NEVER && totals->finished)
         return true;
@@ -38,10 +40,10 @@ static bool attempt_stands(const struct setup *setup, const struct repeat_totals
 }
 
 /* What the attempt took beyond the healthy run is put down first to the waits that the repeat had. */
-static struct repeat_totals account_for_attempt(const struct repeat_totals *repeat, int64_t healthy_ns,
-                                                int64_t attempt_ns)
+static struct job_totals account_for_attempt(const struct job_totals *repeat, int64_t healthy_ns, int64_t attempt_ns)
 {
-    struct repeat_totals totals = {.checkpoints = repeat->checkpoints, .link_unnoticed = repeat->link_unnoticed};
+    struct job_totals totals = {
+        .checkpoints = repeat->checkpoints, .corrupt = repeat->corrupt, .link_unnoticed = repeat->link_unnoticed};
     int64_t *spent_ns = totals.spent_ns, late_ns = MAX(0, attempt_ns - healthy_ns);
     spent_ns[SPENT_USEFUL] = attempt_ns - late_ns; /* a detour may happen to be faster than the usual route */
     spent_ns[SPENT_CHECKPOINT] = repeat->spent_ns[SPENT_CHECKPOINT];
@@ -52,7 +54,7 @@ static struct repeat_totals account_for_attempt(const struct repeat_totals *repe
 }
 
 /* The accounts end with the attempt, which took no checkpoints. */
-static void account_for_failed_attempt(struct repeat_totals *totals, int64_t attempt_ns)
+static void account_for_failed_attempt(struct job_totals *totals, int64_t attempt_ns)
 {
     totals->spent_ns[SPENT_CHECKPOINT] = 0;
     for (enum spent account = 0; account < SPENT_IDLE; account++) {
@@ -62,7 +64,7 @@ static void account_for_failed_attempt(struct repeat_totals *totals, int64_t att
     totals->spent_ns[SPENT_IDLE] = attempt_ns;
 }
 
-static void keep_attempt(const struct setup *setup, struct repeat_totals *totals, const event_vec *events,
+static void keep_attempt(const struct setup *setup, struct job_totals *totals, const event_vec *events,
                          struct trial *trial)
 {
     struct arena *arena = trial->summary->arena;
@@ -84,7 +86,7 @@ static void keep_attempt(const struct setup *setup, struct repeat_totals *totals
 }
 
 /* The job is stopped for good, by another fault than any that stopped its first attempt. */
-static void report_late_fault(const struct repeat_totals *totals, struct trial *trial)
+static void report_late_fault(const struct job_totals *totals, struct trial *trial)
 {
     trial->verdict.outcome = OUTCOME_HANG;
     VEC_PUSH(trial->summary->arena, &trial->verdict.diagnoses,
@@ -108,7 +110,7 @@ static struct value *summary_after_recovery(const struct value *attempt, const s
 }
 
 /* Returns whether the result is the repeat's, and not the attempt's. */
-static bool conclude(const struct setup *setup, struct repeat_totals *totals, const event_vec *events,
+static bool conclude(const struct setup *setup, struct job_totals *totals, const event_vec *events,
                      const struct trial *healthy, struct trial *trial)
 {
     if (completed(trial) && attempt_stands(setup, totals, trial)) {
@@ -118,8 +120,8 @@ static bool conclude(const struct setup *setup, struct repeat_totals *totals, co
     /* A fault may break a run by its timing alone, which whole steps do not show: then the attempt's failure stands. */
     bool acted = totals->first_stop_ns != NS_NEVER || (totals->reroutes && !reroutes_first(setup->recovery));
     if (!acted && !completed(trial)) {
-        *totals = (struct repeat_totals){.spent_ns[SPENT_LOST] = ns_from_ps(trial->result->time_ps),
-                                         .link_unnoticed = totals->link_unnoticed};
+        *totals = (struct job_totals){.spent_ns[SPENT_LOST] = ns_from_ps(trial->result->time_ps),
+                                      .link_unnoticed = totals->link_unnoticed};
         return false;
     }
     trial->events = *events;
@@ -168,13 +170,15 @@ bool single_run(struct arena *arena, const struct experiment *experiment, const 
         return false;
     if (recovery->detect_s < 0 && trial->result->stop != STOP_COMPLETED && trial->result->stop != STOP_STUCK)
         setup->first_notice_ns = ns_from_ps(trial->result->time_ps);
-    setup->first_attempt_completes = trial->result->stop == STOP_COMPLETED;
+    VEC_EACH(job, &setup->jobs)
+        (*job)->first_attempt_completes = trial->result->stop == STOP_COMPLETED;
     event_vec events = {0};
-    struct repeat_totals *totals = repeats_run(arena, setup, &plain.run, &events, error);
+    struct repeat_totals *totals = repeats_run(arena, setup, &plain.run, &events,
+                                               &(struct ledger){.arena = arena, .system = experiment->system}, error);
     if (!totals)
         return false;
-    if (conclude(setup, totals, &events, &healthy, trial) &&
-        !results_put_heat(arena, setup, totals, ns_to_s(elapsed_ns(totals)), options->run.record_timeline, trial,
+    if (conclude(setup, &totals->all, &events, &healthy, trial) &&
+        !results_put_heat(arena, setup, totals, ns_to_s(elapsed_ns(&totals->all)), options->run.record_timeline, trial,
                           error))
         return false;
     results_put_recovery(arena, setup, totals, trial);

@@ -1,18 +1,16 @@
-/* The job's supervisor: what it does about the state that it finds the job in, at one instant. */
+/* A job's supervisor: what it does about the state that it finds the job in, at one instant. */
 #pragma once
 
 #include "models/recovery/campaign/repeat.h"
 
-/* Carries out its tasks until there are none. False if it must wait for a speed, or has failed. */
-bool supervisor_settle(struct repeat *repeat);
+/* Carries out its tasks until there are none. False if it must wait for a speed, or a script has failed. */
+bool supervisor_settle(struct job_state *job);
 
-/* Notes that the job makes no progress from now on, if it did until now. */
-void supervisor_block(struct repeat *repeat);
+/* Acts on the first of the job's timers that is due: messages are rerouted before the job is stopped. */
+void supervisor_take_timer(struct job_state *job);
 
-void supervisor_add_cause(struct repeat *repeat, const struct incident *incident);
-
-/* Gives up the work that the present outage has cost. */
-int64_t supervisor_roll_back(struct repeat *repeat);
+/* Has a running job stop at the end of its step. */
+void supervisor_plan_stop(struct job_state *job, bool saves, const char *reason);
 
 /* Lets scripts choose the interval between checkpoints. */
-void supervisor_set_interval(struct repeat *repeat);
+void supervisor_set_interval(struct job_state *job);

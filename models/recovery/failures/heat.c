@@ -281,11 +281,7 @@ static struct heat *start_plant(struct arena *arena, const struct climate *clima
 struct heat *heat_create(struct arena *arena, const struct climate *climate, uint64_t seed, const incident_vec *history,
                          load_log *log)
 {
-    bool needed = log != NULL;
-    VEC_EACH(incident, history)
-        needed |= incident->effect == EFFECT_HIDDEN;
-    if (!needed)
-        return NULL;
+
     struct heat *heat = start_plant(arena, climate, seed, history, true);
     heat->log = log;
     return heat;
@@ -331,9 +327,14 @@ static void log_load(struct heat *heat, int32_t chip, double load)
 }
 
 /* A chip that holds the job back is as busy as ever, and the others wait for it. */
-void heat_set_work(struct heat *heat, const struct rank_map *rank_map, double pace)
+void heat_set_work(struct heat *heat, const struct job_work *jobs, int32_t count)
 {
-    uint64_t key = hash_mix(state_key(&(struct state){.rank_map = rank_map}), (uint64_t)llround(pace * 1e6));
+    uint64_t key = 0;
+    for (const struct job_work *job = jobs; job < jobs + count; job++) {
+        key = hash_mix(key + state_key(&(struct state){.rank_map = job->rank_map}), (uint64_t)llround(job->pace * 1e6));
+        VEC_EACH(rank, &job->rank_map->absent)
+            key = hash_mix(key, (uint64_t)*rank);
+    }
     if (key == heat->work_key)
         return;
     heat->work_key = key;
@@ -341,13 +342,26 @@ void heat_set_work(struct heat *heat, const struct rank_map *rank_map, double pa
     for (int32_t first = 0; first < chips; first += loop) {
         bool followed = heat->now_ns < heat->followed_until_ns[first / loop];
         for (int32_t chip = first; (followed || heat->log) && chip < MIN(first + loop, chips); chip++) {
-            double share = rank_map_holds(rank_map, chip) ? fmin(1, pace / throttle_factor(&heat->chips[chip])) : 0;
+            double share = 0;
+            for (const struct job_work *job = jobs; job < jobs + count; job++)
+                if (rank_map_holds(job->rank_map, chip))
+                    share = fmin(1, job->pace / throttle_factor(&heat->chips[chip]));
             if (followed)
                 set_load(heat, chip, chip + 1, share * heat->climate->load);
             if (heat->log)
                 log_load(heat, chip, share * heat->climate->load);
         }
     }
+}
+
+void heat_add_cap(struct heat *heat, const struct incident *cap)
+{
+    incident_refs *faults = &heat->faults;
+    VEC_PUSH(heat->arena, faults, cap);
+    for (int32_t i = faults->count - 1; i > heat->started; i--)
+        faults->items[i] = faults->items[i - 1];
+    faults->items[heat->started] = cap;
+    heat->announced = heat->started;
 }
 
 bool heat_is_transient(const struct heat *heat)

@@ -29,8 +29,7 @@ typedef VEC(struct load_change) load_log;
 
 struct heat;
 
-/* `history` is sorted, and must not move. Every change of load is appended to `log`, unless that is null.
- * Returns null if there is nothing to follow or log. */
+/* `history` is sorted, and must not move. Every change of load is appended to `log`, unless that is null. */
 struct heat *heat_create(struct arena *arena, const struct climate *climate, uint64_t seed, const incident_vec *history,
                          load_log *log);
 
@@ -41,8 +40,16 @@ int64_t heat_next_ns(struct heat *heat);
  * call. A throttling has no end until it is over, when its `end_ns` becomes the present. */
 const incident_refs *heat_advance(struct heat *heat, int64_t now_ns);
 
-/* The running ranks work at `pace`, as a share of how hard they do in the healthy job. All other chips rest. */
-void heat_set_work(struct heat *heat, const struct rank_map *rank_map, double pace);
+struct job_work {
+    const struct rank_map *rank_map;
+    double pace; /* a share of how hard its ranks work in the healthy job */
+};
+
+/* All other chips rest. */
+void heat_set_work(struct heat *heat, const struct job_work *jobs, int32_t count);
+
+/* Starts a power cap at the next heat_advance, which must be at its start. It must not move. */
+void heat_add_cap(struct heat *heat, const struct incident *cap);
 
 /* Whether a fault is about to begin or has lately begun, so that even a short rest may change what it leads to. */
 bool heat_is_transient(const struct heat *heat);

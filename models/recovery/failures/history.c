@@ -1,5 +1,7 @@
 #include "models/recovery/failures/history.h"
 
+#include "base/ranks.h"
+#include "models/recovery/failures/repairs.h"
 #include "sim/random.h"
 
 #include <gsl/gsl_randist.h>
@@ -12,6 +14,7 @@ struct draw {
     uint64_t seed; /* the repeat's */
     incident_vec *incidents;
     spell_vec *spells; /* by chip; null if no chip's heat matters */
+    repair_vec repairs;
 };
 
 static uint64_t class_key(const struct campaign *campaign, const struct failure_class *class)
@@ -32,6 +35,10 @@ struct hazards *hazards_create(struct arena *arena, const struct experiment *exp
     *hazards = (struct hazards){.experiment = experiment, .climate = climate, .until_s = until_s};
     if (!campaign)
         return hazards;
+    int32_t nodes = domain_count(experiment->system, DOMAIN_NODE);
+    hazards->lemon_order = ranks_all(arena, nodes).items;
+    gsl_ran_shuffle(random_stream(arena, experiment->seed, "lemons", 0), hazards->lemon_order, (size_t)nodes,
+                    sizeof(int32_t));
     VEC_EACH(class, &campaign->failures) {
         struct hazard hazard = {class, parts_list(arena, experiment->system, class), class->mtbf_s,
                                 class_key(campaign, class)};
@@ -46,6 +53,17 @@ struct hazards *hazards_create(struct arena *arena, const struct experiment *exp
     return hazards;
 }
 
+/* How many times as often as `mtbf` says. */
+static double lemon_factor(const struct hazards *hazards, const struct failure_class *class,
+                           const struct component *part)
+{
+    const struct system *system = hazards->experiment->system;
+    if (class->lemons.share == 0 || part->chip < 0)
+        return 1;
+    double lemons = fmax(1, round(class->lemons.share * domain_count(system, DOMAIN_NODE)));
+    return hazards->lemon_order[part->chip / system->chips_per_node] < lemons ? class->lemons.factor : 1;
+}
+
 double hazards_expected(const struct hazards *hazards, bool stopping)
 {
     const struct experiment *experiment = hazards->experiment;
@@ -55,7 +73,9 @@ double hazards_expected(const struct hazards *hazards, bool stopping)
         double each = isinf(class->repair_s) ? -expm1(-hazards->until_s / hazard->mtbf_s)
                                              : hazards->until_s / (hazard->mtbf_s + class->repair_s);
         VEC_EACH(part, &hazard->parts)
-            count += !stopping || (fault_stops(class->fault.kind) && part->bundle == 1) ? each : 0;
+            count += !stopping || (fault_stops(class->fault.kind) && part->bundle == 1)
+                         ? each * lemon_factor(hazards, class, part) / (1 - class->recurs.probability)
+                         : 0;
     }
     if (experiment->faults)
         VEC_EACH(fault, &experiment->faults->faults)
@@ -70,8 +90,8 @@ double hazards_expected(const struct hazards *hazards, bool stopping)
     return count;
 }
 
-static void add_fault(struct draw *draw, const struct fault *model, const struct part *part, double at_s, double for_s,
-                      const char *name)
+static void add_fault(struct draw *draw, const struct fault *model, const struct component *part, double at_s,
+                      double for_s, const char *name)
 {
     struct fault *fault = NEW(draw->arena, struct fault);
     *fault = part_fault(draw->system, model, part);
@@ -79,6 +99,17 @@ static void add_fault(struct draw *draw, const struct fault *model, const struct
     fault->for_s = for_s + MIN(0, at_s);
     incidents_add(draw->arena, draw->incidents, draw->system, fault, name);
     draw->incidents->items[draw->incidents->count - 1].inherited = at_s < 0;
+}
+
+static void add_failure(struct draw *draw, const struct failure_class *class, const struct component *part, double at_s,
+                        double for_s)
+{
+    add_fault(draw, &class->fault, part, at_s, for_s, class->name);
+    int32_t index = draw->incidents->count - 1;
+    const struct incident *added = &draw->incidents->items[index];
+    if (draw->hazards->experiment->campaign->repair_crews > 0 || class->flap.every_s > 0)
+        VEC_PUSH(draw->arena, &draw->repairs,
+                 (struct repair){index, added->start_ns, (struct fault *)added->fault, class, part});
 }
 
 static double weibull_scale(double mean, double shape)
@@ -99,21 +130,22 @@ static double repair_s(const struct failure_class *class, uint64_t key)
     return weibull_at(hash_mix(key, 1), weibull_scale(class->repair_s, class->repair_shape), class->repair_shape);
 }
 
-static uint64_t part_key(uint64_t key, const struct part *part)
+static uint64_t part_key(uint64_t key, const struct component *part)
 {
     return hash_mix(key, (uint64_t)(part->chip + 1) << 32 | (uint32_t)part->ordinal);
 }
 
-static void spread(struct draw *draw, const struct hazard *hazard, const struct part *origin, double at_s, uint64_t key)
+static void spread(struct draw *draw, const struct hazard *hazard, const struct component *origin, double at_s,
+                   uint64_t key)
 {
     const struct failure_class *class = hazard->class;
     int32_t size = domain_chips(draw->system, class->spread.domain), first = origin->chip / size * size;
     int32_t end = parts_from_chip(&hazard->parts, first + size);
     for (int32_t i = parts_from_chip(&hazard->parts, first); i < end; i++) {
-        const struct part *part = &hazard->parts.items[i];
+        const struct component *part = &hazard->parts.items[i];
         uint64_t own = part_key(hash_mix(key, 2), part);
         if (part != origin && random_at(own) < class->spread.probability)
-            add_fault(draw, &class->fault, part, at_s, repair_s(class, own), class->name);
+            add_failure(draw, class, part, at_s, repair_s(class, own));
     }
 }
 
@@ -156,14 +188,18 @@ static void draw_hazard(struct draw *draw, const struct hazard *hazard)
         double life_s =
             ages ? scale_s * pow(gsl_ran_gamma(ages, 1 + 1 / class->shape, 1), 1 / class->shape) * random_at(key)
                  : weibull_at(key, scale_s, class->shape);
-        double at_s = end_of_life_s(draw, &class->hot, part->chip, 0, life_s);
+        double lemon = lemon_factor(draw->hazards, class, part);
+        double at_s = end_of_life_s(draw, &class->hot, part->chip, 0, life_s / lemon);
         while (at_s < until_s && draw->incidents->count < INCIDENTS_MAX) {
             double for_s = repair_s(class, key);
-            add_fault(draw, &class->fault, part, at_s, for_s, class->name);
+            add_failure(draw, class, part, at_s, for_s);
             if (class->spread.probability > 0 && part->chip >= 0)
                 spread(draw, hazard, part, at_s, key);
             key = hash_mix(key, 3);
-            at_s = end_of_life_s(draw, &class->hot, part->chip, at_s + for_s, weibull_at(key, scale_s, class->shape));
+            bool recurs = class->recurs.probability > 0 && random_at(hash_mix(key, 4)) < class->recurs.probability;
+            life_s =
+                recurs ? weibull_at(key, class->recurs.after_s, 1) : weibull_at(key, scale_s, class->shape) / lemon;
+            at_s = end_of_life_s(draw, &class->hot, part->chip, at_s + class->fault.found_after_s + for_s, life_s);
         }
     }
 }
@@ -185,7 +221,7 @@ static void replay_outage(struct draw *draw, const struct outage *outage, int32_
         return;
     }
     int32_t chip = first + (int32_t)(random_at(key) * (end - first));
-    struct part part = {.id = chip / domain_chips(system, outage->kind->component), .bundle = 1};
+    struct component part = {.id = chip / domain_chips(system, outage->kind->component), .bundle = 1};
     add_fault(draw, &model, &part, at_s, for_s, outage->cause);
 }
 
@@ -243,7 +279,7 @@ bool history_draw(struct arena *arena, const struct hazards *hazards, int32_t re
                   struct error *error)
 {
     const struct experiment *experiment = hazards->experiment;
-    struct draw draw = {arena, hazards, experiment->system, repeat_seed(hazards, repeat), incidents, NULL};
+    struct draw draw = {arena, hazards, experiment->system, repeat_seed(hazards, repeat), incidents, .spells = NULL};
     if (experiment->faults)
         VEC_EACH(fault, &experiment->faults->faults)
             incidents_add(arena, incidents, draw.system, fault, NULL);
@@ -258,16 +294,22 @@ bool history_draw(struct arena *arena, const struct hazards *hazards, int32_t re
             draw.spells = NEW_ARRAY(arena, spell_vec, draw.system->fabric->chip_count);
     }
     if (draw.spells && incidents->count) {
-        incidents_sort(incidents);
-        heat_forecast(arena, hazards->climate, history_sensor_seed(hazards, repeat), incidents, hazards->until_s,
+        incident_vec sorted = *incidents;
+        VEC_UNSHARE(arena, &sorted);
+        incidents_sort(&sorted);
+        heat_forecast(arena, hazards->climate, history_sensor_seed(hazards, repeat), &sorted, hazards->until_s,
                       draw.spells);
     }
     VEC_EACH(hazard, &hazards->list)
         if (!fault_is_facility(hazard->class->fault.kind))
             draw_hazard(&draw, hazard);
+    if (experiment->campaign)
+        repairs_schedule(arena, &draw.repairs, experiment->campaign->repair_crews, hazards->until_s, incidents);
     if (incidents->count >= INCIDENTS_MAX)
         return FAIL(error, "campaign: a replica has more than %s failures; shorten `duration` or lengthen `mtbf`",
                     format_count(INCIDENTS_MAX).text);
     incidents_sort(incidents);
+    while (incidents->count && incidents->items[incidents->count - 1].start_ns == NS_NEVER)
+        incidents->count--;
     return true;
 }

@@ -20,7 +20,8 @@ struct hazards {
     const struct climate *climate; /* null if no failure has to do with heat or power */
     double until_s;
     VEC(struct hazard) list;
-    part_vec chip_links; /* for a trace's link faults */
+    int32_t *lemon_order; /* by node: the lemons are the first in this order, in every class and repeat */
+    part_vec chip_links;  /* for a trace's link faults */
 };
 
 struct hazards *hazards_create(struct arena *arena, const struct experiment *experiment, const struct climate *climate,

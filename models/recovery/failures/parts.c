@@ -14,7 +14,7 @@ static void list_links(struct arena *arena, const struct fabric *fabric, const s
         if ((class->tier >= 0 && link->tier != class->tier) ||
             class->links == (of_chip ? LINKS_BETWEEN_SWITCHES : LINKS_OF_CHIPS))
             continue;
-        struct part part = {.id = id, .chip = -1, .bundle = of_chip ? 1 : link->cables};
+        struct component part = {.id = id, .chip = -1, .bundle = of_chip ? 1 : link->cables};
         if (of_chip) {
             part.id += link->from >= fabric->chip_count;
             part.chip = fabric->links.items[part.id].from;
@@ -33,8 +33,8 @@ static void list_switches(struct arena *arena, const struct fabric *fabric, int3
             if (fabric->first_out[node] == fabric->first_out[node + 1])
                 continue;
             int32_t nearest = fabric->links.items[fabric->out_links[fabric->first_out[node]]].to;
-            struct part part = {node, nearest < fabric->chip_count ? nearest : -1, 0,
-                                topology_switches_in(fabric, node)};
+            struct component part = {node, nearest < fabric->chip_count ? nearest : -1, 0,
+                                     topology_switches_in(fabric, node)};
             for (int32_t copy = 0; copy < part.bundle; copy++)
                 VEC_PUSH(arena, parts, part);
         }
@@ -43,7 +43,7 @@ static void list_switches(struct arena *arena, const struct fabric *fabric, int3
 
 static int compare_parts(const void *left, const void *right)
 {
-    const struct part *a = left, *b = right;
+    const struct component *a = left, *b = right;
     return a->chip != b->chip ? a->chip - b->chip : a->id - b->id;
 }
 
@@ -55,7 +55,7 @@ part_vec parts_list(struct arena *arena, const struct system *system, const stru
         int32_t count = domain_count(system, domain), chips = domain_chips(system, domain);
         for (int32_t id = 0; id < count; id++)
             for (int32_t ordinal = 0; ordinal < MAX(1, class->pumps); ordinal++)
-                VEC_PUSH(arena, &parts, (struct part){id, id * chips, ordinal, 1});
+                VEC_PUSH(arena, &parts, (struct component){id, id * chips, ordinal, 1});
         return parts;
     }
     if (domain == DOMAIN_SWITCH)
@@ -83,7 +83,7 @@ int32_t parts_from_chip(const part_vec *parts, int32_t chip)
     return low;
 }
 
-struct fault part_fault(const struct system *system, const struct fault *model, const struct part *part)
+struct fault part_fault(const struct system *system, const struct fault *model, const struct component *part)
 {
     const struct fabric *fabric = system->fabric;
     struct fault fault = *model;

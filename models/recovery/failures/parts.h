@@ -3,7 +3,7 @@
 
 #include "models/recovery/settings.h"
 
-struct part {
+struct component {
     int32_t id;      /* a chip, node, rack or CDU; a switch's node; or a link */
     int32_t chip;    /* the first that it holds or is attached to, which places it in fault domains; -1 if none */
     int32_t ordinal; /* among the parts with that chip */
@@ -11,7 +11,7 @@ struct part {
 };
 
 /* By chip, then ordinal. */
-typedef VEC(struct part) part_vec;
+typedef VEC(struct component) part_vec;
 
 part_vec parts_list(struct arena *arena, const struct system *system, const struct failure_class *class);
 
@@ -19,4 +19,4 @@ part_vec parts_list(struct arena *arena, const struct system *system, const stru
 int32_t parts_from_chip(const part_vec *parts, int32_t chip);
 
 /* Aims a copy of `model` at the part, which must outlive it. */
-struct fault part_fault(const struct system *system, const struct fault *model, const struct part *part);
+struct fault part_fault(const struct system *system, const struct fault *model, const struct component *part);

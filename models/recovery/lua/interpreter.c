@@ -11,7 +11,8 @@
 
 enum {
     HOOK_EVERY = 1000,
-    LIST_MAX = 1000,
+    SERVICE_INSTRUCTIONS = 50,
+    LIST_MAX = 1 << 20,
     /* One instruction can copy a whole string, or compare two. So memory is paid for in instructions as it is taken,
      * and each instruction costs more once the script has made a long string. */
     BYTES_TAKEN_PER_INSTRUCTION = 32,
@@ -146,6 +147,8 @@ static void load_text(lua_State *lua, const char *source, const char *chunk)
         lua_error(lua);
 }
 
+static int serve(lua_State *lua);
+
 static int start(lua_State *lua)
 {
     static const luaL_Reg libraries[] = {{LUA_GNAME, luaopen_base},
@@ -155,6 +158,13 @@ static int start(lua_State *lua)
     struct interpreter *interpreter = interpreter_of(lua);
     for (size_t i = 0; i < COUNT_OF(libraries); i++)
         luaL_requiref(lua, libraries[i].name, libraries[i].func, true);
+    lua_newtable(lua);
+    for (int service = 0; interpreter->options.services && interpreter->options.services[service]; service++) {
+        lua_pushinteger(lua, service);
+        lua_pushcclosure(lua, serve, 1);
+        lua_setfield(lua, -2, interpreter->options.services[service]);
+    }
+    lua_setglobal(lua, "podsim");
     load_text(lua, asset_find("models/recovery/lua/prelude.lua")->data, "=library");
     lua_pushcfunction(lua, print);
     lua_pushinteger(lua, (lua_Integer)(interpreter->options.seed >> 1));
@@ -199,10 +209,12 @@ const text_vec *interpreter_functions(const struct interpreter *interpreter)
     return &interpreter->functions;
 }
 
-/* The values are podsim's own, and two levels deep. */
+/* The values are podsim's own, and a few levels deep. */
 static void push_value(lua_State *lua, const struct value *value)
 {
-    if (value->kind == VALUE_BOOL) {
+    if (value->kind == VALUE_NULL) {
+        lua_pushnil(lua);
+    } else if (value->kind == VALUE_BOOL) {
         lua_pushboolean(lua, value->number != 0);
     } else if (value->kind == VALUE_NUMBER && value->number == floor(value->number) && fabs(value->number) < 1e15) {
         lua_pushinteger(lua, (lua_Integer)value->number);
@@ -222,18 +234,59 @@ static void push_value(lua_State *lua, const struct value *value)
     }
 }
 
-/* What is no plain value becomes an empty map, which no hook may return. */
-static void take_scalar(lua_State *lua, int index, struct value *list)
+/* What is no plain value becomes an empty map, which nothing takes for one. */
+static void take_scalar(lua_State *lua, int index, struct value *parent, const char *key)
 {
     int type = lua_type(lua, index);
     if (type == LUA_TBOOLEAN)
-        value_put_bool(list, NULL, lua_toboolean(lua, index));
+        value_put_bool(parent, key, lua_toboolean(lua, index));
     else if (type == LUA_TNUMBER)
-        value_put_number(list, NULL, lua_tonumber(lua, index));
+        value_put_number(parent, key, lua_tonumber(lua, index));
     else if (type == LUA_TSTRING)
-        value_put_text(list, NULL, lua_tostring(lua, index));
+        value_put_text(parent, key, lua_tostring(lua, index));
     else
-        value_put(list, NULL, value_create(list->arena, type == LUA_TNIL ? VALUE_NULL : VALUE_MAP));
+        value_put(parent, key, value_create(parent->arena, type == LUA_TNIL ? VALUE_NULL : VALUE_MAP));
+}
+
+static void take_value(lua_State *lua, int index, struct value *parent)
+{
+    if (!lua_istable(lua, index)) {
+        take_scalar(lua, index, parent, NULL);
+        return;
+    }
+    lua_Unsigned length = MIN(lua_rawlen(lua, index), LIST_MAX);
+    struct value *table = length ? value_put_list(parent, NULL) : value_put_map(parent, NULL);
+    for (lua_Unsigned i = 1; i <= length; i++) {
+        lua_rawgeti(lua, index, (lua_Integer)i);
+        take_scalar(lua, -1, table, NULL);
+        lua_pop(lua, 1);
+    }
+    if (length)
+        return;
+    for (lua_pushnil(lua); lua_next(lua, index); lua_pop(lua, 1))
+        take_scalar(lua, -1, table,
+                    lua_type(lua, -2) == LUA_TSTRING ? arena_text(parent->arena, lua_tostring(lua, -2)) : "?");
+}
+
+static int serve(lua_State *lua)
+{
+    struct interpreter *interpreter = interpreter_of(lua);
+    const struct interpreter_options *options = &interpreter->options;
+    int32_t service = (int32_t)lua_tointeger(lua, lua_upvalueindex(1));
+    if (!interpreter->results)
+        return luaL_error(lua, "podsim.%s can be called only from a hook", options->services[service]);
+    struct arena *arena = arena_create(interpreter->results->arena);
+    struct value *arguments = value_create(arena, VALUE_LIST), *results = value_create(arena, VALUE_LIST);
+    struct error error = {0};
+    for (int index = 1, count = lua_gettop(lua); index <= count; index++)
+        take_value(lua, index, arguments);
+    bool served = options->serve(options->context, service, arguments, results, &error);
+    int count = results->children.count;
+    VEC_EACH(result, &results->children)
+        push_value(lua, *result);
+    arena_destroy(arena);
+    interpreter->instructions += SERVICE_INSTRUCTIONS;
+    return served ? count : luaL_error(lua, "podsim.%s: %s", options->services[service], error.message);
 }
 
 static int call(lua_State *lua)
@@ -243,19 +296,8 @@ static int call(lua_State *lua)
     VEC_EACH(argument, &interpreter->arguments->children)
         push_value(lua, *argument);
     lua_call(lua, interpreter->arguments->children.count, 2);
-    for (int index = 1; index <= 2; index++) {
-        lua_Unsigned length = lua_istable(lua, index) ? lua_rawlen(lua, index) : 0;
-        if (length == 0 || length > LIST_MAX) {
-            take_scalar(lua, index, interpreter->results);
-            continue;
-        }
-        struct value *list = value_put_list(interpreter->results, NULL);
-        for (lua_Unsigned i = 1; i <= length; i++) {
-            lua_rawgeti(lua, index, (lua_Integer)i);
-            take_scalar(lua, -1, list);
-            lua_pop(lua, 1);
-        }
-    }
+    for (int index = 1; index <= 2; index++)
+        take_value(lua, index, interpreter->results);
     return 0;
 }
 

@@ -14,6 +14,11 @@ struct interpreter_options {
     uint64_t seed;
     void *context;
     void (*print)(void *context, const char *text); /* may be null */
+    /* The names in the global table `podsim`, ended by a null. `serve` appends what one returns to `results`. It is
+     * null if the script is only being checked. */
+    const char *const *services;
+    bool (*serve)(void *context, int32_t service, const struct value *arguments, struct value *results,
+                  struct error *error);
 };
 
 /* Runs the script's top level. Null on error. Close it before the arena is destroyed. */
@@ -25,6 +30,6 @@ void interpreter_close(struct interpreter *interpreter);
 const text_vec *interpreter_functions(const struct interpreter *interpreter);
 
 /* Calls a global function with the list's items. Its first two results are appended to `results`: nil, booleans,
- * numbers, strings, and lists of those. Anything else becomes an empty map. */
+ * numbers, strings, and lists and maps of those. Anything else becomes an empty map. */
 bool interpreter_call(struct interpreter *interpreter, const char *function, const struct value *arguments,
                       struct value *results, struct error *error);

@@ -6,7 +6,8 @@
 
 #define AGAIN_MIN_S 1.0
 
-static const char *const hook_names[] = {"on_failure", "on_slow", "on_repair", "checkpoint_every", NULL};
+static const char *const hook_names[] = {"on_failure", "on_slow",      "on_repair", "checkpoint_every",
+                                         "on_tick",    "on_diagnosis", NULL};
 
 bool script_open(struct arena *arena, struct script *script, const struct interpreter_options *options,
                  struct error *error)
@@ -23,18 +24,19 @@ bool script_open(struct arena *arena, struct script *script, const struct interp
             return FAIL(error, "%s: '%s' is no hook; %s. Make it `local` if it is a helper", script->name, *name,
                         name_advice(arena, *name, hook_names));
     }
-    return any ||
-           FAIL(error,
-                "%s: it defines none of the global functions on_failure, on_slow, on_repair and checkpoint_every",
-                script->name);
+    return any || FAIL(error,
+                       "%s: it defines none of the global functions on_failure, on_slow, on_repair, on_tick and "
+                       "checkpoint_every",
+                       script->name);
 }
 
-bool script_check(const struct policy *policy, struct error *error)
+bool script_check(const struct policy *policy, const char *const *services, struct error *error)
 {
     struct arena *arena = arena_create(NULL);
     struct script script;
-    bool ok = script_open(arena, &script, &(struct interpreter_options){.name = policy->name, .source = policy->source},
-                          error);
+    bool ok = script_open(
+        arena, &script,
+        &(struct interpreter_options){.name = policy->name, .source = policy->source, .services = services}, error);
     interpreter_close(script.interpreter);
     arena_destroy(arena);
     return ok;
@@ -72,8 +74,13 @@ static bool take_answer(enum hook hook, const struct value *results, struct answ
     const struct value *result = results->children.items[0];
     if (hook == HOOK_ON_FAILURE || hook == HOOK_ON_SLOW)
         return take_actions(result, results->children.items[1], answer, error);
-    if (result->kind == VALUE_NULL)
+    if (result->kind == VALUE_NULL || hook == HOOK_ON_DIAGNOSIS)
         return true;
+    if (hook == HOOK_ON_TICK) {
+        answer->again_s = result->number;
+        return (result->kind == VALUE_NUMBER && result->number >= AGAIN_MIN_S) ||
+               FAIL(error, "must return the seconds until its next call, at least %g, or nothing", AGAIN_MIN_S);
+    }
     if (hook == HOOK_ON_REPAIR) {
         answer->regrow = answer->regrow && result->number != 0;
         return result->kind == VALUE_BOOL || FAIL(error, "must return true, false or nothing");

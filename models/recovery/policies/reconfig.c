@@ -1,4 +1,4 @@
-#include "models/recovery/policies/policy.h"
+#include "models/recovery/policies/absences.h"
 
 #include <string.h>
 
@@ -109,14 +109,47 @@ static bool apply(struct reconfig *reconfig, int32_t place)
            !(kind->live && reconfig->verdict.obstacles.count) && evict(reconfig, POLICY_SHRINK, shrink_policy.evict);
 }
 
+const char *reconfig_report(const struct reconfig *reconfig, enum policy_id id, struct phrase *detail)
+{
+    if (policy_kinds[id]->report)
+        return policy_kinds[id]->report(reconfig, detail);
+    int32_t before = absences_count(reconfig->before, id), after = absences_count(reconfig->rank_map, id);
+    *detail = phrase_printf("%s %d of %d chips", policy_kinds[id]->stands_in ? "in place of" : "without", after,
+                            reconfig->before->home->busy_ranks);
+    if (!after)
+        *detail = (struct phrase){"all ranks are back"};
+    return after < before ? "regrow" : after ? policy_names[id] : NULL;
+}
+
+/* A rank that has the chip takes the pinned one's in exchange. */
+static void follow_pins(struct reconfig *reconfig)
+{
+    struct rank_map *map = reconfig->rank_map;
+    for (int32_t rank = 0; rank < map->home->rank_count; rank++) {
+        int32_t from = map->chip_of_rank[rank], to = reconfig->pins[rank];
+        if (to < 0 || to == from || reconfig->health->unfit[to] || !rank_map_runs(map, rank))
+            continue;
+        int32_t other = map->rank_of_chip[to];
+        if (other >= 0)
+            rank_map_lift(map, other);
+        rank_map_move(map, rank, to);
+        if (other >= 0)
+            rank_map_move(map, other, from);
+    }
+}
+
 void reconfig_start(struct reconfig *reconfig)
 {
     rank_map_copy(reconfig->rank_map, reconfig->before);
+    if (!reconfig->live)
+        rank_map_take_back(reconfig->rank_map, 0);
     memset(reconfig->took, 0, sizeof reconfig->took);
     reconfig->lacks_memory = false;
     for (enum policy_id id = 0; id < POLICY_COUNT && !reconfig->live; id++)
         if (policy_kinds[id]->undo)
             policy_kinds[id]->undo(reconfig);
+    if (reconfig->pins && !reconfig->live)
+        follow_pins(reconfig);
 }
 
 enum outlook reconfig_find(struct reconfig *reconfig)
@@ -127,6 +160,7 @@ enum outlook reconfig_find(struct reconfig *reconfig)
     reconfig_start(reconfig);
     int32_t count = MIN(place_of(actions, POLICY_RESTART), place_of(actions, POLICY_NONE));
     for (;;) {
+        absences_weigh(reconfig);
         if (!health_examine(reconfig->health, reconfig->speeds, reconfig->rank_map, &reconfig->verdict))
             return OUTLOOK_UNKNOWN;
         bool runs = reconfig->verdict.runs && !reconfig->verdict.warned, changed = false;

@@ -1,6 +1,7 @@
 /* The search for a way to run the job: it tries policies in order, each on what those before it left. */
 #pragma once
 
+#include "base/format.h"
 #include "models/recovery/ranks/swap.h"
 #include "models/recovery/speeds/health.h"
 
@@ -25,6 +26,9 @@ struct reconfig {
     bool after_repair; /* the job would stop only to take back repaired chips */
     bool evict_slow;   /* slow chips count as failed, as far as there are actions to take */
 
+    int32_t *pins;         /* by rank: the chip that a script wants it on, or -1. May be null */
+    struct variant layout; /* a script's choice; all zeroes for none */
+
     /* What is found. */
     struct rank_map *rank_map;
     struct job_verdict verdict;
@@ -48,6 +52,9 @@ enum outlook reconfig_find(struct reconfig *reconfig);
 
 /* Whether a policy that needs a restart changed the map. */
 bool reconfig_needs_restart(const struct reconfig *reconfig);
+
+/* The kind of the policy's row in `events`, or null if it has no part in the restart. */
+const char *reconfig_report(const struct reconfig *reconfig, enum policy_id id, struct phrase *detail);
 
 /* For policies. Whether the actions have `id` before any `other`; whether their last falls back on `shrink`. */
 bool reconfig_prefers(const struct reconfig *reconfig, enum policy_id id, enum policy_id other);

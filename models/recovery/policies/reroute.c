@@ -35,7 +35,7 @@ static const char *useless(struct arena *arena, const struct experiment *experim
                         format_seconds(retry_s).text);
 }
 
-const struct policy_kind reroute_policy = {.defaults = {.after_s = -1},
+const struct policy_kind reroute_policy = {.defaults = {.after_s = -1, .rollback = true},
                                            .live = true,
                                            .shrinks_last = true,
                                            .apply = apply,

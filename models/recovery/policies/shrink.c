@@ -2,14 +2,12 @@
 #include "models/recovery/policies/policy.h"
 
 const struct key shrink_keys[] = {
-    {"restart", KEY_TIME, SETTING(restart_s), "The time to shrink or regrow; default `restart`.", .max = WAIT_MAX_S},
+    RESTART_KEY("The time to shrink or regrow; default `restart`."),
     {"min_replicas", KEY_INTEGER, SETTING(min_replicas), "The fewest data-parallel replicas to run with; default 1.",
      .min = 1},
     {"regrow", KEY_CHOICE, SETTING(regrow), "When repaired replicas rejoin; default on-repair.",
      .choices = (const char *const[]){"on-repair", "on-restart", "never", NULL}},
-    {"rollback", KEY_BOOL, SETTING(rollback),
-     "Whether it goes back to a checkpoint; default true. If not, and other replicas hold all the state, only the step "
-     "in progress is lost."},
+    ROLLBACK_KEY("true"),
     {0},
 };
 

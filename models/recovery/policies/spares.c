@@ -4,7 +4,7 @@
 const struct key spares_keys[] = {
     {"unit", KEY_CHOICE, SETTING(unit), "What is swapped; default auto.",
      .choices = (const char *const[]){"auto", "node", "chip", NULL}},
-    {"restart", KEY_TIME, SETTING(restart_s), "The time to restart on spares; default `restart`.", .max = WAIT_MAX_S},
+    RESTART_KEY("The time to restart on spares; default `restart`."),
     {0},
 };
 
@@ -41,7 +41,8 @@ static const char *useless(struct arena *arena, const struct experiment *experim
                : NULL;
 }
 
-const struct policy_kind spares_policy = {.defaults = {.restart_s = -1},
+const struct policy_kind spares_policy = {.defaults = {.restart_s = -1, .rollback = true},
+                                          .takes_spares = true,
                                           .undo = undo,
                                           .evict = swap,
                                           .last_resort = stretch,

@@ -3,7 +3,7 @@
 #define KIND(id, name, file) &file##_policy,
 #define NAME(id, name, file) name,
 
-static const struct policy_kind no_action = {.defaults.restart_s = -1};
+static const struct policy_kind no_action = {.defaults = {.restart_s = -1, .rollback = true}};
 const struct policy_kind *const policy_kinds[] = {&no_action, &no_action, POLICIES(KIND)};
 const char *const policy_names[] = {"none", "restart", POLICIES(NAME) NULL};
 
@@ -21,4 +21,16 @@ bool recovery_uses(const struct recovery *recovery, enum policy_id id)
         if (id == POLICY_SHRINK && policy->id != POLICY_SCRIPT && policy_kinds[policy->id]->shrinks_last)
             return true;
     return recovery_lists(recovery, id);
+}
+
+const char *policy_needs_peers(struct arena *arena, const struct experiment *experiment,
+                               const struct recovery *recovery)
+{
+    (void)arena, (void)recovery;
+    const struct workload *workload = &experiment->workload;
+    if (!workload->replica_ranks || workload->replica_ranks == workload->rank_count)
+        return "this workload has no other data-parallel replica to take the state from";
+    return workload->shards_state ? "the state is sharded across the replicas, so each failure costs a whole restart "
+                                    "from a checkpoint; use `sharding: none` or fsdp.shard_size"
+                                  : NULL;
 }

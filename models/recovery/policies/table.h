@@ -4,7 +4,13 @@
 #define POLICIES(ROW)                                                                                                  \
     ROW(POLICY_SPARES, "spares", spares)                                                                               \
     ROW(POLICY_SHRINK, "shrink", shrink)                                                                               \
-    ROW(POLICY_REROUTE, "reroute", reroute)
+    ROW(POLICY_REROUTE, "reroute", reroute)                                                                            \
+    ROW(POLICY_NONUNIFORM_TP, "nonuniform-tp", nonuniform_tp)                                                          \
+    ROW(POLICY_RECYCLE, "recycle", recycle)                                                                            \
+    ROW(POLICY_REPLAN, "replan", replan)                                                                               \
+    ROW(POLICY_REPLICA_GROUPS, "replica-groups", replica_groups)                                                       \
+    ROW(POLICY_BACKUP_CHIP, "backup-chip", backup_chip)                                                                \
+    ROW(POLICY_REWIRE, "rewire", rewire)
 
 #define POLICY_ID(id, name, file) id,
 /* The first two do nothing, and end a list. */

@@ -49,12 +49,15 @@ static void find_replicas(struct arena *arena, struct home *home, const struct w
     int32_t stage_ranks = workload->axes.count ? axis_span(&workload->axes, "dp") : home->rank_count;
     int32_t stretch = stage_ranks / home->replica_count, *filled = NEW_ARRAY(arena, int32_t, home->replica_count);
     home->replica_of_rank = NEW_ARRAY(arena, int32_t, home->rank_count);
+    home->place_of_rank = NEW_ARRAY(arena, int32_t, home->rank_count);
     home->ranks_by_replica = NEW_ARRAY(arena, int32_t, home->busy_ranks);
     for (int32_t rank = 0; rank < home->rank_count; rank++) {
         int32_t replica = home->rank_of_chip[home->chip_of_rank[rank]] < 0 ? -1 : rank % stage_ranks / stretch;
         home->replica_of_rank[rank] = replica;
-        if (replica >= 0)
-            home->ranks_by_replica[replica * home->replica_ranks + filled[replica]++] = rank;
+        if (replica < 0)
+            continue;
+        home->place_of_rank[rank] = replica * home->replica_ranks + filled[replica]++;
+        home->ranks_by_replica[home->place_of_rank[rank]] = rank;
     }
 }
 
@@ -110,7 +113,26 @@ struct home *home_create(struct arena *arena, const struct experiment *experimen
         spare_run = (chip % system->chips_per_node ? spare_run : 0) + (home->rank_of_chip[chip] < 0);
         home->has_spare_node |= spare_run == system->chips_per_node;
     }
+    VEC_EACH(link, &system->fabric->links)
+        home->direct |= MAX(link->from, link->to) < chips;
+    home->tp = axis_span(&workload->axes, "tp");
+    home->pp = axis_span(&workload->axes, "pp") / axis_span(&workload->axes, "dp");
     find_replicas(arena, home, workload);
     home->fewest_replicas = may_shrink ? fewest_replicas(home, experiment) : 1;
     return home;
+}
+
+double home_transfer_s(const struct home *home, int32_t from, int32_t to, double bytes)
+{
+    const struct fabric *fabric = home->system->fabric;
+    struct route route = {.arena = arena_create(NULL)};
+    struct route_request request = {.from = home->chip_of_rank[from], .to = home->chip_of_rank[to]};
+    double time_s = 0;
+    if (fabric_route(fabric, &request, &route))
+        VEC_EACH(path, &route.paths)
+            for (int32_t i = path->first; i < path->first + path->count; i++)
+                time_s =
+                    MAX(time_s, bytes * path->share / (double)fabric->links.items[route.links.items[i]].bytes_per_s);
+    arena_destroy(route.arena);
+    return time_s;
 }

@@ -18,10 +18,13 @@ struct home {
     const int32_t *chip_of_rank;
     int32_t *rank_of_chip; /* -1 for a spare */
     bool has_spare_node, tensor_parallel;
+    bool direct; /* chips are linked to chips, and so may forward messages */
+    int32_t tp, pp;
     int32_t *next_in_group[LOCALITY_COUNT]; /* by rank; each group is a cycle */
     int32_t replica_count, replica_ranks;   /* 1 and all the busy ranks, if it cannot shrink */
     int32_t fewest_replicas;                /* that fit in memory; 1 if not even all of them do */
     int32_t *replica_of_rank;               /* -1 for an idle rank */
+    int32_t *place_of_rank;                 /* its index in the next */
     int32_t *ranks_by_replica;              /* each replica's in turn; those at the same place hold the same state */
 };
 
@@ -32,3 +35,6 @@ static inline const int32_t *home_replica_ranks(const struct home *home, int32_t
 {
     return &home->ranks_by_replica[replica * home->replica_ranks];
 }
+
+/* How long the bytes take from one rank to another, alone on the fabric. */
+double home_transfer_s(const struct home *home, int32_t from, int32_t to, double bytes);

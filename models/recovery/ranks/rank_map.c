@@ -18,6 +18,8 @@ struct rank_map *rank_map_create(struct arena *arena, const struct home *home)
         .rank_of_chip = NEW_ARRAY(arena, int32_t, chips),
         .vacant = NEW_ARRAY(arena, uint64_t, chips / 64 + 1),
         .is_dropped = NEW_ARRAY(arena, bool, home->replica_count),
+        .absent_by = NEW_ARRAY(arena, uint8_t, home->rank_count),
+        .slowdown = 1,
         .marks = NEW_ARRAY(arena, bool, home->rank_count),
     };
     for (int32_t chip = 0; chip < chips; chip++)
@@ -39,6 +41,9 @@ void rank_map_lift(struct rank_map *rank_map, int32_t rank)
     if (!rank_map_runs(rank_map, rank))
         return;
     set_rank(rank_map, rank_map->chip_of_rank[rank], -1);
+    if (rank_map->absent_by[rank])
+        remove_from(&rank_map->absent, rank);
+    rank_map->absent_by[rank] = POLICY_NONE;
     if (rank_map->chip_of_rank[rank] != rank_map->home->chip_of_rank[rank])
         remove_from(&rank_map->moved, rank);
     rank_map->chip_of_rank[rank] = rank_map->home->chip_of_rank[rank];
@@ -52,6 +57,29 @@ void rank_map_move(struct rank_map *rank_map, int32_t rank, int32_t chip)
         VEC_PUSH(rank_map->arena, &rank_map->moved, rank);
     rank_map->chip_of_rank[rank] = chip;
     set_rank(rank_map, chip, rank);
+}
+
+void rank_map_leave_out(struct rank_map *rank_map, int32_t rank, enum policy_id policy)
+{
+    if (rank_map->absent_by[rank] || !rank_map_runs(rank_map, rank))
+        return;
+    rank_map->absent_by[rank] = (uint8_t)policy;
+    VEC_PUSH(rank_map->arena, &rank_map->absent, rank);
+}
+
+void rank_map_stand_in(struct rank_map *rank_map, int32_t rank, int32_t chip)
+{
+    ASSERT(rank_map->rank_of_chip[chip] < 0);
+    set_rank(rank_map, chip, rank);
+    VEC_PUSH(rank_map->arena, &rank_map->stand_ins, (struct stand_in){rank, chip});
+}
+
+void rank_map_take_back(struct rank_map *rank_map, int32_t kept)
+{
+    while (rank_map->absent.count > kept)
+        rank_map->absent_by[rank_map->absent.items[--rank_map->absent.count]] = POLICY_NONE;
+    while (!kept && rank_map->stand_ins.count)
+        set_rank(rank_map, rank_map->stand_ins.items[--rank_map->stand_ins.count].chip, -1);
 }
 
 void rank_map_drop(struct rank_map *rank_map, int32_t replica)
@@ -73,7 +101,7 @@ static void copy_rank(struct rank_map *rank_map, const struct rank_map *from, in
 {
     int32_t chips[] = {rank_map->home->chip_of_rank[rank], rank_map->chip_of_rank[rank], from->chip_of_rank[rank]};
     for (size_t i = 0; i < COUNT_OF(chips); i++)
-        set_rank(rank_map, chips[i], from->rank_of_chip[chips[i]]);
+        set_rank(rank_map, chips[i], rank_map_own_rank(from, chips[i]));
     rank_map->chip_of_rank[rank] = from->chip_of_rank[rank];
 }
 
@@ -93,6 +121,7 @@ static void copy_changes(struct rank_map *rank_map, const struct rank_map *from,
 
 void rank_map_copy(struct rank_map *rank_map, const struct rank_map *from)
 {
+    rank_map_take_back(rank_map, 0);
     copy_changes(rank_map, from, rank_map);
     copy_changes(rank_map, from, from);
     rank_map->moved.count = rank_map->dropped.count = rank_map->detours.count = 0;
@@ -102,11 +131,24 @@ void rank_map_copy(struct rank_map *rank_map, const struct rank_map *from)
         VEC_PUSH(rank_map->arena, &rank_map->dropped, *replica);
     VEC_EACH(incident, &from->detours)
         VEC_PUSH(rank_map->arena, &rank_map->detours, *incident);
+    VEC_EACH(rank, &from->absent)
+        rank_map_leave_out(rank_map, *rank, from->absent_by[*rank]);
+    VEC_EACH(stand_in, &from->stand_ins)
+        rank_map_stand_in(rank_map, stand_in->rank, stand_in->chip);
+    rank_map->slowdown = from->slowdown;
+    rank_map->has_holes = from->has_holes;
 }
 
 bool rank_map_holds(const struct rank_map *rank_map, int32_t chip)
 {
-    return chip < rank_map->home->system->fabric->chip_count && rank_map->rank_of_chip[chip] >= 0;
+    return chip < rank_map->home->system->fabric->chip_count && rank_map->rank_of_chip[chip] >= 0 &&
+           !rank_map_ignores(rank_map, chip);
+}
+
+bool rank_map_ignores(const struct rank_map *rank_map, int32_t chip)
+{
+    int32_t rank = rank_map_own_rank(rank_map, chip);
+    return rank >= 0 && rank_map->absent_by[rank];
 }
 
 bool rank_map_avoids(const struct rank_map *rank_map, const struct incident *incident)

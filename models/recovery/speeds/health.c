@@ -27,7 +27,7 @@ static int32_t blamed_end(const struct system *system, const struct fabric_link 
 
 static void count(struct health *health, const struct incident *incident, int32_t change)
 {
-    if (incident->effect == EFFECT_HIDDEN)
+    if (incident->effect == EFFECT_HIDDEN || incident->effect == EFFECT_CHIPS_CORRUPT)
         return;
     for (int32_t chip = incident->first_chip; chip < incident->end_chip; chip++) {
         health->unfit[chip] += change;
@@ -86,19 +86,80 @@ bool incident_hits(const struct incident *incident, const struct rank_map *rank_
     return false;
 }
 
+/* The link of `place` that does the work of this link of its stand-in. Where the switches decide which that is, one of
+ * its links to the rest of the job, in the same tier, stands for it. */
+static int32_t translate_link(const struct rank_map *map, int32_t link, int32_t chip, int32_t place)
+{
+    const struct fabric *fabric = map->home->system->fabric;
+    const struct fabric_link *ends = &fabric->links.items[link];
+    int32_t other = ends->from + ends->to - chip, found = link;
+    other = rank_map_holds(map, other) ? map->chip_of_rank[map->rank_of_chip[other]] : -1;
+    for (int32_t out = fabric->first_out[place]; out < fabric->first_out[place + 1]; out++) {
+        const struct fabric_link *port = &fabric->links.items[fabric->out_links[out]];
+        if (port->to == other)
+            return fabric->out_links[out];
+        if (port->tier == ends->tier && (port->to >= fabric->chip_count || rank_map_own_rank(map, port->to) >= 0))
+            found = fabric->out_links[out];
+    }
+    return found;
+}
+
+/* The incident as the simulated step has it: null on absent ranks' chips, and moved if it is on their stand-ins. */
+static const struct incident *as_simulated(struct health *health, const struct incident *incident)
+{
+    const struct rank_map *map = health->state.rank_map;
+    int32_t links = incident_link_count(incident), chip = incident->first_chip;
+    if (!map->absent.count || (links && incident->fault->target == DOMAIN_SWITCH))
+        return incident;
+    bool ignored = false;
+    for (int32_t i = 0; i < links; i++) {
+        const struct fabric_link *link = link_of(health->system, incident, i);
+        ignored |= rank_map_ignores(map, link->from) || rank_map_ignores(map, link->to);
+        chip = blamed_end(health->system, link);
+    }
+    for (int32_t each = incident->first_chip; each < incident->end_chip; each++)
+        ignored |= rank_map_ignores(map, each);
+    if (chip < 0 || !rank_map_holds(map, chip) || rank_map_own_rank(map, chip) >= 0)
+        return ignored && !incident_hits(incident, map) ? NULL : incident;
+
+    int32_t place = map->chip_of_rank[map->rank_of_chip[chip]];
+    struct incident **moved = (struct incident **)map_slot(health->arena, &health->translated,
+                                                           hash_mix((uintptr_t)incident, (uint64_t)place));
+    if (*moved)
+        return *moved;
+    *moved = arena_copy(health->arena, incident, 1, sizeof *incident);
+    (*moved)->first_chip = links ? 0 : place;
+    (*moved)->end_chip = links ? 0 : place + 1;
+    if (links) {
+        struct fault *fault = arena_copy(health->arena, incident->fault, 1, sizeof *fault);
+        VEC_UNSHARE(health->arena, &fault->links);
+        VEC_EACH(link, &fault->links)
+            *link = translate_link(map, *link, chip, place);
+        (*moved)->fault = fault;
+    }
+    return *moved;
+}
+
 static bool in_the_way(struct health *health, const struct speeds *speeds, const struct speed *speed,
                        const struct incident *incident)
 {
     health->links.count = 0;
-    incident_links(health->arena, health->system->fabric, incident, &health->links);
+    if ((incident = as_simulated(health, incident)))
+        incident_links(health->arena, health->system->fabric, incident, &health->links);
     VEC_EACH(link, &health->links)
         if (speeds_uses_link(speeds, &health->state, speed, *link))
             return true;
     return false;
 }
 
-/* Whether the running ranks can all reach each other round the state's dead parts. */
-static bool connected(struct health *health)
+static void add_damage(struct health *health, const struct incident *incident)
+{
+    if ((incident = as_simulated(health, incident)))
+        VEC_PUSH(health->arena, &health->state.damage, incident);
+}
+
+/* Whether the running ranks can all reach each other round those dead parts. */
+static bool connected(struct health *health, const incident_refs *damage, bool with_absent)
 {
     const struct fabric *fabric = health->system->fabric;
     const struct rank_map *rank_map = health->state.rank_map;
@@ -107,17 +168,17 @@ static bool connected(struct health *health)
          *seen = NEW_ARRAY(scratch, bool, fabric->node_count);
     int32_t *queue = NEW_ARRAY(scratch, int32_t, fabric->node_count), queued = 1, reached = 0;
     health->links.count = 0;
-    VEC_EACH(incident, &health->state.damage)
+    VEC_EACH(incident, damage)
         if (incident_cuts(*incident))
             incident_links(health->arena, fabric, *incident, &health->links);
     VEC_EACH(link, &health->links)
         dead[*link / 2] = true;
-    while (!rank_map_holds(rank_map, queue[0]))
+    while (rank_map_own_rank(rank_map, queue[0]) < 0 || rank_map_ignores(rank_map, queue[0]))
         queue[0]++;
     seen[queue[0]] = true;
     for (int32_t next = 0; next < queued; next++) {
         int32_t node = queue[next];
-        reached += rank_map_holds(rank_map, node);
+        reached += rank_map_own_rank(rank_map, node) >= 0 && (with_absent || !rank_map_ignores(rank_map, node));
         for (int32_t out = fabric->first_out[node]; out < fabric->first_out[node + 1]; out++) {
             int32_t link = fabric->out_links[out], to = fabric->links.items[link].to;
             if (!dead[link / 2] && !seen[to]) {
@@ -127,7 +188,8 @@ static bool connected(struct health *health)
         }
     }
     arena_destroy(scratch);
-    return reached == rank_map->home->busy_ranks - rank_map->dropped.count * rank_map->home->replica_ranks;
+    return reached == rank_map->home->busy_ranks - rank_map->dropped.count * rank_map->home->replica_ranks -
+                          (with_absent ? 0 : rank_map->absent.count);
 }
 
 /* Sorts the active incidents by what they do to the undamaged job. Returns whether it needs any of its detours. */
@@ -158,10 +220,10 @@ static void list_damage(struct health *health, const struct job_verdict *verdict
     struct state *state = &health->state;
     VEC_EACH(part, &verdict->slow_parts)
         if (!detours || (*part)->effect != EFFECT_LINKS_SLOW)
-            VEC_PUSH(health->arena, &state->damage, *part);
+            add_damage(health, *part);
     VEC_EACH(incident, &health->active)
         if (detours && ((*incident)->effect == EFFECT_LINKS_SLOW || rank_map_avoids(state->rank_map, *incident)))
-            VEC_PUSH(health->arena, &state->damage, *incident);
+            add_damage(health, *incident);
 }
 
 bool health_examine(struct health *health, const struct speeds *speeds, const struct rank_map *rank_map,
@@ -188,7 +250,7 @@ bool health_examine(struct health *health, const struct speeds *speeds, const st
     if (verdict->obstacles.count)
         return true;
     list_damage(health, verdict, detours);
-    bool joined = !detours || connected(health);
+    bool joined = !detours || connected(health, &health->state.damage, true);
     if (joined && health->state.damage.count && !speeds_find(speeds, &health->state, &speed))
         return false;
     VEC_EACH(incident, &health->active)
@@ -196,8 +258,10 @@ bool health_examine(struct health *health, const struct speeds *speeds, const st
             (!joined ? rank_map_avoids(rank_map, *incident)
                      : !rank_map_avoids(rank_map, *incident) && in_the_way(health, speeds, &speed, *incident)))
             VEC_PUSH(health->arena, &verdict->obstacles, *incident);
-    verdict->runs = speed.completes && !verdict->obstacles.count;
-    verdict->time_ps = speed.time_ps;
+    verdict->time_ps =
+        rank_map->slowdown == 1 ? speed.time_ps : time_from_s(time_to_s(speed.time_ps) * rank_map->slowdown);
+    verdict->runs = speed.completes && !verdict->obstacles.count && verdict->time_ps != TIME_NEVER &&
+                    !(rank_map->has_holes && rank_map->home->direct && !connected(health, &health->active, false));
     verdict->borrowed = !speed.carries;
     return true;
 }

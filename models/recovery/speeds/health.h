@@ -1,6 +1,7 @@
 /* What is wrong with one repeat's system at present, and whether a job could run on it. */
 #pragma once
 
+#include "base/map.h"
 #include "models/recovery/speeds/speeds.h"
 
 struct health {
@@ -11,8 +12,9 @@ struct health {
     int32_t *deaths;      /* by chip: those that have it down */
     int32_t dead_chips;
 
-    struct state state; /* the last one looked up */
-    int32_vec links;    /* scratch */
+    struct state state;    /* the last one looked up */
+    struct map translated; /* incidents on stand-ins, as they are in those chips' places */
+    int32_vec links;       /* scratch */
 };
 
 struct health *health_create(struct arena *arena, const struct system *system);

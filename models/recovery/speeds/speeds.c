@@ -41,6 +41,7 @@ struct speeds {
     int32_t budget, simulated; /* neither counts the healthy step */
     int64_t *healthy_bytes;    /* by full-duplex link */
     bool sends, sends_empty;
+    struct variants *variants;
     struct roles roles;
     const struct classifier *classifier;
     struct map known;   /* the speeds of states and of envelopes */
@@ -158,6 +159,8 @@ struct speeds *speeds_create(struct arena *arena, const struct experiment *exper
         healthy = &period;
     }
     speeds->period_ps = MAX(1, healthy->result->time_ps);
+    speeds->variants =
+        variants_create(arena, speeds->experiment, home, time_to_s(speeds->period_ps), speeds->no_shortcuts);
     speeds->budget = budget >= 0 ? budget : default_budget(experiment, healthy->result);
     speeds->healthy_bytes = NEW_ARRAY(arena, int64_t, duplex_count(speeds));
     for (int32_t duplex = 0; duplex < duplex_count(speeds); duplex++)
@@ -302,7 +305,7 @@ bool speeds_uses_link(const struct speeds *speeds, const struct state *state, co
     const struct fabric_link *ends = &fabric->links.items[link];
     int32_t duplex = link / 2, chip = MIN(ends->from, ends->to);
     bool to_switch = chip < fabric->chip_count && MAX(ends->from, ends->to) >= fabric->chip_count;
-    if (speeds->sends_empty && (!to_switch || rank_map_holds(rank_map, chip)))
+    if (speeds->sends_empty && (!to_switch || rank_map_own_rank(rank_map, chip) >= 0))
         return true;
     if (speed->carries)
         return speed->carries[duplex / 8] >> duplex % 8 & 1;
@@ -312,7 +315,8 @@ bool speeds_uses_link(const struct speeds *speeds, const struct state *state, co
     if (!to_switch)
         return used || (speeds->sends && (detours || rank_map->moved.count || rank_map->dropped.count));
     bool was_spare = speeds->home->rank_of_chip[chip] < 0;
-    return rank_map_holds(rank_map, chip) ? used || (speeds->sends && (detours || was_spare)) : used && was_spare;
+    return rank_map_own_rank(rank_map, chip) >= 0 ? used || (speeds->sends && (detours || was_spare))
+                                                  : used && was_spare;
 }
 
 static struct sample *sample_of(struct speeds *speeds, const struct order *order)
@@ -436,5 +440,10 @@ bool speeds_simulate(struct speeds *speeds, int32_t threads, struct error *error
 
 int32_t speeds_simulated(const struct speeds *speeds)
 {
-    return speeds->simulated + 1;
+    return speeds->simulated + 1 + variants_simulated(speeds->variants);
+}
+
+struct variants *speeds_variants(const struct speeds *speeds)
+{
+    return speeds->variants;
 }

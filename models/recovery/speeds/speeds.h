@@ -6,6 +6,7 @@
 #pragma once
 
 #include "models/recovery/speeds/state_class.h"
+#include "models/recovery/speeds/variants.h"
 #include "models/trial/trial.h"
 
 struct speeds;
@@ -34,5 +35,7 @@ bool speeds_uses_link(const struct speeds *speeds, const struct state *state, co
 void speeds_order(struct speeds *speeds, const struct state *state);
 bool speeds_simulate(struct speeds *speeds, int32_t threads, struct error *error);
 
-/* With the healthy one. */
+struct variants *speeds_variants(const struct speeds *speeds);
+
+/* With the healthy one, and the variants. */
 int32_t speeds_simulated(const struct speeds *speeds);

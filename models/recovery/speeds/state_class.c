@@ -153,7 +153,7 @@ static slowdown_vec damaged_parts(struct arena *arena, const struct state *state
                      (struct slowdown){.role = chips + (uint64_t)*link / 2,
                                        .factor = incident_cuts(incident) ? 0 : incident->factor});
         for (int32_t chip = incident->first_chip; incident_slows(incident) && chip < incident->end_chip; chip++)
-            if (rank_map_holds(rank_map, chip))
+            if (rank_map_own_rank(rank_map, chip) >= 0)
                 VEC_PUSH(arena, &parts,
                          (struct slowdown){.role = (uint64_t)rank_map->rank_of_chip[chip], .factor = incident->factor});
     }
@@ -168,7 +168,7 @@ static int32_t link_at_home(const struct rank_map *rank_map, int32_t duplex)
     const struct fabric *fabric = system->fabric;
     const struct fabric_link *ends = &fabric->links.items[2 * (size_t)duplex];
     int32_t chip = MIN(ends->from, ends->to), index = 0;
-    if (!rank_map_holds(rank_map, chip) || MAX(ends->from, ends->to) < fabric->chip_count)
+    if (rank_map_own_rank(rank_map, chip) < 0 || MAX(ends->from, ends->to) < fabric->chip_count)
         return -1;
     int32_t home = rank_map->home->chip_of_rank[rank_map->rank_of_chip[chip]];
     while (fabric->out_links[fabric->first_out[chip] + index] / 2 != duplex)

@@ -38,6 +38,8 @@ static const struct key campaign_keys[] = {
      .forms = FORM_LIST | FORM_TEXT | FORM_MAP, .section = &failure_section, .presets = "failures"},
     {"trace", KEY_SECTION, FIELD(struct written_campaign, trace), "Recorded failures to replay.",
      .section = &(const struct section){.keys = trace_keys}},
+    {"repair_crews", KEY_INTEGER, CAMPAIGN(repair_crews),
+     "How many random failures can be under repair at once; by default all.", .min = 1, .max = 10000},
     {"simulations", KEY_INTEGER, CAMPAIGN(simulations),
      "How many degraded states are simulated before any borrows a speed; by default, from the step's size.",
      .max = 1000000},

@@ -26,6 +26,28 @@ static const struct key hot_keys[] = {
     {0},
 };
 
+static const struct key lemon_keys[] = {
+    {"share", KEY_FRACTION, FIELD(struct lemon_settings, share), "Of the nodes.", .required = true},
+    {"factor", KEY_NUMBER, FIELD(struct lemon_settings, factor), "How many times as often their parts fail.",
+     .required = true, .min = 1, .max = 1e6},
+    {0},
+};
+
+static const struct key flap_keys[] = {
+    {"for", KEY_TIME, FIELD(struct flap_settings, for_s), "How long each outage lasts.", .required = true, .min = 1e-6},
+    {"every", KEY_TIME, FIELD(struct flap_settings, every_s), "From one start to the next.", .required = true,
+     .min = 1e-6},
+    {0},
+};
+
+static const struct key recurrence_keys[] = {
+    {"probability", KEY_FRACTION, FIELD(struct recurrence_settings, probability), "That a repair misses the cause.",
+     .required = true, .max = 0.99},
+    {"after", KEY_TIME, FIELD(struct recurrence_settings, after_s), "The mean time until the fault is then back.",
+     .required = true, .positive = true},
+    {0},
+};
+
 #define CLASS(member) FIELD(struct failure_class, member)
 #define SHAPE_RANGE .min = 0.1, .max = 100
 
@@ -47,6 +69,14 @@ static const struct key class_keys[] = {
      "Draws repairs from a Weibull distribution with this shape, and `repair` as its mean.", SHAPE_RANGE},
     {"spread", KEY_SECTION, CLASS(spread), "Correlates failures within a fault domain.",
      .section = &(const struct section){.keys = spread_keys}},
+    {"lemons", KEY_SECTION, CLASS(lemons), "Makes some nodes fail more often.",
+     .section = &(const struct section){.keys = lemon_keys}},
+    {"flap", KEY_SECTION, CLASS(flap), "Makes the fault come and go until its repair.",
+     .section = &(const struct section){.keys = flap_keys}},
+    {"recurs", KEY_SECTION, CLASS(recurs), "Makes the fault return after some repairs.",
+     .section = &(const struct section){.keys = recurrence_keys}},
+    {"needs_crew", KEY_BOOL, CLASS(needs_crew),
+     "Whether its repair waits for one of `repair_crews`; default true, but for a stall."},
     {"hot", KEY_SECTION, CLASS(hot), "Makes hot chips fail sooner.",
      .section = &(const struct section){.keys = hot_keys}},
     {"tier", KEY_INTEGER, CLASS(tier), "Only the parts in this tier; default all."},
@@ -63,11 +93,14 @@ const struct section failure_section = {.keys = class_keys};
 struct mix {
     const struct value *failures;
     double scale, repair_s;
+    struct lemon_settings lemons;
 };
 
 static const struct key mix_keys[] = {
     {"failures", KEY_VALUE, FIELD(struct mix, failures), "The classes of failure.", .required = true,
      .forms = FORM_LIST},
+    {"lemons", KEY_SECTION, FIELD(struct mix, lemons), "For each of its classes that strikes a node's parts.",
+     .section = &(const struct section){.keys = lemon_keys}},
     {"scale", KEY_NUMBER, FIELD(struct mix, scale), "Multiplies their rates.", .positive = true},
     {"repair", KEY_TIME, FIELD(struct mix, repair_s), "Replaces their repair times that are not 0.", .or_never = true},
     {0},
@@ -92,6 +125,11 @@ static bool check_lifetimes(struct reader *reader, const struct value *node, con
     return true;
 }
 
+static bool is_of_node(const struct fault_kind *kind)
+{
+    return kind->component <= DOMAIN_NODE || kind->component == DOMAIN_LINK;
+}
+
 static bool check_parts(struct reader *reader, const struct value *node, const struct failure_class *class,
                         const struct experiment *experiment)
 {
@@ -103,6 +141,11 @@ static bool check_parts(struct reader *reader, const struct value *node, const s
         !check_fault_key(reader, node, fault, "tier", on_links) ||
         !check_fault_key(reader, node, fault, "links", own == DOMAIN_LINK))
         return false;
+    if (!check_fault_key(reader, node, fault, "lemons", is_of_node(fault->kind)) ||
+        !check_fault_key(reader, node, fault, "flap", fault->kind->effect != EFFECT_CHIPS_CORRUPT))
+        return false;
+    if (class->flap.every_s > 0 && class->flap.for_s >= class->flap.every_s)
+        return FAIL_AT(reader, value_at(node, "flap"), "needs a `for` that is shorter than `every`");
     if (fault->power_w > 0)
         return FAIL_AT(reader, value_at(node, "power"), "is only for `faults`; give `factor`");
     if (class->tier >= system->fabric->tiers.count)
@@ -135,6 +178,8 @@ static bool read_class(struct reader *reader, const struct value *node, const st
         return FAIL_AT(reader, node, "there are more than %d classes of failure", CLASSES_MAX);
     if (!finish_fault(reader, node, experiment, &class.fault))
         return false;
+    if (!value_get(node, "needs_crew"))
+        class.needs_crew = class.fault.kind->effect != EFFECT_CHIPS_STALLED;
     if (class.fault.kind->plant.stops_pumps && !class.fault.one_pump &&
         experiment->facility->cooling->pumps.count > 1) {
         class.pumps = experiment->facility->cooling->pumps.count;
@@ -156,6 +201,8 @@ static bool read_mix(struct reader *reader, const struct value *at, const struct
             return false;
         struct failure_class *class = &campaign->failures.items[campaign->failures.count - 1];
         class->mtbf_s /= mix.scale;
+        if (mix.lemons.share > 0 && is_of_node(class->fault.kind))
+            class->lemons = mix.lemons;
         if (mix.repair_s >= 0 && class->repair_s > 0)
             class->repair_s = mix.repair_s;
     }

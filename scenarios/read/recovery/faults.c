@@ -236,6 +236,14 @@ bool read_faults(struct reader *reader, const struct value *root, struct experim
     VEC_EACH(item, &node->children)
         if (!read_fault(reader, *item, experiment, list))
             return false;
+    VEC_EACH(fault, &list->faults) {
+        if (fault->kind->effect == EFFECT_CHIPS_CORRUPT && !value_get(root, "recovery") &&
+            !value_get(root, "campaign")) {
+            reader_warn(reader, node, "a %s has no effect without a recovery policy or a campaign",
+                        fault->kind->kind.name);
+            break;
+        }
+    }
     if (list->faults.count) {
         qsort(list->faults.items, (size_t)list->faults.count, sizeof *list->faults.items, by_time);
         experiment->faults = list;

@@ -79,7 +79,8 @@ static bool read_row(struct reader *reader, const struct value *cells, void *con
                        "times count from the start of the trace, but this looks like a date; subtract the first");
     if (outage->end_s < outage->start_s)
         return FAIL_AT(reader, value_at(cells, "end"), "is before `start`");
-    if (outage->kind->component == DOMAIN_SWITCH || fault_is_facility(outage->kind))
+    if (outage->kind->component == DOMAIN_SWITCH || fault_is_facility(outage->kind) ||
+        outage->kind->effect == EFFECT_CHIPS_CORRUPT)
         return FAIL_AT(reader, value_at(cells, "kind"),
                        "a trace has faults of nodes and of their chips and links; put %s under `faults`",
                        outage->kind->kind.name);

@@ -1,6 +1,6 @@
 #include "scenarios/read/recovery/recovery.h"
 
-#include "models/recovery/lua/script.h"
+#include "models/recovery/campaign/services.h"
 
 #include "scenarios/read/formats/text.h"
 
@@ -25,6 +25,9 @@ static const struct key checkpoint_keys[] = {
      "To and from storage, for the whole job; default 1 GB/s for each node.", .positive = true},
     {"host_bandwidth", KEY_BANDWIDTH, CHECKPOINT(host_bytes_per_s), "From one chip to its host; default 25 GB/s.",
      .positive = true, .only = "async in-memory"},
+    {"network", KEY_CHOICE, CHECKPOINT(network),
+     "Whether its bytes share the job's fabric; by default only copies between hosts do.",
+     .choices = (const char *const[]){"auto", "separate", "shared", NULL}},
     {0},
 };
 
@@ -46,12 +49,21 @@ static bool read_interval(struct reader *reader, const struct value *node, void 
 
 static const struct section checkpoint_section = {.keys = checkpoint_keys, .selector = "mode", .finish = read_interval};
 
+#define DIAGNOSIS(member) FIELD(struct diagnosis_settings, member)
+static const struct key diagnosis_keys[] = {
+    {"time", KEY_TIME, DIAGNOSIS(time_s), "From noticing a failure to naming a node; default 0.", .max = WAIT_MAX_S},
+    {"accuracy", KEY_FRACTION, DIAGNOSIS(accuracy), "How often that is the right one; default 1.", .min = 0.01},
+    {"quarantine", KEY_TIME, DIAGNOSIS(quarantine_s), "How long a wrongly blamed node is out of service; default 2 h.",
+     .or_never = true},
+    {0},
+};
+
 #define RECOVERY(member) FIELD(struct recovery, member)
 #define POLICY_KEY(id, name, file)                                                                                     \
     {name, KEY_SECTION, RECOVERY(of[id]), "For that policy.", .section = &(const struct section){.keys = file##_keys}},
 static const struct key recovery_keys[] = {
     {"policy", KEY_VALUE, NO_FIELD,
-     "none (the default), restart, spares, shrink, reroute, a .lua file, or a list tried in order.",
+     "none (the default), restart, a policy that has a key below, a .lua file, or a list tried in order.",
      .forms = FORM_TEXT | FORM_LIST},
     {"detect", KEY_TIME, RECOVERY(detect_s),
      "From a failure until it is noticed; by default the timeout or heartbeat that would.", .max = WAIT_MAX_S},
@@ -59,6 +71,8 @@ static const struct key recovery_keys[] = {
      "From then until work resumes, with loading; by default 5 min and the time to load the checkpoint.",
      .max = WAIT_MAX_S},
     {"checkpoint", KEY_SECTION, RECOVERY(checkpoint), "By default there are none.", .section = &checkpoint_section},
+    {"diagnosis", KEY_SECTION, RECOVERY(diagnosis), "By default it is instant and right.",
+     .section = &(const struct section){.keys = diagnosis_keys}},
     {"evict_below", KEY_FRACTION, RECOVERY(evict_below),
      "Slow chips are given up when the job falls below this share of its speed; by default they never are."},
     POLICIES(POLICY_KEY){0},
@@ -75,7 +89,7 @@ static bool read_script(struct reader *reader, const struct value *at, struct po
     if (file) {
         /* Lua's own program passes over a first line such as #!/usr/bin/lua. */
         policy->source = file->data[0] == '#' ? arena_printf(reader->arena, "--%s", file->data) : file->data;
-        if (script_check(policy, reader->error))
+        if (script_check(policy, service_names, reader->error))
             return true;
     }
     reader_locate_error(reader, at);
@@ -119,7 +133,10 @@ static bool read_policies(struct reader *reader, const struct value *at, struct 
 static bool check_checkpoint(struct reader *reader, const struct value *node,
                              const struct checkpoint_settings *checkpoint, const struct workload *workload)
 {
-    if (!node || checkpoint->size_bytes > 0 || workload->checkpoint_bytes > 0 ||
+    VEC_EACH(part, &workload->parts)
+        if (!check_checkpoint(reader, node, checkpoint, &part->workload))
+            return false;
+    if (!node || workload->parts.count || checkpoint->size_bytes > 0 || workload->checkpoint_bytes > 0 ||
         (isinf(checkpoint->every_s) && !checkpoint->optimal))
         return true;
     if (checkpoint->cost_s < 0)
@@ -128,6 +145,21 @@ static bool check_checkpoint(struct reader *reader, const struct value *node,
     if (checkpoint->mode == CHECKPOINT_ASYNC && checkpoint->write_s < 0)
         reader_warn(reader, node, "has no `write` or `size`, so it is taken to reach storage at once");
     return true;
+}
+
+/* Each of several jobs recovers on its own, so a policy is of use if it is to one. */
+static const char *useless_for_all(struct arena *arena, const struct policy_kind *kind,
+                                   const struct experiment *experiment, const struct recovery *recovery)
+{
+    const char *reason = kind->useless(arena, experiment, recovery);
+    bool has_spares = workload_busy_ranks(&experiment->workload) < experiment->system->fabric->chip_count;
+    VEC_EACH(part, &experiment->workload.parts) {
+        struct experiment own = *experiment;
+        own.workload = part->workload;
+        if ((has_spares || !kind->takes_spares) && !kind->useless(arena, &own, recovery))
+            return NULL;
+    }
+    return reason;
 }
 
 static void warn_of_idle_policies(struct reader *reader, const struct value *node, const struct recovery *recovery,
@@ -139,8 +171,9 @@ static void warn_of_idle_policies(struct reader *reader, const struct value *nod
     for (enum policy_id id = POLICY_RESTART + 1; id < POLICY_COUNT; id++) {
         const struct policy_kind *kind = policy_kinds[id];
         const struct value *keys = value_get(node, policy_names[id]);
-        const char *useless =
-            recovery_lists(recovery, id) && kind->useless ? kind->useless(reader->arena, experiment, recovery) : NULL;
+        const char *useless = recovery_lists(recovery, id) && kind->useless
+                                  ? useless_for_all(reader->arena, kind, experiment, recovery)
+                                  : NULL;
         evicts |= recovery_lists(recovery, id) && kind->evict;
         if (useless)
             reader_warn(reader, value_at(node, "policy"), "%s", useless);
@@ -153,7 +186,8 @@ static void warn_of_idle_policies(struct reader *reader, const struct value *nod
             reader_warn(reader, keys, "has no effect without that policy");
     }
     if (recovery->evict_below > 0 && !evicts)
-        reader_warn(reader, value_at(node, "evict_below"), "has no effect without the spares or shrink policy");
+        reader_warn(reader, value_at(node, "evict_below"),
+                    "has no effect without a policy that gives chips up, such as spares or shrink");
 }
 
 bool read_recovery(struct reader *reader, const struct value *root, struct experiment *experiment)

@@ -113,16 +113,18 @@ Test(campaign, every_replicas_accounts_sum_to_the_nanosecond)
         struct error error;
         cr_assert(trial_run(test_arena(), &step, &options, &healthy, &error));
         struct setup *setup = setup_create(test_arena(), experiment, &healthy, &options, &error);
-        struct repeat_totals *totals = repeats_run(test_arena(), setup, &options.run, &healthy.events, &error);
+        struct repeat_totals *totals =
+            repeats_run(test_arena(), setup, &options.run, &healthy.events,
+                        &(struct ledger){.arena = test_arena(), .system = experiment->system}, &error);
         cr_assert(totals, "%s", error.message);
         for (int32_t replica = 0; replica < 6; replica++) {
             int64_t sum_ns = 0;
             for (enum spent spent = 0; spent < SPENT_COUNT; spent++) {
-                cr_assert(spent == SPENT_DEGRADED || totals[replica].spent_ns[spent] >= 0);
-                sum_ns += totals[replica].spent_ns[spent];
+                cr_assert(spent == SPENT_DEGRADED || totals[replica].all.spent_ns[spent] >= 0);
+                sum_ns += totals[replica].all.spent_ns[spent];
             }
             cr_assert_eq(sum_ns, 86400 * 1000000000LL, "%s", policies[i]);
-            cr_assert_gt(totals[replica].interruptions, 0);
+            cr_assert_gt(totals[replica].all.interruptions, 0);
         }
     }
 }

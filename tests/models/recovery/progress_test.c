@@ -1,5 +1,5 @@
 /* The arithmetic of work and checkpoints, against a twin that takes one nanosecond at a time. */
-#include "models/recovery/campaign/progress.h"
+#include "models/recovery/checkpoints/progress.h"
 #include "sim/random.h"
 #include "tests/support/support.h"
 

@@ -108,7 +108,7 @@ Test(swap, chips_that_no_job_has_are_spares)
                   "  {placement: 3-4, workload: {kind: program, ops: [{op: compute, time: 1 s}, {op: barrier}]}}]}\n"
                   "faults: [{at: 400 s, kind: chip-down, chip: 3}]\n";
     const struct trial *trial = TRIAL(jobs);
-    ASSERT_NEAR(goodput(trial->summary), 1 - 160.0 / 30000, 1e-6);
+    ASSERT_NEAR(goodput(trial->summary), 1 - 160.0 / 30000 / 2, 1e-6); /* the other job goes on */
     ASSERT_NEAR(test_number(trial->summary, "campaign.goodput_per_chip.mean"), goodput(trial->summary) * 4 / 6, 1e-9);
     cr_assert_eq(trial->warnings.count, 0);
     cr_assert_eq(goodput(SIMULATE(jobs, "faults.0.chip=2")), 1);

@@ -11,6 +11,7 @@ enum spent {
     SPENT_LOST,     /* work that was done and then rolled back */
     SPENT_CHECKPOINT,
     SPENT_DETECTION,
+    SPENT_DIAGNOSIS,
     SPENT_RESTART,
     SPENT_IDLE,
     SPENT_COUNT,
@@ -61,6 +62,9 @@ void progress_wait(struct job_progress *progress, enum spent account, int64_t un
 
 /* Has the job stop at the end of this step; if it `saves`, after a checkpoint. */
 void progress_plan_stop(struct job_progress *progress, bool saves);
+
+/* Has it take a checkpoint at the end of this step, unless it is taking one. */
+void progress_save_soon(struct job_progress *progress);
 
 /* Takes effect from the last checkpoint. */
 void progress_set_interval(struct job_progress *progress, int64_t every_ns);

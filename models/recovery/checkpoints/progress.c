@@ -1,8 +1,9 @@
-#include "models/recovery/campaign/progress.h"
+#include "models/recovery/checkpoints/progress.h"
 
 #include <math.h>
 
-const char *const spent_names[] = {"useful", "degraded", "lost", "checkpoint", "detection", "restart", "idle", NULL};
+const char *const spent_names[] = {"useful",    "degraded", "lost", "checkpoint", "detection",
+                                   "diagnosis", "restart",  "idle", NULL};
 
 int64_t whole_steps_ns(int64_t work_ns, int64_t step_ns)
 {
@@ -158,6 +159,12 @@ void progress_plan_stop(struct job_progress *progress, bool saves)
         progress->saving_left_ns += saves ? progress->rule.write_ns : 0;
     else
         progress->due_ns = end_of_step_ns(progress);
+}
+
+void progress_save_soon(struct job_progress *progress)
+{
+    if (progress->saving_left_ns < 0 && end_of_step_ns(progress) > progress->saved_ns)
+        progress->due_ns = MIN(progress->due_ns, end_of_step_ns(progress));
 }
 
 static void schedule_checkpoint(struct job_progress *progress)
