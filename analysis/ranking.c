@@ -1,5 +1,7 @@
 #include "analysis/ranking.h"
 
+#include "analysis/campaign.h"
+
 #include "base/map.h"
 #include "base/value_tree.h"
 
@@ -156,6 +158,23 @@ static void sort_entries(struct ranker *ranker)
         qsort(ranker->entries.items, (size_t)ranker->entries.count, sizeof(struct entry), compare_entries);
 }
 
+/* Gives each campaign but the first its goodput less the first's. */
+static bool pair_with_best(struct ranker *ranker, const char *database, struct error *error)
+{
+    if (count_having(ranker, "goodput") < 2)
+        return true;
+    struct store *store = store_open(ranker->arena, database, error);
+    int64_t best_id = (int64_t)value_get_number(ranker->entries.items->item, "run_id", 0);
+    for (int32_t i = 1; store && i < ranker->entries.count; i++) {
+        struct value *item = ranker->entries.items[i].item;
+        struct value *difference =
+            campaign_difference(store, ranker->arena, (int64_t)value_get_number(item, "run_id", 0), best_id);
+        if (difference)
+            value_put(item, "goodput_difference", difference);
+    }
+    return store && store_close(store);
+}
+
 struct value *ranking_build(struct arena *arena, const char *database, const point_vec *points,
                             struct ranking_order order, struct error *error)
 {
@@ -164,6 +183,8 @@ struct value *ranking_build(struct arena *arena, const char *database, const poi
         return NULL;
     choose_order(&ranker);
     sort_entries(&ranker);
+    if (!pair_with_best(&ranker, database, error))
+        return NULL;
 
     int32_t counts[STANDING_INVALID + 1] = {0}, resumed = 0;
     struct value *ranking = value_create(arena, VALUE_MAP), *runs = value_create(arena, VALUE_LIST);

@@ -1,4 +1,5 @@
 /* A sweep's ranked table. */
+#include "analysis/campaign.h"
 #include "analysis/columns.h"
 #include "analysis/fields.h"
 #include "analysis/ranking.h"
@@ -36,8 +37,8 @@ static const char *short_path(const text_vec *paths, const char *path)
 
 static void add_headings(struct view *view)
 {
-    static const char *const figures[] = {"time",    "step time",      "MFU",          "memory",
-                                          "goodput", "effective step", "network cost", "network power"};
+    static const char *const figures[] = {"time",   "step time",      "MFU",          "memory",       "goodput",
+                                          "paired", "effective step", "network cost", "network power"};
     columns_add(&view->table, "run", false);
     columns_add(&view->table, "scenario", true);
     columns_add(&view->table, "case", true);
@@ -82,6 +83,8 @@ static void add_figures(struct view *view, const struct value *run)
     columns_cell(table, "%s",
                  goodput ? arena_printf(table->arena, "%.1f%% +/- %.1f", 100 * number_of(goodput, "mean"), 100 * margin)
                          : "");
+    const struct value *difference = value_get(run, "goodput_difference");
+    columns_cell(table, "%s", difference ? campaign_difference_text(difference).text : "");
     add_seconds(view, run, "effective_step_time_s", true);
     columns_cell(table, "%s%s", cost ? "$" : "", cost ? format_count(llround(fmin(cost->number, 9e18))).text : "");
     const struct value *power = view->powers_differ ? value_get(run, "power_w") : NULL;

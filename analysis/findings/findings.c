@@ -1,6 +1,7 @@
 /* Gathers the findings of the timeline, the sensors and the run's diagnosis, and ranks them. */
 #include "analysis/findings/findings.h"
 
+#include "analysis/campaign.h"
 #include "analysis/cooling/cooling.h"
 #include "analysis/findings/evidence.h"
 #include "analysis/store/run.h"
@@ -194,8 +195,7 @@ static void add_notes(const struct evidence *evidence, const struct run_figures 
         value_put_text(evidence->notes, NULL,
                        "This run has no timeline to examine. Run it again with `--detail ops` and -o.");
     else if (figures->campaign.healthy_run_s > 0)
-        value_put_text(evidence->notes, NULL,
-                       "The timeline is one healthy step of the campaign. `podsim report` shows what failures cost.");
+        value_put_text(evidence->notes, NULL, "The timeline is one healthy step of the campaign.");
     else if (figures->recovered)
         value_put_text(evidence->notes, NULL, "The timeline is that of the first attempt, before any restart.");
 }
@@ -231,6 +231,7 @@ struct value *findings_analyze(struct store *store, int64_t run_id, const struct
         rank_findings(&evidence);
     }
 
+    campaign_analyze(store, run_id, analysis);
     struct value *findings = value_put_list(analysis, "findings");
     VEC_EACH(finding, &evidence.findings)
         put_finding(&evidence, *finding, value_put_map(findings, NULL));

@@ -1,4 +1,5 @@
 /* An analysis as text for people. */
+#include "analysis/campaign.h"
 #include "analysis/fields.h"
 #include "analysis/findings/findings.h"
 
@@ -83,10 +84,10 @@ static void show_faults(const struct value *faults, struct text *out)
 void findings_text(const struct value *analysis, const char *address, struct text *out)
 {
     const struct value *findings = value_get(analysis, "findings"), *path = value_get(analysis, "critical_path");
-    text_printf(out, "%s (run %.0f): %s at %s\n\n%s\n", value_get_text(analysis, "name", ""),
-                number_of(analysis, "run_id"), value_get_text(analysis, "outcome", ""),
-                seconds_of(analysis, "time_s").text,
-                findings->children.count ? "Findings, worst first" : "No findings.");
+    text_printf(out, "%s (run %.0f): %s at %s\n\n", value_get_text(analysis, "name", ""), number_of(analysis, "run_id"),
+                value_get_text(analysis, "outcome", ""), seconds_of(analysis, "time_s").text);
+    campaign_text(value_get(analysis, "campaign"), out);
+    text_printf(out, "%s\n", findings->children.count ? "Findings, worst first" : "No findings.");
     for (int32_t i = 0; i < findings->children.count; i++)
         show_finding(findings->children.items[i], i, out);
     if (path)

@@ -113,6 +113,27 @@ static void add_events(struct store *store, int64_t run_id, const event_vec *eve
     batch_finish(batch);
 }
 
+static void add_campaign(struct store *store, int64_t run_id, const struct campaign_rows *rows)
+{
+    struct batch *batch = batch_start(store, "replica_rows", run_id);
+    VEC_EACH(row, &rows->repeats) {
+        struct cell cells[4 + REPEAT_ACCOUNTS] = {CELL_INTEGER(row - rows->repeats.items), CELL_REAL(row->goodput),
+                                                  CELL_INTEGER(row->interruptions), CELL_INTEGER(row->failures)};
+        for (int account = 0; account < REPEAT_ACCOUNTS; account++)
+            cells[4 + account] = CELL_REAL(row->accounts_s[account]);
+        batch_add(batch, cells, COUNT_OF(cells));
+    }
+    batch_finish(batch);
+    batch = batch_start(store, "losses", run_id);
+    const loss_vec *lists[] = {&rows->causes, &rows->parts};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        VEC_EACH(loss, lists[i])
+            BATCH_ADD(batch, CELL_TEXT(loss->cause), loss->part ? CELL_TEXT(loss->part) : CELL_NULL,
+                      loss->node >= 0 ? CELL_INTEGER(loss->node) : CELL_NULL, CELL_REAL(loss->failures),
+                      CELL_REAL(loss->interruptions), CELL_REAL(loss->lost_s));
+    batch_finish(batch);
+}
+
 bool store_add_run(struct store *store, void *finished_run)
 {
     struct finished_run *run = finished_run;
@@ -120,6 +141,8 @@ bool store_add_run(struct store *store, void *finished_run)
     enum detail detail = recording_detail(run->recording);
     int64_t run_id = run->run_id = add_run_row(store, run);
     add_files(store, run_id, &run->inputs.files);
+    if (trial && trial->campaign.repeats.count)
+        add_campaign(store, run_id, &trial->campaign);
     if (detail == DETAIL_SUMMARY || !run->system || store->failed)
         return !store->failed;
     add_events(store, run_id, &trial->events);

@@ -59,6 +59,13 @@ static void show_campaign(const struct value *campaign, struct text *out)
                 seconds_of(campaign, "healthy_run_s").text);
     show_policy(campaign, out);
     show_share(campaign, "goodput", "goodput", out);
+    const struct value *goodput = value_get(campaign, "goodput"), *jobs = value_get(campaign, "jobs");
+    if (number_of(goodput, "p5") < number_of(goodput, "p95"))
+        summary_row(out, "its percentiles", "%.2f%% (5th), %.2f%% (50th), %.2f%% (95th)",
+                    100 * number_of(goodput, "p5"), 100 * number_of(goodput, "p50"), 100 * number_of(goodput, "p95"));
+    for (int32_t i = 0; jobs && i < jobs->children.count; i++)
+        show_share(jobs->children.items[i], "goodput",
+                   phrase_printf("of %s", value_get_text(jobs->children.items[i], "name", "")).text, out);
     if (mean_of(campaign, "goodput_per_chip") != mean_of(campaign, "goodput"))
         show_share(campaign, "goodput_per_chip", "with idle spares", out);
     summary_row(out, "per replica", "%.1f failures, %.1f interruptions, %.1f reroutes, %.1f planned stops",

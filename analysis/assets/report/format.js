@@ -13,7 +13,7 @@ const SPENDING = {
     call: ['communication', '#f29e38'], wait: ['waiting', '#cfd5de'], unended: ['never ended', RED],
     useful: ['useful work', '#2a9d6f'], degraded: ['slowed down', '#d8c33a'], lost: ['work lost', '#d9534f'],
     checkpoint: ['checkpoints', '#4c84d8'], detection: ['noticing failures', '#f29e38'],
-    restart: ['restarting', '#8b62d9'], idle: ['waiting for repair', '#b8c0cc'],
+    diagnosis: ['diagnosing', '#d05aa8'], restart: ['restarting', '#8b62d9'], idle: ['waiting for repair', '#b8c0cc'],
 };
 const SPARE_COLOURS = ['#4c84d8', '#f29e38', '#2fb39a', '#8b62d9', '#d05aa8', '#d8c33a', '#8d7b68', '#b8c0cc'];
 

@@ -14,7 +14,23 @@ CREATE TABLE holdups (
     messages INTEGER, lost_s REAL, worst_s REAL);
 CREATE INDEX holdups_by_run ON holdups (run_id);
 
+-- Of a campaign: what each replica came to, and the mean cost of each cause of failures and of the worst parts.
+CREATE TABLE replica_rows (
+    run_id INTEGER, replica INTEGER, goodput REAL, interruptions INTEGER, failures INTEGER, useful_s REAL,
+    degraded_s REAL, lost_s REAL, checkpoint_s REAL, detection_s REAL, diagnosis_s REAL, restart_s REAL, idle_s REAL,
+    PRIMARY KEY (run_id, replica)) WITHOUT ROWID;
+CREATE VIEW replicas AS
+SELECT run_id, replica, goodput, interruptions, useful_s, degraded_s, lost_s, checkpoint_s, detection_s, diagnosis_s,
+       restart_s, idle_s
+FROM replica_rows;
+
+CREATE TABLE losses (
+    run_id INTEGER, cause TEXT, part TEXT, node INTEGER, failures REAL, interruptions REAL, lost_s REAL);
+CREATE INDEX losses_by_run ON losses (run_id);
+
 CREATE TRIGGER delete_run_2 AFTER DELETE ON runs BEGIN
     DELETE FROM queue_rows WHERE run_id = old.run_id;
+    DELETE FROM replica_rows WHERE run_id = old.run_id;
+    DELETE FROM losses WHERE run_id = old.run_id;
     DELETE FROM holdups WHERE run_id = old.run_id;
 END;
