@@ -14,7 +14,7 @@ bool builder_reserve(struct builder *builder, double lanes, double needs)
                     format_count(plan->member_count).text, format_count((int64_t)(many_lanes ? lanes : needs)).text,
                     many_lanes ? "streams of messages" : "dependencies between messages",
                     format_count(many_lanes ? PLAN_LANES_MAX : PLAN_NEEDS_MAX).text,
-                    builder->call->op == CALL_ALL_TO_ALL ? "`hierarchical` with two tiers and equal blocks"
+                    builder->call->op == CALL_ALL_TO_ALL ? "`direct` or `hierarchical`, with equal blocks"
                     : builder->call->chunks              ? "fewer chunks"
                                                          : "`ring`");
     }
@@ -31,6 +31,7 @@ struct lane *builder_lane(struct builder *builder, int32_t from, int32_t to, str
              (struct lane){.from = from,
                            .to = to,
                            .count = 1,
+                           .copies = 1,
                            .first_need = plan->needs.count,
                            .pieces = 1,
                            .slices = 1,

@@ -3,6 +3,11 @@
 #include "models/collective/price.h"
 #include "models/fabric/detours.h"
 
+static const char aggregation_note[] =
+    "one flow stands for many messages, and blocks are rounded up to one size. That is exact on whole, healthy trees "
+    "and full meshes, and close on tori, meshes and partly filled trees. A link's fault reaches fewer ranks than it "
+    "would";
+
 static const char *name_plan(const struct builder *builder)
 {
     const char *algorithm = builder->algorithm->kind.name;
@@ -73,11 +78,15 @@ void plan_notes(struct arena *arena, const struct plan_request *request, text_ve
 {
     struct plan plan;
     struct builder builder = start_plan(arena, request, &plan);
-    if (request->member_count == 1 || request->chips[0] == request->chips[1] || builder.library->kind != LIBRARY_NCCL)
+    if (request->member_count == 1 || request->chips[0] == request->chips[1])
         return;
     builder.layout = layout_of(arena, request->system, request->chips, request->member_count);
     choose_algorithm(&builder);
-    note_nccl_limits(&builder, notes);
+    if (builder.algorithm == &algorithm_aggregated ||
+        (builder.algorithm == &algorithm_direct && builder_must_aggregate(&builder)))
+        VEC_PUSH(arena, notes, aggregation_note);
+    if (builder.library->kind == LIBRARY_NCCL)
+        note_nccl_limits(&builder, notes);
 }
 
 static const struct detours *list_traffic(struct arena *arena, const struct plan_request *request,

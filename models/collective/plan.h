@@ -32,6 +32,7 @@ struct lane_cost {
 struct lane {
     int32_t from, to; /* members; member_count + i is relay i */
     int32_t count;    /* messages. With 0 the lane is a gate: it is complete once its needs are met */
+    int32_t copies;   /* like messages that each one stands for, all moving at its rate */
     int32_t first_need, need_count;
 
     /* What the messages carry. Elements [offset, offset + length) are cut into `pieces`, and each piece into
@@ -72,6 +73,7 @@ struct plan {
     int32_t element_bytes;
     int64_t launch_ps; /* a member joins this long after it starts the call */
     bool together;     /* no message starts until every member has joined */
+    bool aggregated;   /* its lanes stand in for the real ones, so they cannot carry values */
     bool pxn;          /* a message to another rail leaves through the NIC of the job's chip on that rail */
     /* No member can be done before every member has joined: true of an all-reduce, false of a broadcast. */
     bool all_needed;
@@ -129,6 +131,7 @@ static inline int64_t block_length(const struct plan *plan, const struct call *c
 }
 
 enum { PLAN_LANES_MAX = 1 << 23, PLAN_NEEDS_MAX = 1 << 25 };
+enum { FLAT_MEMBERS_MAX = 2896 }; /* that can have a lane for each pair */
 
 struct library;
 

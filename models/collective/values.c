@@ -64,6 +64,12 @@ static void size_inputs(struct values *values)
 
 struct values *values_create(struct arena *arena, const struct plan *plan, const struct call *call, struct error *error)
 {
+    if (plan->aggregated) {
+        error_set(error, STATUS_BAD_INPUT,
+                  "an aggregated all_to_all cannot be verified; use `direct` with at most %s ranks",
+                  format_count(FLAT_MEMBERS_MAX).text);
+        return NULL;
+    }
     int32_t endpoints = plan->member_count + plan->relays.count;
     double bytes =
         ((double)endpoints * (double)plan->buffer_length + (double)plan->member_count * (double)plan->length) *

@@ -71,7 +71,7 @@ static double work_out(struct arena *arena, const struct plan_request *request, 
         /* Which of its links PXN takes depends on where the job's other ranks are. */
         if (plan.pxn && lane->from == member && fabric_pxn_proxy(tally.fabric, from, to) != from)
             continue;
-        add_route(&tally, &(struct route_request){from, to, .detours = plan.detours}, bytes);
+        add_route(&tally, &(struct route_request){from, to, .detours = plan.detours}, bytes * lane->copies);
         if (lane->cost.max_bytes_per_s > 0 && tally.route.paths.count == 1)
             longest_s = fmax(longest_s, bytes / (double)lane->cost.max_bytes_per_s);
     }

@@ -89,13 +89,13 @@ static void send_transfer(const struct traffic_feed *feed, const struct traffic 
     struct arena *arena = arena_create(run->arena);
     struct transfer *transfer = NEW(arena, struct transfer);
     const struct rank *ranks = run->job->ranks.items;
-    *transfer =
-        (struct transfer){.arena = arena,
-                          .run = run,
-                          .traffic = traffic,
-                          .chips = {ranks[traffic->from].chip, ranks[traffic->to].chip},
-                          .lane = {.from = 0, .to = 1, .count = 1, .pieces = 1, .slices = 1, .length = traffic->bytes},
-                          .plan = {.member_count = 2, .element_bytes = 1, .lanes = {&transfer->lane, 1, 1}}};
+    *transfer = (struct transfer){
+        .arena = arena,
+        .run = run,
+        .traffic = traffic,
+        .chips = {ranks[traffic->from].chip, ranks[traffic->to].chip},
+        .lane = {.from = 0, .to = 1, .count = 1, .copies = 1, .pieces = 1, .slices = 1, .length = traffic->bytes},
+        .plan = {.member_count = 2, .element_bytes = 1, .lanes = {&transfer->lane, 1, 1}}};
     transfer->detours = feed->detours;
     transfer->detours.message_bytes = (double)traffic->bytes;
     transfer->plan.detours = &transfer->detours;

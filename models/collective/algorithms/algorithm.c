@@ -8,21 +8,14 @@ const struct algorithm algorithm_auto = {
     .chunked_ops = OPS_SCATTER_GATHER | OPS_ROOTED,
 };
 
-const struct kind *const algorithms[] = {&algorithm_auto.kind,
-                                         &algorithm_ring.kind,
-                                         &algorithm_direct.kind,
-                                         &algorithm_hierarchical.kind,
-                                         &algorithm_multi_ring.kind,
-                                         &algorithm_dimensions.kind,
-                                         &algorithm_tree.kind,
-                                         &algorithm_halving_doubling.kind,
-                                         &algorithm_swing.kind,
-                                         &algorithm_pairwise.kind,
-                                         &algorithm_pat.kind,
-                                         &algorithm_nvls.kind,
-                                         &algorithm_nvls_tree.kind,
-                                         &algorithm_sharp.kind,
-                                         NULL};
+const struct kind *const algorithms[] = {&algorithm_auto.kind,       &algorithm_ring.kind,
+                                         &algorithm_direct.kind,     &algorithm_hierarchical.kind,
+                                         &algorithm_multi_ring.kind, &algorithm_dimensions.kind,
+                                         &algorithm_tree.kind,       &algorithm_halving_doubling.kind,
+                                         &algorithm_swing.kind,      &algorithm_pairwise.kind,
+                                         &algorithm_pat.kind,        &algorithm_nvls.kind,
+                                         &algorithm_nvls_tree.kind,  &algorithm_sharp.kind,
+                                         &algorithm_aggregated.kind, NULL};
 
 bool algorithm_serves(int32_t algorithm, enum call_op op)
 {

@@ -29,7 +29,7 @@ struct algorithm {
 
 extern const struct algorithm algorithm_auto, algorithm_ring, algorithm_direct, algorithm_hierarchical,
     algorithm_multi_ring, algorithm_tree, algorithm_halving_doubling, algorithm_nvls, algorithm_nvls_tree,
-    algorithm_sharp;
+    algorithm_sharp, algorithm_aggregated;
 
 /* In no table: `auto` picks it for a call that has a `dispatch`. */
 extern const struct algorithm algorithm_dispatch;
@@ -37,6 +37,13 @@ extern const struct algorithm algorithm_dispatch;
 static inline const struct algorithm *algorithm_at(int32_t index)
 {
     return (const struct algorithm *)algorithms[index];
+}
+
+/* Whether an all-to-all's pairs are too many to have a lane each. */
+static inline bool builder_must_aggregate(const struct builder *builder)
+{
+    return builder->call->op == CALL_ALL_TO_ALL && !builder->call->matrix &&
+           builder->plan->member_count > FLAT_MEMBERS_MAX;
 }
 
 /* Has another algorithm build the plan, under that one's name. */

@@ -8,7 +8,8 @@ static bool build(struct builder *builder)
     if (op == CALL_SEND_RECV)
         return builder_lane(builder, 0, 1, plan_buffer(builder->plan)) != NULL;
     if (op == CALL_ALL_TO_ALL)
-        return exchange_flat(builder, false);
+        return builder_must_aggregate(builder) ? build_as(builder, &algorithm_aggregated)
+                                               : exchange_flat(builder, false);
     if (call_has_root(op)) {
         struct tree star = {0};
         for (int32_t i = 0; i < n; i++)

@@ -38,11 +38,13 @@ static int32_t add_hops(struct wiring *wiring, const struct wire *wire, const st
     for (int32_t i = start; i < hops->count; i++) {
         struct hop *hop = &hops->items[i];
         view->marks[hop->link] = 0;
+        int64_t crossings = hop->weight * wire->stands_for;
         if (view->class_size) {
-            int64_t crossings = hop->weight * wire->stands_for;
             ASSERT(crossings % view->class_size[hop->link] == 0);
-            hop->weight = (int32_t)(crossings / view->class_size[hop->link]);
+            crossings /= view->class_size[hop->link];
         }
+        ASSERT(crossings <= INT32_MAX);
+        hop->weight = (int32_t)crossings;
     }
     return hops->count - start;
 }
@@ -160,7 +162,7 @@ static int32_t *choose_wires(struct wiring *wiring, struct arena *scratch)
     struct map first_of_class = {0};
     for (int32_t index = 0; index < plan->lanes.count; index++) {
         const struct lane *lane = &plan->lanes.items[index];
-        int64_t stands_for = 1;
+        int64_t stands_for = lane->copies;
         if (request->class_of_lane) {
             void **first = map_slot(scratch, &first_of_class, (uint64_t)request->class_of_lane[index]);
             if (*first) {
@@ -168,7 +170,7 @@ static int32_t *choose_wires(struct wiring *wiring, struct arena *scratch)
                 continue;
             }
             *first = &wire_of_lane[index];
-            stands_for = request->class_size[request->class_of_lane[index]];
+            stands_for *= request->class_size[request->class_of_lane[index]];
         }
         wire_of_lane[index] = wiring->wires.count;
         VEC_PUSH(wiring->arena, &wiring->wires,

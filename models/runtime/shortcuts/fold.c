@@ -142,8 +142,8 @@ static uint64_t lane_colour(const struct plan *plan, const struct lane *lane, ui
                          : HASH_OF((uint64_t)lane->length, (uint64_t)plan->element_bytes, (uint64_t)lane->pieces,
                                    (uint64_t)lane->slices, (uint64_t)lane->first_piece, (uint64_t)lane->piece_step);
     const struct lane_cost *cost = &lane->cost;
-    return HASH_OF(NODE_LANE, call, sizes, (uint64_t)lane->count, bits_of(cost->padding), cost->max_bytes_per_s,
-                   (uint64_t)cost->before_ps, (uint64_t)cost->after_ps);
+    return HASH_OF(NODE_LANE, call, sizes, (uint64_t)lane->copies << 32 | (uint64_t)lane->count, bits_of(cost->padding),
+                   cost->max_bytes_per_s, (uint64_t)cost->before_ps, (uint64_t)cost->after_ps);
 }
 
 static bool add_route(struct survey *survey, int32_t node, const struct route_request *ends)

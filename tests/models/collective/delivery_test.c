@@ -190,6 +190,10 @@ static bool try_call(const struct experiment *experiment, const char *fabric, st
     struct plan plan;
     struct error error;
     bool built = plan_build(arena, &request, &plan, &error);
+    if (built && plan.aggregated) { /* it carries no values, and has a test of its own */
+        arena_destroy(arena);
+        return true;
+    }
     const char *fault = built                                     ? replay_plan(arena, &plan, &call, seed)
                         : call.algorithm < test_algorithm("nvls") ? error.message
                                                                   : NULL;

@@ -15,6 +15,7 @@ struct draw {
     int32_t inner, outer; /* sizes of the groups in slots 0 and 1; slot 2 is the world */
     bool multipath;       /* favour all-to-alls, whose distant pairs have several paths */
     bool lossless;
+    bool aggregates; /* in some call, one flow stands for many messages */
 };
 
 static int32_t below(struct draw *draw, int32_t limit)
@@ -121,6 +122,7 @@ static struct op draw_collective(struct draw *draw)
         *call = (struct call){.op = CALL_ALL_TO_ALL, .bytes = 1 << 20};
     if (!can_plan(draw, call, (const char *[]){"inner", "outer", "world"}[slot]))
         call->algorithm = ALGORITHM_AUTO;
+    draw->aggregates |= call->algorithm == test_algorithm("aggregated");
     bool async = !below(draw, 3);
     return (struct op){
         .kind = OP_COLLECTIVE, .call = call, .slot = slot, .stream = slot, .async = async, .contends = async};
@@ -273,7 +275,7 @@ Test(shortcuts, change_no_time_message_count_or_link_total)
             const struct run_result *quick = simulate(&draw, false), *full = simulate(&draw, true);
             const char *differs = difference(&draw, quick, full);
             cr_assert(!differs, "seed %d%s: %s differs", (int)seed, troubled ? ", with faults" : "", differs);
-            cr_assert_eq(full->simulated_messages, full->messages);
+            cr_assert(full->simulated_messages == full->messages || draw.aggregates);
             folded += quick->simulated_ranks < draw.job->ranks.count;
             reused += quick->simulated_ranks == draw.job->ranks.count && quick->simulated_messages < quick->messages;
             draw_trouble(&draw, full->time_ps);
