@@ -29,7 +29,7 @@ void find_blocked_aborts(struct findings *findings, const struct wait_graph *gra
     if (!abort)
         return;
     struct finding *finding = finding_add(findings, CAUSE_BLOCKED_ABORT, ranks, -1, abort->issued_ps);
-    text_printf(&finding->story, "On %s, the %s never returns: a call of another group still holds the device.",
+    text_printf(&finding->explanation, "On %s, the %s never returns: a call of another group still holds the device.",
                 describe_ranks(graph->arena, ranks), describe_op(graph, finding->ranks.items[0], abort->op));
     text_printf(&finding->fix, "abort all groups at once");
 }

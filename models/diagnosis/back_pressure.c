@@ -12,12 +12,12 @@ static void find_buffer_deadlock(struct findings *findings, const struct evidenc
         return;
     const struct fabric_link *first = &fabric->links.items[cycle->items[0]];
     struct finding *finding = finding_add(findings, CAUSE_BUFFER_DEADLOCK, (int32_vec){0}, -1, 0);
-    text_printf(&finding->story,
+    text_printf(&finding->explanation,
                 "No rank is at fault: %d links of tier %d are each paused until the next has room, in a circle:\n%s",
                 cycle->count, first->tier, fabric_node_name(fabric, first->from).text);
     for (int32_t i = 0; i < cycle->count; i++)
         if (i < LINKS_NAMED || i + 1 == cycle->count)
-            text_printf(&finding->story, "%s -> %s", i > LINKS_NAMED ? " -> ..." : "",
+            text_printf(&finding->explanation, "%s -> %s", i > LINKS_NAMED ? " -> ..." : "",
                         fabric_node_name(fabric, fabric->links.items[cycle->items[i]].to).text);
     int32_t channels = MAX(fabric->tiers.items[first->tier].spec.virtual_channels, 1);
     text_printf(&finding->fix,
@@ -45,7 +45,7 @@ static void find_pause_storms(struct findings *findings, const struct evidence *
         if (is_chip && evidence->rank_of_chip[link->to] >= 0)
             VEC_PUSH(findings->arena, &ranks, evidence->rank_of_chip[link->to]);
         struct finding *finding = finding_add(findings, CAUSE_PAUSE_STORM, ranks, -1, blocked->since_ps);
-        text_printf(&finding->story, "%s %s has kept the link from %s paused since %s, so messages to it wait%s.",
+        text_printf(&finding->explanation, "%s %s has kept the link from %s paused since %s, so messages to it wait%s.",
                     is_chip ? "The NIC of chip" : "Switch", fabric_node_name(fabric, link->to).text,
                     fabric_node_name(fabric, link->from).text, describe_time(blocked->since_ps).text,
                     fabric->tiers.items[link->tier].spec.transport.kind == TRANSPORT_LOSSLESS

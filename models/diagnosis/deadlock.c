@@ -13,15 +13,15 @@ struct cycle {
     const struct match *first; /* the one that has waited longest */
 };
 
-/* Whether a party that the match waits for makes fewer calls on its channel than one that waits. */
+/* Whether a participant that the match waits for makes fewer calls on its channel than one that waits. */
 static bool find_skip(struct findings *findings, const struct wait_graph *graph, const struct match *match)
 {
     int64_t fewest_absent = INT64_MAX, most_waiting = 0;
-    VEC_EACH(party, &match->parties) {
-        if (party->presence == PARTY_ABSENT)
-            fewest_absent = MIN(fewest_absent, party->total);
-        else if (party->presence == PARTY_IN)
-            most_waiting = MAX(most_waiting, party->total);
+    VEC_EACH(participant, &match->participants) {
+        if (participant->presence == PRESENCE_ABSENT)
+            fewest_absent = MIN(fewest_absent, participant->total);
+        else if (participant->presence == PRESENCE_IN)
+            most_waiting = MAX(most_waiting, participant->total);
     }
     if (match->key.kind == MATCH_COMMUNICATOR || fewest_absent >= most_waiting)
         return false;
@@ -51,14 +51,14 @@ static void tell_cycle(struct finding *finding, const struct wait_graph *graph, 
             const struct wait_node *waiter = &graph->nodes.items[node];
             const struct op *op =
                 waiter->pending ? waiter->pending->op : cursor_peek(&graph->state->ranks[waiter->rank].rest);
-            text_printf(&finding->story, "\nRank %d waits for rank %d in %s, %s.", waiter->rank,
+            text_printf(&finding->explanation, "\nRank %d waits for rank %d in %s, %s.", waiter->rank,
                         graph->nodes.items[next_on_cycle(graph, cycle_of, next)].rank,
                         describe_op(graph, waiter->rank, op), describe_match(graph, match));
         }
         node = next;
     } while (node != start);
     if (hops > CYCLE_HOPS_TOLD)
-        text_printf(&finding->story, "\nAfter %s such waits the cycle closes.", format_count(hops).text);
+        text_printf(&finding->explanation, "\nAfter %s such waits the cycle closes.", format_count(hops).text);
 }
 
 /* The ranks on a cycle, by how much is known against their orders. */
@@ -75,20 +75,20 @@ static struct suspects find_suspects(const struct wait_graph *graph, const int32
 {
     struct suspects suspects[SUSPICION_COUNT] = {0};
     VEC_EACH(owed, &cycle->matches)
-        VEC_EACH(party, &(*owed)->parties) {
-            int32_t node = party->node;
-            if (party->presence != PARTY_ABSENT || cycle_of[node] != cycle_of[(*owed)->node])
+        VEC_EACH(participant, &(*owed)->participants) {
+            int32_t node = participant->node;
+            if (participant->presence != PRESENCE_ABSENT || cycle_of[node] != cycle_of[(*owed)->node])
                 continue;
             while (!graph->nodes.items[node].match)
                 node = next_on_cycle(graph, cycle_of, node);
-            struct order order = {party->rank, graph->nodes.items[node].match, *owed};
+            struct order order = {participant->rank, graph->nodes.items[node].match, *owed};
             struct votes votes = order_poll(graph, &order, polls);
             struct suspects *set = &suspects[votes.against > votes.alike ? OUTVOTED
                                              : votes.opposed             ? OPPOSED
                                                                          : ON_CYCLE];
             if (!set->ranks.count)
                 *set = (struct suspects){.order = order, .votes = votes};
-            VEC_PUSH(graph->arena, &set->ranks, party->rank);
+            VEC_PUSH(graph->arena, &set->ranks, participant->rank);
         }
     return suspects[suspects[OUTVOTED].ranks.count ? OUTVOTED : suspects[OPPOSED].ranks.count ? OPPOSED : ON_CYCLE];
 }
@@ -102,9 +102,9 @@ static void blame_cycle(struct findings *findings, const struct wait_graph *grap
         cause = is_creation(graph, *match) ? CAUSE_GROUP_CREATION : cause;
     struct suspects suspects = find_suspects(graph, cycle_of, cycle, polls);
     struct finding *finding = finding_add(findings, cause, suspects.ranks, first->key.group, first->since_ps);
-    text_printf(&finding->story, "Every call would be made, but in orders that block each other.");
+    text_printf(&finding->explanation, "Every call would be made, but in orders that block each other.");
     if (suspects.votes.against > suspects.votes.alike)
-        text_printf(&finding->story, "\nRank %d makes %s before %s; %s of %s like ranks have the other order.",
+        text_printf(&finding->explanation, "\nRank %d makes %s before %s; %s of %s like ranks have the other order.",
                     suspects.order.rank, describe_match(graph, suspects.order.first),
                     describe_match(graph, suspects.order.second), format_count(suspects.votes.against).text,
                     format_count(suspects.votes.against + suspects.votes.alike).text);

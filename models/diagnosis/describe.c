@@ -84,7 +84,7 @@ bool is_creation(const struct wait_graph *graph, const struct match *match)
 const char *describe_match(const struct wait_graph *graph, const struct match *match)
 {
     const char *group = graph->job->groups.items[match->key.group].name;
-    const struct party *ends = match->parties.items;
+    const struct participant *ends = match->participants.items;
     struct phrase number = format_count(match->key.sequence + 1);
     if (is_creation(graph, match))
         return arena_printf(graph->arena, "group creation %s", number.text);

@@ -26,7 +26,7 @@ const char *describe_op(const struct wait_graph *graph, int32_t rank, const stru
 /* "call 3 of group tp", "message 1 from rank 0 to rank 1 in group world". */
 const char *describe_match(const struct wait_graph *graph, const struct match *match);
 
-/* The call that the parties of a match wait in, and which one it is. */
+/* The call that the participants of a match wait in, and which one it is. */
 const char *describe_wait(const struct wait_graph *graph, const struct match *match);
 
 /* What follows the rank's name in a sentence: "has finished", "is computing". */

@@ -19,16 +19,16 @@ static void find_crash(struct findings *findings, const struct wait_graph *graph
         return;
     }
     int32_vec ranks = {0};
-    struct channel channel = census_channel(graph->census, graph->state->stop_rank, crash, false);
+    struct channel channel = channel_of(graph->counts, graph->state->stop_rank, crash, false);
     for (int32_t rank = 0; rank < graph->job->ranks.count; rank++)
-        if (census_total(graph->census, rank, channel))
+        if (calls_in_all(graph->counts, rank, channel))
             VEC_PUSH(graph->arena, &ranks, rank);
     struct finding *finding = finding_add(findings, crash->label, ranks, -1, graph->state->now_ps);
-    text_printf(&finding->story, "Rank %d crashed at %s", graph->state->stop_rank,
+    text_printf(&finding->explanation, "Rank %d crashed at %s", graph->state->stop_rank,
                 describe_time(finding->since_ps).text);
     if (crash->line)
-        text_printf(&finding->story, ", in line %d", crash->line);
-    text_printf(&finding->story, ": %s", crash->name);
+        text_printf(&finding->explanation, ", in line %d", crash->line);
+    text_printf(&finding->explanation, ": %s", crash->name);
     if (!strcmp(crash->label, CAUSE_DEVICE_COUNT))
         text_printf(&finding->fix, "start no more processes in a node than it shows devices, or show it the rest");
     else if (!strcmp(crash->label, CAUSE_DUPLICATE_DEVICE))
@@ -39,9 +39,9 @@ static void find_crash(struct findings *findings, const struct wait_graph *graph
 
 static int64_t messages_of(const struct wait_graph *graph, int32_t rank, const struct op *op)
 {
-    struct channel channel = census_channel(graph->census, rank, op, true), single = channel;
+    struct channel channel = channel_of(graph->counts, rank, op, true), single = channel;
     single.single = true;
-    return census_total(graph->census, rank, channel) + census_total(graph->census, rank, single);
+    return calls_in_all(graph->counts, rank, channel) + calls_in_all(graph->counts, rank, single);
 }
 
 /* One finding for each group. Labels that are out of step after a skipped call are left to that call's finding. */
@@ -61,7 +61,7 @@ static void find_crossings(struct findings *findings, const struct wait_graph *g
             finding = *slot =
                 finding_add(findings, CAUSE_CROSSED_MESSAGES, (int32_vec){0}, crossing->group, crossing->time_ps);
             text_printf(
-                &finding->story,
+                &finding->explanation,
                 "Messages pair by order alone, so one went astray with no error:\nrank %d's %s\nmet rank %d's %s.",
                 from, describe_op(graph, from, crossing->send), to, describe_op(graph, to, crossing->recv));
             text_printf(&finding->fix, "post the receives from a peer in the order in which that peer sends");
@@ -72,18 +72,18 @@ static void find_crossings(struct findings *findings, const struct wait_graph *g
     }
 }
 
-/* The suspects among the parties of each call that waits for nobody else. */
+/* The suspects among the participants of each call that waits for nobody else. */
 static int32_vec awaited_suspects(const struct wait_graph *graph, const struct match **example)
 {
     int32_vec ranks = {0};
     VEC_EACH(match, &graph->matches) {
         int32_t before = ranks.count;
         bool waits_for_others = false;
-        VEC_EACH(party, &(*match)->parties)
-            if (rank_is_suspect(graph->job, party->rank))
-                VEC_PUSH(graph->arena, &ranks, party->rank);
+        VEC_EACH(participant, &(*match)->participants)
+            if (rank_is_suspect(graph->job, participant->rank))
+                VEC_PUSH(graph->arena, &ranks, participant->rank);
             else
-                waits_for_others |= party->presence < PARTY_IN;
+                waits_for_others |= participant->presence < PRESENCE_IN;
         ranks.count = waits_for_others ? before : ranks.count;
         *example = *example || ranks.count == before ? *example : *match;
     }
@@ -101,10 +101,11 @@ static void admit_ignorance(struct findings *findings, const struct wait_graph *
         finding_add(findings, CAUSE_UNKNOWN, (int32_vec){0}, match ? match->key.group : -1, graph->state->now_ps);
     finding->other_side = ranks;
     if (match)
-        text_printf(&finding->story, "What is known convicts no rank, but does not clear %s.\nThe job waits in %s.",
+        text_printf(&finding->explanation,
+                    "What is known convicts no rank, but does not clear %s.\nThe job waits in %s.",
                     describe_ranks(graph->arena, ranks), describe_wait(graph, match));
     else
-        text_printf(&finding->story, "No rank can be singled out from those that had not finished.");
+        text_printf(&finding->explanation, "No rank can be singled out from those that had not finished.");
 }
 
 static void find_stoppages(struct findings *findings, const struct evidence *evidence)
@@ -172,15 +173,16 @@ void findings_write(struct arena *arena, const struct findings *findings, const 
     VEC_EACH(each, &findings->all) {
         struct finding *finding = *each;
         if (findings->stopped->stop == STOP_TIMEOUT && finding->since_ps > findings->stopped->now_ps)
-            text_printf(&finding->story, "\nThe job did not get that far: with no watchdog, this would stop it at %s.",
+            text_printf(&finding->explanation,
+                        "\nThe job did not get that far: with no watchdog, this would stop it at %s.",
                         describe_time(finding->since_ps).text);
         else if (ending)
-            text_printf(&finding->story, "\n%s", ending);
+            text_printf(&finding->explanation, "\n%s", ending);
         if (finding->fix.data)
-            text_printf(&finding->story, "\nFix: %s.", finding->fix.data);
+            text_printf(&finding->explanation, "\nFix: %s.", finding->fix.data);
         const char *group = finding->group < 0 ? NULL : findings->job->groups.items[finding->group].name;
         VEC_PUSH(arena, &verdict->diagnoses,
-                 (struct diagnosis){finding->cause, group, arena_text(arena, finding->story.data),
+                 (struct diagnosis){finding->cause, group, arena_text(arena, finding->explanation.data),
                                     ranks_sorted(arena, &finding->ranks), ranks_sorted(arena, &finding->other_side)});
     }
 }
@@ -204,22 +206,23 @@ static void add_wait(struct arena *arena, const struct wait_graph *graph, const 
 static void add_each_side(struct arena *arena, const struct wait_graph *graph, const struct match *match,
                           struct run_verdict *verdict)
 {
-    bool *listed = NEW_ARRAY(graph->arena, bool, match->parties.count);
+    bool *listed = NEW_ARRAY(graph->arena, bool, match->participants.count);
     int32_t sides = 0;
-    for (int32_t first = 0; first < match->parties.count && verdict->waiting.count < WAITS_LISTED; first++) {
-        const struct party *party = &match->parties.items[first];
-        if (listed[first] || party->presence != PARTY_IN)
+    for (int32_t first = 0; first < match->participants.count && verdict->waiting.count < WAITS_LISTED; first++) {
+        const struct participant *participant = &match->participants.items[first];
+        if (listed[first] || participant->presence != PRESENCE_IN)
             continue;
         struct match side = *match;
-        side.rank = party->rank;
-        side.op = party_call(graph, match, party, 0);
+        side.rank = participant->rank;
+        side.op = participant_call(graph, match, participant, 0);
         int32_vec waiting = {0}, awaited = {0};
-        VEC_EACH(other, &match->parties) {
-            bool alike = other == party ||
-                         (match->key.kind == MATCH_COLLECTIVE && other->presence == PARTY_IN &&
-                          calls_agree(side.op->call, party_call(graph, match, other, 0)->call, match->parties.count));
-            listed[other - match->parties.items] |= alike;
-            if (other->presence != PARTY_DONE)
+        VEC_EACH(other, &match->participants) {
+            bool alike =
+                other == participant ||
+                (match->key.kind == MATCH_COLLECTIVE && other->presence == PRESENCE_IN &&
+                 calls_agree(side.op->call, participant_call(graph, match, other, 0)->call, match->participants.count));
+            listed[other - match->participants.items] |= alike;
+            if (other->presence != PRESENCE_DONE)
                 VEC_PUSH(graph->arena, alike ? &waiting : &awaited, other->rank);
         }
         add_wait(arena, graph, &side, waiting, awaited, verdict);
@@ -239,8 +242,8 @@ static void list_waits(struct arena *arena, const struct wait_graph *graph, stru
         if (matches[i]->disagrees && matches[i]->key.kind != MATCH_COMMUNICATOR)
             add_each_side(arena, graph, matches[i], verdict);
         else
-            add_wait(arena, graph, matches[i], match_ranks(graph->arena, matches[i], PARTY_IN, PARTY_IN),
-                     match_ranks(graph->arena, matches[i], PARTY_NEVER, PARTY_ABSENT), verdict);
+            add_wait(arena, graph, matches[i], match_ranks(graph->arena, matches[i], PRESENCE_IN, PRESENCE_IN),
+                     match_ranks(graph->arena, matches[i], PRESENCE_NEVER, PRESENCE_ABSENT), verdict);
 }
 
 static const int32_t *ranks_by_chip(struct arena *arena, const struct diagnosis_request *request)
@@ -257,8 +260,8 @@ static bool explain(struct arena *kept, struct arena *arena, const struct diagno
                     struct run_verdict *verdict, struct error *error)
 {
     const struct job *job = request->job;
-    struct census census = {.arena = arena, .job = job, .lazy = request->options->lazy};
-    const struct wait_graph *graph = wait_graph_build(arena, job, run_state(arena, request->run), &census);
+    struct call_counts counts = {.arena = arena, .job = job, .lazy = request->options->lazy};
+    const struct wait_graph *graph = wait_graph_build(arena, job, run_state(arena, request->run), &counts);
     struct evidence evidence = {request->system,         request->options, graph, graph, ranks_by_chip(arena, request),
                                 run_result(request->run)};
     struct findings findings = findings_start(graph);
@@ -275,7 +278,7 @@ static bool explain(struct arena *kept, struct arena *arena, const struct diagno
     if (stop == STOP_TIMEOUT) {
         if (!run_resume(request->run, &later, error))
             return false;
-        evidence.resumed = wait_graph_build(arena, job, run_state(arena, request->run), &census);
+        evidence.resumed = wait_graph_build(arena, job, run_state(arena, request->run), &counts);
     }
     if (stopped_short)
         find_stoppages(&findings, &evidence);

@@ -13,7 +13,7 @@ struct finding {
     int32_t group;        /* or -1 */
     int64_t since_ps;     /* when it first held a rank up, or when the hardware failed */
     int32_t order;        /* of discovery, which breaks ties */
-    struct text story, fix;
+    struct text explanation, fix;
 };
 
 struct findings {
@@ -53,16 +53,16 @@ void find_blocked_aborts(struct findings *findings, const struct wait_graph *gra
 /* Whether a run that is stuck has in fact ended. */
 bool only_aborted_calls_remain(struct run_state *state, const struct job *job);
 
-/* The parties of a match, split into those that make `few` calls on its channel and those that make `many`. */
+/* The participants of a match, split into those that make `few` calls on its channel and those that make `many`. */
 struct split {
     const struct match *match;
-    const struct party *few, *many; /* one of each */
+    const struct participant *few, *many; /* one of each */
     int32_vec few_ranks, many_ranks;
     bool extra;    /* the many are at fault */
     bool doubtful; /* or else the other side is */
 };
 
-/* Sets the live parties that make at most `few_calls` against those that make more. Either side may be empty. */
+/* Sets the live participants that make at most `few_calls` against those that make more. Either side may be empty. */
 struct split split_match(const struct findings *findings, const struct wait_graph *graph, const struct match *match,
                          int64_t few_calls);
 /* Sets `extra` and `doubtful` by the sizes of the sides, and by what sibling groups do. */
@@ -79,7 +79,7 @@ struct evidence {
 };
 
 /* After a timeout: ranks that would have arrived too late. With `all`, also those that a later failure kept away.
- * Returns whether the call that timed out was waiting for a transfer that all its parties had started. */
+ * Returns whether the call that timed out was waiting for a transfer that all its participants had started. */
 bool find_slow_ranks(struct findings *findings, const struct evidence *evidence, bool all);
 
 /* Dead ranks, links that are down and hosts that stall for good. A link that comes back counts only if a

@@ -27,15 +27,15 @@ static struct failure *failure_at(struct arena *arena, struct failures *failures
     return *slot;
 }
 
-/* By rank: the match that has waited longest of those that it is a party to, or null. */
+/* By rank: the match that has waited longest of those that it is a participant in, or null. */
 static const struct match **longest_waits(const struct wait_graph *graph)
 {
     const struct match **waits = NEW_ARRAY(graph->arena, const struct match *, graph->job->ranks.count);
     VEC_EACH(match, &graph->matches)
-        VEC_EACH(party, &(*match)->parties)
-            if (party->presence != PARTY_DONE &&
-                (!waits[party->rank] || (*match)->since_ps < waits[party->rank]->since_ps))
-                waits[party->rank] = *match;
+        VEC_EACH(participant, &(*match)->participants)
+            if (participant->presence != PRESENCE_DONE &&
+                (!waits[participant->rank] || (*match)->since_ps < waits[participant->rank]->since_ps))
+                waits[participant->rank] = *match;
     return waits;
 }
 
@@ -56,7 +56,7 @@ static struct finding *blame(struct findings *findings, const char *cause, const
 static void tell_wait(struct finding *finding, const struct wait_graph *graph, const struct match *match)
 {
     if (match)
-        text_printf(&finding->story, "\nThat holds up %s.", describe_wait(graph, match));
+        text_printf(&finding->explanation, "\nThat holds up %s.", describe_wait(graph, match));
 }
 
 static int32_t rank_at(const struct evidence *evidence, int32_t node)
@@ -96,7 +96,8 @@ static void find_dead_ranks(struct findings *findings, const struct evidence *ev
     }
     VEC_EACH(failure, &failures.all) {
         struct finding *finding = blame(findings, CAUSE_DEAD_RANK, *failure, waits);
-        text_printf(&finding->story, "The %s of %s went down at %s. A dead chip is silent, so the others only wait.",
+        text_printf(&finding->explanation,
+                    "The %s of %s went down at %s. A dead chip is silent, so the others only wait.",
                     agree(finding->ranks, "chip", "chips"), describe_ranks(graph->arena, finding->ranks),
                     describe_time(finding->since_ps).text);
         tell_wait(finding, graph, held_up(*failure, waits));
@@ -165,12 +166,12 @@ static void find_down_links(struct findings *findings, const struct evidence *ev
     VEC_EACH(failure, &failures.all) {
         const struct fabric_link *link = &fabric->links.items[(*failure)->first];
         struct finding *finding = blame(findings, CAUSE_LINK_DOWN, *failure, waits);
-        text_printf(&finding->story, "Messages wait at the link between %s and %s, which went down at %s",
+        text_printf(&finding->explanation, "Messages wait at the link between %s and %s, which went down at %s",
                     fabric_node_name(fabric, MIN(link->from, link->to)).text,
                     fabric_node_name(fabric, MAX(link->from, link->to)).text, describe_time(finding->since_ps).text);
         if ((*failure)->link_count > 1)
-            text_printf(&finding->story, " with %s more", format_count((*failure)->link_count - 1).text);
-        text_printf(&finding->story, ".");
+            text_printf(&finding->explanation, " with %s more", format_count((*failure)->link_count - 1).text);
+        text_printf(&finding->explanation, ".");
         tell_wait(finding, evidence->stopped, held_up(*failure, waits));
         text_printf(&finding->fix, "repair the link or route round it (recovery.policy: reroute)");
         if (evidence->stopped->state->stop == STOP_GAVE_UP)
@@ -203,7 +204,7 @@ static void find_endless_stalls(struct findings *findings, const struct evidence
     }
     VEC_EACH(failure, &failures.all) {
         struct finding *finding = blame(findings, CAUSE_MISSING_CALL, *failure, waits);
-        text_printf(&finding->story, "The host of %s stalled for good at %s, and issues nothing more.",
+        text_printf(&finding->explanation, "The host of %s stalled for good at %s, and issues nothing more.",
                     describe_ranks(graph->arena, finding->ranks), describe_time(finding->since_ps).text);
         tell_wait(finding, graph, held_up(*failure, waits));
         text_printf(&finding->fix, "find what blocks that host, such as a data loader or a lock; no timeout is enough");

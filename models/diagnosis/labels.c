@@ -8,8 +8,9 @@ enum { CALLS_COMPARED = 1000000 };
 
 static const struct op *member_call(const struct wait_graph *graph, int32_t group, int32_t member, int64_t index)
 {
-    struct party party = party_in_sibling(graph, &(struct party){.channel.kind = CHANNEL_COLLECTIVE}, group, member);
-    return census_call(graph->census, party.rank, party.channel, index);
+    struct participant participant =
+        participant_in_sibling(graph, &(struct participant){.channel.kind = CHANNEL_COLLECTIVE}, group, member);
+    return nth_call(graph->counts, participant.rank, participant.channel, index);
 }
 
 /* Whether every member's calls have the same names, in whatever order. Then the names say what they carry. */
@@ -63,7 +64,7 @@ static bool blame_labels(struct findings *findings, const struct wait_graph *gra
         return false;
     struct finding *finding = finding_add(findings, CAUSE_CROSSED_MESSAGES, odd, group, graph->state->now_ps);
     text_printf(
-        &finding->story,
+        &finding->explanation,
         "Calls pair by order alone, so values were mixed with no error:\ncall %s of group %s is '%s' on rank %d, "
         "but '%s' on %s.",
         format_count(index + 1).text, members->name, other, odd.items[0], usual, describe_ranks(graph->arena, rest));

@@ -14,7 +14,7 @@ enum difference { DIFFERS_IN_OP, DIFFERS_IN_DTYPE, DIFFERS_IN_SIZE, DIFFERS_NOT 
 enum { TRAIT_OP, TRAIT_DTYPE, TRAIT_SIZE, TRAIT_COUNT };
 
 struct caller {
-    const struct party *party;
+    const struct participant *participant;
     const struct op *op;
     int64_t traits[TRAIT_COUNT]; /* by enum difference */
 };
@@ -38,7 +38,8 @@ static int by_call(const void *left, const void *right)
 
 static int by_total(const void *left, const void *right)
 {
-    const struct party *a = ((const struct caller *)left)->party, *b = ((const struct caller *)right)->party;
+    const struct participant *a = ((const struct caller *)left)->participant,
+                             *b = ((const struct caller *)right)->participant;
     return a->total == b->total ? 0 : a->total > b->total ? -1 : 1;
 }
 
@@ -47,13 +48,13 @@ static caller_vec gather_callers(const struct wait_graph *graph, const struct ma
     caller_vec callers = {0};
     int32_t typed[DTYPE_INT64 + 1] = {0};
     enum dtype usual = DTYPE_BYTES;
-    VEC_EACH(party, &match->parties) {
-        const struct op *op = party_call(graph, match, party, 0);
+    VEC_EACH(participant, &match->participants) {
+        const struct op *op = participant_call(graph, match, participant, 0);
         if (!op)
             continue;
         const struct call *call = op->call;
         int64_t what = (((int64_t)call->root * 256 + call->op) * 256 + call->reduction) * 256 + call->algorithm;
-        VEC_PUSH(graph->arena, &callers, (struct caller){party, op, {what, call->dtype, call->bytes}});
+        VEC_PUSH(graph->arena, &callers, (struct caller){participant, op, {what, call->dtype, call->bytes}});
         if (call->dtype != DTYPE_BYTES && ++typed[call->dtype] > typed[usual])
             usual = call->dtype;
     }
@@ -66,16 +67,17 @@ static caller_vec gather_callers(const struct wait_graph *graph, const struct ma
 
 static bool same_call(const struct match *match, const struct op *a, const struct op *b)
 {
-    return a && b && calls_agree(a->call, b->call, match->parties.count);
+    return a && b && calls_agree(a->call, b->call, match->participants.count);
 }
 
 /* Whether, from this match on, `few` makes the calls of `many` with some left out. */
-static bool leaves_out_calls(const struct wait_graph *graph, const struct match *match, const struct party *few,
-                             const struct party *many)
+static bool leaves_out_calls(const struct wait_graph *graph, const struct match *match, const struct participant *few,
+                             const struct participant *many)
 {
     int64_t made = 0, left_out = 0;
     while (made + left_out < CALLS_ALIGNED && match->key.sequence + made < few->total) {
-        if (same_call(match, party_call(graph, match, few, made), party_call(graph, match, many, made + left_out)))
+        if (same_call(match, participant_call(graph, match, few, made),
+                      participant_call(graph, match, many, made + left_out)))
             made++;
         else if (++left_out > many->total - few->total)
             return false;
@@ -112,26 +114,28 @@ static void find_shifts(struct findings *findings, const struct wait_graph *grap
                         caller_vec *callers)
 {
     struct caller usual = usual_caller(*callers);
-    const struct party *ahead = NULL, *behind = NULL;
+    const struct participant *ahead = NULL, *behind = NULL;
     int32_vec ahead_ranks = {0}, behind_ranks = {0}, rest = {0};
     int32_t kept = 0;
     VEC_EACH(caller, callers) {
-        const struct party *party = caller->party;
+        const struct participant *participant = caller->participant;
         bool differs = difference(caller, &usual) != DIFFERS_NOT;
-        if (differs && party->total < usual.party->total && leaves_out_calls(graph, match, party, usual.party)) {
-            ahead = party;
-            VEC_PUSH(graph->arena, &ahead_ranks, party->rank);
-        } else if (differs && party->total > usual.party->total && leaves_out_calls(graph, match, usual.party, party)) {
-            behind = party;
-            VEC_PUSH(graph->arena, &behind_ranks, party->rank);
+        if (differs && participant->total < usual.participant->total &&
+            leaves_out_calls(graph, match, participant, usual.participant)) {
+            ahead = participant;
+            VEC_PUSH(graph->arena, &ahead_ranks, participant->rank);
+        } else if (differs && participant->total > usual.participant->total &&
+                   leaves_out_calls(graph, match, usual.participant, participant)) {
+            behind = participant;
+            VEC_PUSH(graph->arena, &behind_ranks, participant->rank);
         } else {
-            VEC_PUSH(graph->arena, &rest, party->rank);
+            VEC_PUSH(graph->arena, &rest, participant->rank);
             callers->items[kept++] = *caller;
         }
     }
     callers->count = kept;
-    struct split splits[] = {{match, ahead, usual.party, ahead_ranks, .many_ranks = rest},
-                             {match, usual.party, behind, rest, .many_ranks = behind_ranks}};
+    struct split splits[] = {{match, ahead, usual.participant, ahead_ranks, .many_ranks = rest},
+                             {match, usual.participant, behind, rest, .many_ranks = behind_ranks}};
     for (struct split *split = splits; split < splits + COUNT_OF(splits); split++)
         if (split->few && split->many) {
             split_judge(graph, split);
@@ -156,7 +160,7 @@ static int32_vec ranks_calling(struct arena *arena, const caller_vec *callers, c
     int32_vec ranks = {0};
     VEC_EACH(caller, callers)
         if (difference(caller, like) == DIFFERS_NOT)
-            VEC_PUSH(arena, &ranks, caller->party->rank);
+            VEC_PUSH(arena, &ranks, caller->participant->rank);
     return ranks;
 }
 
@@ -168,16 +172,16 @@ static void tell_other_calls(struct finding *finding, const struct wait_graph *g
     VEC_EACH(caller, callers) {
         if (difference(caller, odd) != DIFFERS_NOT && difference(caller, usual) != DIFFERS_NOT) {
             example = example ? example : caller;
-            VEC_PUSH(graph->arena, &others, caller->party->rank);
+            VEC_PUSH(graph->arena, &others, caller->participant->rank);
         }
     }
     if (!example)
         return;
-    text_printf(&finding->story, "\nAnd rank %d calls %s", example->party->rank,
-                describe_op(graph, example->party->rank, example->op));
+    text_printf(&finding->explanation, "\nAnd rank %d calls %s", example->participant->rank,
+                describe_op(graph, example->participant->rank, example->op));
     if (others.count > 1)
-        text_printf(&finding->story, "; %s agree with neither side", describe_ranks(graph->arena, others));
-    text_printf(&finding->story, ".");
+        text_printf(&finding->explanation, "; %s agree with neither side", describe_ranks(graph->arena, others));
+    text_printf(&finding->explanation, ".");
 }
 
 /* On a CPU group, a member that is sent more than it expects raises an error. */
@@ -186,7 +190,7 @@ static void tell_risk(struct finding *finding, const struct wait_graph *graph, c
 {
     bool raises = graph->job->groups.items[match->key.group].on_host && odd->bytes != usual->bytes;
     if (odd->op == usual->op && !raises && !is_creation(graph, match))
-        text_printf(&finding->story,
+        text_printf(&finding->explanation,
                     "\nThe library does not check this, so a real job may not hang here: it may end with wrong data.");
 }
 
@@ -197,18 +201,18 @@ static struct finding *blame(struct findings *findings, const struct wait_graph 
     struct arena *arena = graph->arena;
     struct finding *finding =
         finding_add(findings, cause_of(graph, match, odd, usual), ranks, match->key.group, match->since_ps);
-    text_printf(&finding->story, "The ranks disagree on %s:", describe_match(graph, match));
+    text_printf(&finding->explanation, "The ranks disagree on %s:", describe_match(graph, match));
     for (int32_t side = 0; side < 2; side++) {
         const struct caller *caller = side ? usual : odd;
         int32_vec like = ranks_calling(arena, callers, caller);
-        text_printf(&finding->story, "\n%s %s %s%s", describe_ranks(arena, like), agree(like, "calls", "call"),
-                    describe_op(graph, caller->party->rank, caller->op), side ? "." : ", but");
+        text_printf(&finding->explanation, "\n%s %s %s%s", describe_ranks(arena, like), agree(like, "calls", "call"),
+                    describe_op(graph, caller->participant->rank, caller->op), side ? "." : ", but");
     }
     tell_other_calls(finding, graph, callers, odd, usual);
     tell_risk(finding, graph, match, odd->op->call, usual->op->call);
 
-    bool swapped = same_call(match, odd->op, party_call(graph, match, usual->party, 1)) &&
-                   same_call(match, usual->op, party_call(graph, match, odd->party, 1));
+    bool swapped = same_call(match, odd->op, participant_call(graph, match, usual->participant, 1)) &&
+                   same_call(match, usual->op, participant_call(graph, match, odd->participant, 1));
     if (is_creation(graph, match))
         text_printf(&finding->fix, "create every group on every rank, member or not, in one order");
     else if (swapped && (odd->op->side_thread || usual->op->side_thread))
@@ -230,10 +234,10 @@ static bool has_precedent(const struct wait_graph *graph, const struct match *ma
     const int32_vec *siblings = graph->siblings[match->key.group];
     for (int32_t i = 0; i < MIN(siblings->count, SIBLINGS_COMPARED); i++) {
         int32_t sibling = siblings->items[i], last = graph->job->groups.items[sibling].ranks.count - 1;
-        struct party ends[] = {party_in_sibling(graph, caller->party, sibling, 0),
-                               party_in_sibling(graph, caller->party, sibling, last)};
-        if (sibling != match->key.group && same_call(match, caller->op, party_call(graph, match, &ends[0], 0)) &&
-            same_call(match, caller->op, party_call(graph, match, &ends[1], 0)))
+        struct participant ends[] = {participant_in_sibling(graph, caller->participant, sibling, 0),
+                                     participant_in_sibling(graph, caller->participant, sibling, last)};
+        if (sibling != match->key.group && same_call(match, caller->op, participant_call(graph, match, &ends[0], 0)) &&
+            same_call(match, caller->op, participant_call(graph, match, &ends[1], 0)))
             return true;
     }
     return false;
@@ -247,8 +251,8 @@ static const struct caller *break_tie(const struct wait_graph *graph, const stru
     if (difference(one, middle - 1) != DIFFERS_NOT || difference(middle, other) != DIFFERS_NOT)
         return NULL;
     if (match->key.kind == MATCH_MESSAGE) {
-        int32_t shared_end = disputes_shared_end(&graph->disputes, one->party->rank, other->party->rank);
-        return shared_end < 0 ? NULL : shared_end == one->party->rank ? other : one;
+        int32_t shared_end = disputes_shared_end(&graph->disputes, one->participant->rank, other->participant->rank);
+        return shared_end < 0 ? NULL : shared_end == one->participant->rank ? other : one;
     }
     bool for_one = has_precedent(graph, match, one);
     return for_one == has_precedent(graph, match, other) ? NULL : for_one ? one : other;
@@ -273,16 +277,16 @@ static void find_mismatch(struct findings *findings, const struct wait_graph *gr
             if (differs && !odd)
                 odd = caller;
             if (differs || tied)
-                VEC_PUSH(graph->arena, &ranks, caller->party->rank);
+                VEC_PUSH(graph->arena, &ranks, caller->participant->rank);
         }
         if (!odd)
             continue;
         struct finding *finding = blame(findings, graph, match, &callers, odd, usual, ranks);
         if (right)
-            text_printf(&finding->story,
+            text_printf(&finding->explanation,
                         match->key.kind == MATCH_MESSAGE ? "\nRank %d is at odds with other peers too."
                                                          : "\nNo like group makes the call as rank %d does.",
-                        odd->party->rank);
+                        odd->participant->rank);
         if (tied)
             return;
     }

@@ -3,7 +3,7 @@
 /* One rank's call in a match, or in its counterpart on a sibling group. */
 struct place {
     const struct match *match;
-    struct party party;
+    struct participant participant;
 };
 
 /* The group among those siblings that the rank is in, and which member it is; null if there is none. */
@@ -15,22 +15,22 @@ static const struct membership *sibling_of(const struct wait_graph *graph, int32
     return NULL;
 }
 
-/* Null if the rank is none of the match's parties. */
-static const struct party *party_of(const struct wait_graph *graph, const struct match *match, int32_t rank)
+/* Null if the rank is none of the match's participants. */
+static const struct participant *participant_of(const struct wait_graph *graph, const struct match *match, int32_t rank)
 {
-    const struct party *parties = match->parties.items;
+    const struct participant *participants = match->participants.items;
     if (match->key.from >= 0)
-        return parties[0].rank == rank ? &parties[0] : parties[1].rank == rank ? &parties[1] : NULL;
+        return participants[0].rank == rank ? &participants[0] : participants[1].rank == rank ? &participants[1] : NULL;
     const struct membership *own = sibling_of(graph, rank, match->key.group);
-    return own && own->group == match->key.group ? &parties[own->member] : NULL;
+    return own && own->group == match->key.group ? &participants[own->member] : NULL;
 }
 
 /* With `closely`, no other call on the second's channel may come between the two. */
 static bool precedes(const struct wait_graph *graph, const struct place *first, const struct place *second,
                      bool closely)
 {
-    int64_t before = census_before(graph->census, first->party.rank, first->party.channel, first->match->key.sequence,
-                                   second->party.channel);
+    int64_t before = calls_before(graph->counts, first->participant.rank, first->participant.channel,
+                                  first->match->key.sequence, second->participant.channel);
     return closely ? before == second->match->key.sequence : before >= 0 && before <= second->match->key.sequence;
 }
 
@@ -48,11 +48,11 @@ static int32_t like_vote(const struct wait_graph *graph, const struct place pair
     for (int32_t i = 0; i < 2; i++) {
         const struct match *match = pair[i].match;
         const struct membership *in = sibling_of(graph, rank, match->key.group);
-        if (!in || (match->key.from >= 0 && in->member != party_member(graph, &pair[i].party)))
+        if (!in || (match->key.from >= 0 && in->member != participant_member(graph, &pair[i].participant)))
             return 0;
-        own[i] = (struct place){match, party_in_sibling(graph, &pair[i].party, in->group, in->member)};
-        const struct op *op = party_call(graph, match, &own[i].party, 0);
-        if (own[i].party.total != pair[i].party.total ||
+        own[i] = (struct place){match, participant_in_sibling(graph, &pair[i].participant, in->group, in->member)};
+        const struct op *op = participant_call(graph, match, &own[i].participant, 0);
+        if (own[i].participant.total != pair[i].participant.total ||
             (op && (op->call->op != match->op->call->op || op->call->bytes != match->op->call->bytes)))
             return 0;
     }
@@ -68,7 +68,7 @@ static void count_vote(struct votes *votes, int32_t vote)
 static void poll_siblings(const struct wait_graph *graph, const struct place pair[2], struct votes *votes)
 {
     const struct place *narrow = &pair[pair[1].match->key.from >= 0];
-    int32_t member = party_member(graph, &narrow->party);
+    int32_t member = participant_member(graph, &narrow->participant);
     VEC_EACH(sibling, graph->siblings[narrow->match->key.group]) {
         const int32_vec *ranks = &graph->job->groups.items[*sibling].ranks;
         if (narrow->match->key.from < 0)
@@ -79,18 +79,18 @@ static void poll_siblings(const struct wait_graph *graph, const struct place pai
     }
 }
 
-/* The parties to both matches have a vote however unlike their programs are. */
-static void poll_parties(const struct wait_graph *graph, const struct place pair[2], struct votes *votes)
+/* The participants in both matches have a vote however unlike their programs are. */
+static void poll_participants(const struct wait_graph *graph, const struct place pair[2], struct votes *votes)
 {
-    const struct match *smaller = pair[pair[1].match->parties.count < pair[0].match->parties.count].match;
-    VEC_EACH(party, &smaller->parties) {
-        const struct party *first = party_of(graph, pair[0].match, party->rank);
-        const struct party *second = party_of(graph, pair[1].match, party->rank);
+    const struct match *smaller = pair[pair[1].match->participants.count < pair[0].match->participants.count].match;
+    VEC_EACH(participant, &smaller->participants) {
+        const struct participant *first = participant_of(graph, pair[0].match, participant->rank);
+        const struct participant *second = participant_of(graph, pair[1].match, participant->rank);
         if (!first || !second)
             continue;
         int32_t own = vote(graph, (struct place[]){{pair[0].match, *first}, {pair[1].match, *second}}, false);
         votes->opposed |= own < 0;
-        if (!like_vote(graph, pair, party->rank))
+        if (!like_vote(graph, pair, participant->rank))
             count_vote(votes, own);
     }
 }
@@ -99,7 +99,7 @@ static void poll_parties(const struct wait_graph *graph, const struct place pair
 static uint64_t hash_place(const struct wait_graph *graph, uint64_t hash, const struct place *place)
 {
     const struct match *match = place->match;
-    const struct channel *channel = &place->party.channel;
+    const struct channel *channel = &place->participant.channel;
     const int64_t traits[] = {graph->siblings[match->key.group]->items[0],
                               match->key.sequence,
                               match->key.from,
@@ -109,7 +109,7 @@ static uint64_t hash_place(const struct wait_graph *graph, uint64_t hash, const 
                               channel->single,
                               match->op->call->op,
                               match->op->call->bytes,
-                              place->party.total};
+                              place->participant.total};
     for (size_t i = 0; i < COUNT_OF(traits); i++)
         hash = hash_mix(hash, (uint64_t)traits[i]);
     return hash;
@@ -117,8 +117,8 @@ static uint64_t hash_place(const struct wait_graph *graph, uint64_t hash, const 
 
 struct votes order_poll(const struct wait_graph *graph, const struct order *order, struct map *polls)
 {
-    const struct party *first = party_of(graph, order->first, order->rank);
-    const struct party *second = party_of(graph, order->second, order->rank);
+    const struct participant *first = participant_of(graph, order->first, order->rank);
+    const struct participant *second = participant_of(graph, order->second, order->rank);
     ASSERT(first && second);
     const struct place pair[] = {{order->first, *first}, {order->second, *second}};
     uint64_t like_key = hash_place(graph, hash_place(graph, 0, &pair[0]), &pair[1]);
@@ -130,7 +130,7 @@ struct votes order_poll(const struct wait_graph *graph, const struct order *orde
     }
     if (!own) {
         own = *map_slot(graph->arena, polls, own_key) = arena_copy(graph->arena, like, 1, sizeof *like);
-        poll_parties(graph, pair, own);
+        poll_participants(graph, pair, own);
     }
     return *own;
 }

@@ -12,7 +12,7 @@ struct order {
 
 struct votes {
     int32_t alike, against; /* `alike` includes the rank itself */
-    bool opposed;           /* some party to both of these very matches has the other order */
+    bool opposed;           /* some participant in both of these very matches has the other order */
 };
 
 /* `polls` starts empty, and keeps the counts that several ranks share. */

@@ -39,7 +39,7 @@ struct trace {
     int32_vec busy, impaired; /* ranks: those at work; those passed on the way that are slowed or were stalled */
     int32_t longest;          /* of the busy ranks */
     struct busy_span longest_span;
-    const struct match *transfer; /* one that all its parties have started */
+    const struct match *transfer; /* one that all its participants have started */
 };
 
 static void visit(struct tracer *tracer, struct trace *trace, int32_t node)
@@ -71,19 +71,20 @@ static void follow_match(struct tracer *tracer, struct trace *trace, const struc
 {
     const struct match *later = tracer->all ? NULL : wait_graph_match(tracer->evidence->resumed, &match->key);
     bool moving = !match->disagrees;
-    for (int32_t i = 0; i < match->parties.count; i++) {
-        const struct party *party = &match->parties.items[i];
-        moving &= party->presence >= PARTY_IN;
-        if (party->presence == PARTY_ABSENT && (!later || later->parties.items[i].presence >= PARTY_IN))
-            visit(tracer, trace, party->node);
+    for (int32_t i = 0; i < match->participants.count; i++) {
+        const struct participant *participant = &match->participants.items[i];
+        moving &= participant->presence >= PRESENCE_IN;
+        if (participant->presence == PRESENCE_ABSENT &&
+            (!later || later->participants.items[i].presence >= PRESENCE_IN))
+            visit(tracer, trace, participant->node);
     }
     if (!moving)
         return;
     if (!later && !trace->transfer)
         trace->transfer = match;
-    VEC_EACH(party, &match->parties)
-        if (party->joined_ps > trace->call->issued_ps)
-            note_if_impaired(tracer, trace, party->rank);
+    VEC_EACH(participant, &match->participants)
+        if (participant->joined_ps > trace->call->issued_ps)
+            note_if_impaired(tracer, trace, participant->rank);
 }
 
 static void follow_rank(struct tracer *tracer, struct trace *trace, const struct wait_node *node)
@@ -114,7 +115,7 @@ static struct finding *blame(const struct tracer *tracer, const struct trace *tr
     const struct pending_op *call = trace->call;
     struct finding *finding = finding_add(tracer->findings, CAUSE_SLOW_RANK, ranks, call->group, call->issued_ps);
     bool sticks = tracer->evidence->resumed->state->stop == STOP_STUCK;
-    text_printf(&finding->story, "%s: %s held up %s, which rank %d issued on group %s at %s.\n",
+    text_printf(&finding->explanation, "%s: %s held up %s, which rank %d issued on group %s at %s.\n",
                 sticks ? "Late, but not stuck" : "This is no deadlock", describe_ranks(graph->arena, finding->ranks),
                 describe_op(graph, trace->caller, call->op), trace->caller, graph->job->groups.items[call->group].name,
                 describe_time(call->issued_ps).text);
@@ -126,11 +127,11 @@ static void tell_impairment(struct finding *finding, const struct tracer *tracer
     double speed = tracer->graph->state->ranks[rank].speed;
     struct busy_span stall = tracer->stalls[rank];
     if (speed < 1)
-        text_printf(&finding->story, "; its chip runs at %.3g%% of its speed", speed * 100);
+        text_printf(&finding->explanation, "; its chip runs at %.3g%% of its speed", speed * 100);
     if (stall.until_ps && stall.until_ps != TIME_NEVER)
-        text_printf(&finding->story, "; the stall lasts from %s to %s", describe_time(stall.from_ps).text,
+        text_printf(&finding->explanation, "; the stall lasts from %s to %s", describe_time(stall.from_ps).text,
                     describe_time(stall.until_ps).text);
-    text_printf(&finding->story, ".");
+    text_printf(&finding->explanation, ".");
 }
 
 static const char *group_name(const struct tracer *tracer, const struct pending_op *call)
@@ -183,7 +184,7 @@ static struct finding *blame_ranks(const struct tracer *tracer, const struct tra
                                    int32_t example)
 {
     struct finding *finding = blame(tracer, trace, ranks);
-    text_printf(&finding->story, "Rank %d %s", example, describe_activity(tracer->graph, example));
+    text_printf(&finding->explanation, "Rank %d %s", example, describe_activity(tracer->graph, example));
     tell_impairment(finding, tracer, example);
     text_printf(&finding->fix, "shorten that delay, or raise the timeout of group %s", group_name(tracer, trace->call));
     int64_t end_ps = ranks.items == trace->busy.items ? delay_end(tracer, trace) : TIME_NEVER;
@@ -194,15 +195,16 @@ static struct finding *blame_ranks(const struct tracer *tracer, const struct tra
     return finding;
 }
 
-/* The parties at the ends of links that were slow or down during the transfer. */
+/* The participants at the ends of links that were slow or down during the transfer. */
 static bool blame_links(const struct tracer *tracer, const struct trace *trace)
 {
     const struct evidence *evidence = tracer->evidence;
     const struct fabric *fabric = evidence->system->fabric;
     struct arena *arena = tracer->graph->arena;
-    struct map parties = {0};
-    VEC_EACH(party, &trace->transfer->parties)
-        *map_slot(arena, &parties, (uint64_t)tracer->graph->job->ranks.items[party->rank].chip) = party;
+    struct map participants = {0};
+    VEC_EACH(participant, &trace->transfer->participants)
+        *map_slot(arena, &participants, (uint64_t)tracer->graph->job->ranks.items[participant->rank].chip) =
+            participant;
 
     const struct disturbance *worst = NULL;
     int32_vec ranks = {0};
@@ -213,9 +215,9 @@ static bool blame_links(const struct tracer *tracer, const struct trace *trace)
             continue;
         const struct fabric_link *link = &fabric->links.items[fault->target];
         for (int32_t end = 0; end < 2; end++) {
-            const struct party *party = map_get(&parties, (uint64_t)(end ? link->to : link->from));
-            if (party) {
-                VEC_PUSH(arena, &ranks, party->rank);
+            const struct participant *participant = map_get(&participants, (uint64_t)(end ? link->to : link->from));
+            if (participant) {
+                VEC_PUSH(arena, &ranks, participant->rank);
                 worst = worst && worst->factor <= fault->factor ? worst : fault;
             }
         }
@@ -225,7 +227,7 @@ static bool blame_links(const struct tracer *tracer, const struct trace *trace)
     const struct fabric_link *link = &fabric->links.items[worst->target];
     struct finding *finding = blame(tracer, trace, ranks);
     finding->cause = worst->factor > 0 ? CAUSE_SLOW_RANK : CAUSE_LINK_DOWN;
-    text_printf(&finding->story,
+    text_printf(&finding->explanation,
                 "Every rank had arrived, but from %s the link between %s and %s kept only %.3g%% of its bandwidth.",
                 describe_time(worst->from_ps).text, fabric_node_name(fabric, link->from).text,
                 fabric_node_name(fabric, link->to).text, worst->factor * 100);
@@ -256,7 +258,7 @@ static void blame_timeout(struct tracer *tracer, const struct trace *trace, int3
         return;
     struct finding *finding = *too_short(tracer, trace) =
         finding_add(tracer->findings, CAUSE_SLOW_RANK, ranks, trace->call->group, trace->call->issued_ps);
-    text_printf(&finding->story, "No rank came late to the %s, but its data was still moving at the deadline.",
+    text_printf(&finding->explanation, "No rank came late to the %s, but its data was still moving at the deadline.",
                 describe_op(tracer->graph, trace->caller, trace->call->op));
     text_printf(&finding->fix, "raise the timeout of group %s: it is too short for this transfer",
                 group_name(tracer, trace->call));
@@ -284,9 +286,9 @@ static bool blame_earlier_work(const struct tracer *tracer, const struct trace *
         return false;
     int32_t example = ranks.items[0];
     struct finding *finding = blame(tracer, trace, ranks);
-    text_printf(&finding->story, "Rank %d computed for %s longer than %s, which came last only for having waited.",
-                example, describe_time(results[example]->compute_ps - usual_ps).text,
-                describe_ranks(graph->arena, suspects));
+    text_printf(&finding->explanation,
+                "Rank %d computed for %s longer than %s, which came last only for having waited.", example,
+                describe_time(results[example]->compute_ps - usual_ps).text, describe_ranks(graph->arena, suspects));
     text_printf(&finding->fix, "shorten that delay, or raise the timeout of group %s", group_name(tracer, trace->call));
     return true;
 }
@@ -295,9 +297,9 @@ static void blame_transfer(struct tracer *tracer, const struct trace *trace, int
 {
     const struct wait_graph *graph = tracer->graph;
     int64_t last_ps = 0, last_issue_ps = 0;
-    VEC_EACH(party, &trace->transfer->parties) {
-        last_ps = MAX(last_ps, party->joined_ps);
-        last_issue_ps = MAX(last_issue_ps, party->issued_ps);
+    VEC_EACH(participant, &trace->transfer->participants) {
+        last_ps = MAX(last_ps, participant->joined_ps);
+        last_issue_ps = MAX(last_issue_ps, participant->issued_ps);
     }
     /* A call that all issued in good time may have spent most of that time behind earlier transfers. */
     bool mostly_moving = trace->deadline_ps - (trace->impaired.count ? last_ps : last_issue_ps) >= half_wait_ps;
@@ -308,9 +310,9 @@ static void blame_transfer(struct tracer *tracer, const struct trace *trace, int
         return;
     }
     int32_vec last = {0};
-    VEC_EACH(party, &trace->transfer->parties)
-        if (party->presence == PARTY_IN && party->joined_ps == last_ps)
-            VEC_PUSH(graph->arena, &last, party->rank);
+    VEC_EACH(participant, &trace->transfer->participants)
+        if (participant->presence == PRESENCE_IN && participant->joined_ps == last_ps)
+            VEC_PUSH(graph->arena, &last, participant->rank);
     if (last_ps <= trace->transfer->since_ps && mostly_moving) {
         blame_timeout(tracer, trace, last);
         return;
@@ -320,7 +322,7 @@ static void blame_transfer(struct tracer *tracer, const struct trace *trace, int
     struct finding *finding = blame(tracer, trace, last);
     if (mostly_moving)
         *too_short(tracer, trace) = finding;
-    text_printf(&finding->story, "The last rank came to %s at %s, and the data was still moving at the deadline.",
+    text_printf(&finding->explanation, "The last rank came to %s at %s, and the data was still moving at the deadline.",
                 describe_match(graph, trace->transfer), describe_time(last_ps).text);
     text_printf(&finding->fix,
                 mostly_moving ? "raise the timeout of group %s: it is too short for this transfer"

@@ -126,7 +126,7 @@ static struct finding *blame(struct findings *findings, const struct wait_graph 
     VEC_EACH(rank, &wrong->ranks)
         VEC_PUSH(findings->arena, &ranks, *rank);
     struct finding *finding = finding_add(findings, cause, ranks, wrong->group, wrong->time_ps);
-    text_printf(&finding->story, "After %s on rank %d, element %s of the %s is %g and should be %g; %s differ.",
+    text_printf(&finding->explanation, "After %s on rank %d, element %s of the %s is %g and should be %g; %s differ.",
                 describe_op(graph, wrong->rank, wrong->op), wrong->rank, format_count(wrong->value.index).text,
                 wrong->value.input_changed ? "input" : "result", wrong->value.got, wrong->value.expected,
                 format_count(wrong->value.wrong_count).text);
@@ -137,7 +137,7 @@ void find_wrong_results(struct findings *findings, const struct wait_graph *grap
 {
     if (verifier->unscaled.count) {
         struct finding *finding = blame(findings, graph, CAUSE_DROPPED_SCALE, &verifier->unscaled);
-        text_printf(&finding->story,
+        text_printf(&finding->explanation,
                     "\nIn a group of one rank the library copies the input, and drops the factor %g. No call fails.",
                     verifier->unscaled.op->call->factor);
         text_printf(&finding->fix,

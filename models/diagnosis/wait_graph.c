@@ -56,19 +56,20 @@ static int32_t slot_in(const struct rank *rank, int32_t group)
     return low;
 }
 
-static void add_party(struct wait_graph *graph, struct match *match, int32_t member, enum channel_kind kind,
-                      int32_t peer)
+static void add_participant(struct wait_graph *graph, struct match *match, int32_t member, enum channel_kind kind,
+                            int32_t peer)
 {
     int32_t rank = graph->job->groups.items[match->key.group].ranks.items[member];
     const struct rank *runner = &graph->job->ranks.items[rank];
-    struct party party = {rank, {kind, match->key.single, slot_in(runner, match->key.group), peer}, .node = rank};
-    party.total = census_total(graph->census, rank, party.channel);
+    struct participant participant = {
+        rank, {kind, match->key.single, slot_in(runner, match->key.group), peer}, .node = rank};
+    participant.total = calls_in_all(graph->counts, rank, participant.channel);
     int64_t issued =
-        party.total - census_remaining(graph->census, rank, &graph->state->ranks[rank].rest, party.channel);
-    party.presence = party.total <= match->key.sequence ? PARTY_NEVER
-                     : issued <= match->key.sequence    ? PARTY_ABSENT
-                                                        : PARTY_DONE;
-    VEC_PUSH(graph->arena, &match->parties, party);
+        participant.total - calls_remaining(graph->counts, rank, &graph->state->ranks[rank].rest, participant.channel);
+    participant.presence = participant.total <= match->key.sequence ? PRESENCE_NEVER
+                           : issued <= match->key.sequence          ? PRESENCE_ABSENT
+                                                                    : PRESENCE_DONE;
+    VEC_PUSH(graph->arena, &match->participants, participant);
 }
 
 static struct match *add_match(struct wait_graph *graph, const struct match_key *key)
@@ -82,16 +83,16 @@ static struct match *add_match(struct wait_graph *graph, const struct match_key 
 
     bool creation = key->kind == MATCH_COMMUNICATOR;
     if (key->from >= 0) {
-        add_party(graph, match, key->from, creation ? CHANNEL_COMMUNICATOR : CHANNEL_SEND, key->to);
-        add_party(graph, match, key->to, creation ? CHANNEL_COMMUNICATOR : CHANNEL_RECV, key->from);
+        add_participant(graph, match, key->from, creation ? CHANNEL_COMMUNICATOR : CHANNEL_SEND, key->to);
+        add_participant(graph, match, key->to, creation ? CHANNEL_COMMUNICATOR : CHANNEL_RECV, key->from);
         return match;
     }
     for (int32_t member = 0; member < graph->job->groups.items[key->group].ranks.count; member++)
-        add_party(graph, match, member, creation ? CHANNEL_COMMUNICATOR : CHANNEL_COLLECTIVE, 0);
+        add_participant(graph, match, member, creation ? CHANNEL_COMMUNICATOR : CHANNEL_COLLECTIVE, 0);
     return match;
 }
 
-/* The key of a pending call's match, and the rank's place among its parties. */
+/* The key of a pending call's match, and the rank's place among its participants. */
 static struct match_key key_of(const struct wait_graph *graph, int32_t rank, const struct pending_op *pending,
                                int32_t *place)
 {
@@ -101,7 +102,7 @@ static struct match_key key_of(const struct wait_graph *graph, int32_t rank, con
         *place = member;
         return (struct match_key){MATCH_COLLECTIVE, pending->group, -1, -1, false, pending->sequence};
     }
-    bool sends = op->kind == OP_SEND, single = census_channel(graph->census, rank, op, pending->batch).single;
+    bool sends = op->kind == OP_SEND, single = channel_of(graph->counts, rank, op, pending->batch).single;
     *place = !sends;
     return (struct match_key){MATCH_MESSAGE, pending->group,   sends ? member : op->peer, sends ? op->peer : member,
                               single,        pending->sequence};
@@ -113,10 +114,10 @@ static struct match *join(struct wait_graph *graph, int32_t node, const struct m
     struct match *match = wait_graph_match(graph, key);
     if (!match)
         match = add_match(graph, key);
-    match->parties.items[place].presence = PARTY_IN;
-    match->parties.items[place].joined_ps = since_ps;
+    match->participants.items[place].presence = PRESENCE_IN;
+    match->participants.items[place].joined_ps = since_ps;
     const struct pending_op *pending = graph->nodes.items[node].pending;
-    match->parties.items[place].issued_ps = pending ? pending->issued_ps : since_ps;
+    match->participants.items[place].issued_ps = pending ? pending->issued_ps : since_ps;
     if (since_ps < match->since_ps) {
         match->since_ps = since_ps;
         match->rank = graph->nodes.items[node].rank;
@@ -133,7 +134,7 @@ static void join_creation(struct wait_graph *graph, int32_t rank)
     bool batched = cursor_peek(&state->rest)->kind == OP_BATCH;
     struct membership own = graph->job->ranks.items[rank].memberships.items[op->slot];
     struct match_key key = {
-        MATCH_COMMUNICATOR, own.group, -1, -1, census_channel(graph->census, rank, op, batched).single, 0};
+        MATCH_COMMUNICATOR, own.group, -1, -1, channel_of(graph->counts, rank, op, batched).single, 0};
     if (key.single) {
         key.from = MIN(own.member, op->peer);
         key.to = MAX(own.member, op->peer);
@@ -198,7 +199,7 @@ static void add_rank(struct wait_graph *graph, int32_t rank, busy_stream_vec *st
         join_creation(graph, rank);
 }
 
-static void mark_queued_party(struct wait_graph *graph, int32_t node)
+static void mark_queued_participant(struct wait_graph *graph, int32_t node)
 {
     const struct pending_op *pending = graph->nodes.items[node].pending;
     if (!pending || pending->started_ps != TIME_NEVER || pending->group < 0)
@@ -207,18 +208,19 @@ static void mark_queued_party(struct wait_graph *graph, int32_t node)
     struct match_key key = key_of(graph, graph->nodes.items[node].rank, pending, &place);
     struct match *match = wait_graph_match(graph, &key);
     if (match) {
-        match->parties.items[place].presence = PARTY_ABSENT;
-        match->parties.items[place].node = node;
+        match->participants.items[place].presence = PRESENCE_ABSENT;
+        match->participants.items[place].node = node;
     }
 }
 
 static void note_dispute(struct wait_graph *graph, const struct match *match)
 {
-    const struct party *ends = match->parties.items;
+    const struct participant *ends = match->participants.items;
     if (match->key.from < 0 || graph->state->ranks[ends[0].rank].down || graph->state->ranks[ends[1].rank].down ||
         rank_is_suspect(graph->job, ends[0].rank) || rank_is_suspect(graph->job, ends[1].rank))
         return;
-    const struct op *send = party_call(graph, match, &ends[0], 0), *recv = party_call(graph, match, &ends[1], 0);
+    const struct op *send = participant_call(graph, match, &ends[0], 0),
+                    *recv = participant_call(graph, match, &ends[1], 0);
     if (!send || !recv ||
         (match->key.kind == MATCH_MESSAGE &&
          (ends[0].total != ends[1].total || !calls_agree(send->call, recv->call, 2))))
@@ -226,10 +228,10 @@ static void note_dispute(struct wait_graph *graph, const struct match *match)
 }
 
 struct wait_graph *wait_graph_build(struct arena *arena, const struct job *job, struct run_state *state,
-                                    struct census *census)
+                                    struct call_counts *counts)
 {
     struct wait_graph *graph = NEW(arena, struct wait_graph);
-    *graph = (struct wait_graph){.arena = arena, .job = job, .state = state, .census = census, .disputes.arena = arena};
+    *graph = (struct wait_graph){.arena = arena, .job = job, .state = state, .counts = counts, .disputes.arena = arena};
     graph->siblings = siblings_find(arena, job);
     for (int32_t rank = 0; rank < job->ranks.count; rank++)
         add_node(graph, (struct wait_node){.kind = NODE_HOST, .rank = rank});
@@ -237,41 +239,42 @@ struct wait_graph *wait_graph_build(struct arena *arena, const struct job *job, 
     for (int32_t rank = 0; rank < job->ranks.count; rank++)
         add_rank(graph, rank, &streams);
     for (int32_t node = 0; node < graph->nodes.count; node++)
-        mark_queued_party(graph, node);
+        mark_queued_participant(graph, node);
     VEC_EACH(match, &graph->matches) {
         note_dispute(graph, *match);
-        VEC_EACH(party, &(*match)->parties)
-            if (party->presence == PARTY_ABSENT)
-                add_edge(graph, (*match)->node, party->node);
+        VEC_EACH(participant, &(*match)->participants)
+            if (participant->presence == PRESENCE_ABSENT)
+                add_edge(graph, (*match)->node, participant->node);
     }
     return graph;
 }
 
-const struct op *party_call(const struct wait_graph *graph, const struct match *match, const struct party *party,
-                            int64_t ahead)
+const struct op *participant_call(const struct wait_graph *graph, const struct match *match,
+                                  const struct participant *participant, int64_t ahead)
 {
-    return census_call(graph->census, party->rank, party->channel, match->key.sequence + ahead);
+    return nth_call(graph->counts, participant->rank, participant->channel, match->key.sequence + ahead);
 }
 
-struct party party_in_sibling(const struct wait_graph *graph, const struct party *party, int32_t group, int32_t member)
+struct participant participant_in_sibling(const struct wait_graph *graph, const struct participant *participant,
+                                          int32_t group, int32_t member)
 {
-    struct party other = {graph->job->groups.items[group].ranks.items[member], .channel = party->channel};
+    struct participant other = {graph->job->groups.items[group].ranks.items[member], .channel = participant->channel};
     other.channel.slot = slot_in(&graph->job->ranks.items[other.rank], group);
-    other.total = census_total(graph->census, other.rank, other.channel);
+    other.total = calls_in_all(graph->counts, other.rank, other.channel);
     return other;
 }
 
-int32_t party_member(const struct wait_graph *graph, const struct party *party)
+int32_t participant_member(const struct wait_graph *graph, const struct participant *participant)
 {
-    return graph->job->ranks.items[party->rank].memberships.items[party->channel.slot].member;
+    return graph->job->ranks.items[participant->rank].memberships.items[participant->channel.slot].member;
 }
 
 int32_vec match_ranks(struct arena *arena, const struct match *match, enum presence first, enum presence last)
 {
     int32_vec ranks = {0};
-    VEC_EACH(party, &match->parties)
-        if (party->presence >= first && party->presence <= last)
-            VEC_PUSH(arena, &ranks, party->rank);
+    VEC_EACH(participant, &match->participants)
+        if (participant->presence >= first && participant->presence <= last)
+            VEC_PUSH(arena, &ranks, participant->rank);
     return ranks;
 }
 

@@ -3,24 +3,24 @@
  *     a host       for the operation that it is blocked in, or the communicator that it is creating
  *     an operation for its stream while it is queued; then a call for its match, and a wait for other streams
  *     a stream     for the operations at its head
- *     a match      for each party that has yet to start it: for its queued call, or else its host
+ *     a match      for each participant that has yet to start it: for its queued call, or else its host
  *
  * The graph's size is that of the pending operations and of the groups that they are on. */
 #pragma once
 
-#include "models/diagnosis/census.h"
+#include "models/diagnosis/call_counts.h"
 #include "models/diagnosis/disputes.h"
 #include "models/runtime/state.h"
 
 enum presence {
-    PARTY_NEVER,  /* its program has no such call */
-    PARTY_ABSENT, /* it has the call, but has not started it */
-    PARTY_IN,
-    PARTY_DONE,
+    PRESENCE_NEVER,  /* its program has no such call */
+    PRESENCE_ABSENT, /* it has the call, but has not started it */
+    PRESENCE_IN,
+    PRESENCE_DONE,
 };
 
 /* A rank that a match needs. */
-struct party {
+struct participant {
     int32_t rank;
     struct channel channel;
     enum presence presence;
@@ -43,9 +43,9 @@ struct match_key {
 struct match {
     struct match_key key;
     int32_t node;
-    VEC(struct party) parties; /* by member; or the sender and then the receiver */
-    int32_t rank;              /* the first party to start... */
-    const struct op *op;       /* ...and its call */
+    VEC(struct participant) participants; /* by member; or the sender and then the receiver */
+    int32_t rank;                         /* the first participant in start... */
+    const struct op *op;                  /* ...and its call */
     int64_t since_ps;
     bool disagrees;
     bool explained; /* a finding says why it waits, so it is on no cycle */
@@ -66,7 +66,7 @@ struct wait_graph {
     struct arena *arena;
     const struct job *job;
     struct run_state *state;
-    struct census *census;
+    struct call_counts *counts;
     const int32_vec **siblings;  /* by group */
     VEC(struct wait_node) nodes; /* node r is the host of rank r */
     VEC(struct match *) matches;
@@ -76,23 +76,24 @@ struct wait_graph {
 };
 
 struct wait_graph *wait_graph_build(struct arena *arena, const struct job *job, struct run_state *state,
-                                    struct census *census);
+                                    struct call_counts *counts);
 
-/* Null if no party is in that match. */
+/* Null if no participant is in that match. */
 struct match *wait_graph_match(const struct wait_graph *graph, const struct match_key *key);
 
-/* The party's call that belongs to the match `ahead` calls later; null if it has none. */
-const struct op *party_call(const struct wait_graph *graph, const struct match *match, const struct party *party,
-                            int64_t ahead);
+/* The participant's call that belongs to the match `ahead` calls later; null if it has none. */
+const struct op *participant_call(const struct wait_graph *graph, const struct match *match,
+                                  const struct participant *participant, int64_t ahead);
 
-/* The party of `match` as it would be in a sibling of its group: that member, and its channel and total. */
-struct party party_in_sibling(const struct wait_graph *graph, const struct party *party, int32_t group, int32_t member);
+/* The participant of `match` as it would be in a sibling of its group: that member, and its channel and total. */
+struct participant participant_in_sibling(const struct wait_graph *graph, const struct participant *participant,
+                                          int32_t group, int32_t member);
 
-/* The ranks of the parties whose presence is from `first` to `last`. */
+/* The ranks of the participants whose presence is from `first` to `last`. */
 int32_vec match_ranks(struct arena *arena, const struct match *match, enum presence first, enum presence last);
 
-/* Which of the group's members the party is. */
-int32_t party_member(const struct wait_graph *graph, const struct party *party);
+/* Which of the group's members the participant is. */
+int32_t participant_member(const struct wait_graph *graph, const struct participant *participant);
 
 bool rank_is_suspect(const struct job *job, int32_t rank);
 bool rank_finished(struct rank_state *rank);

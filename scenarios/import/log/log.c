@@ -51,6 +51,9 @@ bool import_log(struct import *import)
         if (!ok)
             return false;
     }
+    if (!facts.has_text)
+        return FAIL(import->error, "%s is empty%s", import->path,
+                    import->paths.count > 1 ? ", as are the other files" : "");
     if (!facts.timed_out && !facts.stated_size && !facts.least_size && !facts.ranks.count)
         IMPORT_WARN(import, "no line names a rank: is this the log of a distributed job, with its standard error?");
     return log_diagnose(import, &facts);

@@ -54,7 +54,7 @@ struct log_facts {
     int32_t stated_size, least_size; /* of the job: as some line says, and as the ranks seen imply */
     struct map processes;            /* those that torchrun ended or saw fail */
     int32_t first_timeout_s, last_line_s, launcher_kill_s;
-    bool timed_out, folded;
+    bool has_text, timed_out, folded;
 
     /* The state of the file that is being read. */
     bool file_timed_out;

@@ -96,6 +96,22 @@ static struct hang measure_hang(const struct log_facts *facts, int32_t rank_coun
     return hang;
 }
 
+/* The counters in a rank's answer to the dump signal may show that it is in the default group's call too. */
+static void add_signalled_waiters(struct log_facts *facts, struct hang *hang)
+{
+    VEC_EACH(each, &facts->ranks) {
+        struct log_rank *rank = *each;
+        if (rank->call || !rank->signalled || !hang->default_sequence || rank->enqueued < hang->default_sequence ||
+            MAX(rank->completed, 0) != hang->default_sequence - 1)
+            continue;
+        rank->call = NEW(facts->pool.arena, struct log_call);
+        *rank->call = (struct log_call){TORCH_OTHER, rank->rank, .sequence = hang->default_sequence,
+                                        .group = dump_intern(&facts->pool, "0")};
+        hang->waiting_count++;
+        hang->silent_count--;
+    }
+}
+
 static enum silence judge_silence(const struct log_facts *facts, const struct hang *hang, const struct log_rank *rank)
 {
     if (rank && rank->death)
@@ -144,23 +160,39 @@ static struct dump *dump_of_call(struct log_facts *facts, const struct log_call 
     return dump;
 }
 
-/* A call of which the log gives only the number is taken to be like its peers'. So are HCCL's, which have no number,
- * while some member is silent: they may be successive calls. */
+/* What the members that name a call say of it. */
+struct reports {
+    const struct log_call *example;
+    bool differ;
+};
+
+static struct reports *reports_of(struct arena *arena, struct map *all, const struct log_call *call)
+{
+    void **slot = map_slot(arena, all, hash_mix(hash_mix(0, (uintptr_t)call->group), (uint64_t)call->sequence));
+    return *slot = *slot ? *slot : NEW(arena, struct reports);
+}
+
+/* A call of which the log gives only the number is taken to be like its peers', if those agree. So are HCCL's, which
+ * have no number, while some member is silent: they may be successive calls. */
 static void add_waiters(struct log_facts *facts, const struct hang *hang, struct dump_job *job)
 {
-    struct map examples = {0};
-    for (int32_t pass = 0; pass < 2; pass++)
-        VEC_EACH(rank, &facts->ranks) {
-            struct log_call *call = (*rank)->call;
-            if (!call)
-                continue;
-            void **example = map_slot(job->arena, &examples,
-                                      hash_mix(hash_mix(0, (uintptr_t)call->group), (uint64_t)call->sequence));
-            *example = *example || call->op == TORCH_OTHER ? *example : call;
-            bool vague = call->op == TORCH_OTHER || (call->is_hccl && hang->silent_count);
-            if (pass)
-                job->dumps[(*rank)->rank] = dump_of_call(facts, call, vague && *example ? *example : call);
-        }
+    struct map all = {0};
+    VEC_EACH(rank, &facts->ranks) {
+        const struct log_call *call = (*rank)->call;
+        struct reports *reports = call && call->op != TORCH_OTHER ? reports_of(job->arena, &all, call) : NULL;
+        if (reports && reports->example)
+            reports->differ |= call->op != reports->example->op || call->elements != reports->example->elements;
+        else if (reports)
+            reports->example = call;
+    }
+    VEC_EACH(rank, &facts->ranks) {
+        const struct log_call *call = (*rank)->call;
+        const struct reports *reports = call ? reports_of(job->arena, &all, call) : NULL;
+        if (!call || (call->op == TORCH_OTHER && reports->differ))
+            continue;
+        bool vague = call->op == TORCH_OTHER || (call->is_hccl && hang->silent_count);
+        job->dumps[(*rank)->rank] = dump_of_call(facts, call, vague && reports->example ? reports->example : call);
+    }
 }
 
 /* Members that disagree are convicted only by more than half of their group. */
@@ -236,6 +268,7 @@ bool log_diagnose(struct import *import, struct log_facts *facts)
     if (!count_ranks(import, facts, &job.rank_count))
         return false;
     struct hang hang = measure_hang(facts, job.rank_count);
+    add_signalled_waiters(facts, &hang);
     int32_vec silent = {0}, silences[SILENCE_COUNT] = {0};
     job.dumps = NEW_ARRAY(arena, struct dump *, job.rank_count);
     for (int32_t rank = 0; rank < job.rank_count; rank++) {

@@ -469,6 +469,7 @@ static char *next_prefix(char *text, int32_t *rank)
 
 void log_read_line(struct log_facts *facts, char *line)
 {
+    facts->has_text |= *line != 0;
     remove_colours(line);
     const char *start = line + strspn(line, " "), *end = start + strspn(start, "0123456789");
     int32_t label = as_rank(end > start && end[0] == ':' && end[1] == ' ' ? number_at(start, -1)

@@ -126,6 +126,11 @@ Test(log, a_silent_rank_is_named_for_what_it_printed)
     say_signal(2, 6, 6);
     say_signal(3, 9, 6);
     ASSERT_VERDICT(imported(), "timeout; missing-call 2");
+
+    say_world_timeouts(0, 0);
+    say_signal(1, 7, 6);
+    say_signal(3, 9, 6);
+    ASSERT_VERDICT(imported(), "timeout; missing-call 2");
 }
 
 Test(log, only_a_majority_of_the_group_convicts_a_rank_that_disagrees)
@@ -138,6 +143,12 @@ Test(log, only_a_majority_of_the_group_convicts_a_rank_that_disagrees)
     say_world_timeouts(0, 1);
     say_timeout(2, WORLD, 2, 7, "ALLREDUCE, NumelIn=9, NumelOut=9");
     expect_suspects("[2]");
+
+    say_world_timeouts(0, 0);
+    say_timeout(1, WORLD, 1, 7, "ALLREDUCE, NumelIn=9, NumelOut=9");
+    say_signal(2, 7, 6);
+    say_signal(3, 7, 6);
+    expect_suspects("[0,1]");
 
     for (int rank = 0; rank < 3; rank++)
         say_timeout(rank, NULL, rank, 7, rank ? "GATHER, NumelIn=8, NumelOut=0" : "GATHER, NumelIn=8, NumelOut=32");
@@ -190,5 +201,6 @@ Test(log, a_healthy_job_and_files_that_are_no_log)
     ASSERT_VERDICT(imported(), "completed");
     ASSERT_CONTAINS(PODSIM("import", "log", test_write("notes.txt", "milk, eggs")).err, "no line names a rank");
     ASSERT_CONTAINS(PODSIM("import", "log", test_write("wide.log", "\xff\xfe-")).err, "UTF-16");
+    cr_assert_eq(PODSIM("import", "log", test_write("empty.log", "")).status, 2);
     cr_assert_eq(PODSIM("import", "log", test_path("absent.log")).status, 2);
 }

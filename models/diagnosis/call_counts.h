@@ -21,7 +21,7 @@ struct channel {
 };
 
 /* Start one as `{.arena = arena, .job = job, .lazy = lazy}`. */
-struct census {
+struct call_counts {
     struct arena *arena;
     const struct job *job;
     bool lazy;
@@ -29,11 +29,12 @@ struct census {
 };
 
 /* Of a collective, send, receive or crash. Crashes share a channel if they have one cause. */
-struct channel census_channel(const struct census *census, int32_t rank, const struct op *op, bool batched);
+struct channel channel_of(const struct call_counts *counts, int32_t rank, const struct op *op, bool batched);
 
-int64_t census_total(struct census *census, int32_t rank, struct channel channel);
-int64_t census_remaining(struct census *census, int32_t rank, const struct cursor *rest, struct channel channel);
+int64_t calls_in_all(struct call_counts *counts, int32_t rank, struct channel channel);
+int64_t calls_remaining(struct call_counts *counts, int32_t rank, const struct cursor *rest, struct channel channel);
 /* From 0; null if there are not that many. */
-const struct op *census_call(struct census *census, int32_t rank, struct channel channel, int64_t index);
+const struct op *nth_call(struct call_counts *counts, int32_t rank, struct channel channel, int64_t index);
 /* How many calls on `other` the rank issues before that one; -1 if there is no such call. */
-int64_t census_before(struct census *census, int32_t rank, struct channel channel, int64_t index, struct channel other);
+int64_t calls_before(struct call_counts *counts, int32_t rank, struct channel channel, int64_t index,
+                     struct channel other);
