@@ -37,6 +37,13 @@ def has_passed(rank: Rank, match: Match) -> bool:
     )
 
 
+def has_left_out(rank: Rank, message: Line) -> bool:
+    """Whether the rank's last call but one has until now always been followed by that send or receive."""
+    past = [(line["op"], line.get("peer"), line.get("name")) for line in rank.lines if "group" in line]
+    followers = {past[index + 1][:2] for index in range(len(past) - 2) if past[index] == past[-2]}
+    return "peer" in message and followers == {(message["op"], message["peer"])} and past[-1][:2] not in followers
+
+
 def comes_later(hub: Hub, ahead: Line, other: Line, rank: int) -> bool:
     """Whether `other` is what this rank's last call has been followed by before, and `ahead` a call of its past."""
     past = [
@@ -67,7 +74,8 @@ def add_next_calls(hub: Hub, match: Match, versions: list[list[int]], programs: 
 
 def add_owed_calls(hub: Hub, programs: list[list[Line]]) -> None:
     settled: set[object] = set()  # channels, and ranks on channels, whose later calls are out of step
-    for (channel, _), match in hub.matches.items():
+    # A wide call comes after the narrow ones that its members wait in; the other order would make up new deadlocks.
+    for (channel, _), match in sorted(hub.matches.items(), key=lambda item: len(item[1].members)):
         by_version = defaultdict(list)
         for place, call in sorted(match.calls.items()):
             by_version[version(call.line)].append(place)
@@ -77,10 +85,11 @@ def add_owed_calls(hub: Hub, programs: list[list[Line]]) -> None:
             rank = hub.ranks[number]
             if place in match.calls or channel in settled or (channel, number) in settled:
                 continue
-            if rank.has_ended or not rank.blocked or has_passed(rank, match):
+            line = counterpart(match, versions[0][0], place)
+            if rank.has_ended or not rank.blocked or has_passed(rank, match) or has_left_out(rank, line):
                 settled.add((channel, number))
             else:
-                programs[number].append(counterpart(match, versions[0][0], place))
+                programs[number].append(line)
         if len(versions) == 2 and channel not in settled and "peer" not in usual and "parent" not in usual:
             add_next_calls(hub, match, versions, programs)
         if len(versions) > 1:
@@ -90,7 +99,10 @@ def add_owed_calls(hub: Hub, programs: list[list[Line]]) -> None:
 def end_programs(hub: Hub, programs: list[list[Line]], notes: list[str]) -> list[int]:
     """Returns the ranks that were still at work, and so may or may not be at fault."""
     if hub.live():
+        made = sum(map(len, programs))
         add_owed_calls(hub, programs)
+        if sum(map(len, programs)) > made:
+            notes.append("Calls marked `not reached` are taken to come next. A rank may have skipped one instead.")
     is_awaited = any(rank.blocked for rank in hub.live()) or any(rank.error for rank in hub.ranks)
     suspects = []
     for rank in hub.ranks:

@@ -17,6 +17,10 @@ tensor = torch.ones(8, device="cuda")
 
 for step in range(4):
     is_due = step == 3 and rank == 2
+    if bug == "lost" and rank > 0:
+        dist.recv(tensor, rank - 1)
+    if bug == "lost" and rank < 3 and (step, rank) != (3, 1):
+        dist.send(tensor, rank + 1)
     if not (is_due and bug == "skip"):
         dist.all_reduce(tensor[:4], group=pair)  # skipped
     dist.all_reduce(tensor, group=pair)

@@ -51,6 +51,9 @@ class Record(unittest.TestCase):
         self.assert_blames(summary, "missing-call", [2])
         self.assertIn(line_of("planted.py", "skipped"), summary["diagnosis"]["explanation"])
 
+    def test_a_lost_send_names_its_two_ends(self) -> None:
+        self.assert_blames(self.record("planted.py", "lost"), "unmatched-p2p", [1, 2])
+
     def test_a_deadlock_that_buffering_hides(self) -> None:
         summary = self.record("planted.py", "send")
         self.assertEqual([diagnosis["ranks"] for diagnosis in summary["diagnoses"]], [[0, 1], [2, 3]])

@@ -3,6 +3,7 @@
 #include "base/ranks.h"
 #include "scenarios/import/hang/hang.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { DEFAULT_TIMEOUT_MS = 600000, TIMEOUT_MS_MAX = 1000000000, VERSIONS_MAX = 64, LARGE_GROUP = 256 };
@@ -189,6 +190,13 @@ static void put_disputed_call(struct writer *writer, const struct dump_call *cal
     }
 }
 
+/* A wide call comes after the narrow ones that its members wait in; the other order would make up new deadlocks. */
+static int by_width(const void *left, const void *right)
+{
+    const struct dump_call *a = *(struct dump_call *const *)left, *b = *(struct dump_call *const *)right;
+    return a->members.count != b->members.count ? a->members.count - b->members.count : a->index - b->index;
+}
+
 /* The sends and receives that are waited in, and one collective of each group: the rest queue behind that. */
 static dump_call_vec choose_calls(struct writer *writer)
 {
@@ -202,6 +210,8 @@ static dump_call_vec choose_calls(struct writer *writer)
         else if (call->disputed && !(*last)->unissued.count)
             *last = call;
     }
+    if (calls.count)
+        qsort(calls.items, (size_t)calls.count, sizeof *calls.items, by_width);
     int32_t *begun = NEW_ARRAY(writer->arena, int32_t, writer->job->rank_count);
     VEC_EACH(call, &calls) {
         VEC_EACH(rank, &(*call)->waiting)

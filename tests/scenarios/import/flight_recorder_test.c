@@ -233,6 +233,14 @@ Test(flight_recorder, a_gloo_rank_that_passes_messages_may_wait_in_one)
     EXPECT("missing-call 3", stage(2, 4, 4), stage(2, 8, 8), stage(2, 8, 8), stage(2, 4, 0));
 }
 
+Test(flight_recorder, a_stage_that_waits_behind_a_lost_send_is_not_named)
+{
+    const char *four = "\"pg_config\": {\"0\": {\"ranks\": \"[0, 1, 2, 3]\"}, \"1\": {\"ranks\": \"[0, 1, 2, 3]\"}},";
+    const char *reducing = DUMP(four, call(0, 1, "nccl:all_reduce", 8));
+    EXPECT("cyclic-wait 1-2", reducing, reducing, DUMP(four, call(1, 1, "nccl:recv 2<-1", 8)),
+           DUMP(four, call(1, 1, "nccl:recv 3<-2", 8)));
+}
+
 Test(flight_recorder, two_threads_that_race_skip_nothing)
 {
     struct test_entry first = retired(call(0, 1, "gloo:all_reduce", 4)), gather = call(0, 2, "gloo:all_gather", 16);
