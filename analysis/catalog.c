@@ -33,7 +33,7 @@ bool catalog_read(struct catalog *catalog, const char *path, struct error *error
     struct store *store = store_open(catalog->arena, path, error);
     if (!store)
         return false;
-    for (sqlite3_stmt *row = store_query(store, RUNS "ORDER BY run_id DESC", 0); store_next(store, row);) {
+    STORE_EACH(row, store, RUNS "ORDER BY run_id DESC", 0) {
         if (!has_detail(store, row, catalog->detail))
             continue;
         const char *key = store_text(store, row, 1);

@@ -5,7 +5,6 @@
 #include "analysis/findings/findings.h"
 #include "base/value_tree.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 bool comparison_is_timed(const struct stored_run runs[2])
@@ -86,8 +85,7 @@ static void put_parts(struct value *list, const struct value *const sides[2], co
             value_put_number(item, "second_s", second_s);
             value_put_number(item, "difference_s", second_s - first_s);
         }
-    if (list->children.count)
-        qsort(list->children.items, (size_t)list->children.count, sizeof *list->children.items, by_size);
+    VEC_SORT(&list->children, by_size);
 }
 
 static void add_parts(struct value *comparison, struct store *const stores[2], const struct stored_run runs[2],

@@ -3,7 +3,6 @@
 #include "analysis/store/run.h"
 #include "base/map.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* The summary as a whole would not do: its warnings name files by the folder that podsim ran in. */
@@ -108,13 +107,13 @@ static bool copy_runs(struct merger *merger)
 static bool write_merged(struct store *output, void *context)
 {
     struct merger merger = {.merge = context, .output = output};
-    for (sqlite3_stmt *row = store_query(output, identities, 0); store_next(output, row);)
+    STORE_EACH(row, output, identities, 0)
         duplicates_of(&merger, row)->kept++;
     for (int32_t index = 0; index < merger.merge->inputs.count; index++)
         if (output->failed || !survey_input(&merger, index))
             return false;
     if (merger.additions.count > 0) {
-        qsort(merger.additions.items, (size_t)merger.additions.count, sizeof(struct addition), compare_additions);
+        VEC_SORT(&merger.additions, compare_additions);
         if (!copy_runs(&merger))
             return false;
     }

@@ -2,8 +2,6 @@
 
 #include "analysis/summary/summary.h"
 
-#include <stdio.h>
-
 static void write_measures(const struct value *map, struct text *out)
 {
     summary_row(out, "links", "%s, of which %s are optical", count_of(map, "links").text,
@@ -56,14 +54,11 @@ static void write_fault_domains(const struct value *list, struct text *out)
     bool sampled = false;
     VEC_EACH(item, &list->children) {
         const struct value *row = *item;
-        struct phrase name;
         const char *component = value_get_text(row, "component", "");
         if (value_get(row, "tier"))
-            snprintf(name.text, sizeof name.text, "t%.0f %s", number_of(row, "tier"), component);
-        else
-            snprintf(name.text, sizeof name.text, "%s", component);
+            component = arena_printf(out->arena, "t%.0f %s", number_of(row, "tier"), component);
         bool exact = number_of(row, "exact") != 0;
-        text_printf(out, "  %-18s %11s %11s %15s %15s%s\n", name.text, count_of(row, "count").text,
+        text_printf(out, "  %-18s %11s %11s %15s %15s%s\n", component, count_of(row, "count").text,
                     count_of(row, "chips_down").text, count_of(row, "chips_degraded").text,
                     format_si(number_of(row, "lost_bytes_per_s"), "B/s").text, exact ? "" : " *");
         sampled |= !exact;

@@ -19,3 +19,5 @@ void error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3
 /* Both are false, for `return FAIL(error, ...)`. */
 #define FAIL(error, ...) (error_set(error, STATUS_BAD_INPUT, __VA_ARGS__), false)
 #define FAIL_WRITE(error, ...) (error_set(error, STATUS_CANNOT_WRITE, __VA_ARGS__), false)
+/* For a function that returns a pointer. */
+#define FAIL_NULL(error, ...) (error_set(error, STATUS_BAD_INPUT, __VA_ARGS__), NULL)

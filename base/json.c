@@ -4,7 +4,6 @@
 #include "base/value_tree.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <yajl/yajl_gen.h>
@@ -12,26 +11,25 @@
 
 struct phrase format_exact(double number)
 {
+    if (number == floor(number) && fabs(number) < 0x1p63)
+        return phrase_printf("%.0f", number == 0 ? 0 : number);
     struct phrase phrase;
-    if (number == floor(number) && fabs(number) < 0x1p63) {
-        snprintf(phrase.text, sizeof phrase.text, "%.0f", number == 0 ? 0 : number);
-        return phrase;
-    }
     for (int digits = 15; digits <= 17; digits++) {
-        snprintf(phrase.text, sizeof phrase.text, "%.*g", digits, number);
+        phrase = phrase_printf("%.*g", digits, number);
         if (strtod(phrase.text, NULL) == number)
             break;
     }
     return phrase;
 }
 
-struct phrase format_exact_value(const struct value *number)
+/* As format_exact, or the value's own spelling if that is a whole number too long for a double. */
+static struct phrase format_exact_value(const struct value *number)
 {
     struct phrase phrase = format_exact(number->number);
     const char *spelling = number->text;
     if (spelling && number->number >= 0x1p53 && *spelling != '0' && !spelling[strspn(spelling, "0123456789")] &&
         strlen(spelling) < sizeof phrase.text && strtod(spelling, NULL) == number->number)
-        snprintf(phrase.text, sizeof phrase.text, "%s", spelling);
+        phrase = phrase_printf("%s", spelling);
     return phrase;
 }
 

@@ -13,8 +13,6 @@ void value_to_json(const struct value *value, bool pretty, struct text *out);
 
 /* The fewest digits that read back as the same finite number; whole numbers in full. */
 struct phrase format_exact(double number);
-/* The same, or the value's own spelling if that is a whole number too long for a double. */
-struct phrase format_exact_value(const struct value *number);
 
 /* Appends `text` as a JSON string, quotes included. */
 void text_append_json(struct text *out, const char *text);

@@ -36,3 +36,9 @@ void **map_slot(struct arena *arena, struct map *map, uint64_t key)
     }
     return &entry->value;
 }
+
+void *map_item(struct arena *arena, struct map *map, uint64_t key, size_t size)
+{
+    void **slot = map_slot(arena, map, key);
+    return *slot = *slot ? *slot : arena_alloc(arena, 1, size);
+}

@@ -20,3 +20,12 @@ void *map_get(const struct map *map, uint64_t key);
 
 /* Where the key's value is kept; a new key's is null. Valid until the next call. */
 void **map_slot(struct arena *arena, struct map *map, uint64_t key) __attribute__((returns_nonnull));
+
+/* The key's value, which for a new key is a zeroed one of that type. */
+#define MAP_ITEM(arena, map, key, type) ((type *)map_item(arena, map, key, sizeof(type)))
+void *map_item(struct arena *arena, struct map *map, uint64_t key, size_t size) __attribute__((returns_nonnull));
+
+static inline uint64_t pair_key(int32_t high, int32_t low)
+{
+    return (uint64_t)(uint32_t)high << 32 | (uint32_t)low;
+}

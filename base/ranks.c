@@ -13,7 +13,7 @@ void ranks_sort(int32_vec *list)
 {
     if (!list->count)
         return;
-    qsort(list->items, (size_t)list->count, sizeof *list->items, compare_ranks);
+    VEC_SORT(list, compare_ranks);
     int32_t kept = 1;
     VEC_EACH(rank, list)
         if (*rank != list->items[kept - 1])
@@ -62,13 +62,9 @@ const char *ranks_phrase(struct arena *arena, const int32_vec *set)
     return arena_printf(arena, "rank%s %s", set->count == 1 ? "" : "s", format_ranges(set->items, set->count).text);
 }
 
-void ranks_put_text(struct value *map, const char *key, const int32_vec *list)
+const char *ranks_in_full(struct arena *arena, const int32_vec *list)
 {
-    if (list->count == 1) {
-        value_put_number(map, key, list->items[0]);
-        return;
-    }
-    struct text text = {.arena = map->arena};
+    struct text text = {.arena = arena};
     for (int32_t first = 0, last; first < list->count; first = last + 1) {
         for (last = first; last + 1 < list->count && list->items[last + 1] == list->items[last] + 1;)
             last++;
@@ -76,7 +72,15 @@ void ranks_put_text(struct value *map, const char *key, const int32_vec *list)
         if (last > first)
             text_printf(&text, "-%d", list->items[last]);
     }
-    value_put_text(map, key, text.data);
+    return text.data;
+}
+
+void ranks_put_text(struct value *map, const char *key, const int32_vec *list)
+{
+    if (list->count == 1)
+        value_put_number(map, key, list->items[0]);
+    else
+        value_put_text(map, key, ranks_in_full(map->arena, list));
 }
 
 void ranks_put_list(struct value *map, const char *key, const int32_vec *list)

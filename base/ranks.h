@@ -14,7 +14,8 @@ int32_vec ranks_common(struct arena *arena, const int32_vec *set, const int32_ve
 
 /* For people: "rank 3", "ranks 0-2,8"; a long set is cut short. */
 const char *ranks_phrase(struct arena *arena, const int32_vec *set);
-/* For a scenario: text such as "0-3,8", whole, in the order of the list. */
+/* For a scenario or another program: text such as "0-3,8", whole, in the order of the list. */
+const char *ranks_in_full(struct arena *arena, const int32_vec *list);
 void ranks_put_text(struct value *map, const char *key, const int32_vec *list);
 /* For a summary: a list of numbers. */
 void ranks_put_list(struct value *map, const char *key, const int32_vec *list);

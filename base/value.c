@@ -83,6 +83,14 @@ void value_put_text(struct value *parent, const char *key, const char *text)
     put_new(parent, key, text ? VALUE_TEXT : VALUE_NULL)->text = copy_text(parent->arena, text);
 }
 
+struct value *value_put_texts(struct value *parent, const char *key, const text_vec *texts)
+{
+    struct value *list = value_put_list(parent, key);
+    VEC_EACH(text, texts)
+        value_put_text(list, NULL, *text);
+    return list;
+}
+
 struct value *value_get(const struct value *map, const char *key)
 {
     struct value **child = find(map, key);

@@ -27,6 +27,7 @@ struct value *value_put_list(struct value *parent, const char *key);
 void value_put_bool(struct value *parent, const char *key, bool truth);
 void value_put_number(struct value *parent, const char *key, double number);
 void value_put_text(struct value *parent, const char *key, const char *text);
+struct value *value_put_texts(struct value *parent, const char *key, const text_vec *texts); /* as a list */
 
 /* Null, or the fallback, if `map` is null, is no map, or has no such child of that kind. */
 struct value *value_get(const struct value *map, const char *key);

@@ -127,7 +127,7 @@ bool arguments_parse(struct invocation *call, int count, char **arguments)
     for (const struct command_option *option = options; option->name; option++) {
         VEC_PUSH(call->arena, &longs,
                  (struct option){option->name, option->value != NULL, NULL, FIRST_OPTION + names.count});
-        VEC_PUSH(call->arena, &names, arena_printf(call->arena, "--%s", option->name));
+        VEC_PRINTF(call->arena, &names, "--%s", option->name);
         text_printf(&letters, "%.1s%s", &option->letter, option->letter && option->value ? ":" : "");
     }
     VEC_PUSH(call->arena, &longs, (struct option){0});

@@ -75,6 +75,14 @@ void print_json(const struct value *value)
     arena_destroy(text.arena);
 }
 
+void print_answer(const struct invocation *call, const struct value *value, const struct text *text)
+{
+    if (call->json)
+        print_json(value);
+    else
+        print_text(text);
+}
+
 void print_warnings(const text_vec *warnings)
 {
     VEC_EACH(warning, warnings)

@@ -77,5 +77,7 @@ struct run_inputs command_run_inputs(const struct scenario *scenario);
 /* To standard output; main reports a failure to write. */
 void print_json(const struct value *value);
 void print_text(const struct text *text);
+/* The one or the other, as --json says. */
+void print_answer(const struct invocation *call, const struct value *value, const struct text *text);
 /* To standard error, as "warning: ...". */
 void print_warnings(const text_vec *warnings);

@@ -1,5 +1,7 @@
 #include "cli/progress.h"
 
+#include "base/os/clock.h"
+
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -10,16 +12,9 @@
 
 static const double QUIET_S = 0.5, REDRAW_S = 0.2;
 
-static double now_s(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 void progress_show(struct progress *progress, double done, const char *format, ...)
 {
-    double now = now_s();
+    double now = clock_wall_s();
     if (progress->started_s == 0)
         progress->started_s = now;
     if (now - progress->started_s < QUIET_S || now - progress->shown_s < REDRAW_S)

@@ -1,7 +1,8 @@
 #include "cli/slurm.h"
-#include "base/os/output.h"
 
 #include "analysis/catalog.h"
+#include "base/os/output.h"
+#include "base/ranks.h"
 #include "cli/child.h"
 #include "cli/progress.h"
 
@@ -193,12 +194,11 @@ static const char *submit(const struct submission *submission, const char *name,
     text_vec words = {0}, options = option_texts(call, "sbatch");
     VEC_PUSH(call->arena, &words, "sbatch");
     VEC_PUSH(call->arena, &words, "--parsable");
-    VEC_PUSH(call->arena, &words, arena_printf(call->arena, "--job-name=podsim-%s", name));
+    VEC_PRINTF(call->arena, &words, "--job-name=podsim-%s", name);
     add_log_option(submission, log, &words);
     VEC_EACH(option, &options)
-        VEC_PUSH(call->arena, &words, arena_printf(call->arena, "--%s", *option));
-    VEC_EACH(option, own)
-        VEC_PUSH(call->arena, &words, *option);
+        VEC_PRINTF(call->arena, &words, "--%s", *option);
+    VEC_EXTEND(call->arena, &words, own);
     VEC_PUSH(call->arena, &words, path);
 
     const char *reply = child_output(call->arena, &words, false, call->error);
@@ -209,20 +209,6 @@ static const char *submit(const struct submission *submission, const char *name,
         error_set(call->error, STATUS_BAD_INPUT, "sbatch gave no job id");
     error_prefix(call->error, "--slurm: %s was not submitted: ", path);
     return NULL;
-}
-
-/* "0-3,8", never cut short. */
-static const char *shard_list(struct arena *arena, const int32_vec *shards)
-{
-    struct text list = {.arena = arena};
-    for (int32_t first = 0, last = 0; first < shards->count; first = ++last) {
-        while (last + 1 < shards->count && shards->items[last + 1] == shards->items[last] + 1)
-            last++;
-        text_printf(&list, "%s%d", first > 0 ? "," : "", shards->items[first]);
-        if (last > first)
-            text_printf(&list, "-%d", shards->items[last]);
-    }
-    return list.data;
 }
 
 static bool remember_jobs(const struct submission *submission)
@@ -241,13 +227,13 @@ static bool submit_jobs(struct submission *submission)
     if (mkdir(submission->folder, 0777) != 0 && errno != EEXIST)
         return FAIL_WRITE(call->error, "cannot make %s: %s", submission->folder, strerror(errno));
     if (submission->unfinished.count > 0) {
-        VEC_PUSH(arena, &for_array, arena_printf(arena, "--array=%s", shard_list(arena, &submission->unfinished)));
+        VEC_PRINTF(arena, &for_array, "--array=%s", ranks_in_full(arena, &submission->unfinished));
         if (option_given(call, "jobs"))
-            VEC_PUSH(arena, &for_array, arena_printf(arena, "--cpus-per-task=%d", submission->sweep->jobs));
+            VEC_PRINTF(arena, &for_array, "--cpus-per-task=%d", submission->sweep->jobs);
         submission->array_job = submit(submission, "shard", shard_script(submission), "shard-%a.log", &for_array);
         if (!submission->array_job || !remember_jobs(submission))
             return false;
-        VEC_PUSH(arena, &for_merge, arena_printf(arena, "--dependency=afterok:%s", submission->array_job));
+        VEC_PRINTF(arena, &for_merge, "--dependency=afterok:%s", submission->array_job);
         VEC_PUSH(arena, &for_merge, "--kill-on-invalid-dep=yes");
     }
     submission->merge_job = submit(submission, "merge", merge_script(submission), "merge.log", &for_merge);
@@ -263,9 +249,7 @@ static void print_as_json(const struct submission *submission)
     value_put_text(slurm, "state", submission->earlier_jobs ? "queued" : "submitted");
     value_put_text(slurm, "folder", submission->folder);
     value_put_number(slurm, "shards", submission->shards);
-    struct value *unfinished = value_put_list(slurm, "unfinished");
-    VEC_EACH(shard, &submission->unfinished)
-        value_put_number(unfinished, NULL, *shard);
+    ranks_put_list(slurm, "unfinished", &submission->unfinished);
     if (submission->array_job)
         value_put_number(slurm, "array_job", strtod(submission->array_job, NULL));
     if (submission->merge_job)

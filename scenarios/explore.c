@@ -169,8 +169,7 @@ bool explore(struct arena *arena, const struct scenario_source *source, const st
         return false;
     found->scenario = explorer.plain;
     found->warnings = explorer.plain.warnings;
-    VEC_EACH(warning, &explorer.trial.warnings)
-        VEC_PUSH(arena, &found->warnings, *warning);
+    VEC_EXTEND(arena, &found->warnings, &explorer.trial.warnings);
     if (explorer.trial.verdict.outcome != OUTCOME_COMPLETED) {
         found->failure = arena_copy(arena, &explorer.trial, 1, sizeof explorer.trial);
         return true;

@@ -70,7 +70,7 @@ static bool add_values(struct arena *arena, struct grid_axis *axis, const char *
         return FAIL(error, "--vary %s: the range %s must go upward, through at most %s values", axis->path, text,
                     format_count(GRID_POINTS_MAX).text);
     for (; first <= last; first++)
-        VEC_PUSH(arena, &axis->values, arena_printf(arena, "%lld", first));
+        VEC_PRINTF(arena, &axis->values, "%lld", first);
     return true;
 }
 
@@ -182,12 +182,11 @@ bool grid_resolve(struct arena *arena, const struct grid *grid, int32_t point, s
     int32_t stride = (int32_t)combinations(grid);
     const struct grid_variant *variant = &grid->variants.items[point / stride];
     struct scenario_changes changes = {.case_name = variant->case_name, .seed = grid->changes.seed};
-    VEC_EACH(set, &grid->changes.sets)
-        VEC_PUSH(arena, &changes.sets, *set);
+    VEC_EXTEND(arena, &changes.sets, &grid->changes.sets);
     VEC_EACH(axis, &grid->axes) {
         stride /= axis->values.count;
         const char *value = axis->values.items[point / stride % axis->values.count];
-        VEC_PUSH(arena, &changes.sets, arena_printf(arena, "%s=%s", axis->path, value));
+        VEC_PRINTF(arena, &changes.sets, "%s=%s", axis->path, value);
     }
     if (scenario_resolve(arena, variant->source, &changes, scenario, error))
         return true;

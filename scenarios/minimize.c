@@ -51,8 +51,7 @@ static bool try_replacing(struct shrinker *shrinker, struct value *parent, int32
     __typeof__(parent->children) before = parent->children, after = {0};
     for (int32_t i = 0; i < before.count; i++) {
         if (i == first && filling)
-            VEC_EACH(child, &filling->children)
-                VEC_PUSH(shrinker->arena, &after, *child);
+            VEC_EXTEND(shrinker->arena, &after, &filling->children);
         if ((i < first || i >= end) && i != also)
             VEC_PUSH(shrinker->arena, &after, before.items[i]);
     }
@@ -148,23 +147,18 @@ static void shrink(struct shrinker *shrinker, struct value *root)
     lower_number(shrinker, workload, "chips", value_get_number(workload, "chips", shrinker->goal->job->ranks.count));
 }
 
-static void make_paths_absolute(struct arena *arena, struct value *root, const char *path, const file_vec *files)
+static void make_paths_absolute(struct arena *arena, struct value *value, const char *path, const file_vec *files)
 {
-    VEC(struct value *) values = {0};
-    VEC_PUSH(arena, &values, root);
-    while (files->count && values.count) {
-        struct value *value = values.items[--values.count];
-        VEC_EACH(child, &value->children)
-            VEC_PUSH(arena, &values, *child);
-        if (value->kind != VALUE_TEXT)
-            continue;
-        const char *named = path_beside(arena, path, value->text);
-        VEC_EACH(file, files) {
-            char *absolute = strcmp((*file)->path, named) == 0 ? realpath(named, NULL) : NULL;
-            if (absolute)
-                value->text = arena_text(arena, absolute);
-            free(absolute);
-        }
+    VEC_EACH(child, &value->children)
+        make_paths_absolute(arena, *child, path, files);
+    if (value->kind != VALUE_TEXT)
+        return;
+    const char *named = path_beside(arena, path, value->text);
+    VEC_EACH(file, files) {
+        char *absolute = strcmp((*file)->path, named) == 0 ? realpath(named, NULL) : NULL;
+        if (absolute)
+            value->text = arena_text(arena, absolute);
+        free(absolute);
     }
 }
 

@@ -44,17 +44,12 @@ static bool read_axis(struct reader *reader, const char *written, struct search 
                 name_advice(reader->arena, axis.path, names));
 }
 
-static bool from_command_line(const struct value *value)
-{
-    return value && value->file && strcmp(value->file, FROM_SET) == 0;
-}
-
 static bool read_knobs(struct reader *reader, const struct value *root, const text_vec *axes, struct planning *planning,
                        struct search *search)
 {
     for (enum knob knob = 0; knob < KNOB_COUNT; knob++) {
         const struct value *at = value_find(root, knob_keys[knob].path);
-        if (from_command_line(at) && !allow(reader, at, knob, search))
+        if (is_from_set(at) && !allow(reader, at, knob, search))
             return false;
     }
     VEC_EACH(axis, axes)
@@ -106,7 +101,7 @@ static bool stand_in(struct reader *reader, struct value *root, struct planning 
         value_put_number(map, "global_batch", 2.0 * ranks);
     }
     const struct value *dp = value_find(root, "workload.parallel.dp");
-    if (from_command_line(dp))
+    if (is_from_set(dp))
         return FAIL_AT(reader, dp, "follows from the other degrees; hold tp, cp or pp instead");
     if (drop(root, "workload.parallel.dp"))
         VEC_PUSH(reader->arena, &planning->removals, "workload.parallel.dp");

@@ -146,9 +146,8 @@ static const struct value *find_case(struct reader *reader, const struct scenari
     VEC_PUSH(reader->arena, &names, NULL);
     if (index < count || (index = name_find(name, names.items)) >= 0)
         return value_get(source->root, "cases")->children.items[index];
-    error_set(reader->error, STATUS_BAD_INPUT, "--case: %s has no case '%.80s'; %s", source->path, name,
-              name_advice(reader->arena, name, names.items));
-    return NULL;
+    return FAIL_NULL(reader->error, "--case: %s has no case '%.80s'; %s", source->path, name,
+                     name_advice(reader->arena, name, names.items));
 }
 
 /* `value` has its path as its key. */
@@ -281,9 +280,7 @@ static struct value *headed_summary(struct arena *arena, const struct scenario *
     VEC_EACH(field, &trial->summary->children)
         value_put(summary, (*field)->key, *field);
     verdict_put(&trial->verdict, ranks_put_list, summary);
-    struct value *warnings = value_put_list(summary, "warnings");
-    VEC_EACH(warning, &scenario->warnings)
-        value_put_text(warnings, NULL, *warning);
+    struct value *warnings = value_put_texts(summary, "warnings", &scenario->warnings);
     VEC_EACH(warning, &trial->warnings)
         value_put_text(warnings, NULL, *warning);
     return summary;

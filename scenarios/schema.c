@@ -213,8 +213,7 @@ static key_vec with_kinds(struct arena *arena, const key_vec *keys, const struct
                           const struct kind *chosen)
 {
     key_vec all = {0};
-    VEC_EACH(key, keys)
-        VEC_PUSH(arena, &all, *key);
+    VEC_EXTEND(arena, &all, keys);
     for (int32_t i = 0; i < all.count; i++) {
         const struct key *key = all.items[i];
         for (const struct kind *const *kind = key->kinds; key->type == KEY_KIND && *kind; kind++)

@@ -4,7 +4,6 @@
 #include "analysis/cooling/readings.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* A count from a nameplate, or 0. No part can have more members than there are sensors left to describe them. */
@@ -47,8 +46,7 @@ bool cooling_findings(sqlite3 *database, int64_t run_id, struct value *findings,
     bool loaded = readings_load(&readings, database, run_id, error);
     if (loaded)
         examine_plant(&readings, &found);
-    if (found.count)
-        qsort(found.items, (size_t)found.count, sizeof *found.items, worst_first);
+    VEC_SORT(&found, worst_first);
     VEC_EACH(item, &found) {
         struct value *finding = value_put_map(findings, NULL);
         value_put_text(finding, "kind", item->kind);

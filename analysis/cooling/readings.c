@@ -3,7 +3,6 @@
 #include "base/format.h"
 
 #include <math.h>
-#include <stdio.h>
 
 /* The error of a chip's thermometer for which the diagnoses' margins are written. */
 #define USUAL_ACCURACY_K 0.25
@@ -26,8 +25,7 @@ bool readings_load(struct readings *readings, sqlite3 *database, int64_t run_id,
     int status;
     while ((status = sqlite3_step(query)) == SQLITE_ROW) {
         const char *name = (const char *)sqlite3_column_text(query, 0);
-        void **slot = map_slot(readings->arena, &readings->by_name, hash_text(0, name ? name : ""));
-        series *values = *slot ? *slot : (*slot = NEW(readings->arena, series));
+        series *values = MAP_ITEM(readings->arena, &readings->by_name, hash_text(0, name ? name : ""), series);
         VEC_PUSH(readings->arena, values,
                  (struct reading){sqlite3_column_double(query, 1), sqlite3_column_double(query, 2)});
     }
@@ -40,9 +38,7 @@ bool readings_load(struct readings *readings, sqlite3 *database, int64_t run_id,
 
 const series *readings_of(const struct readings *readings, const char *part, int32_t number, const char *name)
 {
-    char full[64];
-    snprintf(full, sizeof full, "%s%d.%s", part, number, name);
-    return series_named(readings, full);
+    return series_named(readings, phrase_printf("%s%d.%s", part, number, name).text);
 }
 
 double series_first(const series *values)
@@ -52,14 +48,7 @@ double series_first(const series *values)
 
 double series_at(const series *values, double time_s)
 {
-    int32_t low = 0, high = values->count;
-    while (low < high) {
-        int32_t middle = low + (high - low) / 2;
-        if (values->items[middle].time_s < time_s)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    int32_t low = PARTITION_POINT(at, 0, values->count, values->items[at].time_s < time_s);
     return low < values->count && values->items[low].time_s == time_s ? values->items[low].value : NAN;
 }
 

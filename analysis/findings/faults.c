@@ -112,11 +112,10 @@ void describe_faults(const struct evidence *evidence, struct store *store, int64
 {
     struct map known = {0};
     int32_t unlisted = 0;
-    sqlite3_stmt *row = store_query(store,
-                                    "SELECT kind, target, detail, time_s FROM events WHERE run_id = ?1 AND replica = 0 "
-                                    "ORDER BY time_s, rowid",
-                                    run_id);
-    while (store_next(store, row)) {
+    STORE_EACH(row, store,
+               "SELECT kind, target, detail, time_s FROM events WHERE run_id = ?1 AND replica = 0 "
+               "ORDER BY time_s, rowid",
+               run_id) {
         const char *kind = store_text(store, row, 0), *target = store_text(store, row, 1);
         bool repaired = strcmp(kind, "repaired") == 0;
         kind = repaired ? store_text(store, row, 2) : kind;

@@ -2,7 +2,6 @@
  * is worked out from the fabric's shape. */
 #include "analysis/findings/evidence.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { NAMES_MAX = 12, ALL_PAIRS_MEMBERS_MAX = 128 };
@@ -188,12 +187,10 @@ void add_group_name(struct arena *arena, text_vec *names, const char *name)
 
 const char *put_group_names(struct arena *arena, struct value *parent, const text_vec *names)
 {
-    struct value *list = value_put_list(parent, "groups");
+    value_put_texts(parent, "groups", names);
     struct text text = {.arena = arena};
     text_printf(&text, "%s", names->count > 1 ? "groups" : names->count ? "group" : "no group");
-    VEC_EACH(name, names) {
-        value_put_text(list, NULL, *name);
+    VEC_EACH(name, names)
         text_printf(&text, "%s %s", name == names->items ? "" : ",", *name);
-    }
     return text.data;
 }

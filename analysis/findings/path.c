@@ -37,8 +37,7 @@ static const ending_vec *endings_of(struct tracer *tracer, int32_t rank)
         if (op->end_ps != TIME_NEVER && stored_label(tracer->job, op)->activity != ACTIVITY_WAIT)
             VEC_PUSH(tracer->evidence->arena, endings,
                      (struct ending){op->end_ps, (int32_t)(op - timeline->ops.items)});
-    if (endings->count)
-        qsort(endings->items, (size_t)endings->count, sizeof *endings->items, by_end);
+    VEC_SORT(endings, by_end);
     return endings;
 }
 
@@ -46,14 +45,8 @@ static const ending_vec *endings_of(struct tracer *tracer, int32_t rank)
 static struct ending ending_before(struct tracer *tracer, struct op_place next, int64_t time_ps)
 {
     const ending_vec *endings = endings_of(tracer, next.rank);
-    int32_t low = 0, high = endings->count;
-    while (low < high) {
-        int32_t middle = low + (high - low) / 2;
-        if (by_end(&endings->items[middle], &(struct ending){time_ps, next.index}) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    int32_t low =
+        PARTITION_POINT(at, 0, endings->count, by_end(&endings->items[at], &(struct ending){time_ps, next.index}) < 0);
     while (low > 0 && endings->items[low - 1].index >= next.index)
         low--;
     return low ? endings->items[low - 1] : (struct ending){0, -1};

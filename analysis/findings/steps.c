@@ -3,7 +3,6 @@
 #include "analysis/findings/evidence.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { STEPS_MIN = 3, TRIMMED_MAX = 3 };
 

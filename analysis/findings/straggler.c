@@ -3,7 +3,6 @@
 #include "analysis/findings/evidence.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { NOISE_SAMPLES_MAX = 1 << 16, OWN_FINDINGS_MAX = 4 };
@@ -52,7 +51,7 @@ static overlap_vec list_overlaps(struct arena *arena, const struct stored_job *j
             VEC_PUSH(arena, &overlaps, (struct overlap){op->start_ps, op->end_ps, stored_label(job, op)->slowdown});
     if (!overlaps.count)
         return overlaps;
-    qsort(overlaps.items, (size_t)overlaps.count, sizeof *overlaps.items, by_start);
+    VEC_SORT(&overlaps, by_start);
     struct overlap *last = overlaps.items;
     VEC_EACH(overlap, &overlaps) {
         if (overlap->start_ps <= last->end_ps)
@@ -67,14 +66,7 @@ static overlap_vec list_overlaps(struct arena *arena, const struct stored_job *j
 /* The work that a healthy chip does in the time that this compute took. */
 static double time_given_ps(const overlap_vec *overlaps, const struct stored_op *op)
 {
-    int32_t low = 0, high = overlaps->count;
-    while (low < high) {
-        int32_t middle = low + (high - low) / 2;
-        if (overlaps->items[middle].end_ps <= op->start_ps)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    int32_t low = PARTITION_POINT(at, 0, overlaps->count, overlaps->items[at].end_ps <= op->start_ps);
     double time_ps = (double)(op->end_ps - op->start_ps);
     for (; low < overlaps->count && overlaps->items[low].start_ps < op->end_ps; low++) {
         const struct overlap *overlap = &overlaps->items[low];
@@ -194,7 +186,7 @@ static void report_all(struct evidence *evidence, const char *cause, suspect_vec
 {
     if (!suspects->count)
         return;
-    qsort(suspects->items, (size_t)suspects->count, sizeof *suspects->items, worst_first);
+    VEC_SORT(suspects, worst_first);
     bool grouped = suspects->count > OWN_FINDINGS_MAX || suspects->count == evidence->job.ranks.count;
     int32_t findings = 0;
     for (suspect_vec alike = {0}; suspects->count; alike.count = 0) {

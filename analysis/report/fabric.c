@@ -4,7 +4,6 @@
 #include "models/fabric/kinds/kind.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { SCALE = 10000 /* utilizations are in ten-thousandths */, BUSIEST_SERIES = 12 };
@@ -51,10 +50,9 @@ static int scaled(double share)
 
 static sqlite3_stmt *query_series(const struct report_run *run, const char *columns, const struct series *series)
 {
-    char sql[256];
-    sqlite3_snprintf(sizeof sql, sql,
-                     "SELECT %s FROM usage_rows WHERE id BETWEEN (?1 << 32) + %lld AND (?1 << 32) + %lld", columns,
-                     (long long)series->first_row, (long long)series->last_row);
+    const char *sql =
+        arena_printf(run->arena, "SELECT %s FROM usage_rows WHERE id BETWEEN (?1 << 32) + %lld AND (?1 << 32) + %lld",
+                     columns, (long long)series->first_row, (long long)series->last_row);
     return store_query(run->store, sql, run->run_id);
 }
 
@@ -153,9 +151,9 @@ static void write_cables(struct tier_use *use, int32_t count_max, struct text *o
 {
     text_printf(out, "\"link_count\":%d,\"links\":[", use->cables.count);
     if (use->cables.items && use->cables.count > count_max) {
-        qsort(use->cables.items, (size_t)use->cables.count, sizeof(struct cable), cables_busiest_first);
+        VEC_SORT(&use->cables, cables_busiest_first);
         use->cables.count = count_max;
-        qsort(use->cables.items, (size_t)use->cables.count, sizeof(struct cable), cables_in_order);
+        VEC_SORT(&use->cables, cables_in_order);
     }
     struct cable before = {0};
     VEC_EACH(cable, &use->cables) {
@@ -182,8 +180,7 @@ static void write_windows(const struct tier_use *use, struct text *out)
 static void write_busiest(struct tier_use *use, struct text *out)
 {
     const struct report_run *run = use->run;
-    if (use->series.count)
-        qsort(use->series.items, (size_t)use->series.count, sizeof(void *), series_busiest_first);
+    VEC_SORT(&use->series, series_busiest_first);
     text_printf(out, "\"busiest\":[");
     for (int32_t i = 0; i < MIN(use->series.count, BUSIEST_SERIES) && use->series.items[i]->mean > 0; i++) {
         const struct series *series = use->series.items[i];

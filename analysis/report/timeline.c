@@ -34,14 +34,12 @@ struct label {
 static void load_timelines(struct selection *selection)
 {
     const struct report_run *run = selection->run;
-    sqlite3_stmt *rows = store_query(
-        run->store, "SELECT timeline_id, op_count FROM timelines WHERE run_id = ?1 ORDER BY timeline_id", run->run_id);
-    while (store_next(run->store, rows))
+    STORE_EACH(rows, run->store, "SELECT timeline_id, op_count FROM timelines WHERE run_id = ?1 ORDER BY timeline_id",
+               run->run_id)
         VEC_PUSH(run->arena, &selection->timelines,
                  (struct timeline){sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1), 0});
-    rows =
-        store_query(run->store, "SELECT timeline_id FROM rank_timelines WHERE run_id = ?1 ORDER BY rank", run->run_id);
-    while (store_next(run->store, rows)) {
+    STORE_EACH(rows, run->store, "SELECT timeline_id FROM rank_timelines WHERE run_id = ?1 ORDER BY rank",
+               run->run_id) {
         int32_t timeline = sqlite3_column_int(rows, 0);
         if (timeline >= 0 && timeline < selection->timelines.count)
             VEC_PUSH(run->arena, &selection->timeline_of_rank, timeline);
@@ -52,11 +50,10 @@ static void load_labels(struct selection *selection)
 {
     const struct report_run *run = selection->run;
     VEC(struct label) labels = {0};
-    sqlite3_stmt *rows = store_query(run->store,
-                                     "SELECT dense_rank() OVER (ORDER BY account, kind = 'wait'), async FROM op_labels "
-                                     "WHERE id >= ?1 << 32 AND id < (?1 + 1) << 32 ORDER BY id",
-                                     run->run_id);
-    while (store_next(run->store, rows))
+    STORE_EACH(rows, run->store,
+               "SELECT dense_rank() OVER (ORDER BY account, kind = 'wait'), async FROM op_labels "
+               "WHERE id >= ?1 << 32 AND id < (?1 + 1) << 32 ORDER BY id",
+               run->run_id)
         VEC_PUSH(run->arena, &labels, (struct label){sqlite3_column_int(rows, 0), sqlite3_column_int(rows, 1), false});
     selection->labels = labels.items;
     selection->label_count = labels.count;
@@ -162,10 +159,9 @@ static void add_op(struct op_writer *writer, struct op_block op)
 
 static sqlite3_stmt *query_ops(const struct report_run *run, const char *columns, const struct timeline *timeline)
 {
-    char sql[256];
-    sqlite3_snprintf(sizeof sql, sql,
-                     "SELECT %s FROM timeline_rows WHERE run_id = ?1 AND timeline_id = %lld ORDER BY first_op, row_id",
-                     columns, (long long)timeline->id);
+    const char *sql = arena_printf(
+        run->arena, "SELECT %s FROM timeline_rows WHERE run_id = ?1 AND timeline_id = %lld ORDER BY first_op, row_id",
+        columns, (long long)timeline->id);
     return store_query(run->store, sql, run->run_id);
 }
 

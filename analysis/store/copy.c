@@ -37,13 +37,11 @@ int64_t store_copy_run(struct store *to, struct store *from, int64_t run_id)
               "?1");
 
     /* A run's tables are those that its deletion empties, and so not any that a user added. */
-    sqlite3_stmt *tables =
-        store_query(to,
-                    "SELECT t.name, c.name = 'id' FROM sqlite_master t, pragma_table_info(t.name) c, sqlite_master d "
-                    "WHERE t.type = 'table' AND c.cid = 0 AND c.name IN ('id', 'run_id') AND d.name GLOB 'delete_run*' "
-                    "AND instr(d.sql, 'DELETE FROM ' || t.name || ' WHERE') ORDER BY 1",
-                    0);
-    while (store_next(to, tables)) {
+    STORE_EACH(tables, to,
+               "SELECT t.name, c.name = 'id' FROM sqlite_master t, pragma_table_info(t.name) c, sqlite_master d "
+               "WHERE t.type = 'table' AND c.cid = 0 AND c.name IN ('id', 'run_id') AND d.name GLOB 'delete_run*' "
+               "AND instr(d.sql, 'DELETE FROM ' || t.name || ' WHERE') ORDER BY 1",
+               0) {
         const char *table = store_text(to, tables, 0);
         bool numbered = sqlite3_column_int(tables, 1);
         const char *rows = numbered ? "id BETWEEN ?1 << 32 AND ((?1 + 1) << 32) - 1" : "run_id = ?1";

@@ -65,11 +65,10 @@ struct value *store_json(struct store *store, struct arena *arena, sqlite3_stmt 
 bool store_load_result(struct store *store, struct arena *arena, int64_t run_id, struct stored_run *run)
 {
     *run = (struct stored_run){.run_id = store_find_run(store, run_id)};
-    sqlite3_stmt *row = store_query(
-        store,
+    STORE_EACH(
+        row, store,
         "SELECT name, seed, detail, podsim_version, outcome, time_s, params, summary FROM runs WHERE run_id = ?1",
-        run->run_id);
-    while (store_next(store, row)) {
+        run->run_id) {
         int32_t detail = name_find(store_text(store, row, 2), detail_names);
         int32_t outcome = name_find(store_text(store, row, 4), outcome_names);
         run->inputs.name = store_text(store, row, 0);

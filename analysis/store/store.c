@@ -59,7 +59,7 @@ bool store_next(struct store *store, sqlite3_stmt *statement)
 int64_t store_integer(struct store *store, const char *sql, int64_t run_id)
 {
     int64_t integer = 0;
-    for (sqlite3_stmt *row = store_query(store, sql, run_id); store_next(store, row);)
+    STORE_EACH(row, store, sql, run_id)
         integer = sqlite3_column_int64(row, 0);
     return integer;
 }

@@ -43,14 +43,13 @@ bool store_write(const char *path, bool (*write)(struct store *store, void *cont
 void store_execute(struct store *store, const char *sql);
 
 /* Prepares a statement, with `run_id` as ?1 if it has that. Null after a failure, which store_next and SQLite's
- * functions accept:
- *     sqlite3_stmt *rows = store_query(store, "SELECT rank FROM ranks WHERE run_id = ?1", run_id);
- *     while (store_next(store, rows))
- *         use(sqlite3_column_int(rows, 0));
- */
+ * functions accept. */
 sqlite3_stmt *store_query(struct store *store, const char *sql, int64_t run_id);
 /* Steps to the next row. After the last it finalizes the statement, and returns false. */
 bool store_next(struct store *store, sqlite3_stmt *statement);
+/* Both together: STORE_EACH(row, store, "SELECT rank FROM ranks WHERE run_id = ?1", run_id) use(row); */
+#define STORE_EACH(row, store, sql, run_id)                                                                            \
+    for (sqlite3_stmt * (row) = store_query(store, sql, run_id); store_next(store, row);)
 /* The first column of the last row; 0 if there is none. */
 int64_t store_integer(struct store *store, const char *sql, int64_t run_id);
 /* A copy in the store's arena; "" for a null. */

@@ -26,12 +26,11 @@ static enum activity activity_of(const char *kind)
 
 static void load_labels(struct store *store, struct arena *arena, int64_t run_id, struct stored_job *job)
 {
-    sqlite3_stmt *row = store_query(store,
-                                    "SELECT kind, name, group_name, account, ifnull(stream, -1), ifnull(slot, -1), "
-                                    "ifnull(peer_member, -1), bytes, work_ps, slowdown FROM op_labels "
-                                    "WHERE id BETWEEN ?1 << 32 AND ((?1 + 1) << 32) - 1 ORDER BY id",
-                                    run_id);
-    while (store_next(store, row)) {
+    STORE_EACH(row, store,
+               "SELECT kind, name, group_name, account, ifnull(stream, -1), ifnull(slot, -1), "
+               "ifnull(peer_member, -1), bytes, work_ps, slowdown FROM op_labels "
+               "WHERE id BETWEEN ?1 << 32 AND ((?1 + 1) << 32) - 1 ORDER BY id",
+               run_id) {
         const char *kind = store_text(store, row, 0);
         VEC_PUSH(arena, &job->labels,
                  (struct op_label){activity_of(kind), kind, store_text(store, row, 1), store_text(store, row, 2),
@@ -49,9 +48,8 @@ static uint64_t channel_key(enum activity activity, int32_t slot, int32_t peer_m
 static void add_op(struct arena *arena, struct timeline *timeline, const struct op_label *label, struct stored_op op)
 {
     if (label_is_call(label)) {
-        void **slot =
-            map_slot(arena, &timeline->channels, channel_key(label->activity, label->slot, label->peer_member));
-        int32_vec *calls = *slot ? *slot : (*slot = NEW(arena, int32_vec));
+        int32_vec *calls = MAP_ITEM(arena, &timeline->channels,
+                                    channel_key(label->activity, label->slot, label->peer_member), int32_vec);
         op.sequence = calls->count;
         VEC_PUSH(arena, calls, timeline->ops.count);
     }
@@ -60,23 +58,20 @@ static void add_op(struct arena *arena, struct timeline *timeline, const struct 
 
 static void load_timelines(struct store *store, struct arena *arena, int64_t run_id, struct stored_job *job)
 {
-    sqlite3_stmt *row = store_query(store,
-                                    "SELECT end_ps, (SELECT sum(idle_ps) FROM timeline_accounts a WHERE a.run_id = ?1 "
-                                    "AND a.timeline_id = t.timeline_id) FROM timelines t WHERE run_id = ?1 "
-                                    "ORDER BY timeline_id",
-                                    run_id);
-    while (store_next(store, row)) {
+    STORE_EACH(row, store,
+               "SELECT end_ps, (SELECT sum(idle_ps) FROM timeline_accounts a WHERE a.run_id = ?1 "
+               "AND a.timeline_id = t.timeline_id) FROM timelines t WHERE run_id = ?1 "
+               "ORDER BY timeline_id",
+               run_id) {
         int64_t end_ps = sqlite3_column_int64(row, 0);
         job->end_ps = MAX(job->end_ps, end_ps);
         VEC_PUSH(arena, &job->timelines,
                  (struct timeline){.end_ps = end_ps, .idle_ps = sqlite3_column_int64(row, 1), .first_rank = -1});
     }
-    row =
-        store_query(store,
-                    "SELECT timeline_id, label, start_ps, ifnull(duration_ps, -1) FROM timeline_rows WHERE run_id = ?1 "
-                    "ORDER BY timeline_id, first_op, row_id",
-                    run_id);
-    while (store_next(store, row)) {
+    STORE_EACH(row, store,
+               "SELECT timeline_id, label, start_ps, ifnull(duration_ps, -1) FROM timeline_rows WHERE run_id = ?1 "
+               "ORDER BY timeline_id, first_op, row_id",
+               run_id) {
         int32_t timeline = sqlite3_column_int(row, 0), label = sqlite3_column_int(row, 1);
         int64_t start_ps = sqlite3_column_int64(row, 2), duration_ps = sqlite3_column_int64(row, 3);
         bool sound = is_index(timeline, job->timelines.count) && is_index(label, job->labels.count) && start_ps >= 0;
@@ -90,9 +85,7 @@ static void load_timelines(struct store *store, struct arena *arena, int64_t run
 static void load_ranks(struct store *store, struct arena *arena, int64_t run_id, struct stored_job *job)
 {
     int32_t chip_count = (int32_t)store_integer(store, "SELECT count(*) FROM chips WHERE run_id = ?1", run_id);
-    sqlite3_stmt *row =
-        store_query(store, "SELECT chip, timeline_id FROM rank_timelines WHERE run_id = ?1 ORDER BY rank", run_id);
-    while (store_next(store, row)) {
+    STORE_EACH(row, store, "SELECT chip, timeline_id FROM rank_timelines WHERE run_id = ?1 ORDER BY rank", run_id) {
         int32_t chip = sqlite3_column_int(row, 0), index = sqlite3_column_int(row, 1);
         if (!stored_require(store, is_index(chip, chip_count) && is_index(index, job->timelines.count), "ranks"))
             continue;
@@ -107,12 +100,10 @@ static void load_ranks(struct store *store, struct arena *arena, int64_t run_id,
 
 static void load_groups(struct store *store, struct arena *arena, int64_t run_id, struct stored_job *job)
 {
-    sqlite3_stmt *row = store_query(store, "SELECT name FROM comm_groups WHERE run_id = ?1 ORDER BY group_id", run_id);
-    while (store_next(store, row))
+    STORE_EACH(row, store, "SELECT name FROM comm_groups WHERE run_id = ?1 ORDER BY group_id", run_id)
         VEC_PUSH(arena, &job->groups, (struct stored_group){.name = store_text(store, row, 0)});
-    row = store_query(store, "SELECT rank, slot, group_id FROM memberships WHERE run_id = ?1 ORDER BY group_id, member",
-                      run_id);
-    while (store_next(store, row)) {
+    STORE_EACH(row, store, "SELECT rank, slot, group_id FROM memberships WHERE run_id = ?1 ORDER BY group_id, member",
+               run_id) {
         struct member member = {sqlite3_column_int(row, 0), sqlite3_column_int(row, 1)};
         int32_t group = sqlite3_column_int(row, 2);
         bool sound = is_index(member.rank, job->ranks.count) && is_index(group, job->groups.count) &&

@@ -8,9 +8,7 @@ enum { WINDOWS_MAX = 4096 };
 
 static void load_tiers(struct store *store, struct arena *arena, int64_t run_id, struct stored_machine *machine)
 {
-    sqlite3_stmt *row =
-        store_query(store, "SELECT kind, unit_chips, domain_chips FROM tiers WHERE run_id = ?1 ORDER BY tier", run_id);
-    while (store_next(store, row)) {
+    STORE_EACH(row, store, "SELECT kind, unit_chips, domain_chips FROM tiers WHERE run_id = ?1 ORDER BY tier", run_id) {
         struct stored_tier tier = {.kind = tier_kind_named(store_text(store, row, 0)),
                                    .unit_chips = sqlite3_column_int(row, 1),
                                    .domain_chips = sqlite3_column_int(row, 2),
@@ -20,11 +18,10 @@ static void load_tiers(struct store *store, struct arena *arena, int64_t run_id,
         if (stored_require(store, tier.kind && tier.unit_chips > 0 && tier.domain_chips > 0, "tiers"))
             VEC_PUSH(arena, &machine->tiers, tier);
     }
-    row = store_query(store,
-                      "SELECT tier, d.value FROM tiers, json_each(ifnull(dims, json_array(size))) d WHERE run_id = ?1 "
-                      "ORDER BY tier, d.key",
-                      run_id);
-    while (store_next(store, row)) {
+    STORE_EACH(row, store,
+               "SELECT tier, d.value FROM tiers, json_each(ifnull(dims, json_array(size))) d WHERE run_id = ?1 "
+               "ORDER BY tier, d.key",
+               run_id) {
         int32_t tier = sqlite3_column_int(row, 0), size = sqlite3_column_int(row, 1);
         bool sound = tier >= 0 && tier < machine->tiers.count && size > 0 &&
                      machine->tiers.items[tier].dims.count < TIER_DIMS_MAX;
@@ -38,11 +35,10 @@ static const struct link_window *load_windows(struct store *store, struct arena 
                                               struct stored_machine *machine, int32_t *count)
 {
     VEC(struct link_window) windows = {0};
-    sqlite3_stmt *row = store_query(store,
-                                    "SELECT start_ps, duration_ps, bytes, busy_ps FROM usage_rows "
-                                    "WHERE id BETWEEN ?1 << 32 AND ((?1 + 1) << 32) - 1 ORDER BY id",
-                                    run_id);
-    while (store_next(store, row)) {
+    STORE_EACH(row, store,
+               "SELECT start_ps, duration_ps, bytes, busy_ps FROM usage_rows "
+               "WHERE id BETWEEN ?1 << 32 AND ((?1 + 1) << 32) - 1 ORDER BY id",
+               run_id) {
         int64_t start_ps = sqlite3_column_int64(row, 0), duration_ps = sqlite3_column_int64(row, 1);
         stored_require(store, start_ps >= 0 && duration_ps >= 0, "usage_rows");
         int64_t end_ps = time_add(start_ps, duration_ps);
@@ -65,11 +61,10 @@ static void load_links(struct store *store, struct arena *arena, int64_t run_id,
 {
     int32_t window_count;
     const struct link_window *windows = load_windows(store, arena, run_id, machine, &window_count);
-    sqlite3_stmt *row = store_query(store,
-                                    "SELECT tier, src_node, dst_node, bytes_per_s, total_bytes, first_row, last_row "
-                                    "FROM link_series WHERE run_id = ?1 ORDER BY link_id",
-                                    run_id);
-    while (store_next(store, row)) {
+    STORE_EACH(row, store,
+               "SELECT tier, src_node, dst_node, bytes_per_s, total_bytes, first_row, last_row "
+               "FROM link_series WHERE run_id = ?1 ORDER BY link_id",
+               run_id) {
         struct stored_link link = {.tier = sqlite3_column_int(row, 0),
                                    .from = sqlite3_column_int(row, 1),
                                    .to = sqlite3_column_int(row, 2),
@@ -109,14 +104,11 @@ static void describe_ports(struct arena *arena, struct stored_machine *machine)
 void stored_machine_load(struct store *store, struct arena *arena, int64_t run_id, struct stored_machine *machine)
 {
     *machine = (struct stored_machine){0};
-    sqlite3_stmt *row =
-        store_query(store, "SELECT node, rack, ifnull(cdu, 0) FROM chips WHERE run_id = ?1 ORDER BY chip", run_id);
-    while (store_next(store, row))
+    STORE_EACH(row, store, "SELECT node, rack, ifnull(cdu, 0) FROM chips WHERE run_id = ?1 ORDER BY chip", run_id)
         VEC_PUSH(
             arena, &machine->chips,
             (struct stored_chip){sqlite3_column_int(row, 0), sqlite3_column_int(row, 1), sqlite3_column_int(row, 2)});
-    row = store_query(store, "SELECT name FROM fabric_nodes WHERE run_id = ?1 ORDER BY node_id", run_id);
-    while (store_next(store, row))
+    STORE_EACH(row, store, "SELECT name FROM fabric_nodes WHERE run_id = ?1 ORDER BY node_id", run_id)
         VEC_PUSH(arena, &machine->node_names, store_text(store, row, 0));
     stored_require(store, machine->node_names.count >= machine->chips.count, "fabric_nodes");
     load_tiers(store, arena, run_id, machine);

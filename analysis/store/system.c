@@ -70,11 +70,7 @@ static void list_windows(struct arena *arena, const struct run_result *result, i
     undo_rounding(windows, bytes_per_s);
     if (result->spread_evenly)
         undo_overlaps(windows, bytes_per_s);
-    int32_t kept = 0;
-    VEC_EACH(window, windows)
-        if (window->bytes || window->busy_ps)
-            windows->items[kept++] = *window;
-    windows->count = kept;
+    VEC_KEEP(window, windows, window->bytes || window->busy_ps);
 }
 
 /* By class of link. */

@@ -19,13 +19,9 @@ static enum status analyze_main(struct invocation *call)
         reruns_analyze(store, run_id, option_given(call, "what-if"), clock_wall_s() + limit_s);
     if (!store_close(store))
         return call->error->status;
-    if (call->json) {
-        print_json(analysis);
-        return STATUS_OK;
-    }
     struct text text = {.arena = call->arena};
     findings_text(analysis, arena_printf(call->arena, "%s#%lld", path, (long long)run_id), &text);
-    print_text(&text);
+    print_answer(call, analysis, &text);
     return STATUS_OK;
 }
 

@@ -46,21 +46,16 @@ static const char *relative_path(struct arena *arena, const char *from, const ch
 }
 
 /* A scenario names files from its own folder, and the output may be in another. */
-static void keep_files_in_reach(struct arena *arena, struct value *root, const char *from, const char *to)
+static void keep_files_in_reach(struct arena *arena, struct value *value, const char *from, const char *to)
 {
-    VEC(struct value *) open = {0};
-    VEC_PUSH(arena, &open, root);
-    while (open.count > 0) {
-        struct value *value = open.items[--open.count];
-        VEC_EACH(child, &value->children)
-            VEC_PUSH(arena, &open, *child);
-        char found[PATH_MAX];
-        bool names_file =
-            value->kind == VALUE_TEXT && (strchr(value->text, '.') || (value->key && !strcmp(value->key, "file")));
-        if (names_file && realpath(path_beside(arena, from, value->text), found) &&
-            !file_is_same(found, path_beside(arena, to, value->text)))
-            value->text = relative_path(arena, to, found);
-    }
+    VEC_EACH(child, &value->children)
+        keep_files_in_reach(arena, *child, from, to);
+    char found[PATH_MAX];
+    bool names_file =
+        value->kind == VALUE_TEXT && (strchr(value->text, '.') || (value->key && !strcmp(value->key, "file")));
+    if (names_file && realpath(path_beside(arena, from, value->text), found) &&
+        !file_is_same(found, path_beside(arena, to, value->text)))
+        value->text = relative_path(arena, to, found);
 }
 
 static bool write_fitted(struct invocation *call, const struct scenario_source *source,
@@ -134,10 +129,7 @@ static enum status run(struct invocation *call)
         value_put_text(calibration.report, "output", output);
     struct text text = {.arena = call->arena};
     describe(calibration.report, &text);
-    if (call->json)
-        print_json(calibration.report);
-    else
-        print_text(&text);
+    print_answer(call, calibration.report, &text);
     return STATUS_OK;
 }
 

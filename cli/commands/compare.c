@@ -33,10 +33,7 @@ static enum status compare_main(struct invocation *call)
         return call->error->status;
     struct text text = {.arena = call->arena};
     comparison_text(comparison, &text);
-    if (call->json)
-        print_json(comparison);
-    else
-        print_text(&text);
+    print_answer(call, comparison, &text);
     return STATUS_OK;
 }
 

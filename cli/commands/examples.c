@@ -81,10 +81,8 @@ static enum status examples_main(struct invocation *call)
     else if (!text.length)
         error_set(call->error, STATUS_BAD_INPUT, "unknown example '%.80s'; %s", wanted,
                   name_advice(call->arena, wanted, names.items));
-    else if (call->json)
-        print_json(result);
     else
-        print_text(&text);
+        print_answer(call, result, &text);
     return text.length ? STATUS_OK : STATUS_BAD_INPUT;
 }
 

@@ -56,9 +56,7 @@ static struct value *result_of(struct arena *arena, const struct exploration *fo
     value_put_number(result, "runs", found->runs);
     value_put_text(result, "outcome",
                    outcome_names[found->failure ? found->failure->verdict.outcome : OUTCOME_COMPLETED]);
-    struct value *sets = value_put_list(result, "set");
-    VEC_EACH(set, &found->sets)
-        value_put_text(sets, NULL, *set);
+    value_put_texts(result, "set", &found->sets);
     if (found->failure) {
         value_put_number(result, "time_s", found->failure->figures.time_s);
         verdict_put(&found->failure->verdict, ranks_put_list, result);
@@ -75,7 +73,7 @@ static void print_result(struct invocation *call, const struct exploration *foun
                     found->runs > 1 ? "s" : "");
         if (option_given(call, "minimize"))
             summary_row(&text, "minimized", "nothing, so no file was written");
-        print_text(&text);
+        print_answer(call, result, &text);
         return;
     }
     text_printf(&text, "%s: %s in run %s%s\n", found->scenario.name, value_get_text(result, "outcome", ""),
@@ -88,7 +86,7 @@ static void print_result(struct invocation *call, const struct exploration *foun
     if (value_get_number(minimized, "lines_before", 0) > 0)
         summary_row(&text, "", "%.0f of the program's %.0f lines remain", value_get_number(minimized, "lines", 0),
                     value_get_number(minimized, "lines_before", 0));
-    print_text(&text);
+    print_answer(call, result, &text);
 }
 
 static enum status explore_main(struct invocation *call)
@@ -113,10 +111,7 @@ static enum status explore_main(struct invocation *call)
     progress_clear(&watcher.progress);
     if (!written)
         return call->error->status;
-    if (call->json)
-        print_json(result);
-    else
-        print_result(call, &found, result);
+    print_result(call, &found, result);
     return found.failure ? STATUS_JOB_FAILED : STATUS_OK;
 }
 

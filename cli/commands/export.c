@@ -44,19 +44,17 @@ static bool export_run(struct invocation *call, struct store *store, int64_t run
     text_vec warnings = {0};
     if (table) {
         if (!export_csv(&request, table))
-            VEC_PUSH(call->arena, &warnings,
-                     arena_printf(call->arena,
-                                  "`%s` has no such rows; --table picks another table, and only `podsim "
-                                  "run --detail messages` fills `messages`",
-                                  table));
+            VEC_PRINTF(call->arena, &warnings,
+                       "`%s` has no such rows; --table picks another table, and only `podsim "
+                       "run --detail messages` fills `messages`",
+                       table);
     } else {
         int32_vec written = export_perfetto(&request);
         if (!request.ranks.count && written.count < ranks)
-            VEC_PUSH(call->arena, &warnings,
-                     arena_printf(call->arena,
-                                  "the run is large, so the trace has %s of its %s ranks; choose them with "
-                                  "--ranks",
-                                  format_count(written.count).text, format_count(ranks).text));
+            VEC_PRINTF(call->arena, &warnings,
+                       "the run is large, so the trace has %s of its %s ranks; choose them with "
+                       "--ranks",
+                       format_count(written.count).text, format_count(ranks).text);
     }
     if (!output_close(&output, !store->failed && !interrupted(), call->error))
         return false;

@@ -63,7 +63,7 @@ static void ranks_row(struct text *out, const char *label, const struct value *l
         summary_row(out, label, "%s", format_ranges(ranks.items, ranks.count).text);
 }
 
-static void print_report(const struct import *import)
+static void print_report(const struct invocation *call, const struct import *import)
 {
     const struct value *report = import->report;
     struct text text = {.arena = import->arena};
@@ -100,7 +100,7 @@ static void print_report(const struct import *import)
                     table ? table : "", scenario);
     else
         text_printf(&text, "Add -o SCENARIO.yaml to write it as a scenario.\n");
-    print_text(&text);
+    print_answer(call, report, &text);
 }
 
 static bool run_import(struct invocation *call, struct import *import)
@@ -137,16 +137,10 @@ static enum status import_main(struct invocation *call)
     struct import import;
     if (!run_import(call, &import))
         return call->error->status;
-    struct value *warnings = value_put_list(import.report, "warnings");
-    VEC_EACH(warning, &import.warnings)
-        value_put_text(warnings, NULL, *warning);
-    struct value *notes = import.notes.count ? value_put_list(import.report, "evidence") : NULL;
-    VEC_EACH(note, &import.notes)
-        value_put_text(notes, NULL, *note);
-    if (call->json)
-        print_json(import.report);
-    else
-        print_report(&import);
+    value_put_texts(import.report, "warnings", &import.warnings);
+    if (import.notes.count)
+        value_put_texts(import.report, "evidence", &import.notes);
+    print_report(call, &import);
     return STATUS_OK;
 }
 

@@ -26,10 +26,7 @@ static void print_merge(struct invocation *call, const struct merge *merge)
     if (offered > added)
         text_printf(&text, ", and %s passed over as already there", format_count(offered - added).text);
     text_printf(&text, "\n");
-    if (call->json)
-        print_json(result);
-    else
-        print_text(&text);
+    print_answer(call, result, &text);
 }
 
 static enum status merge_main(struct invocation *call)

@@ -41,9 +41,7 @@ static struct value *headed_plan(struct arena *arena, const struct planning *pla
     VEC_EACH(layout, &value_get(plan, "layouts")->children)
         VEC_EACH(path, &planning->removals)
             value_put(value_get(*layout, "set"), *path, value_create(arena, VALUE_NULL));
-    struct value *notes = value_put_list(plan, "notes");
-    VEC_EACH(note, &planning->notes)
-        value_put_text(notes, NULL, *note);
+    value_put_texts(plan, "notes", &planning->notes);
     return plan;
 }
 
@@ -69,10 +67,7 @@ static enum status plan_main(struct invocation *call)
     const struct value *plan = headed_plan(call->arena, &planning, found);
     struct text text = {.arena = call->arena};
     plan_text(plan, &text);
-    if (call->json)
-        print_json(plan);
-    else
-        print_text(&text);
+    print_answer(call, plan, &text);
     return value_get(plan, "layouts")->children.count > 0 ? STATUS_OK : STATUS_JOB_FAILED;
 }
 

@@ -56,10 +56,7 @@ static enum status list(struct invocation *call, const preset_vec *presets)
         kind = preset->kind;
         text_printf(&text, "  %-18s %s\n", preset->name, preset->description);
     }
-    if (call->json)
-        print_json(result);
-    else
-        print_text(&text);
+    print_answer(call, result, &text);
     return STATUS_OK;
 }
 

@@ -50,10 +50,8 @@ static const char *run_recorder(struct invocation *call, int64_t rank_count, dou
 {
     struct arena *arena = call->arena;
     char *folder = arena_printf(arena, "%s/podsim-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
-    if (!mkdtemp(folder)) {
-        error_set(call->error, STATUS_BAD_INPUT, "cannot make a temporary folder: %s", strerror(errno));
-        return NULL;
-    }
+    if (!mkdtemp(folder))
+        return FAIL_NULL(call->error, "cannot make a temporary folder: %s", strerror(errno));
     const char *start[] = {option_given(call, "python") ? option_text(call, "python") : "python3",
                            "-c",
                            "import runpy, sys; sys.path[0] = sys.argv.pop(1); runpy.run_module('podsim_record')",
@@ -62,8 +60,7 @@ static const char *run_recorder(struct invocation *call, int64_t rank_count, dou
                            arena_printf(arena, "%g", patience_s)};
     text_vec arguments = {.items = start, .count = COUNT_OF(start)};
     VEC_UNSHARE(arena, &arguments);
-    VEC_EACH(operand, &call->operands)
-        VEC_PUSH(arena, &arguments, *operand);
+    VEC_EXTEND(arena, &arguments, &call->operands);
     /* Ctrl-C reaches the recorder too, which ends its ranks. */
     struct sigaction old;
     sigaction(SIGINT, &(struct sigaction){.sa_handler = outlive_child, .sa_flags = SA_RESTART}, &old);
@@ -155,9 +152,7 @@ static bool record(struct invocation *call)
     if (!file_write(output, text.data, text.length, call->error))
         return false;
     value_put_text(import.report, "scenario", output);
-    struct value *notes = value_put_list(import.report, "notes");
-    VEC_EACH(note, &import.notes)
-        value_put_text(notes, NULL, *note);
+    value_put_texts(import.report, "notes", &import.notes);
     if (call->json)
         print_json(import.report);
     else

@@ -45,10 +45,6 @@ static bool simulate(struct invocation *call, const struct scenario *scenario, s
 static void print_summary(struct invocation *call, const struct scenario *scenario, const struct value *summary,
                           int64_t run_id)
 {
-    if (call->json) {
-        print_json(summary);
-        return;
-    }
     struct text text = {.arena = call->arena};
     summary_text(summary, &text);
     if (!scenario->case_name)
@@ -58,7 +54,7 @@ static void print_summary(struct invocation *call, const struct scenario *scenar
                         name + 1 == scenario->case_names.items + scenario->case_names.count ? "\n" : "");
     if (run_id)
         text_printf(&text, "\nStored as run %lld in %s\n", (long long)run_id, option_text(call, "output"));
-    print_text(&text);
+    print_answer(call, summary, &text);
 }
 
 static enum status run_and_store(struct invocation *call, const struct scenario *scenario, struct watcher *watcher)

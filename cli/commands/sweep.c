@@ -58,18 +58,13 @@ static void print_ranking(struct invocation *call, const struct grid *grid, cons
     for (int32_t i = 0; i < MIN(all->children.count, WARNINGS_SHOWN); i++)
         VEC_PUSH(call->arena, &warnings, all->children.items[i]->text);
     if (all->children.count > WARNINGS_SHOWN)
-        VEC_PUSH(call->arena, &warnings,
-                 arena_printf(call->arena, "and %d more, which --json lists", all->children.count - WARNINGS_SHOWN));
+        VEC_PRINTF(call->arena, &warnings, "and %d more, which --json lists", all->children.count - WARNINGS_SHOWN);
     print_warnings(&warnings);
-    if (call->json) {
-        print_json(ranking);
-        return;
-    }
     struct text text = {.arena = call->arena};
     VEC_EACH(axis, &grid->axes)
         VEC_PUSH(call->arena, &paths, axis->path);
     ranking_text(ranking, &paths, top, &text);
-    print_text(&text);
+    print_answer(call, ranking, &text);
 }
 
 static bool run_here(struct invocation *call, const struct sweep *sweep, int32_t top)

@@ -3,36 +3,20 @@
 #include "analysis/topology_text.h"
 #include "cli/command.h"
 
-static bool measure(struct invocation *call, const struct scenario_source *source,
-                    const struct scenario_changes *changes, struct value **topology)
-{
-    struct scenario scenario = {0};
-    if (!scenario_resolve_system(call->arena, source, changes, &scenario, call->error))
-        return false;
-    print_warnings(&scenario.warnings);
-    *topology = topology_measure(call->arena, scenario.experiment.system);
-    if (scenario.warnings.count > 0) {
-        struct value *warnings = value_put_list(*topology, "warnings");
-        VEC_EACH(warning, &scenario.warnings)
-            value_put_text(warnings, NULL, *warning);
-    }
-    return true;
-}
-
 static enum status topology_main(struct invocation *call)
 {
     struct scenario_source source = {0};
-    struct value *topology = NULL;
+    struct scenario scenario = {0};
     if (!command_open_scenario(call, call->operands.items[0], &source) ||
-        !measure(call, &source, &call->changes, &topology))
+        !scenario_resolve_system(call->arena, &source, &call->changes, &scenario, call->error))
         return call->error->status;
-    if (call->json) {
-        print_json(topology);
-        return STATUS_OK;
-    }
+    print_warnings(&scenario.warnings);
+    struct value *topology = topology_measure(call->arena, scenario.experiment.system);
+    if (scenario.warnings.count > 0)
+        value_put_texts(topology, "warnings", &scenario.warnings);
     struct text text = {.arena = call->arena};
     topology_text(topology, &text);
-    print_text(&text);
+    print_answer(call, topology, &text);
     return STATUS_OK;
 }
 

@@ -48,11 +48,9 @@ void note_nccl_limits(const struct builder *builder, text_vec *notes)
         best = times_s[with.protocol] < times_s[best] ? with.protocol : best;
     }
     if (CLEARLY_FASTER * times_s[best] < times_s[builder->protocol])
-        VEC_PUSH(
-            builder->arena, notes,
-            arena_printf(builder->arena,
-                         "NCCL's own estimates pick protocol %s here, but %s is faster; to force it, as NCCL_PROTO "
-                         "does, set runtime.library.protocol=%s and workload.algorithm=%s",
-                         protocol_names[builder->protocol], protocol_names[best], protocol_names[best],
-                         builder->algorithm->kind.name));
+        VEC_PRINTF(builder->arena, notes,
+                   "NCCL's own estimates pick protocol %s here, but %s is faster; to force it, as NCCL_PROTO "
+                   "does, set runtime.library.protocol=%s and workload.algorithm=%s",
+                   protocol_names[builder->protocol], protocol_names[best], protocol_names[best],
+                   builder->algorithm->kind.name);
 }

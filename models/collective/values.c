@@ -74,12 +74,10 @@ struct values *values_create(struct arena *arena, const struct plan *plan, const
     double bytes =
         ((double)endpoints * (double)plan->buffer_length + (double)plan->member_count * (double)plan->length) *
         plan->element_bytes;
-    if (bytes > (double)VALUES_BYTES_MAX) {
-        error_set(error, STATUS_BAD_INPUT,
-                  "verifying this %s would take %s of buffers, and the limit is %s; use a smaller size",
-                  call_op_names[call->op], format_bytes(bytes).text, format_bytes((double)VALUES_BYTES_MAX).text);
-        return NULL;
-    }
+    if (bytes > (double)VALUES_BYTES_MAX)
+        return FAIL_NULL(error, "verifying this %s would take %s of buffers, and the limit is %s; use a smaller size",
+                         call_op_names[call->op], format_bytes(bytes).text,
+                         format_bytes((double)VALUES_BYTES_MAX).text);
     struct values *values = NEW(arena, struct values);
     *values = (struct values){
         .arena = arena,
@@ -131,19 +129,13 @@ void values_join(struct values *values, int32_t member, const struct call *call,
     make_moves(values, member, false);
 }
 
-static uint64_t message_key(int32_t lane, int32_t k)
-{
-    return (uint64_t)lane << 32 | (uint32_t)k;
-}
-
 void values_sent(struct values *values, int32_t lane, int32_t k)
 {
     const struct lane *sender = &values->plan->lanes.items[lane];
     size_t bytes = bytes_of(values, lane_span(sender, k).length);
     if (bytes == 0)
         return;
-    char *copy = *map_slot(values->arena, &values->in_flight, message_key(lane, k)) =
-        arena_alloc(values->arena, bytes, 1);
+    char *copy = *map_slot(values->arena, &values->in_flight, pair_key(lane, k)) = arena_alloc(values->arena, bytes, 1);
     for (int32_t block = 0; block < MAX(sender->bundle, 1); block++) {
         struct span span = lane_block(values->plan, sender, k, block);
         memcpy(copy + bytes_of(values, block * span.length), element_at(values, sender->from, span.offset),
@@ -161,7 +153,7 @@ void values_arrived(struct values *values, int32_t lane, int32_t k)
     const struct lane *sender = &values->plan->lanes.items[lane];
     if (lane_span(sender, k).length == 0)
         return;
-    char *copy = map_get(&values->in_flight, message_key(lane, k));
+    char *copy = map_get(&values->in_flight, pair_key(lane, k));
     ASSERT(copy);
     for (int32_t block = 0; block < MAX(sender->bundle, 1); block++) {
         struct span span = lane_block(values->plan, sender, k, block);

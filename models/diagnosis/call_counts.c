@@ -95,15 +95,8 @@ static const struct tally *tally_of(struct call_counts *counts, int32_t rank, co
 /* How many of the steps lie before `position` and have made at most `calls`. */
 static int32_t steps_within(const struct tally *tally, int32_t position, int64_t calls)
 {
-    int32_t low = 0, high = tally->steps.count;
-    while (low < high) {
-        int32_t middle = low + (high - low) / 2;
-        if (tally->steps.items[middle].position < position && tally->steps.items[middle].calls <= calls)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(at, 0, tally->steps.count,
+                           tally->steps.items[at].position < position && tally->steps.items[at].calls <= calls);
 }
 
 static int64_t calls_in_steps(const struct tally *tally, int32_t steps)

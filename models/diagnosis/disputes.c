@@ -2,14 +2,12 @@
 
 void disputes_add(struct disputes *disputes, int32_t one, int32_t other)
 {
-    void **pair =
-        map_slot(disputes->arena, &disputes->pairs, (uint64_t)MIN(one, other) << 32 | (uint32_t)MAX(one, other));
+    void **pair = map_slot(disputes->arena, &disputes->pairs, pair_key(MIN(one, other), MAX(one, other)));
     if (*pair)
         return;
     *pair = disputes;
     for (int32_t end = 0; end < 2; end++) {
-        void **slot = map_slot(disputes->arena, &disputes->peers, (uint64_t)(end ? other : one));
-        int32_vec *peers = *slot = *slot ? *slot : NEW(disputes->arena, int32_vec);
+        int32_vec *peers = MAP_ITEM(disputes->arena, &disputes->peers, (uint64_t)(end ? other : one), int32_vec);
         VEC_PUSH(disputes->arena, peers, end ? one : other);
     }
 }

@@ -1,6 +1,5 @@
 #include "models/diagnosis/finding.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 const char *const cause_names[] = {
@@ -85,17 +84,14 @@ static bool is_covered(const struct map *blamed, const char *cause, const struct
 
 void findings_settle(struct findings *findings)
 {
-    if (!findings->all.count)
-        return;
-    qsort(findings->all.items, (size_t)findings->all.count, sizeof *findings->all.items, by_time);
+    VEC_SORT(&findings->all, by_time);
     struct map blamed = {0};
     int32_t kept = 0;
     VEC_EACH(finding, &findings->all) {
         ranks_sort(&(*finding)->ranks);
         int32_vec suspects = ranks_common(findings->arena, &(*finding)->ranks, &findings->job->suspects);
         (*finding)->ranks = ranks_without(findings->arena, &(*finding)->ranks, &suspects);
-        VEC_EACH(rank, &suspects)
-            VEC_PUSH(findings->arena, &(*finding)->other_side, *rank);
+        VEC_EXTEND(findings->arena, &(*finding)->other_side, &suspects);
         ranks_sort(&(*finding)->other_side);
         if (is_covered(&blamed, (*finding)->cause, *finding))
             continue;
@@ -106,9 +102,6 @@ void findings_settle(struct findings *findings)
     findings->all.count = kept;
 
     /* A rank that calls on the wrong group is missing from one and extra in the other, and that is one mistake. */
-    kept = 0;
-    VEC_EACH(finding, &findings->all)
-        if (strcmp((*finding)->cause, CAUSE_EXTRA_CALL) != 0 || !is_covered(&blamed, CAUSE_MISSING_CALL, *finding))
-            findings->all.items[kept++] = *finding;
-    findings->all.count = kept;
+    VEC_KEEP(finding, &findings->all,
+             strcmp((*finding)->cause, CAUSE_EXTRA_CALL) != 0 || !is_covered(&blamed, CAUSE_MISSING_CALL, *finding));
 }

@@ -69,8 +69,7 @@ static bool blame_labels(struct findings *findings, const struct wait_graph *gra
         "but '%s' on %s.",
         format_count(index + 1).text, members->name, other, odd.items[0], usual, describe_ranks(graph->arena, rest));
     if (rest.count <= odd.count)
-        VEC_EACH(rank, &rest)
-            VEC_PUSH(graph->arena, &finding->ranks, *rank);
+        VEC_EXTEND(graph->arena, &finding->ranks, &rest);
     text_printf(&finding->fix, "make the calls in one order on every rank; sort the keys of a dict of metrics");
     return true;
 }

@@ -3,7 +3,6 @@
 #include "models/diagnosis/describe.h"
 #include "models/diagnosis/finding.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { CALLS_ALIGNED = 1024, SIBLINGS_COMPARED = 1024 };
@@ -88,7 +87,7 @@ static bool leaves_out_calls(const struct wait_graph *graph, const struct match 
 /* Sorts the callers, and returns the largest set that compares equal; the first, if several are. */
 static caller_vec largest_set(caller_vec callers, int (*compare)(const void *, const void *), bool *tied)
 {
-    qsort(callers.items, (size_t)callers.count, sizeof *callers.items, compare);
+    VEC_SORT(&callers, compare);
     caller_vec best = {.items = callers.items};
     for (int32_t first = 0, end = 0; first < callers.count; first = end) {
         while (end < callers.count && !compare(&callers.items[end], &callers.items[first]))

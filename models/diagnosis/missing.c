@@ -2,7 +2,6 @@
 #include "models/diagnosis/describe.h"
 #include "models/diagnosis/finding.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { NAMES_COMPARED = 1024, SIBLINGS_COMPARED = 1024 };
@@ -243,8 +242,7 @@ void find_missing_calls(struct findings *findings, const struct wait_graph *grap
         if (split.few && split.many)
             VEC_PUSH(graph->arena, &splits, split);
     }
-    if (splits.count)
-        qsort(splits.items, (size_t)splits.count, sizeof *splits.items, by_proof);
+    VEC_SORT(&splits, by_proof);
     VEC_EACH(split, &splits) {
         bool either_side = split->doubtful || split->match->key.from >= 0;
         if (findings_blamed(findings, split->few_ranks) < split->few_ranks.count &&

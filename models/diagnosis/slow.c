@@ -4,9 +4,6 @@
 #include "models/diagnosis/describe.h"
 #include "models/diagnosis/finding.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 enum { COMPUTES_FORESEEN = 100000 };
 
 struct watched_call {
@@ -246,8 +243,7 @@ static bool join_too_short(struct tracer *tracer, const struct trace *trace, int
 {
     struct finding *finding = *too_short(tracer, trace);
     if (finding)
-        VEC_EACH(rank, &ranks)
-            VEC_PUSH(tracer->graph->arena, &finding->ranks, *rank);
+        VEC_EXTEND(tracer->graph->arena, &finding->ranks, &ranks);
     return finding;
 }
 
@@ -401,8 +397,7 @@ bool find_slow_ranks(struct findings *findings, const struct evidence *evidence,
         if (deadline_ps != TIME_NEVER)
             VEC_PUSH(arena, &calls, (struct watched_call){node, deadline_ps});
     }
-    if (calls.count)
-        qsort(calls.items, (size_t)calls.count, sizeof *calls.items, by_deadline);
+    VEC_SORT(&calls, by_deadline);
     VEC_EACH(call, &calls)
         trace_call(&tracer, call);
     return tracer.timed_out_moving;

@@ -8,8 +8,7 @@ int32_vec verdict_culprits(struct arena *arena, const struct run_verdict *verdic
 {
     int32_vec ranks = {0};
     VEC_EACH(diagnosis, &verdict->diagnoses)
-        VEC_EACH(rank, &diagnosis->ranks)
-            VEC_PUSH(arena, &ranks, *rank);
+        VEC_EXTEND(arena, &ranks, &diagnosis->ranks);
     ranks_sort(&ranks);
     return ranks;
 }

@@ -123,8 +123,7 @@ static struct finding *blame(struct findings *findings, const struct wait_graph 
                              const struct wrong_results *wrong)
 {
     int32_vec ranks = {0};
-    VEC_EACH(rank, &wrong->ranks)
-        VEC_PUSH(findings->arena, &ranks, *rank);
+    VEC_EXTEND(findings->arena, &ranks, &wrong->ranks);
     struct finding *finding = finding_add(findings, cause, ranks, wrong->group, wrong->time_ps);
     text_printf(&finding->explanation, "After %s on rank %d, element %s of the %s is %g and should be %g; %s differ.",
                 describe_op(graph, wrong->rank, wrong->op), wrong->rank, format_count(wrong->value.index).text,

@@ -44,14 +44,7 @@ struct match *wait_graph_match(const struct wait_graph *graph, const struct matc
 static int32_t slot_in(const struct rank *rank, int32_t group)
 {
     /* Groups are added in order, so a rank's memberships ascend. */
-    int32_t low = 0, high = rank->memberships.count - 1;
-    while (low < high) {
-        int32_t middle = (low + high) / 2;
-        if (rank->memberships.items[middle].group < group)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    int32_t low = PARTITION_POINT(at, 0, rank->memberships.count - 1, rank->memberships.items[at].group < group);
     ASSERT(rank->memberships.items[low].group == group);
     return low;
 }

@@ -19,9 +19,7 @@ static int32_t count_of(const struct detours *detours, struct peers row, int32_t
 
 static int32_t count_up(struct detours *detours, struct peers row, int32_t to)
 {
-    void **slot = map_slot(detours->arena, &detours->counts, key_of(row, row.from, to));
-    int32_t *count = *slot = *slot ? *slot : NEW(detours->arena, int32_t);
-    return ++*count;
+    return ++*MAP_ITEM(detours->arena, &detours->counts, key_of(row, row.from, to), int32_t);
 }
 
 bool fabric_has_detours(const struct fabric *fabric)

@@ -145,10 +145,8 @@ struct fabric *fabric_build(struct arena *arena, const struct tier_spec *specs, 
     if (!nest_tiers(tiers, specs, tier_count, error))
         return NULL;
     int32_t room = tiers[tier_count - 1].span;
-    if (chip_count > room) {
-        error_set(error, STATUS_BAD_INPUT, "the tiers hold %d chips, not %d", room, chip_count);
-        return NULL;
-    }
+    if (chip_count > room)
+        return FAIL_NULL(error, "the tiers hold %d chips, not %d", room, chip_count);
     struct fabric *fabric = NEW(arena, struct fabric);
     fabric->chip_count = fabric->node_count = chip_count > 0 ? chip_count : room;
     for (int32_t index = 0; index < tier_count; index++) {

@@ -2,7 +2,6 @@
 #include "models/fabric/internal.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -27,15 +26,8 @@ const struct tier *fabric_switch_tier(const struct fabric *fabric, int32_t node)
 
 int32_t fabric_first_link_to(const struct fabric *fabric, int32_t node, int32_t other)
 {
-    int32_t low = fabric->first_out[node], high = fabric->first_out[node + 1];
-    while (low < high) {
-        int32_t middle = low + (high - low) / 2;
-        if (fabric->links.items[fabric->out_links[middle]].to < other)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(at, fabric->first_out[node], fabric->first_out[node + 1],
+                           fabric->links.items[fabric->out_links[at]].to < other);
 }
 
 /* The node's first neighbour in [first, end), or -1. */
@@ -78,28 +70,22 @@ void fabric_node_links(struct arena *arena, const struct fabric *fabric, int32_t
 
 struct phrase fabric_node_name(const struct fabric *fabric, int32_t node)
 {
-    struct phrase name;
-    if (node < fabric->chip_count) {
-        snprintf(name.text, sizeof name.text, "%d", node);
-        return name;
-    }
+    if (node < fabric->chip_count)
+        return phrase_printf("%d", node);
     const struct tier *tier = fabric_switch_tier(fabric, node);
     int32_t number = (int32_t)(tier - fabric->tiers.items);
     if (tier->spec.switch_names.count > 0) {
         const text_vec *names = &tier->spec.switch_names;
         int32_t index = node - tier->first_node;
         if (number == fabric->tiers.count - 1)
-            snprintf(name.text, sizeof name.text, "%s", names->items[index]);
-        else
-            snprintf(name.text, sizeof name.text, tier->domains == 1 ? "t%d.%s" : "t%d.%s.%d", number,
-                     names->items[index % names->count], index / names->count);
-        return name;
+            return phrase_printf("%s", names->items[index]);
+        return phrase_printf(tier->domains == 1 ? "t%d.%s" : "t%d.%s.%d", number, names->items[index % names->count],
+                             index / names->count);
     }
     /* A node that stands for several switches has a plural name. */
     int32_t level = tier_level_of(tier, node);
-    snprintf(name.text, sizeof name.text, "t%d.%s%s%d", number, tier->spec.kind->switch_words[level],
-             tier->level[level].node_width > 1 ? "s" : "", node - tier->level[level].first_node);
-    return name;
+    return phrase_printf("t%d.%s%s%d", number, tier->spec.kind->switch_words[level],
+                         tier->level[level].node_width > 1 ? "s" : "", node - tier->level[level].first_node);
 }
 
 /* Reads the digits at `*text` and moves past them; -1 if there are none. */

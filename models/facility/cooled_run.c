@@ -8,7 +8,6 @@
 #include "models/facility/totals.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #define TICK_PS PS_PER_S
 #define SHORTEST_WAKE_PS (PS_PER_S / 100)
@@ -58,8 +57,7 @@ static void list_edges(struct cooled_run *cooled)
         VEC_PUSH(cooled->arena, &cooled->edges, (struct fault_edge){from_ps, fault, true});
         VEC_PUSH(cooled->arena, &cooled->edges, (struct fault_edge){until_ps, fault, false});
     }
-    if (cooled->edges.count)
-        qsort(cooled->edges.items, (size_t)cooled->edges.count, sizeof *cooled->edges.items, compare_edges);
+    VEC_SORT(&cooled->edges, compare_edges);
 }
 
 static void apply_edges(struct cooled_run *cooled)

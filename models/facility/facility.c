@@ -119,8 +119,7 @@ const struct facility_log *facility_finish(struct facility_run *facility_run, co
         facility_run->cooled ? warm_start_finish(facility_run->cooled, run, summary) : NULL;
     if (facility_run->heartbeats)
         heartbeats_summarize(facility_run->heartbeats, run_result(run)->time_ps, summary);
-    VEC_EACH(event, &facility_run->events)
-        VEC_PUSH(facility_run->arena, events, *event);
+    VEC_EXTEND(facility_run->arena, events, &facility_run->events);
     return log;
 }
 

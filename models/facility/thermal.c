@@ -234,11 +234,7 @@ void thermal_end_fault(struct thermal *thermal, const struct fault *fault)
     for (int32_t chip = first; chip < end; chip = loop_of(thermal, chip)->end_chip) {
         struct loop *loop = loop_of(thermal, chip);
         catch_up(thermal, loop);
-        int32_t kept = 0;
-        VEC_EACH(active, &loop->faults)
-            if (active->fault != fault)
-                loop->faults.items[kept++] = *active;
-        loop->faults.count = kept;
+        VEC_KEEP(active, &loop->faults, active->fault != fault);
         faults_changed(thermal, loop);
     }
 }

@@ -65,9 +65,8 @@ struct step_figures collective_summarize(const struct workload *workload, const 
         value_put_text(map, "algorithm", result->first_algorithm);
     if (details->within_tier >= 0)
         value_put_number(map, "within_tier", details->within_tier);
-    struct value *notes = details->notes.count ? value_put_list(summary, "notes") : NULL;
-    VEC_EACH(note, &details->notes)
-        value_put_text(notes, NULL, *note);
+    if (details->notes.count)
+        value_put_texts(summary, "notes", &details->notes);
     if (result->stop != STOP_COMPLETED || result->time_ps == 0 || call->bytes == 0)
         return (struct step_figures){0};
     double bytes_per_s = (double)call->bytes / time_to_s(result->time_ps);

@@ -25,11 +25,6 @@ struct step_tree {
     struct step_node **place; /* by rank */
 };
 
-static uint64_t pair_key(int32_t group, int32_t rank)
-{
-    return (uint64_t)group << 32 | (uint32_t)rank;
-}
-
 void program_add_part(struct arena *arena, struct program *program, int32_vec ranks)
 {
     int32_t index = program->groups.count - 1;

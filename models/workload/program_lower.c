@@ -3,8 +3,6 @@
 #include "base/format.h"
 #include "models/diagnosis/cause.h"
 
-#include <stdlib.h>
-
 enum { HELD_CALLS_MAX = 1000000, NO_SLOT = -1 };
 
 struct open_repeat {
@@ -130,8 +128,7 @@ static void connect_new_peers(struct lowering *lowering)
 {
     if (!lowering->new_peers.count)
         return;
-    qsort(lowering->new_peers.items, (size_t)lowering->new_peers.count, sizeof *lowering->new_peers.items,
-          by_round_and_kind);
+    VEC_SORT(&lowering->new_peers, by_round_and_kind);
     struct block *round = NULL;
     VEC_EACH(step, &lowering->new_peers) {
         struct op op = {.kind = OP_BATCH,

@@ -21,11 +21,6 @@ struct place {
     int32_t slot, member;
 };
 
-static uint64_t pair_key(int32_t high, int32_t low)
-{
-    return (uint64_t)high << 32 | (uint32_t)low;
-}
-
 static bool is_traced(const struct trace *trace, int32_t rank)
 {
     return trace->ranks[rank].rows.count > 0;

@@ -221,9 +221,8 @@ static void check_device(struct bench *bench, const struct benchmark *benchmark,
     for (char *at = device; *at; at++)
         *at = (char)tolower((unsigned char)*at);
     if (!strstr(device, arena_printf(bench->arena, "%.*s", (int)strcspn(chip, "-"), chip)))
-        VEC_PUSH(bench->arena, warnings,
-                 arena_printf(bench->arena, "%s ran on %s, but the scenario's chip is %s", benchmark->path,
-                              benchmark->device, chip));
+        VEC_PRINTF(bench->arena, warnings, "%s ran on %s, but the scenario's chip is %s", benchmark->path,
+                   benchmark->device, chip);
 }
 
 static double mean_error(const double *log_ratios, int32_t count)

@@ -115,11 +115,10 @@ static bool find_op(const struct log *log, const struct run *run, enum call_op *
         found = op_in_name(log->arena, path_last_part(log->file->path), false);
     if (found < 0 && row->shares > 1 && !row->has_root) {
         found = CALL_ALL_GATHER;
-        VEC_PUSH(log->arena, log->warnings,
-                 arena_printf(log->arena,
-                              "%s:%d: taken as all_gather; an all_to_all's columns look the same, so if it is one, add "
-                              "--op all_to_all",
-                              log->file->path, run->line));
+        VEC_PRINTF(log->arena, log->warnings,
+                   "%s:%d: taken as all_gather; an all_to_all's columns look the same, so if it is one, add "
+                   "--op all_to_all",
+                   log->file->path, run->line);
     }
     *op = (enum call_op)found;
     return found >= 0 || FAIL_RUN(log, run, "%s", "the log does not say which collective it timed; add --op");
@@ -181,10 +180,9 @@ static bool finish_run(const struct log *log, const struct run *run)
             VEC_PUSH(log->arena, &benchmark.rows, (struct measurement){row->bytes, row->time_s});
     }
     if (spikes)
-        VEC_PUSH(log->arena, log->warnings,
-                 arena_printf(log->arena,
-                              "%s: left out %d row%s that took over %g times as long out of place as in place",
-                              log->file->path, spikes, spikes == 1 ? "" : "s", SPIKE_RATIO));
+        VEC_PRINTF(log->arena, log->warnings,
+                   "%s: left out %d row%s that took over %g times as long out of place as in place", log->file->path,
+                   spikes, spikes == 1 ? "" : "s", SPIKE_RATIO);
     if (benchmark.rows.count > 0)
         VEC_PUSH(log->arena, log->benchmarks, benchmark);
     return true;
@@ -252,8 +250,7 @@ bool nccl_log_read(struct arena *arena, const struct file *file, const struct lo
                           "38.31 67.04 0`",
                           file->path);
     if (broken)
-        VEC_PUSH(arena, warnings,
-                 arena_printf(arena, "%s:%d: left out %d row%s cut short or garbled", file->path, first_broken, broken,
-                              broken == 1 ? "" : "s"));
+        VEC_PRINTF(arena, warnings, "%s:%d: left out %d row%s cut short or garbled", file->path, first_broken, broken,
+                   broken == 1 ? "" : "s");
     return true;
 }

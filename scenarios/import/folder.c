@@ -27,7 +27,7 @@ static bool list_folder(struct arena *arena, const char *path, text_vec *out, st
     const char *slash = path_has_suffix(path, "/") ? "" : "/";
     for (const struct dirent *entry; (entry = readdir(folder));)
         if (entry->d_name[0] != '.' && strcmp(entry->d_name, "__MACOSX") != 0)
-            VEC_PUSH(arena, out, arena_printf(arena, "%s%s%s", path, slash, entry->d_name));
+            VEC_PRINTF(arena, out, "%s%s%s", path, slash, entry->d_name);
     closedir(folder);
     return true;
 }
@@ -41,7 +41,7 @@ bool folder_scan(struct arena *arena, const char *path, const char *what, folder
     text_vec level = {0};
     VEC_PUSH(arena, &level, path);
     for (int32_t depth = 0; depth <= LEVELS_MAX && level.count; depth++) {
-        qsort(level.items, (size_t)level.count, sizeof *level.items, compare_paths);
+        VEC_SORT(&level, compare_paths);
         bool any = false;
         text_vec folders = {0};
         VEC_EACH(entry, &level) {

@@ -4,7 +4,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { NAME_BYTES_MAX = 60, EXAMPLES_MAX = 3 };
@@ -78,7 +77,7 @@ static int compare_ranks(const void *a, const void *b)
 static bool settle_ranks(struct recording *recording)
 {
     struct recorded_rank **ranks = recording->ranks.items;
-    qsort(ranks, (size_t)recording->ranks.count, sizeof *ranks, compare_ranks);
+    VEC_SORT(&recording->ranks, compare_ranks);
     for (int32_t i = 0; i < recording->ranks.count; i++) {
         if (i && ranks[i]->rank == ranks[i - 1]->rank)
             return FAIL(recording->import->error,
@@ -140,9 +139,8 @@ static struct agreement *agreement_for(struct matcher *matcher, int32_t rank, co
     if (trace_is_p2p(row))
         route = row->action == TRACE_SEND ? hash_mix(hash_mix(route, (uint64_t)rank), (uint64_t)row->peer)
                                           : hash_mix(hash_mix(route, (uint64_t)row->peer), (uint64_t)rank);
-    void **count = map_slot(arena, &matcher->counts, hash_mix(route, (uint64_t)rank));
-    *count = *count ? *count : NEW(arena, uint64_t);
-    void **slot = map_slot(arena, &matcher->agreements, hash_mix(route, (*(uint64_t *)*count)++));
+    uint64_t *count = MAP_ITEM(arena, &matcher->counts, hash_mix(route, (uint64_t)rank), uint64_t);
+    void **slot = map_slot(arena, &matcher->agreements, hash_mix(route, (*count)++));
     if (!*slot)
         *slot =
             arena_copy(arena, &(struct agreement){.bytes = -1, .shortest_ps = TIME_NEVER}, 1, sizeof(struct agreement));

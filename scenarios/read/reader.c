@@ -87,7 +87,7 @@ const struct file *reader_file_holding(const struct reader *reader, const struct
     return NULL;
 }
 
-static bool is_from_set(const struct value *at)
+bool is_from_set(const struct value *at)
 {
     return at && at->file && strcmp(at->file, FROM_SET) == 0;
 }
@@ -135,7 +135,7 @@ static const struct file *load_file(struct reader *reader, const struct value *a
     return file;
 }
 
-const struct file *reader_file_named(struct reader *reader, const struct value *at, const char *name)
+static const struct file *reader_file_named(struct reader *reader, const struct value *at, const char *name)
 {
     const struct file *holder = reader_file_holding(reader, at);
     const char *stored_name = path_beside(reader->arena, holder ? holder->name : "", name);
@@ -155,10 +155,8 @@ const struct file *reader_file(struct reader *reader, const struct value *at)
     const char *name = "";
     if (!read_text(reader, at, &name))
         return NULL;
-    if (!*name) {
-        reader_error(reader, at, "expected the name of a file");
-        return NULL;
-    }
+    if (!*name)
+        return FAIL_NULL_AT(reader, at, "expected the name of a file");
     return reader_file_named(reader, at, name);
 }
 
@@ -169,7 +167,7 @@ const char *const *preset_names(struct arena *arena, const char *kind)
     for (const struct asset *asset = assets; asset->path; asset++)
         if (strncmp(asset->path, folder, strlen(folder)) == 0 && path_has_suffix(asset->path, ".yaml")) {
             const char *name = asset->path + strlen(folder);
-            VEC_PUSH(arena, &names, arena_printf(arena, "%.*s", (int)(strlen(name) - strlen(".yaml")), name));
+            VEC_PRINTF(arena, &names, "%.*s", (int)(strlen(name) - strlen(".yaml")), name);
         }
     VEC_PUSH(arena, &names, NULL);
     return names.items;
@@ -201,10 +199,8 @@ static struct value *parse_preset(struct reader *reader, const struct value *at,
     }
     const char *const *names = preset_names(reader->arena, kind);
     int32_t index = name_find(*name, names);
-    if (index < 0) {
-        reader_error(reader, at, "unknown preset '%.80s'; %s", *name, name_advice(reader->arena, *name, names));
-        return NULL;
-    }
+    if (index < 0)
+        return FAIL_NULL_AT(reader, at, "unknown preset '%.80s'; %s", *name, name_advice(reader->arena, *name, names));
     *name = names[index];
     const struct file *preset = preset_file(reader, kind, *name);
     return value_from_yaml_text(reader->arena, arena_printf(reader->arena, "preset %s", *name), preset->data,
@@ -234,10 +230,9 @@ const struct value *reader_resolve(struct reader *reader, const struct value *at
     const struct value *map = at->kind == VALUE_MAP ? at : load_preset(reader, at, kind, &outermost);
     const struct value *named;
     for (int32_t depth = 0; map && (named = value_get(map, "preset")); depth++) {
-        if (depth == PRESET_CHAIN_MAX) {
-            reader_error(reader, at, "its presets name each other in a circle, or more than %d deep", PRESET_CHAIN_MAX);
-            return NULL;
-        }
+        if (depth == PRESET_CHAIN_MAX)
+            return FAIL_NULL_AT(reader, at, "its presets name each other in a circle, or more than %d deep",
+                                PRESET_CHAIN_MAX);
         const struct value *preset = load_preset(reader, named, kind, &inner);
         const struct value *over = value_without(reader->arena, map, (const char *const[]){"preset", NULL});
         struct value *merged = preset ? value_overlay(reader->arena, preset, over) : NULL;

@@ -7,6 +7,7 @@
 
 /* The `file` of a value that comes from the command line. */
 #define FROM_SET "--set"
+bool is_from_set(const struct value *at);
 
 enum { NAMED_FILE_BYTES_MAX = 900 << 20 };
 
@@ -25,6 +26,7 @@ struct reader {
 void reader_error(struct reader *reader, const struct value *at, const char *format, ...) PRINTF_LIKE(3, 4);
 /* False, for `return FAIL_AT(reader, value, ...)`. */
 #define FAIL_AT(reader, at, ...) (reader_error(reader, at, __VA_ARGS__), false)
+#define FAIL_NULL_AT(reader, at, ...) (reader_error(reader, at, __VA_ARGS__), NULL)
 
 /* Puts the place of `at` before an error that a model has set. */
 void reader_locate_error(struct reader *reader, const struct value *at);
@@ -34,8 +36,6 @@ void reader_warn(struct reader *reader, const struct value *at, const char *form
 /* The bytes of the file that the text `at` names, relative to the file that holds `at`. It is remembered, so that the
  * store keeps it. Null on error. Pass it on to text.h, table.h or yaml.h. */
 const struct file *reader_file(struct reader *reader, const struct value *at);
-/* The same for a name that is not the whole of `at`. */
-const struct file *reader_file_named(struct reader *reader, const struct value *at, const char *name);
 /* The file, of those read so far, in which `at` is written; null if `at` is null or in none. */
 const struct file *reader_file_holding(const struct reader *reader, const struct value *at);
 /* Whether it came from a stored run, and not from the disk. */

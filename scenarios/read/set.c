@@ -57,11 +57,9 @@ static struct value *descend(struct change *change, struct value *parent, const 
     struct value *old = child_at(parent, step);
     if (old && (old->kind == VALUE_MAP || old->kind == VALUE_LIST))
         return old;
-    if (old && old->kind == VALUE_NUMBER) {
-        reader_error(change->reader, &change->place, "%s is a number, so it has no '%.80s'",
-                     value_path(old->arena, old), next);
-        return NULL;
-    }
+    if (old && old->kind == VALUE_NUMBER)
+        return FAIL_NULL_AT(change->reader, &change->place, "%s is a number, so it has no '%.80s'",
+                            value_path(old->arena, old), next);
     /* Beside a preset, `fabric` is a map that overrides tiers by position, in any order. */
     bool is_list = as_index(next) == 0 && strcmp(step, "fabric") != 0;
     struct value *made = create_at(change, is_list ? VALUE_LIST : VALUE_MAP);
@@ -81,7 +79,7 @@ static text_vec split_path(struct arena *arena, const char *path)
         size_t length = strcspn(path, ".[]");
         if (!length)
             return (text_vec){0};
-        VEC_PUSH(arena, &steps, arena_printf(arena, "%.*s", (int)length, path));
+        VEC_PRINTF(arena, &steps, "%.*s", (int)length, path);
         path += length + (path[length] == ']');
         if (!*path)
             return steps;
@@ -126,11 +124,10 @@ static void mark_as_set(struct value *value)
 const struct value *set_parse(struct reader *reader, const char *assignment)
 {
     size_t length = strcspn(assignment, "=");
-    if (!length || !assignment[length] || !assignment[length + 1]) {
-        error_set(reader->error, STATUS_BAD_INPUT,
-                  "--set %.200s: expected PATH=VALUE, such as workload.size=1GiB (null removes a key)", assignment);
-        return NULL;
-    }
+    if (!length || !assignment[length] || !assignment[length + 1])
+        return FAIL_NULL(reader->error,
+                         "--set %.200s: expected PATH=VALUE, such as workload.size=1GiB (null removes a key)",
+                         assignment);
     const char *path = text_trim(reader->arena, assignment, length);
     struct error cause;
     struct value *value = value_from_yaml_text(reader->arena, "", assignment + length + 1, &cause);

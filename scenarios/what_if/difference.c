@@ -5,7 +5,6 @@
 #include "base/value_tree.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { VALUE_SHOWN_MAX = 60 };
@@ -123,8 +122,7 @@ void difference_attribute(const struct difference *difference, struct value *cau
     struct scenario_source source = difference->sources[0];
     file_vec files = *source.stored;
     VEC_UNSHARE(arena, &files);
-    VEC_EACH(file, difference->sources[1].stored)
-        VEC_PUSH(arena, &files, *file);
+    VEC_EXTEND(arena, &files, difference->sources[1].stored);
     source.stored = &files;
     setting_vec settings = {0};
     find_settings(arena, "", value_without(arena, source.root, inert),
@@ -151,6 +149,5 @@ void difference_attribute(const struct difference *difference, struct value *cau
     }
     if (made->children.count < settings.count || fabs(rest_s) > 1e-9 * difference->paces_s[0])
         add_cause(causes, settings.items, settings.count, rest_s);
-    if (causes->children.count)
-        qsort(causes->children.items, (size_t)causes->children.count, sizeof *causes->children.items, by_size);
+    VEC_SORT(&causes->children, by_size);
 }

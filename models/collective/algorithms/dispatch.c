@@ -206,8 +206,7 @@ static void add_load(struct loads *loads, struct hop hop)
             const struct fabric_link *link = &fabric->links.items[route->links.items[index]];
             const struct link_costs *costs =
                 fabric->tiers.items[link->tier].spec.scale_out ? &loads->costs->network : &loads->costs->scale_up;
-            void **slot = map_slot(route->arena, &loads->by_link, (uint64_t)route->links.items[index]);
-            double *load = *slot = *slot ? *slot : NEW(route->arena, double);
+            double *load = MAP_ITEM(route->arena, &loads->by_link, (uint64_t)route->links.items[index], double);
             *load += hop.length * path->share /
                      ((double)link->bytes_per_s * costs->efficiency * costs->all_to_all_efficiency);
             loads->busiest = fmax(loads->busiest, *load);

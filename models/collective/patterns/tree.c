@@ -24,8 +24,7 @@ struct lane *chunked_lane(struct builder *builder, int32_t from, int32_t to, str
 static void feeding_lanes(struct builder *builder, const struct tree *tree, const struct tree_node *node,
                           int32_vec *lanes)
 {
-    VEC_EACH(source, &node->sources)
-        VEC_PUSH(builder->scratch, lanes, *source);
+    VEC_EXTEND(builder->scratch, lanes, &node->sources);
     for (int32_t child = node->first_child; child >= 0; child = tree->nodes.items[child].sibling)
         VEC_PUSH(builder->scratch, lanes, tree->nodes.items[child].up_lane);
 }
@@ -72,8 +71,7 @@ void tree_flow(struct builder *builder, struct tree *tree, struct chunking chunk
             chunked_lane(builder, node->endpoint, nodes[node->parent].endpoint, chunking, true);
             feeding_lanes(builder, tree, node, &builder->awaited);
             /* A source overwrites the parent's chunk, so it must land before anything is reduced into that. */
-            VEC_EACH(source, &nodes[node->parent].sources)
-                VEC_PUSH(builder->scratch, &builder->awaited, *source);
+            VEC_EXTEND(builder->scratch, &builder->awaited, &nodes[node->parent].sources);
             follow(builder, &builder->awaited);
         }
         if (node->down_lane >= 0) {

@@ -118,8 +118,7 @@ static const int32_t *find_components(struct orderer *orderer)
             if (components[node])
                 continue;
             components[node] = finished.count;
-            VEC_EACH(next, &orderer->after[node])
-                VEC_PUSH(orderer->arena, &open, *next);
+            VEC_EXTEND(orderer->arena, &open, &orderer->after[node]);
         }
     }
     return components;

@@ -6,7 +6,6 @@
 #include "scenarios/read/formats/text.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char *intern_name(struct dump_pool *pool, struct arena *scratch, const struct plain *plain)
@@ -108,8 +107,7 @@ static void read_tables(struct dump_pool *pool, struct arena *scratch, const str
                                       plain_integer(plain_get(item, "last_enqueued_collective"), -1),
                                       plain_integer(plain_get(item, "last_completed_collective"), -1)});
     }
-    if (dump->statuses.count)
-        qsort(dump->statuses.items, (size_t)dump->statuses.count, sizeof *dump->statuses.items, dump_compare_statuses);
+    VEC_SORT(&dump->statuses, dump_compare_statuses);
 }
 
 static void find_gaps(struct dump *dump)

@@ -2,7 +2,6 @@
 #include "base/ranks.h"
 #include "scenarios/import/hang/dump_job.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 bool dump_op_joins_all(int32_t op)
@@ -77,11 +76,10 @@ static struct dump_call *p2p_call(struct dump_job *job, dump_call_vec *calls, st
     if (!entry->pending && !(job->dumps[rank]->whole && job->dumps[peer] && job->dumps[peer]->whole))
         return NULL;
     bool sends = entry->op == TORCH_SEND;
-    uint64_t route = hash_mix(hash_mix(1, (uint64_t)entry->group->index),
-                              (uint64_t)(sends ? rank : peer) << 32 | (uint32_t)(sends ? peer : rank));
-    void **counter = map_slot(job->arena, index, hash_mix(route, UINT64_MAX - sends));
-    *counter = *counter ? *counter : NEW(job->arena, uint64_t);
-    void **slot = map_slot(job->arena, index, hash_mix(route, (*(uint64_t *)*counter)++));
+    uint64_t route =
+        hash_mix(hash_mix(1, (uint64_t)entry->group->index), sends ? pair_key(rank, peer) : pair_key(peer, rank));
+    uint64_t *counter = MAP_ITEM(job->arena, index, hash_mix(route, UINT64_MAX - sends), uint64_t);
+    void **slot = map_slot(job->arena, index, hash_mix(route, (*counter)++));
     if (!*slot) {
         int32_t pair[] = {MIN(rank, peer), MAX(rank, peer)};
         int32_vec members = {arena_copy(job->arena, pair, 2, sizeof *pair), 2, 2};
@@ -260,8 +258,7 @@ static void add_unlisted_members(struct dump_job *job, struct dump_call *call, c
         return;
     call->absent = *missing;
     VEC_UNSHARE(job->arena, &call->members);
-    VEC_EACH(rank, missing)
-        VEC_PUSH(job->arena, &call->members, *rank);
+    VEC_EXTEND(job->arena, &call->members, missing);
     ranks_sort(&call->members);
 }
 
@@ -341,7 +338,6 @@ void dump_job_find_calls(struct dump_job *job)
         if (is_open(job, *call))
             VEC_PUSH(job->arena, &job->open, *call);
     }
-    if (job->open.count)
-        qsort(job->open.items, (size_t)job->open.count, sizeof *job->open.items, compare_calls);
+    VEC_SORT(&job->open, compare_calls);
     place_ranks(job);
 }

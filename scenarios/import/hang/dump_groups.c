@@ -148,8 +148,7 @@ static void add_hidden_members(struct dump_job *job)
             job->unseen_count = MAX(job->unseen_count, dump->last_group_size - group->members.count);
         if (hidden.count + group->members.count != dump->last_group_size)
             continue;
-        VEC_EACH(member, &group->members)
-            VEC_PUSH(job->arena, &hidden, *member);
+        VEC_EXTEND(job->arena, &hidden, &group->members);
         group->members = ranks_sorted(job->arena, &hidden);
     }
 }
@@ -206,22 +205,14 @@ static void guess_hidden_members(struct dump_job *job)
         if (!likely.count || likely.count > group->members.count)
             continue;
         group->guessed = ranks_sorted(job->arena, &likely);
-        VEC_EACH(member, &group->members)
-            VEC_PUSH(job->arena, &likely, *member);
+        VEC_EXTEND(job->arena, &likely, &group->members);
         group->members = ranks_sorted(job->arena, &likely);
     }
 }
 
 struct dump_standing *dump_standing_of(const struct dump_group *group, int32_t rank)
 {
-    int32_t low = 0, high = group->members.count - 1;
-    while (low < high) {
-        int32_t middle = (low + high) / 2;
-        if (group->members.items[middle] < rank)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    int32_t low = PARTITION_POINT(at, 0, group->members.count - 1, group->members.items[at] < rank);
     ASSERT(group->members.items[low] == rank);
     return &group->standings[low];
 }

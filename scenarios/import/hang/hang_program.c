@@ -22,12 +22,6 @@ static void put_time(struct value *map, const char *key, int64_t time_ms)
     value_put_text(map, key, arena_printf(map->arena, "%.10g s", (double)time_ms / 1000));
 }
 
-static void add_suspects(struct writer *writer, const int32_vec *ranks)
-{
-    VEC_EACH(rank, ranks)
-        VEC_PUSH(writer->arena, &writer->suspects, *rank);
-}
-
 static void declare_group(struct writer *writer, const struct dump_call *call)
 {
     const struct dump_group *group = call->group;
@@ -149,7 +143,7 @@ static void put_agreed_call(struct writer *writer, const struct dump_call *call)
         explained |= writer->job->ranks[*rank].failed || writer->job->ranks[*rank].late_ms;
     /* Every member is in it, and nothing shows which one holds it up. One stands in for that rank. */
     if (!explained) {
-        add_suspects(writer, &call->waiting);
+        VEC_EXTEND(writer->arena, &writer->suspects, &call->waiting);
         begun = ranks_without(writer->arena, &begun, &(int32_vec){&call->waiting.items[call->waiting.count - 1], 1, 1});
     }
     put_call(writer, writer->begun, call, &begun, entry);
@@ -174,7 +168,7 @@ static void put_disputed_call(struct writer *writer, const struct dump_call *cal
         VEC_PUSH(writer->arena, &known, part->rank);
     }
     int32_vec unknown = ranks_without(writer->arena, &call->members, &known);
-    add_suspects(writer, &unknown);
+    VEC_EXTEND(writer->arena, &writer->suspects, &unknown);
     if (count == 2 && !call->is_p2p)
         dump_find_next_calls(writer->job, &versions[0], &versions[1]);
     for (const struct dump_version *version = versions; version < versions + count; version++) {

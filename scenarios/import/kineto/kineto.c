@@ -7,7 +7,6 @@
 #include <fnmatch.h>
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* The members of a collective end further apart than this only if their clocks differ. */
@@ -66,7 +65,7 @@ static void align_clock(struct kineto_job *job, struct kineto_span *span, struct
             const struct trace_row *row = &recorded->row;
             if (row->action != TRACE_COLLECTIVE || row->op == CALL_BROADCAST || row->op == CALL_REDUCE)
                 continue;
-            void **first = map_slot(arena, ends, (uint64_t)row->group << 32 | (uint32_t)ordinals[row->group]++);
+            void **first = map_slot(arena, ends, pair_key(row->group, ordinals[row->group]++));
             long double end_ns = span->clock_ns + (long double)recorded->end_ns;
             if (pass == 0 && *first)
                 VEC_PUSH(arena, &lags, (double)(*(long double *)*first - end_ns));
@@ -91,7 +90,7 @@ static int compare_spans(const void *a, const void *b)
 static void stagger_starts(struct kineto_job *job)
 {
     struct recording *recording = &job->recording;
-    qsort(job->spans.items, (size_t)job->spans.count, sizeof *job->spans.items, compare_spans);
+    VEC_SORT(&job->spans, compare_spans);
     struct map ends = {0};
     long double first_start_ns = INFINITY, last_start_ns = -INFINITY, first_end_ns = INFINITY, last_ns = 0;
     VEC_EACH(span, &job->spans) {

@@ -63,14 +63,7 @@ static int32_t add_row(struct maker *maker, struct recorded_row recorded)
 static int32_t last_ended(const struct maker *maker, int32_t stream, int64_t time_ns)
 {
     const int32_vec *rows = &maker->streams[stream].rows;
-    int32_t low = 0, high = rows->count;
-    while (low < high) {
-        int32_t middle = low + (high - low) / 2;
-        if (end_of(maker, rows->items[middle]) <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    int32_t low = PARTITION_POINT(at, 0, rows->count, end_of(maker, rows->items[at]) <= time_ns);
     return low ? rows->items[low - 1] : -1;
 }
 

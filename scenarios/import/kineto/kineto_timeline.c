@@ -1,7 +1,5 @@
 #include "scenarios/import/kineto/kineto_timeline.h"
 
-#include <stdlib.h>
-
 /* A launch that takes longer than this was blocked; a thread that runs no operator for this long was waiting. */
 enum { BLOCKED_NS = 200000 };
 
@@ -52,9 +50,7 @@ static void add_gloo_waits(struct kineto_trace *trace)
         if (on_caller || event->kind == KINETO_GLOO)
             VEC_PUSH(trace->arena, &edges, (struct kineto_moment){event->end_ns, event, thread, false});
     }
-    if (!edges.count)
-        return;
-    qsort(edges.items, (size_t)edges.count, sizeof *edges.items, compare_moments);
+    VEC_SORT(&edges, compare_moments);
     VEC(struct kineto_event) waits = {0};
     const struct kineto_moment *last = NULL;
     VEC_EACH(edge, &edges) {
@@ -68,8 +64,7 @@ static void add_gloo_waits(struct kineto_trace *trace)
                                            .end_ns = edge->time_ns,
                                            .correlation = -1});
     }
-    VEC_EACH(wait, &waits)
-        VEC_PUSH(trace->arena, &trace->events, *wait);
+    VEC_EXTEND(trace->arena, &trace->events, &waits);
 }
 
 struct placer {
@@ -136,7 +131,7 @@ struct kineto_timeline kineto_timeline(struct kineto_trace *trace)
     if (!trace->events.count)
         return timeline;
     add_gloo_waits(trace);
-    qsort(trace->events.items, (size_t)trace->events.count, sizeof *trace->events.items, compare_events);
+    VEC_SORT(&trace->events, compare_events);
     struct placer placer = {.trace = trace,
                             .timeline = &timeline,
                             .stream_has_launch = NEW_ARRAY(arena, bool, stream_count),
@@ -165,7 +160,6 @@ struct kineto_timeline kineto_timeline(struct kineto_trace *trace)
     VEC_EACH(event, &trace->events)
         if (event->kind > KINETO_GLOO)
             place_host_event(&placer, event);
-    if (timeline.moments.count)
-        qsort(timeline.moments.items, (size_t)timeline.moments.count, sizeof *timeline.moments.items, compare_moments);
+    VEC_SORT(&timeline.moments, compare_moments);
     return timeline;
 }

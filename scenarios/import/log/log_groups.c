@@ -119,8 +119,7 @@ void log_find_groups(struct log_facts *facts, int32_t rank_count, const int32_ve
             bool lacks_one = ranks.count > (*callers)->count;
             if (ranks.count != size && guesses < GUESSES_MAX && (!lacks_one || groups.all.count == 1)) {
                 guesses += silent->count;
-                VEC_EACH(rank, silent)
-                    VEC_PUSH(arena, &ranks, *rank);
+                VEC_EXTEND(arena, &ranks, silent);
                 ranks_sort(&ranks);
             }
             members = dump_intern_ranks(&facts->pool, &ranks);

@@ -41,10 +41,8 @@ const struct file *text_decode(struct arena *arena, const struct file *file, str
     const struct start *start = starts;
     while (file->size < start->length || memcmp(file->data, start->bytes, start->length) != 0)
         start++;
-    if (start->format) {
-        error_set(error, STATUS_BAD_INPUT, "%s: this is not text, but %s", file->path, start->format);
-        return NULL;
-    }
+    if (start->format)
+        return FAIL_NULL(error, "%s: this is not text, but %s", file->path, start->format);
     struct text text = {.arena = arena};
     bool whole = utf8_append(&text, start->encoding, file->data, file->size) == file->size;
     size_t size = tidy(text.data, text.length), length = strlen(text.data);
@@ -53,12 +51,11 @@ const struct file *text_decode(struct arena *arena, const struct file *file, str
     int64_t line = 1;
     for (size_t at = 0; at < length; at++)
         line += text.data[at] == '\n';
-    error_set(error, STATUS_BAD_INPUT, "%s:%lld: this is not %s text: %s; save it as UTF-8", file->path,
-              (long long)line, start->encoding,
-              length < size   ? "it holds zero bytes, as a binary file does, or UTF-16 with no byte-order mark"
-              : start->length ? "it is cut short or damaged"
-                              : "it may be in another encoding, such as GBK or Windows-1252");
-    return NULL;
+    return FAIL_NULL(error, "%s:%lld: this is not %s text: %s; save it as UTF-8", file->path, (long long)line,
+                     start->encoding,
+                     length < size   ? "it holds zero bytes, as a binary file does, or UTF-16 with no byte-order mark"
+                     : start->length ? "it is cut short or damaged"
+                                     : "it may be in another encoding, such as GBK or Windows-1252");
 }
 
 const struct file *text_read(struct arena *arena, const char *path, struct error *error)

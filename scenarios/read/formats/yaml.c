@@ -304,11 +304,8 @@ struct value *value_from_yaml_text(struct arena *arena, const char *path, const 
 
 struct value *value_from_yaml(struct arena *arena, const struct file *file, struct error *error)
 {
-    if (file->size > YAML_BYTES_MAX) {
-        error_set(error, STATUS_BAD_INPUT, "%s: larger than the limit of %d MiB for YAML", file->path,
-                  YAML_BYTES_MAX >> 20);
-        return NULL;
-    }
+    if (file->size > YAML_BYTES_MAX)
+        return FAIL_NULL(error, "%s: larger than the limit of %d MiB for YAML", file->path, YAML_BYTES_MAX >> 20);
     const struct file *text = text_decode(arena, file, error);
     if (!text)
         return NULL;

@@ -97,10 +97,10 @@ static bool lists_both_directions(struct arena *parent, const struct tier_spec *
     struct arena *arena = arena_create(parent);
     struct map pairs = {0};
     VEC_EACH(edge, &spec->edges)
-        *map_slot(arena, &pairs, (uint64_t)(uint32_t)edge->from << 32 | (uint32_t)edge->to) = edge;
+        *map_slot(arena, &pairs, pair_key(edge->from, edge->to)) = edge;
     bool all = true;
     VEC_EACH(edge, &spec->edges)
-        all = all && map_get(&pairs, (uint64_t)(uint32_t)edge->to << 32 | (uint32_t)edge->from);
+        all = all && map_get(&pairs, pair_key(edge->to, edge->from));
     arena_destroy(arena);
     return all;
 }

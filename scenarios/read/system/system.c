@@ -164,10 +164,9 @@ static const struct value *resolve_system(struct reader *reader, const struct va
     if (node->kind == VALUE_MAP)
         layers[count++] = node;
     for (const struct value *at = count > 0 ? value_get(node, "preset") : node; at; at = value_get(node, "preset")) {
-        if (count == PRESET_DEPTH_MAX) {
-            reader_error(reader, at, "presets name each other more than %d deep; is there a loop?", PRESET_DEPTH_MAX);
-            return NULL;
-        }
+        if (count == PRESET_DEPTH_MAX)
+            return FAIL_NULL_AT(reader, at, "presets name each other more than %d deep; is there a loop?",
+                                PRESET_DEPTH_MAX);
         const char *written = NULL;
         if (!read_text(reader, at, &written) || !(node = reader_preset(reader, at, "systems")) ||
             !expect_map(reader, node))
@@ -241,11 +240,10 @@ static bool read_generations(struct reader *reader, const struct system_entry *e
         for (int32_t index = 0; capped && index < chips.count; index++)
             fabric_limit_chip(fabric, 0, chips.items[index], own_bytes_per_s);
         if (!generation->bandwidths && !capped)
-            VEC_PUSH(reader->arena, &system->notes,
-                     arena_printf(reader->arena,
-                                  "the %s chips' links run at the tiers' bandwidth, as their generation "
-                                  "gives no chip_bandwidth",
-                                  system->chip_kinds.items[system->chip_kinds.count - 1].name));
+            VEC_PRINTF(reader->arena, &system->notes,
+                       "the %s chips' links run at the tiers' bandwidth, as their generation "
+                       "gives no chip_bandwidth",
+                       system->chip_kinds.items[system->chip_kinds.count - 1].name);
         VEC_EACH(chip, &chips) {
             if (kinds[*chip] != 0)
                 return FAIL_AT(reader, generation->chips, "chip %d is also in generation %d", *chip, kinds[*chip] - 1);
@@ -315,9 +313,9 @@ bool read_system(struct reader *reader, const struct value *root, struct experim
     system->fabric = built.fabric;
     system->library = entry.library;
     if (built.capped)
-        VEC_PUSH(reader->arena, &system->notes,
-                 arena_printf(reader->arena, "chip %s limits tier 0 to %s a chip", system->chip_kinds.items[0].name,
-                              format_si(system->chip_kinds.items[0].scale_up_bytes_per_s, "B/s").text));
+        VEC_PRINTF(reader->arena, &system->notes, "chip %s limits tier 0 to %s a chip",
+                   system->chip_kinds.items[0].name,
+                   format_si(system->chip_kinds.items[0].scale_up_bytes_per_s, "B/s").text);
     if (!read_generations(reader, &entry, built.fabric, system) ||
         !settle_packaging(reader, value_get(written, "packaging"), &entry, built.full_domain, system) ||
         !read_prices(reader, node, system))
@@ -326,9 +324,8 @@ bool read_system(struct reader *reader, const struct value *root, struct experim
         reader_warn(reader, NULL, "%s", entry.warning);
     VEC_EACH(tier, &built.fabric->tiers)
         if (tier->spec.kind->note)
-            VEC_PUSH(reader->arena, &system->notes,
-                     arena_printf(reader->arena, "in tier %d, %s", (int32_t)(tier - built.fabric->tiers.items),
-                                  tier->spec.kind->note(reader->arena, tier)));
+            VEC_PRINTF(reader->arena, &system->notes, "in tier %d, %s", (int32_t)(tier - built.fabric->tiers.items),
+                       tier->spec.kind->note(reader->arena, tier));
     experiment->system = system;
     return true;
 }

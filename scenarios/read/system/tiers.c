@@ -337,13 +337,12 @@ struct value *override_tiers(struct reader *reader, const struct value *tiers, c
             value_put(merged, NULL, value_copy(reader->arena, change));
             continue;
         }
-        if (!numbered || index < 0 || index >= merged->children.count) {
-            reader_error(reader, change,
-                         "the preset has tiers 0 to %d; give changes by number, as in {0: {latency: 1 us}}, or add "
-                         "tier %d with its `kind`",
-                         merged->children.count - 1, merged->children.count);
-            return NULL;
-        }
+        if (!numbered || index < 0 || index >= merged->children.count)
+            return FAIL_NULL_AT(
+                reader, change,
+                "the preset has tiers 0 to %d; give changes by number, as in {0: {latency: 1 us}}, or add "
+                "tier %d with its `kind`",
+                merged->children.count - 1, merged->children.count);
         if (!expect_map(reader, change))
             return NULL;
         struct value *tier = override_tier(reader->arena, merged->children.items[index], change);

@@ -392,8 +392,7 @@ bool read_program_lines(struct reader *reader, const struct value *ops, struct p
     for (int32_t group = 0; group < program->groups.count; group++) {
         known_name(&lines, program->groups.items[group].name)->group = group;
         VEC_EACH(part, &program->groups.items[group].parts)
-            VEC_EACH(rank, part)
-                VEC_PUSH(reader->arena, &lines.members[group], *rank);
+            VEC_EXTEND(reader->arena, &lines.members[group], part);
     }
     return read_lines(&lines, ops, &(struct scope){.ranks = &lines.members[0], .times = 1});
 }

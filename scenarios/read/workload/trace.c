@@ -101,11 +101,6 @@ static void remember(struct arena *arena, struct map *map, uint64_t key, int32_t
     *map_slot(arena, map, key) = arena_copy(arena, &number, 1, sizeof number);
 }
 
-static uint64_t member_key(int32_t group, int32_t rank)
-{
-    return (uint64_t)group << 32 | (uint32_t)rank;
-}
-
 static bool read_group(struct reader *reader, const struct value *node, struct table_state *state)
 {
     struct trace *trace = state->trace;
@@ -124,7 +119,7 @@ static bool read_group(struct reader *reader, const struct value *node, struct t
     }
     remember(reader->arena, &state->groups, name_key(0, group.name), trace->groups.count);
     VEC_EACH(rank, &group.ranks)
-        *map_slot(reader->arena, &state->members, member_key(trace->groups.count, *rank)) = state;
+        *map_slot(reader->arena, &state->members, pair_key(trace->groups.count, *rank)) = state;
     VEC_PUSH(reader->arena, &trace->groups, group);
     return true;
 }
@@ -134,7 +129,7 @@ static bool check_member(struct reader *reader, const struct value *at, const st
 {
     if (rank >= state->trace->rank_count)
         return FAIL_AT(reader, at, "there is no rank %d: workload.ranks is %d", rank, state->trace->rank_count);
-    if (group != TRACE_WORLD && !map_get(&state->members, member_key(group, rank)))
+    if (group != TRACE_WORLD && !map_get(&state->members, pair_key(group, rank)))
         return FAIL_AT(reader, at, "rank %d is not in group '%s'", rank, state->trace->groups.items[group].name);
     return true;
 }

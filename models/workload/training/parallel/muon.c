@@ -130,8 +130,7 @@ struct muon *muon_create(struct arena *arena, const struct layout *layout, const
         VEC_EACH(layer, &layers)
             list_layer(scratch, &list, layout, stage, layer->type);
     }
-    if (list.count > 0)
-        qsort(list.items, (size_t)list.count, sizeof *list.items, largest_first);
+    VEC_SORT(&list, largest_first);
     struct chooser chooser = {muon, layout, context, .crowding = NEW_ARRAY(scratch, double, muon->node_count)};
     for (enum weight_class weights = 0; weights < WEIGHT_CLASS_COUNT; weights++)
         chooser.held[weights] = NEW_ARRAY(scratch, double, layout->rank_count);
