@@ -22,55 +22,55 @@ static const struct key placement_keys[] = {
 };
 const struct section placement_section = {.keys = placement_keys, .size = sizeof(struct placement_entry)};
 
-struct seat {
+struct rank_row {
     int32_t rank, chip;
 };
 
-static const struct key seat_keys[] = {
-    {"rank", KEY_INTEGER, FIELD(struct seat, rank), "From 0.", .required = true},
-    {"chip", KEY_INTEGER, FIELD(struct seat, chip), "From 0.", .required = true},
+static const struct key rank_keys[] = {
+    {"rank", KEY_INTEGER, FIELD(struct rank_row, rank), "From 0.", .required = true},
+    {"chip", KEY_INTEGER, FIELD(struct rank_row, chip), "From 0.", .required = true},
     {0},
 };
-static const struct section seat_columns = {.keys = seat_keys};
+static const struct section rank_columns = {.keys = rank_keys};
 
-struct seating {
+struct rank_table {
     int32_t chip_count, rows;
     int32_t *chip_of_rank;
-    bool *seated, *taken; /* by rank, and by chip */
+    bool *placed, *taken; /* by rank, and by chip */
 };
 
-static bool read_seat(struct reader *reader, const struct value *row, void *context)
+static bool read_rank_row(struct reader *reader, const struct value *row, void *context)
 {
-    struct seating *seating = context;
-    struct seat seat = {0};
-    if (!read_section(reader, row, &seat_columns, &seat))
+    struct rank_table *table = context;
+    struct rank_row entry = {0};
+    if (!read_section(reader, row, &rank_columns, &entry))
         return false;
-    if (MAX(seat.rank, seat.chip) >= seating->chip_count)
-        return FAIL_AT(reader, value_at(row, seat.chip >= seating->chip_count ? "chip" : "rank"),
-                       "the system has chips 0 to %d", seating->chip_count - 1);
-    if (seating->seated[seat.rank])
-        return FAIL_AT(reader, value_at(row, "rank"), "rank %d already has a chip", seat.rank);
-    if (seating->taken[seat.chip])
-        return FAIL_AT(reader, value_at(row, "chip"), "chip %d already has a rank", seat.chip);
-    seating->seated[seat.rank] = seating->taken[seat.chip] = true;
-    seating->chip_of_rank[seat.rank] = seat.chip;
-    seating->rows++;
+    if (MAX(entry.rank, entry.chip) >= table->chip_count)
+        return FAIL_AT(reader, value_at(row, entry.chip >= table->chip_count ? "chip" : "rank"),
+                       "the system has chips 0 to %d", table->chip_count - 1);
+    if (table->placed[entry.rank])
+        return FAIL_AT(reader, value_at(row, "rank"), "rank %d already has a chip", entry.rank);
+    if (table->taken[entry.chip])
+        return FAIL_AT(reader, value_at(row, "chip"), "chip %d already has a rank", entry.chip);
+    table->placed[entry.rank] = table->taken[entry.chip] = true;
+    table->chip_of_rank[entry.rank] = entry.chip;
+    table->rows++;
     return true;
 }
 
-static bool read_seating(struct reader *reader, const struct value *at, const struct file *file, int32_t chip_count,
-                         int32_vec *chips)
+static bool read_rank_table(struct reader *reader, const struct value *at, const struct file *file, int32_t chip_count,
+                            int32_vec *chips)
 {
-    struct seating seating = {.chip_count = chip_count,
-                              .chip_of_rank = NEW_ARRAY(reader->arena, int32_t, chip_count),
-                              .seated = NEW_ARRAY(reader->arena, bool, chip_count),
-                              .taken = NEW_ARRAY(reader->arena, bool, chip_count)};
-    if (!read_table(reader, file, &seat_columns, read_seat, &seating))
+    struct rank_table table = {.chip_count = chip_count,
+                               .chip_of_rank = NEW_ARRAY(reader->arena, int32_t, chip_count),
+                               .placed = NEW_ARRAY(reader->arena, bool, chip_count),
+                               .taken = NEW_ARRAY(reader->arena, bool, chip_count)};
+    if (!read_table(reader, file, &rank_columns, read_rank_row, &table))
         return false;
-    for (int32_t rank = 0; rank < seating.rows; rank++)
-        if (!seating.seated[rank])
+    for (int32_t rank = 0; rank < table.rows; rank++)
+        if (!table.placed[rank])
             return FAIL_AT(reader, at, "%s has no row for rank %d", file->path, rank);
-    *chips = (int32_vec){seating.chip_of_rank, seating.rows, chip_count};
+    *chips = (int32_vec){table.chip_of_rank, table.rows, chip_count};
     return true;
 }
 
@@ -103,7 +103,7 @@ bool read_placement_value(struct reader *reader, const struct value *at, const s
             return false;
     }
     if (entry.file)
-        return read_seating(reader, value_at(at, "file"), entry.file, chip_count, &placement->chips);
+        return read_rank_table(reader, value_at(at, "file"), entry.file, chip_count, &placement->chips);
     return read_ranks(reader, entry.chips, chip_count, &placement->chips);
 }
 

@@ -26,8 +26,8 @@ static const struct experiment *load(const char *system, const char *placement)
 
 Test(placement, explicit_chips_come_from_a_list_or_a_file)
 {
-    test_write("seats.csv", "rank,chip\n3,4\n0,7\n1,0\n2,3\n");
-    static const char *const forms[] = {"[7, 0, 3, 4]", "7,0,3-4", "{chips: [7, 0, 3, 4]}", "{file: seats.csv}"};
+    test_write("ranks.csv", "rank,chip\n3,4\n0,7\n1,0\n2,3\n");
+    static const char *const forms[] = {"[7, 0, 3, 4]", "7,0,3-4", "{chips: [7, 0, 3, 4]}", "{file: ranks.csv}"};
     for (size_t index = 0; index < COUNT_OF(forms); index++) {
         const struct experiment *experiment = load("{preset: dgx-h100}", forms[index]);
         cr_expect_arr_eq(place(experiment->system, experiment->placement, 4, 1, 1), ((int32_t[]){7, 0, 3, 4}),
