@@ -90,7 +90,7 @@ const struct command command_plan = {
         "Searches tp, cp, pp, vpp, ep, micro_batch, sharding and recompute for a training job. It skips the\n"
         "layouts that do not fit or that a lower bound rules out, simulates the rest, and says what it skipped.\n"
         "\n"
-        "The scenario's own layout is ignored, but a key given with --set is held at that value. If no layout\n"
+        "It starts from the scenario's own layout. A key given with --set is held at that value. If no layout\n"
         "is found, the exit status is 1.",
     .examples = "podsim plan llama3-70b.yaml\n"
                 "podsim plan llama3-70b.yaml --set system.chips=1024 --set workload.global_batch=1024\n"
