@@ -249,6 +249,32 @@ static void write_link_counters(struct writer *writer)
     }
 }
 
+/* Of the links with the longest queues, and those that were paused longest. */
+static void write_queue_counters(struct writer *writer)
+{
+    struct store *store = writer->request->store;
+    sqlite3_stmt *row = store_query(
+        store,
+        "WITH totals AS (SELECT link_id, max(peak_bytes) AS peak, sum(paused_ps) AS paused FROM queue_rows WHERE "
+        "run_id = ?1 GROUP BY 1) "
+        "SELECT 'queue ' || src || ' > ' || dst || ' #' || link_id, start_s, end_s, peak_bytes, paused_s / (end_s - "
+        "start_s), "
+        "ifnull(lead(start_s) OVER (PARTITION BY link_id ORDER BY start_s) > end_s, 1) FROM queues JOIN links USING "
+        "(run_id, link_id) "
+        "WHERE run_id = ?1 AND (link_id IN (SELECT link_id FROM totals ORDER BY peak DESC, 1 LIMIT ?2) OR "
+        "link_id IN (SELECT link_id FROM totals ORDER BY paused DESC, 1 LIMIT ?2)) ORDER BY link_id, start_s",
+        writer->request->run_id);
+    sqlite3_bind_int(row, 2, LINK_COUNTERS);
+    while (store_next(store, row))
+        for (int end = 0; end <= sqlite3_column_int(row, 5); end++) {
+            const char *name = quoted_column(writer, row, 0);
+            write_count(writer, MACHINE_PID, column_ns(row, 1 + end), name, "peak_bytes",
+                        end ? 0 : sqlite3_column_double(row, 3));
+            write_count(writer, MACHINE_PID, column_ns(row, 1 + end), name, "paused_share",
+                        end ? 0 : sqlite3_column_double(row, 4));
+        }
+}
+
 static void write_temperatures(struct writer *writer, int32_t rank)
 {
     struct store *store = writer->request->store;
@@ -332,6 +358,7 @@ int32_vec export_perfetto(const struct export_request *request)
     }
     write_messages(&writer);
     write_link_counters(&writer);
+    write_queue_counters(&writer);
     write_events(&writer);
     fputs("\n]}\n", request->out);
     arena_destroy(writer.arena);

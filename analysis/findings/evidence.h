@@ -65,6 +65,9 @@ struct evidence {
 };
 
 struct finding *findings_add(struct evidence *evidence, const char *kind, const char *cause);
+/* Sets its `where`, `place`, `nodes` and tier. */
+void finding_place_at_link(struct evidence *evidence, struct finding *finding, const struct stored_link *link);
+
 /* Notes how many of `total` are beyond FINDINGS_OF_A_KIND_MAX, and returns how many are not. */
 int32_t findings_to_list(struct evidence *evidence, int32_t total, const char *plural);
 
@@ -95,6 +98,7 @@ const char *put_group_names(struct arena *arena, struct value *parent, const tex
 void find_stragglers(struct evidence *evidence);
 void find_degraded_links(struct evidence *evidence);
 void find_overloaded_links(struct evidence *evidence);
+void find_congestion_trees(struct evidence *evidence, struct store *store, int64_t run_id);
 void find_bad_placement(struct evidence *evidence);
 void find_step_spikes(struct evidence *evidence);
 

@@ -43,8 +43,10 @@ static void add_diagnosis(struct evidence *evidence, enum run_outcome outcome, c
     finding->cost_ps = (double)evidence->end_ps;
     finding->place = name_numbers(evidence->arena, "rank", &diagnosis->ranks);
     finding->explanation = diagnosis->explanation;
-    finding->advice = "Start with these ranks, not with those that wait for them. `podsim report` draws who waits for "
-                      "whom.";
+    finding->advice =
+        diagnosis->ranks.count
+            ? "Start with these ranks, not with those that wait for them. `podsim report` draws who waits for whom."
+            : "`podsim report` draws who waits for whom.";
     explain_held_links(evidence, finding);
 }
 
@@ -164,7 +166,7 @@ static void locate_ranks(struct evidence *evidence)
             evidence->chips_in_order[rank++] = chip;
 }
 
-static void examine_timeline(struct evidence *evidence)
+static void examine_timeline(struct evidence *evidence, struct store *store, int64_t run_id)
 {
     evidence->end_ps = MAX(evidence->job.end_ps, evidence->machine.end_ps);
     locate_ranks(evidence);
@@ -176,6 +178,7 @@ static void examine_timeline(struct evidence *evidence)
     find_degraded_links(evidence);
     find_overloaded_links(evidence);
     find_bad_placement(evidence);
+    find_congestion_trees(evidence, store, run_id);
     find_step_spikes(evidence);
 }
 
@@ -216,7 +219,7 @@ struct value *findings_analyze(struct store *store, int64_t run_id, const struct
         return NULL;
 
     add_notes(&evidence, &run.figures);
-    examine_timeline(&evidence);
+    examine_timeline(&evidence, store, run_id);
     for (int32_t i = 0, count = findings_to_list(&evidence, run.verdict.diagnoses.count, "causes"); i < count; i++)
         add_diagnosis(&evidence, run.verdict.outcome, &run.verdict.diagnoses.items[i]);
     for (int32_t i = 0; i < MIN(cooling->children.count, COOLING_FINDINGS_MAX); i++)

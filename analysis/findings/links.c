@@ -70,6 +70,19 @@ static void put_end(const struct stored_machine *machine, struct value *ends, in
         value_put_text(ends, NULL, machine->node_names.items[node]);
 }
 
+void finding_place_at_link(struct evidence *evidence, struct finding *finding, const struct stored_link *link)
+{
+    const struct stored_machine *machine = &evidence->machine;
+    finding->nodes[0] = link->from;
+    finding->nodes[1] = link->to;
+    struct value *ends = value_put_list(finding->where, "link");
+    put_end(machine, ends, link->from);
+    put_end(machine, ends, link->to);
+    value_put_number(finding->details, "tier", link->tier);
+    finding->place = arena_printf(evidence->arena, "link %s - %s", machine->node_names.items[link->from],
+                                  machine->node_names.items[link->to]);
+}
+
 static double needed_ps(const struct stored_link *link)
 {
     return link->bytes / link->bytes_per_s * 1e12;
@@ -90,14 +103,7 @@ static struct finding *report(struct evidence *evidence, const struct suspect *s
     arena_free(on_link);
     finding->start_ps = suspect->start_ps;
     finding->end_ps = suspect->end_ps;
-    finding->nodes[0] = link->from;
-    finding->nodes[1] = link->to;
-    struct value *ends = value_put_list(finding->where, "link");
-    put_end(machine, ends, link->from);
-    put_end(machine, ends, link->to);
-    value_put_number(finding->details, "tier", link->tier);
-    finding->place = arena_printf(evidence->arena, "link %s - %s", machine->node_names.items[link->from],
-                                  machine->node_names.items[link->to]);
+    finding_place_at_link(evidence, finding, link);
     const char *groups = put_group_names(evidence->arena, finding->details, &names);
     finding->explanation = names.count ? arena_printf(evidence->arena, " It serves %s.", groups) : "";
     return finding;

@@ -73,15 +73,16 @@ static void schedule_compute(struct task *task, struct work work)
 {
     task->work = work;
     task->ticket = 0;
-    if (task->actor->speed > 0)
-        end_at(task, compute_end_ps(work, task->actor->speed));
+    double speed = task->op->on_host ? 1 : task->actor->speed;
+    if (speed > 0)
+        end_at(task, compute_end_ps(work, speed));
 }
 
 /* Rounding must not depend on the order within an instant. So the work is settled from how it stood before the instant,
  * and not at all if the speed is back to what it was. */
 static void reschedule_compute(struct task *task)
 {
-    if (!task || task->op->kind != OP_COMPUTE || task->started_ps == TIME_NEVER)
+    if (!task || task->op->kind != OP_COMPUTE || task->op->on_host || task->started_ps == TIME_NEVER)
         return;
     const struct actor *actor = task->actor;
     int64_t now_ps = run_now(actor->run);
@@ -125,10 +126,10 @@ static void start_compute(struct task *task)
 {
     struct actor *actor = task->actor;
     const struct run *run = actor->run;
-    if (!actor->computing++)
+    if (!task->op->on_host && !actor->computing++)
         actor->computing_since_ps = run_now(run);
     int64_t work_ps = task->op->time_ps;
-    if (run->job->jitter > 0) {
+    if (run->job->jitter > 0 && !task->op->on_host) {
         uint64_t key = hash_mix(hash_text(run->options.seed, "jitter"), (uint64_t)actor->rank);
         double deviation = gsl_cdf_ugaussian_Pinv(random_at(hash_mix(key, (uint64_t)task->serial)));
         work_ps = time_from_s(time_to_s(work_ps) * exp(run->job->jitter * deviation));
@@ -226,7 +227,7 @@ static struct task *close_task(struct task *task, int64_t now_ps)
         /* Whether a wait of no length is issued at all depends on the order within the instant. */
         actor->result.ops.count -= task->op->kind == OP_WAIT && task->issued_ps == now_ps;
     }
-    if (task->op->kind == OP_COMPUTE && !--actor->computing)
+    if (task->op->kind == OP_COMPUTE && !task->op->on_host && !--actor->computing)
         actor->result.compute_ps += now_ps - actor->computing_since_ps;
     actor->running_waits -= task->op->kind == OP_WAIT;
     if (task->op->contends && !--actor->contending) {

@@ -44,6 +44,7 @@ struct op {
     bool contends;    /* while it runs, the rank computes more slowly, by the job's `overlap_slowdown` */
     bool side_thread; /* another host thread than the main one makes the call */
     bool aborted;     /* the rank gives it up later, so the job may end without it */
+    bool on_host;     /* a compute that is the host's: the chip is idle, and neither its speed nor jitter counts */
     int32_t stream;   /* the rank's own numbering, from 0 */
     const char *name; /* for the timeline; may be null */
     int32_t line;     /* in the scenario, or 0 */

@@ -1,24 +1,49 @@
 #include "models/workload/jobs.h"
 
+#include "base/map.h"
+
 struct built_jobs {
     struct build_context context;
     struct built_workload *parts;
 };
 
-/* Operations name a group by the rank's own slot and a peer by its place in the group, so programs move unchanged. */
-static void merge_job(struct job *all, const struct job *job, const int32_t *ranks)
+/* Ranks that shared a program still do; `delayed` has those made so far. */
+static const struct block *delay_program(struct arena *arena, struct map *delayed, const struct block *program,
+                                         int64_t start_ps)
 {
+    if (!program || !start_ps)
+        return program;
+    void **slot = map_slot(arena, delayed, (uintptr_t)program);
+    if (!*slot) {
+        struct block *block = *slot = NEW(arena, struct block);
+        VEC_PUSH(arena, &block->ops,
+                 (struct op){.kind = OP_COMPUTE,
+                             .account = ACCOUNT_OTHER,
+                             .on_host = true,
+                             .name = "before the job",
+                             .time_ps = start_ps});
+        VEC_PUSH(arena, &block->ops, (struct op){.kind = OP_REPEAT, .block = program, .times = 1});
+    }
+    return *slot;
+}
+
+/* Operations name a group by the rank's own slot and a peer by its place in the group, so programs move unchanged. */
+static void merge_job(struct job *all, const struct job *job, const struct workload_part *part)
+{
+    const int32_t *ranks = part->ranks;
+    struct map delayed = {0};
     int32_t first_group = all->groups.count;
     VEC_EACH(own, &job->groups) {
         struct group group = *own;
         group.ranks = (int32_vec){0};
+        group.priority = MAX(group.priority, part->priority);
         VEC_EACH(rank, &own->ranks)
             VEC_PUSH(all->arena, &group.ranks, ranks[*rank]);
         VEC_PUSH(all->arena, &all->groups, group);
     }
     for (int32_t index = 0; index < job->ranks.count; index++) {
         struct rank *rank = &all->ranks.items[ranks[index]];
-        rank->program = job->ranks.items[index].program;
+        rank->program = delay_program(all->arena, &delayed, job->ranks.items[index].program, part->start_ps);
         VEC_EACH(own, &job->ranks.items[index].memberships)
             VEC_PUSH(all->arena, &rank->memberships, (struct membership){first_group + own->group, own->member});
     }
@@ -26,6 +51,8 @@ static void merge_job(struct job *all, const struct job *job, const int32_t *ran
         struct traffic message = *own;
         message.from = ranks[own->from];
         message.to = ranks[own->to];
+        message.start_ps = time_add(message.start_ps, part->start_ps);
+        message.priority = MAX(message.priority, part->priority);
         VEC_PUSH(all->arena, &all->traffic, message);
     }
     all->overlap_slowdown = MAX(all->overlap_slowdown, job->overlap_slowdown);
@@ -53,7 +80,7 @@ bool jobs_build(struct arena *arena, const struct workload *workload, const stru
         struct job *job = details->parts[index].job;
         for (int32_t rank = 0; rank < job->ranks.count; rank++)
             job->ranks.items[rank].chip = chips[rank];
-        merge_job(built->job, job, part->ranks);
+        merge_job(built->job, job, part);
     }
     for (int32_t index = 0; index < workload->parts.count; index++) {
         const struct job *job = details->parts[index].job;
@@ -79,16 +106,29 @@ static const struct run_result *run_alone(struct arena *arena, const struct runt
     return run && run_result(run)->stop == STOP_COMPLETED ? run_result(run) : NULL;
 }
 
-/* The job's part of the shared run. What it sends, and by which algorithm, is as when it runs alone. */
+static struct rank_result *since_start(struct arena *arena, const struct rank_result *shared, int64_t start_ps)
+{
+    struct rank_result *own = arena_copy(arena, shared, 1, sizeof *shared);
+    own->end_ps = MAX(0, own->end_ps - start_ps);
+    own->blocked_ps[ACCOUNT_OTHER] = MAX(0, own->blocked_ps[ACCOUNT_OTHER] - start_ps);
+    VEC_UNSHARE(arena, &own->marks_ps);
+    VEC_EACH(mark_ps, &own->marks_ps)
+        *mark_ps -= start_ps;
+    return own;
+}
+
+/* The job's part of the shared run, timed from its own start. What it sends, and by which algorithm, is as when it runs
+ * alone. */
 static struct run_result own_result(struct arena *arena, const struct run_result *shared,
-                                    const struct run_result *alone, const struct job *job, const int32_t *ranks)
+                                    const struct run_result *alone, const struct job *job,
+                                    const struct workload_part *part)
 {
     struct run_result own = *alone;
     own.time_ps = 0;
     own.marks_ps = (int64_vec){0};
     own.ranks = NEW_ARRAY(arena, struct rank_result *, job->ranks.count);
     for (int32_t rank = 0; rank < job->ranks.count; rank++) {
-        own.ranks[rank] = shared->ranks[ranks[rank]];
+        own.ranks[rank] = since_start(arena, shared->ranks[part->ranks[rank]], part->start_ps);
         own.time_ps = MAX(own.time_ps, own.ranks[rank]->end_ps);
         const int64_vec *marks_ps = &own.ranks[rank]->marks_ps;
         for (int32_t mark = 0; mark < marks_ps->count; mark++) {
@@ -117,7 +157,9 @@ struct step_figures jobs_summarize(const struct workload *workload, const struct
                                                                         : NULL;
         if (!alone)
             continue;
-        struct run_result own = own_result(summary->arena, result, alone, built_part->job, part->ranks);
+        struct run_result own = own_result(summary->arena, result, alone, built_part->job, part);
+        if (part->start_ps)
+            value_put_number(entry, "start_s", time_to_s(part->start_ps));
         value_put_number(entry, "time_s", time_to_s(own.time_ps));
         value_put_number(entry, "alone_time_s", time_to_s(alone->time_ps));
         value_put_number(entry, "slowdown", alone->time_ps > 0 ? (double)own.time_ps / (double)alone->time_ps : 1);

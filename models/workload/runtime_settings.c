@@ -70,7 +70,7 @@ static void give_priorities(struct arena *arena, const struct runtime_settings *
         bool used = false;
         VEC_EACH(group, &job->groups)
             if (strcmp(group->name, given->group) == 0) {
-                group->priority = given->priority;
+                group->priority = MAX(group->priority, given->priority);
                 used = true;
             }
         if (!used)

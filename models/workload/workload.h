@@ -114,6 +114,8 @@ struct workload_part {
     const char *name;
     struct workload workload;
     const int32_t *ranks; /* the whole's rank for each of its own */
+    int64_t start_ps;
+    int32_t priority; /* the least traffic class of its messages */
 };
 
 /* The first `period` steps of the same work, shared among `rank_count` ranks: a whole number of replicas. */

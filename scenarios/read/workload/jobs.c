@@ -10,6 +10,8 @@ enum { JOBS_MAX = 1024 };
 struct job_entry {
     const char *name;
     const struct value *workload, *placement;
+    int64_t start_ps;
+    int32_t priority;
 };
 
 static const struct key job_keys[] = {
@@ -20,6 +22,9 @@ static const struct key job_keys[] = {
     {"placement", KEY_VALUE, FIELD(struct job_entry, placement),
      "By default, topology-aware among the chips that are still free.", .forms = FORM_RANKS | FORM_MAP,
      .section = &placement_section},
+    {"start", KEY_TIME, FIELD(struct job_entry, start_ps), "When it starts; 0 by default."},
+    {"priority", KEY_INTEGER, FIELD(struct job_entry, priority),
+     "The traffic class of its messages; 0, the lowest, by default.", .max = PRIORITY_MAX},
     {0},
 };
 static const struct section job_section = {.keys = job_keys, .size = sizeof(struct job_entry)};
@@ -29,7 +34,7 @@ struct jobs_entry {
 };
 
 static const struct key jobs_keys[] = {
-    {"jobs", KEY_SECTIONS, FIELD(struct jobs_entry, jobs), "They all start at time 0.", .required = true,
+    {"jobs", KEY_SECTIONS, FIELD(struct jobs_entry, jobs), "Each runs on chips of its own.", .required = true,
      .section = &job_section},
     {0},
 };
@@ -122,7 +127,8 @@ static bool read_jobs(struct reader *reader, const struct value *node, const str
         VEC_EACH(earlier, &workload->parts)
             if (strcmp(earlier->name, name) == 0)
                 return FAIL_AT(reader, value_at(entry->workload->parent, "name"), "another job is named %s", name);
-        VEC_PUSH(reader->arena, &workload->parts, (struct workload_part){.name = name});
+        VEC_PUSH(reader->arena, &workload->parts,
+                 (struct workload_part){.name = name, .start_ps = entry->start_ps, .priority = entry->priority});
         if (entry->placement && !read_placement_value(reader, entry->placement, experiment, &placements[index]))
             return false;
         turns[index] = turn_of(entry, &placements[index]);
