@@ -5,7 +5,7 @@ BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/bench/*.c))
 bench:
 	@sh tools/packages.sh build bench
 	@$(MAKE) -j$(JOBS) $(BUILD)/podsim $(BUILD)/bench/bench $(BUILD)/bench/simgrid-peer
-	@$(BUILD)/bench/bench $(BUILD)/podsim $(BUILD)/bench/simgrid-peer $(BUILD)/bench $(PARTS)
+	@DATA='$(DATA)' $(BUILD)/bench/bench $(BUILD)/podsim $(BUILD)/bench/simgrid-peer $(BUILD)/bench $(PARTS)
 
 $(BUILD)/bench/bench: $(BENCH_OBJECTS) $(BUILD)/libpodsim.a
 	@mkdir -p $(@D)

@@ -7,6 +7,8 @@ lint: $(if $(filter command line,$(origin FILES)),,check-python)
 check-python:
 	@cd python && ruff format -q --no-cache --diff && ruff check -q --no-cache && \
 		mypy --no-error-summary --cache-dir=$(abspath $(BUILD))/mypy .
+	@ruff format -q --no-cache --config python/pyproject.toml --diff tests && \
+		ruff check -q --no-cache --config python/pyproject.toml tests
 
 # The tests import the package as pip installs it from a wheel, with no index.
 test-python:

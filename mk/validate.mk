@@ -12,12 +12,13 @@ MODELS = $(firstword $(wildcard $(DATA)/models) .)
 # $(1) is a part, and $(2) a file that it needs.
 if_present = $(if $(wildcard $(2)),validate-$(1),$(info Skipping validate-$(1): there is no $(2)))
 
-.PHONY: validate $(TABLES:%=validate-%) validate-cooling validate-faults validate-imports fit-collectives fit-training
+.PHONY: validate $(TABLES:%=validate-%) validate-cooling validate-faults validate-imports validate-packets fit-collectives fit-training
 validate:
 	@test -d '$(DATA)' || { echo 'There is no folder $(DATA); name the one with the data: make validate DATA=FOLDER' >&2; exit 2; }
 	@$(MAKE) -j$(JOBS) all $(addprefix $(BUILD)/,validate validate-cooling validate-imports)
 	@$(MAKE) -k $(foreach name,$(TABLES),$(call if_present,$(name),$(call table,$(name)))) validate-cooling \
-		$(call if_present,faults,$(FAULT_TRACE)) $(call if_present,imports,$(DATA)/flight-recorder)
+		$(call if_present,faults,$(FAULT_TRACE)) $(call if_present,imports,$(DATA)/flight-recorder) \
+		$(call if_present,packets,$(DATA)/packets/results.csv)
 
 # ARGS go to the first command, such as --set or --scenarios.
 $(TABLES:%=validate-%): validate-%: $(BUILD)/validate
@@ -31,6 +32,9 @@ validate-cooling: $(BUILD)/validate-cooling
 validate-faults: $(BUILD)/podsim
 	@test -f '$(FAULT_TRACE)' || { echo 'No $(FAULT_TRACE): get it from github.com/stepfun-ai/InfiniteHBD-Trace.' >&2; exit 2; }
 	$< check tests/validate/infinitehbd.yaml --set 'campaign.trace.file=$(FAULT_TRACE)'
+
+validate-packets: $(BUILD)/podsim
+	python3 tests/validate/packets.py $< $(DATA)/packets
 
 validate-imports: $(BUILD)/validate-imports
 	$< $(DATA) $(BUILD)

@@ -108,7 +108,8 @@ static struct text pack(const struct report_run *run, const struct value *words)
         const char *key;
         void (*append)(const struct report_run *run, struct text *out);
     } parts[] = {{"timeline", report_timeline}, {"fabric", report_fabric}, {"temperatures", report_temperatures},
-                 {"sensors", report_sensors},   {"events", report_events}, {"messages", report_messages}};
+                 {"sensors", report_sensors},   {"events", report_events}, {"messages", report_messages},
+                 {"queues", report_queues}};
     struct text json = {.arena = run->arena}, packed = {.arena = run->arena};
     text_printf(&json, "{\"words\":");
     value_to_json(words, false, &json);

@@ -20,6 +20,7 @@ void report_fabric(const struct report_run *run, struct text *out);
 void report_temperatures(const struct report_run *run, struct text *out);
 void report_sensors(const struct report_run *run, struct text *out);
 void report_events(const struct report_run *run, struct text *out);
+void report_queues(const struct report_run *run, struct text *out);
 /* The longest messages of traffic, as a list that may be empty. */
 void report_messages(const struct report_run *run, struct text *out);
 

@@ -1,7 +1,9 @@
 /* Large training steps, the store, and campaigns, and how time grows with the work. */
 #include "tests/bench/parts.h"
 
+#include <glob.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 static const double GIB = 1 << 30;
@@ -29,6 +31,32 @@ void bench_steps(struct bench *bench)
     report_at_most(bench, "  peak memory", huge.peak_bytes / GIB, "GiB", 4);
     step(bench, "Qwen3-235B on 256 H100s, with routing skew", SCENARIO("qwen3-235b"), NULL, 3);
     step(bench, "GRPO with Llama 3 70B on 512 H100s", SCENARIO("grpo"), NULL, 1);
+}
+
+/* The cases that are compared with htsim, if their folder is there. */
+static void time_packet_cases(struct bench *bench, const char *lossless)
+{
+    glob_t cases;
+    if (glob(arena_printf(bench->arena, "%s/packets/*.yaml", getenv("DATA") ? getenv("DATA") : "."), 0, NULL, &cases)) {
+        puts("  skipping the cases of htsim: DATA has no folder packets");
+        return;
+    }
+    double cpu_s = 0;
+    for (size_t i = 0; i < cases.gl_pathc; i++)
+        cpu_s += MEASURE_PODSIM(bench, 0, "run", cases.gl_pathv[i], "--set", lossless).cpu_s;
+    report_at_most(bench, "all the cases of htsim", cpu_s / bench_unit(bench).cpu_s, "U", 0.1);
+    globfree(&cases);
+}
+
+void bench_lossless(struct bench *bench)
+{
+    puts("Under a lossless transport");
+    const char *lossless = "system.transport={kind: lossless, pause: 256 KiB, resume: 192 KiB}";
+    time_packet_cases(bench, lossless);
+    struct cost demo = MEASURE_PODSIM(bench, 0, "run", "scenarios/examples/llama3-70b.yaml", "--set", lossless);
+    report_at_most(bench, "the demo's step", demo.cpu_s / bench_unit(bench).cpu_s, "U", 1);
+    struct cost experts = MEASURE_PODSIM(bench, 0, "run", SCENARIO("qwen3-235b"), "--set", lossless);
+    report_at_most(bench, "Qwen3-235B with routing skew", experts.cpu_s / bench_unit(bench).cpu_s, "U", 10);
 }
 
 void bench_store(struct bench *bench)

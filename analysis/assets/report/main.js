@@ -52,6 +52,7 @@ async function showRun(parent, run, runs) {
         showSensors(parent, run, details);
         showTopology(parent, details);
         showLinkUse(parent, run, details);
+        showQueues(parent, details);
         showSource(parent, run, details.words);
         if (!details.fabric && run.chips)
             headline.append(el('p.note',

@@ -132,6 +132,8 @@
  * @typedef {{count: number, rows: RunEvent[]}} Events
  *
  * @typedef {{words: Words, timeline: ?Timeline, fabric: ?Fabric, temperatures: ?Temperatures, sensors: Sensor[],
- *     events: ?Events, messages: [number|string, number|string, number, number, ?number][]}} Details
+ *     events: ?Events, messages: [number|string, number|string, number, number, ?number][],
+ *     queues: {peaks: QueueWindow[], pauses: QueueWindow[]}}} Details
  *     A message has its source, destination, bytes, start and arrival.
+ * @typedef {[string, number, number, number]} QueueWindow  a link, a start, an end and an amount
  */

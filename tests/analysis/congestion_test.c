@@ -1,0 +1,56 @@
+/* What the database, analyze and the export say of a lossless run. */
+#include "tests/analysis/analyzed.h"
+
+/* Three chips send to chip 0, and one of them also to chip 4, which nothing else uses. */
+static const char incast[] =
+    "{system: {transport: lossless, fabric: [{kind: switch, size: 5, bandwidth: 10 GB/s, latency: 1 us}]},"
+    " workload: {kind: traffic, messages: [{src: 1, dst: 0, size: 100 MB}, {src: 2, dst: 0, size: 100 MB},"
+    " {src: 3, dst: 0, size: 100 MB}, {src: 1, dst: 4, size: 20 MB}]}}";
+
+static const struct value *finding_of_kind(const struct value *analysis, const char *kind)
+{
+    VEC_EACH(finding, &value_get(analysis, "findings")->children)
+        if (strcmp(test_text(*finding, "kind"), kind) == 0)
+            return *finding;
+    return NULL;
+}
+
+Test(congestion, queues_and_pauses_are_stored_and_exported)
+{
+    const char *database = test_path("runs.db");
+    STORE_RUN(database, incast);
+    const char *of_link = "SELECT %s FROM queues JOIN links USING (run_id, link_id) WHERE %s";
+    /* Three inputs each hold up to their threshold, and a sender gets a third of the link for 30 ms. */
+    ASSERT_NEAR(test_query_number(database, arena_printf(test_arena(), of_link, "max(peak_bytes)", "dst = 0")),
+                3 * 262144, 0.15);
+    ASSERT_NEAR(test_query_number(database, arena_printf(test_arena(), of_link, "sum(paused_s)", "src = 2")), 0.02,
+                0.02);
+    cr_assert_eq(PODSIM("export", database, "-o", test_path("trace.json")).status, 0);
+    ASSERT_CONTAINS(test_read(test_path("trace.json")), "paused_share");
+    edit_database(database, "DELETE FROM runs");
+    cr_assert_eq(test_query_number(database, "SELECT (SELECT count(*) FROM queues) + (SELECT count(*) FROM holdups)"),
+                 0);
+}
+
+Test(congestion, the_root_and_the_victim_are_named)
+{
+    const struct value *analysis = ANALYZE_BLIND(incast), *root = finding_of_kind(analysis, "incast");
+    cr_assert_eq(test_number(root, "where.link.1"), 0);
+    cr_assert_str_eq(test_json(root, "senders"), "[1,2,3]");
+    const struct value *blocked = finding_of_kind(analysis, "head-of-line");
+    cr_assert(test_number(blocked, "victim_count") == 1 && test_number(blocked, "victims.0.dst") == 4);
+    /* It goes at a third of the link's speed, where its sender had room for half. */
+    ASSERT_NEAR(test_number(blocked, "victims.0.lost_s"), 20e6 / (10e9 / 3) - 20e6 / (10e9 / 2), 0.25);
+    cr_assert_null(finding_of_kind(ANALYZE_BLIND(incast, "workload.messages.3.priority=1"), "head-of-line"));
+}
+
+Test(congestion, a_job_is_timed_from_its_own_start)
+{
+    const struct value *summary =
+        SIMULATE("{system: {fabric: [{kind: switch, size: 4, bandwidth: 10 GB/s}]}, workload: {kind: jobs, jobs: ["
+                 " {workload: {kind: collective, op: all_reduce, algorithm: ring, size: 1 GB}, start: 2 s},"
+                 " {workload: {kind: traffic, messages: [{src: 0, dst: 1, size: 1 GB}]}, start: 1 s}]}}");
+    ASSERT_NEAR(test_number(summary, "time_s"), 2.1, 1e-9);
+    ASSERT_NEAR(test_number(summary, "jobs.0.time_s"), 0.1, 1e-9);
+    ASSERT_NEAR(test_number(summary, "jobs.1.slowdown"), 1, 1e-9);
+}
