@@ -97,8 +97,15 @@ static void reschedule_compute(struct task *task)
     schedule_compute(task, work);
 }
 
+static void catch_up(struct actor *actor)
+{
+    if (actor->lease)
+        actor->run->shortcuts->catch_up(actor->run, actor->lease);
+}
+
 static void update_speed(struct actor *actor)
 {
+    catch_up(actor);
     double old_speed = actor->speed;
     actor->speed = actor->down ? 0 : actor->fault_speed * actor->clock;
     if (actor->contending)
@@ -122,19 +129,29 @@ int64_t actor_compute_ps(const struct actor *actor)
     return actor->result.compute_ps + (running ? run_now(actor->run) - actor->computing_since_ps : 0);
 }
 
+static int64_t work_of(const struct actor *actor, const struct op *op, int64_t serial)
+{
+    const struct run *run = actor->run;
+    if (run->job->jitter <= 0 || op->on_host)
+        return op->time_ps;
+    uint64_t key = hash_mix(hash_text(run->options.seed, "jitter"), (uint64_t)actor->rank);
+    double deviation = gsl_cdf_ugaussian_Pinv(random_at(hash_mix(key, (uint64_t)serial)));
+    return time_from_s(time_to_s(op->time_ps) * exp(run->job->jitter * deviation));
+}
+
+int64_t actor_compute_end_ps(const struct actor *actor, const struct op *op, int64_t serial, int64_t start_ps)
+{
+    return compute_end_ps((struct work){work_of(actor, op, serial), start_ps}, op->on_host ? 1 : actor->speed);
+}
+
 static void start_compute(struct task *task)
 {
     struct actor *actor = task->actor;
+    catch_up(actor);
     const struct run *run = actor->run;
     if (!task->op->on_host && !actor->computing++)
         actor->computing_since_ps = run_now(run);
-    int64_t work_ps = task->op->time_ps;
-    if (run->job->jitter > 0 && !task->op->on_host) {
-        uint64_t key = hash_mix(hash_text(run->options.seed, "jitter"), (uint64_t)actor->rank);
-        double deviation = gsl_cdf_ugaussian_Pinv(random_at(hash_mix(key, (uint64_t)task->serial)));
-        work_ps = time_from_s(time_to_s(work_ps) * exp(run->job->jitter * deviation));
-    }
-    task->earlier_work = (struct work){work_ps, run_now(run)};
+    task->earlier_work = (struct work){work_of(actor, task->op, task->serial), run_now(run)};
     schedule_compute(task, task->earlier_work);
 }
 
@@ -318,7 +335,8 @@ static bool wait_is_needless(struct actor *actor, const struct op *op)
     return stream->ended >= stream->issued - op->keep;
 }
 
-static void issue(struct actor *actor, const struct op *op)
+/* Returns its task if that can start at once. */
+static struct task *enqueue(struct actor *actor, const struct op *op)
 {
     struct task *task = create_task(actor, op, NULL);
     if (op->kind == OP_BATCH) {
@@ -346,9 +364,49 @@ static void issue(struct actor *actor, const struct op *op)
         *(stream->head ? &stream->tail->next : &stream->head) = task;
         stream->tail = task;
         if (stream->head != task)
-            return;
+            return NULL;
     }
-    task_start(task);
+    return task;
+}
+
+static void issue(struct actor *actor, const struct op *op)
+{
+    struct task *task = enqueue(actor, op);
+    if (task)
+        task_start(task);
+}
+
+void actor_reissue(struct actor *actor, const struct op *op, int64_t start_ps)
+{
+    struct engine *engine = actor->run->engine;
+    int64_t now_ps = engine->now_ps;
+    engine->now_ps = start_ps;
+    struct task *task = enqueue(actor, op);
+    task->started_ps = start_ps;
+    if (op->kind == OP_COMPUTE)
+        start_compute(task);
+    engine->now_ps = now_ps;
+    actor->issued++;
+    actor->run->issued++;
+    actor->last_ps = MAX(actor->last_ps, start_ps);
+}
+
+void actor_book_op(struct actor *actor, const struct op *op, int64_t start_ps, int64_t matched_ps, int64_t end_ps)
+{
+    struct rank_result *result = &actor->result;
+    result->blocked_ps[op->account] += end_ps - start_ps;
+    if (op->kind == OP_COLLECTIVE) {
+        result->idle_ps[op->account] += matched_ps - start_ps;
+        actor->streams.items[op->stream].issued++;
+        actor->streams.items[op->stream].ended++;
+    } else if (!op->on_host) {
+        result->compute_ps += end_ps - start_ps;
+    }
+    if (actor->run->recording)
+        VEC_PUSH(actor->run->arena, &result->ops, (struct op_record){op, start_ps, end_ps});
+    actor->issued++;
+    actor->run->issued++;
+    actor->last_ps = MAX(actor->last_ps, end_ps);
 }
 
 static void crash(struct actor *actor, const struct op *op)
@@ -364,7 +422,7 @@ static void crash(struct actor *actor, const struct op *op)
 void actor_advance(struct actor *actor)
 {
     struct run *run = actor->run;
-    while (!actor->holding && !actor->creating && !actor->down && !run->failed) {
+    while (!actor->holding && !actor->lease && !actor->creating && !actor->down && !run->failed) {
         const struct op *op = cursor_peek(&actor->cursor);
         if (!op) {
             if (!actor->open_tasks && !actor->finished) {
@@ -380,6 +438,8 @@ void actor_advance(struct actor *actor)
             crash(actor, op);
             return;
         }
+        if (op->kind == OP_COLLECTIVE && run->shortcuts && run->shortcuts->run_ahead(actor, op))
+            continue;
         cursor_skip(&actor->cursor);
         if (op->kind == OP_MARK)
             VEC_PUSH(run->arena, &actor->result.marks_ps, run_now(run));

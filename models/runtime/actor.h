@@ -27,3 +27,10 @@ int64_t actor_compute_ps(const struct actor *actor);
 
 /* A hint that the actor is about to go on. */
 void actor_fetch_ahead(const struct actor *actor);
+
+/* For operations that the host waits for, when a shortcut runs them ahead of the clock: when a compute would end at the
+ * present speed; the record of one that has ended; and the task of one that is under way, whose match is the caller's
+ * to start. */
+int64_t actor_compute_end_ps(const struct actor *actor, const struct op *op, int64_t serial, int64_t start_ps);
+void actor_book_op(struct actor *actor, const struct op *op, int64_t start_ps, int64_t matched_ps, int64_t end_ps);
+void actor_reissue(struct actor *actor, const struct op *op, int64_t start_ps);

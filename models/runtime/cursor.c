@@ -13,11 +13,17 @@ struct cursor cursor_start(struct arena *arena, const struct block *program)
     return cursor;
 }
 
+void cursor_assign(struct cursor *to, const struct cursor *from)
+{
+    to->frames.count = 0;
+    VEC_EACH(frame, &from->frames)
+        VEC_PUSH(to->arena, &to->frames, *frame);
+}
+
 struct cursor cursor_copy(struct arena *arena, const struct cursor *cursor)
 {
     struct cursor copy = {.arena = arena};
-    VEC_EACH(frame, &cursor->frames)
-        VEC_PUSH(arena, &copy.frames, *frame);
+    cursor_assign(&copy, cursor);
     return copy;
 }
 

@@ -16,6 +16,8 @@ struct cursor {
 
 /* `program` may be null. */
 struct cursor cursor_start(struct arena *arena, const struct block *program);
+/* Into one that has an arena. */
+void cursor_assign(struct cursor *to, const struct cursor *from);
 struct cursor cursor_copy(struct arena *arena, const struct cursor *cursor);
 
 /* The next operation, which is never a repeat, or null at the end. */

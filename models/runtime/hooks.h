@@ -26,6 +26,12 @@ struct shortcut_hooks {
     void (*link_changing)(struct run *run, int32_t link, double bytes_per_s);
     /* Whether the event is a shortcut's timer that will do nothing. */
     bool (*event_lapsed)(const struct event *event);
+
+    /* An actor that is about to issue a collective may be taken past it, and past what follows, ahead of the clock. If
+     * so this sets its `lease`, and later clears that and advances it. */
+    bool (*run_ahead)(struct actor *actor, const struct op *op);
+    /* Puts the actors of a lease, or of every lease if that is null, into the operations that they would be in now. */
+    void (*catch_up)(struct run *run, struct lease *lease);
 };
 
 extern const struct shortcut_hooks exact_shortcuts;

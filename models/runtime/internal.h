@@ -61,7 +61,9 @@ struct actor {
     struct run *run;
     const struct rank *spec;
     struct cursor cursor;
-    struct task *holding; /* the operation that the host is in */
+    struct task *holding;      /* the operation that the host is in */
+    struct lease *lease;       /* a shortcut has taken it ahead of the clock */
+    int64_t lease_deadline_ps; /* no watchdog of those operations fires sooner */
     VEC(struct stream) streams;
     struct place *places; /* by slot, found on first use */
     int64_t issued, last_ps;
@@ -97,6 +99,8 @@ struct comm {
     int64_t buffered_bytes;
     struct map wirings; /* by a call's address, and by its hash */
     struct match *spare_matches;
+    struct lease *lease;  /* a shortcut's own */
+    bool lease_is_active; /* some of its members may be ahead of the clock */
 };
 
 /* The calls, one from each endpoint of a communicator, that share a sequence number. */

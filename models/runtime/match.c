@@ -38,6 +38,8 @@ void match_issue(struct task *task)
     const struct op *op = task->op;
     struct place place = comm_place(task->actor, op, task->batch);
     struct comm *comm = place.comm;
+    if (comm->lease_is_active)
+        comm->run->shortcuts->catch_up(comm->run, comm->lease);
     int64_t index = comm->calls_made[place.endpoint]++ - comm->first_sequence;
     struct match *match = index < comm->matches.count ? comm->matches.items[index] : match_add(comm, op);
     if (op->call != match->op->call && !calls_agree(op->call, match->op->call, comm->member_count))

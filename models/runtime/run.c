@@ -33,10 +33,14 @@ static void find_earliest(void *context, struct task *task)
 static void check_watchdogs(struct run *run)
 {
     struct watch watch = {TIME_NEVER, NULL};
-    VEC_EACH(actor, &run->actors)
+    int64_t ahead_ps = TIME_NEVER;
+    VEC_EACH(actor, &run->actors) {
         if (!actor->down)
             actor_each_task(actor, find_earliest, &watch);
-    run->status.watchdog_ps = watch.deadline_ps;
+        if (actor->lease)
+            ahead_ps = MIN(ahead_ps, actor->lease_deadline_ps);
+    }
+    run->status.watchdog_ps = MIN(watch.deadline_ps, ahead_ps);
     if (watch.task && watch.deadline_ps <= run_now(run)) {
         run_stop(run, STOP_TIMEOUT);
         run->status.stop_rank = watch.task->actor->rank;
@@ -76,6 +80,9 @@ static int64_t next_instant_ps(struct run *run)
 static void run_instant(struct run *run, int64_t time_ps)
 {
     engine_advance(run->engine, time_ps);
+    if (run->shortcuts &&
+        ((run->watching && run->status.watchdog_ps <= time_ps) || run->status.cosimulator_ps <= time_ps))
+        run->shortcuts->catch_up(run, NULL);
     conditions_apply(run->conditions);
     engine_run_instant(run->engine);
     if (!run->unfinished)

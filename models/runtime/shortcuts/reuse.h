@@ -5,10 +5,6 @@
 
 #include "models/runtime/internal.h"
 
-struct reuse *reuse_create(struct run *run);
-
 /* As in hooks.h. Once an endpoint of a match is not taken over, none is. */
 bool reuse_take_over(struct match *match, int32_t endpoint);
-void reuse_give_way(struct run *run, const struct path *path);
-void reuse_link_changing(struct run *run, int32_t link, double bytes_per_s);
 bool reuse_event_lapsed(const struct event *event);

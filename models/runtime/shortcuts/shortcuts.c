@@ -3,6 +3,7 @@
 
 #include "models/runtime/comm.h"
 #include "models/runtime/hooks.h"
+#include "models/runtime/shortcuts/lookahead.h"
 #include "models/runtime/shortcuts/reuse.h"
 #include "models/runtime/shortcuts/unfold.h"
 
@@ -32,7 +33,8 @@ static void begin(struct run *run, const effect_vec *effects)
     enum folding folding = run->shortcut_state ? run->shortcut_state->next_folding : FOLD_UNTIL_FAULT;
     struct shortcuts *state = run->shortcut_state = NEW(run->arena, struct shortcuts);
     state->fold = folding == FOLD_NOTHING ? NULL : choose_fold(run, effects, folding);
-    state->reuse = reuse_create(run);
+    state->claims = claims_create(run);
+    state->outcomes = outcomes_create(run);
 }
 
 static void fold_comm(const struct run *run, struct comm *comm, int32_t *member)
@@ -95,14 +97,38 @@ static struct run *review(struct run *run, bool due)
     return requests_keep_fold(run) ? run : run_unfold(run, FOLD_NOTHING);
 }
 
+static void give_way(struct run *run, const struct path *path)
+{
+    claims_give_way(run->shortcut_state->claims, path);
+}
+
+static void link_changing(struct run *run, int32_t link, double bytes_per_s)
+{
+    give_way(run, NULL);
+    outcomes_link_changing(run->shortcut_state->outcomes, link, bytes_per_s);
+}
+
+static void catch_up(struct run *run, struct lease *lease)
+{
+    if (lease)
+        lookahead_catch_up(lease);
+    else
+        lookahead_catch_up_all(run);
+}
+
+static bool event_lapsed(const struct event *event)
+{
+    return reuse_event_lapsed(event) || lookahead_event_lapsed(event);
+}
+
 /* The state and the totals are those of messages, down to the ones that start in this last instant. */
 static struct run *finish(struct run *run)
 {
-    reuse_give_way(run, NULL);
+    give_way(run, NULL);
     engine_run_instant(run->engine);
     return run->shortcut_state->fold && run->status.stop != STOP_COMPLETED ? run_unfold(run, FOLD_NOTHING) : run;
 }
 
-const struct shortcut_hooks exact_shortcuts = {
-    begin,          fold_comm,           fold_lanes,        review, finish, reuse_take_over,
-    reuse_give_way, reuse_link_changing, reuse_event_lapsed};
+const struct shortcut_hooks exact_shortcuts = {begin,        fold_comm,       fold_lanes, review,
+                                               finish,       reuse_take_over, give_way,   link_changing,
+                                               event_lapsed, lookahead_begin, catch_up};

@@ -1,7 +1,9 @@
 /* What the shortcuts keep of a run. They use the runtime, which knows them only through hooks.h. */
 #pragma once
 
+#include "models/runtime/shortcuts/claims.h"
 #include "models/runtime/shortcuts/fold.h"
+#include "models/runtime/shortcuts/outcomes.h"
 
 enum folding {
     FOLD_UNTIL_FAULT, /* as if there were no faults but those at time 0 */
@@ -11,7 +13,8 @@ enum folding {
 
 struct shortcuts {
     const struct fold *fold; /* null if nothing is folded */
-    struct reuse *reuse;
+    struct claims *claims;
+    struct outcomes *outcomes;
     enum folding next_folding; /* of a run that is built from this one */
     bool must_start_over;
 };

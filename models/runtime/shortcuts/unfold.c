@@ -5,7 +5,6 @@
 
 #include "models/runtime/comm.h"
 #include "models/runtime/match.h"
-#include "models/runtime/shortcuts/reuse.h"
 #include "sim/network/fair/fair.h"
 
 #include <string.h>
@@ -144,6 +143,7 @@ static void copy_comm(struct unfolding *unfolding, struct comm_id id)
     comm->matches = fresh.matches;
     comm->wirings = fresh.wirings;
     comm->chips = NULL;
+    comm->lease = NULL;
     comm->spare_matches = NULL;
     comm->first_sequence += old->first_open;
     comm->first_open = 0;
@@ -226,7 +226,7 @@ static void copy_engine(const struct run *old, struct run *run)
 
 struct run *run_unfold(struct run *old, enum folding folding)
 {
-    reuse_give_way(old, NULL);
+    claims_give_way(old->shortcut_state->claims, NULL);
     old->shortcut_state->next_folding = folding;
     struct run *run = run_build(old);
     ASSERT(run);

@@ -1,8 +1,6 @@
 /* Chunks through FIFOs, with stop and go for each input. A busy fabric spends nearly all of its time here. */
 #include "sim/network/lossless/state.h"
 
-#include <math.h>
-
 /* A chunk is a sixteenth of the pause threshold, within these. Sixteen KiB match packets to a few percent. */
 enum { CHUNKS_IN_BUFFER = 16, CHUNK_BYTES_MIN = 1024, CHUNK_BYTES_MAX = 16384 };
 /* A flow's own queue takes this many, and what the way from the one behind holds, before it stops that one. */
@@ -12,15 +10,20 @@ enum { OWN_QUEUE_CHUNKS = 4 };
 #define LANDING 0
 #define SENDING ((uint64_t)1 << 32)
 
+/* The hole sinks to the bottom with no branch to mispredict, and the entry, which is mostly late, rises from there. */
 static void sift_down(uint128 *heap, int32_t count, uint128 entry)
 {
     int32_t at = 0;
-    for (int32_t child = 1; child < count; at = child, child = 2 * at + 1) {
-        child += child + 1 < count && heap[child + 1] < heap[child];
-        if (entry <= heap[child])
-            break;
+    for (int32_t child = 1; child + 1 < count; at = child, child = 2 * at + 1) {
+        child += heap[child + 1] < heap[child];
         heap[at] = heap[child];
     }
+    if (2 * at + 1 < count) {
+        heap[at] = heap[2 * at + 1];
+        at = 2 * at + 1;
+    }
+    for (; at > 0 && entry < heap[(at - 1) / 2]; at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
     heap[at] = entry;
 }
 
@@ -425,13 +428,11 @@ void chunks_run_instant(struct lossless *network, int64_t now_ps)
     }
 }
 
-/* A link that stands for several ports moves a chunk on each at once, or on as many as the flow's limit can fill. */
-static int64_t chunk_bytes_on(const struct link_spec *spec, const struct link *link, const struct path *path)
+/* A link that stands for several ports moves a chunk on each at once. */
+static int64_t chunk_bytes_on(const struct link_spec *spec)
 {
     int64_t bytes = spec->pause_bytes ? spec->pause_bytes / CHUNKS_IN_BUFFER : CHUNK_BYTES_MAX;
-    double share = path->max_bytes_per_s ? (double)path->max_bytes_per_s * link->ps_per_byte / 1e12 : 1;
-    double ports = floor(spec->ports * MIN(share, 1));
-    return MIN(MAX(bytes, CHUNK_BYTES_MIN), CHUNK_BYTES_MAX) * (int64_t)MAX(ports, 1);
+    return MIN(MAX(bytes, CHUNK_BYTES_MIN), CHUNK_BYTES_MAX) * spec->ports;
 }
 
 void chunks_admit(struct lossless *network, struct lossless_flow *flow, int64_t now_ps)
@@ -445,7 +446,7 @@ void chunks_admit(struct lossless *network, struct lossless_flow *flow, int64_t 
         chunks_count_pauses(network, stage->channel, now_ps);
         stage->paused_before_ps = stage->channel->paused_ps;
         stage->sent_bytes = flow->delivered_bytes;
-        int64_t bytes = chunk_bytes_on(&network->specs[stage->link->number], stage->link, path);
+        int64_t bytes = chunk_bytes_on(&network->specs[stage->link->number]);
         flow->chunk_bytes = MIN(flow->chunk_bytes, bytes);
     }
     double way_ps = 0;

@@ -377,6 +377,51 @@ Test(shortcuts, change_nothing_under_a_lossless_transport)
     cr_assert_gt(held_up, draws / 4);
 }
 
+/* Layers of computes and collectives in the inner groups, as tensor parallelism has, between lines of any kind. */
+static void draw_layers(struct draw *draw)
+{
+    draw_job(draw);
+    struct block *layer = NEW(draw->arena, struct block);
+    for (int32_t ops = 2 + below(draw, 5); ops > 0; ops--) {
+        struct op op = {.kind = OP_COMPUTE, .time_ps = 3000000 * below(draw, 4)};
+        for (bool calls = below(draw, 2); calls && (op.kind != OP_COLLECTIVE || op.slot || op.async);)
+            op = draw_collective(draw);
+        VEC_PUSH(draw->arena, &layer->ops, op);
+    }
+    int32_t layers = 1 + below(draw, 4);
+    VEC_EACH(rank, &draw->job->ranks) {
+        struct op *repeat = rank->program->ops.items;
+        struct block *body = (struct block *)repeat->block;
+        if (body->ops.items[body->ops.count - 1].block != layer)
+            VEC_PUSH(draw->arena, &body->ops, (struct op){.kind = OP_REPEAT, .block = layer, .times = layers});
+        repeat->times = 3;
+    }
+    draw->job->jitter = below(draw, 3) ? 0 : 0.2;
+}
+
+Test(shortcuts, change_nothing_where_groups_run_ahead)
+{
+    for (int64_t seed = 0; seed < draws_asked(); seed++) {
+        struct draw draw = {.arena = arena_create(test_arena()), .options = {.seed = seed, .record_timeline = true}};
+        draw.random = random_stream(draw.arena, seed, "lookahead", 0);
+        draw_system(&draw);
+        draw_layers(&draw);
+        for (int troubled = 0; troubled < 2; troubled++) {
+            const struct run_result *quick = simulate(&draw, false), *full = simulate(&draw, true);
+            const char *differs = difference(&draw, quick, full);
+            cr_assert(!differs, "seed %d%s: %s differs", (int)seed, troubled ? ", with faults" : "", differs);
+            int64_t timeout_ps = below(&draw, 3) ? 0 : 1 + full->time_ps / (2 + below(&draw, 30));
+            VEC_EACH(group, &draw.job->groups)
+                group->timeout_ps = timeout_ps;
+            if (seed % 3)
+                draw_trouble(&draw, full->time_ps);
+            else
+                draw_outages(&draw, full);
+        }
+        arena_destroy(draw.arena);
+    }
+}
+
 #define RING_OF(ranks, size)                                                                                           \
     "{system: {fabric: [{kind: ring, size: " #ranks ", bandwidth: 100 GB/s, latency: 1 us}]},"                         \
     " workload: {kind: collective, op: all_reduce, algorithm: ring, size: " size "}}"
