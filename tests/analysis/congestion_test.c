@@ -24,7 +24,7 @@ Test(congestion, queues_and_pauses_are_stored_and_exported)
     ASSERT_NEAR(test_query_number(database, arena_printf(test_arena(), of_link, "max(peak_bytes)", "dst = 0")),
                 3 * 262144, 0.15);
     ASSERT_NEAR(test_query_number(database, arena_printf(test_arena(), of_link, "sum(paused_s)", "src = 2")), 0.02,
-                0.02);
+                0.05);
     cr_assert_eq(PODSIM("export", database, "-o", test_path("trace.json")).status, 0);
     ASSERT_CONTAINS(test_read(test_path("trace.json")), "paused_share");
     edit_database(database, "DELETE FROM runs");

@@ -371,15 +371,20 @@ static void forward(struct lossless *network, struct chunk *chunk, int64_t now_p
     }
 }
 
+static void note_pauses(struct lossless *network, const struct stage *stage, int64_t now_ps)
+{
+    chunks_count_pauses(network, stage->channel, now_ps);
+    if (stage->channel->paused_ps - stage->paused_before_ps > stage->flow->paused_ps) {
+        stage->flow->paused_ps = stage->channel->paused_ps - stage->paused_before_ps;
+        stage->flow->pause_root = stage->channel->blame.root;
+    }
+}
+
 static void note_all_sent(struct lossless *network, struct stage *stage, int64_t now_ps)
 {
     struct lossless_flow *flow = stage->flow;
     if (stage->own_queue) {
-        chunks_count_pauses(network, stage->channel, now_ps);
-        if (stage->channel->paused_ps - stage->paused_before_ps > flow->paused_ps) {
-            flow->paused_ps = stage->channel->paused_ps - stage->paused_before_ps;
-            flow->pause_root = stage->channel->blame.root;
-        }
+        note_pauses(network, stage, now_ps);
         flow->left_ps = now_ps;
     }
     if (stage == flow->stages.items)
@@ -444,7 +449,7 @@ void chunks_admit(struct lossless *network, struct lossless_flow *flow, int64_t 
         int32_t number = path->buffers->channels[stage - first] & ~OWN_QUEUE;
         stage->channel = channel_of(network, stage->link, path->buffers->priority, number);
         chunks_count_pauses(network, stage->channel, now_ps);
-        stage->paused_before_ps = stage->channel->paused_ps;
+        stage->paused_before_ps = stage->channel->paused_ps - flow->paused_ps;
         stage->sent_bytes = flow->delivered_bytes;
         int64_t bytes = chunk_bytes_on(&network->specs[stage->link->number]);
         flow->chunk_bytes = MIN(flow->chunk_bytes, bytes);
@@ -507,6 +512,8 @@ static void withdraw_stage(struct lossless *network, struct stage *stage, int64_
 void chunks_withdraw(struct lossless *network, struct lossless_flow *flow, int64_t now_ps)
 {
     VEC_EACH(stage, &flow->stages) {
+        if (stage->own_queue && stage->sent_bytes < flow->flow.wire_bytes)
+            note_pauses(network, stage, now_ps);
         withdraw_stage(network, stage, now_ps);
         flow->delivered_bytes = stage->sent_bytes;
     }
