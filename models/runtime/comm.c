@@ -2,6 +2,7 @@
 
 #include "models/fabric/detours.h"
 #include "models/runtime/hooks.h"
+#include "sim/prefetch.h"
 
 #include <string.h>
 
@@ -101,8 +102,10 @@ struct place comm_find_place(struct run *run, struct comm_id id, int32_t member)
     if (!*slot) {
         int64_t timeout_ps = run->job->groups.items[found.id.group].timeout_ps;
         found.timeout_ps = timeout_ps > 0 ? timeout_ps : TIME_NEVER;
-        found.calls_made = NEW_ARRAY(run->arena, int64_t, found.endpoint_count);
-        *slot = arena_copy(run->arena, &found, 1, sizeof found);
+        struct comm *comm = *slot =
+            arena_alloc(run->arena, 1, sizeof found + (size_t)found.endpoint_count * sizeof(int64_t));
+        *comm = found;
+        comm->calls_made = (int64_t *)(comm + 1);
     }
     return (struct place){*slot, member};
 }
@@ -127,6 +130,7 @@ struct place comm_place(struct actor *actor, const struct op *op, bool batched)
         id.apart = lazy_pair_is_apart(actor, op, batched);
         *place = comm_find_place(actor->run, id, member);
     }
+    prefetch(place->comm, sizeof *place->comm + CACHE_LINE);
     return *place;
 }
 

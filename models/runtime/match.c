@@ -17,9 +17,11 @@ struct match *match_add(struct comm *comm, const struct op *op)
         comm->spare_matches = match->next_spare;
     } else {
         comm->run->match_endpoints += comm->endpoint_count;
-        match = NEW(arena, struct match);
-        match->tasks = NEW_ARRAY(arena, struct task *, comm->endpoint_count);
-        match->start_ps = NEW_ARRAY(arena, int64_t, comm->endpoint_count);
+        /* In one piece, since a large run waits mostly for memory. */
+        match = arena_alloc(arena, 1,
+                            sizeof *match + (size_t)comm->endpoint_count * (sizeof(struct task *) + sizeof(int64_t)));
+        match->start_ps = (int64_t *)(match + 1);
+        match->tasks = (struct task **)(match->start_ps + comm->endpoint_count);
     }
     *match = (struct match){.comm = comm,
                             .op = op,

@@ -25,7 +25,7 @@ Test(congestion, queues_and_pauses_are_stored_and_exported)
                 3 * 262144, 0.15);
     ASSERT_NEAR(test_query_number(database, arena_printf(test_arena(), of_link, "sum(paused_s)", "src = 2")), 0.02,
                 0.05);
-    cr_assert_eq(PODSIM("export", database, "-o", test_path("trace.json")).status, 0);
+    cr_assert_eq(PODSIM("export", database, "--format", "perfetto", "-o", test_path("trace.json")).status, 0);
     ASSERT_CONTAINS(test_read(test_path("trace.json")), "paused_share");
     edit_database(database, "DELETE FROM runs");
     cr_assert_eq(test_query_number(database, "SELECT (SELECT count(*) FROM queues) + (SELECT count(*) FROM holdups)"),

@@ -3,9 +3,6 @@
 #include "models/runtime/match.h"
 #include "models/runtime/shortcuts/shortcuts.h"
 
-/* Fewer messages are quicker to send than to look up. */
-enum { FEWEST_MESSAGES = 3 };
-
 struct deferral {
     struct holder holder;
     struct match *match;
@@ -158,7 +155,7 @@ static bool begin_deferral(struct match *match)
 {
     struct run *run = match->comm->run;
     struct wiring *wiring = match->wiring;
-    if (wiring->message_count < FEWEST_MESSAGES)
+    if (!wiring->message_count)
         return false;
     if (memo_of(wiring)->resting) {
         wiring->memo->resting--;
@@ -183,6 +180,11 @@ bool reuse_take_over(struct match *match, int32_t endpoint)
     struct deferral *deferral = match->deferral;
     struct run *run = match->comm->run;
     deferral->endpoints_started++;
+    if (match->op->kind != OP_COLLECTIVE) { /* both ends start together, and a replay has next to nothing to do */
+        if (deferral->endpoints_started == match->comm->endpoint_count)
+            on_review(deferral, deferral->holder.ticket);
+        return true;
+    }
     VEC_PUSH(run->arena, &deferral->newcomers, endpoint);
     if (!deferral->review_due)
         queue_push(&run->engine->queue, run_now(run), PHASE_LATE,
