@@ -6,6 +6,9 @@
 static const double adam_bytes = 30;
 /* The gradient is scaled, checked for its norm, and zeroed. */
 static const double gradient_upkeep_bytes = 12;
+/* What a library's ring makes of its links, roughly: a share of their rate, and a delay for each step, which is longer
+ * once NICs are on the way. */
+static const double link_share = 0.75, scale_up_step_s = 5e-6, network_step_s = 12e-6;
 static const int32_t newton_schulz_rounds = 5;
 
 struct layer_shape batch_layer_shape(const struct training *training, const struct batch_shape *batch)
@@ -23,13 +26,16 @@ struct layer_shape batch_layer_shape(const struct training *training, const stru
 struct cost_model cost_model_of(const struct training *training, const struct system *system, int32_t chip)
 {
     const struct chip *kind = system_chip(system, chip);
-    struct cost_model model = {training, kind, &training->efficiencies[kind - system->chip_kinds.items], 0, INFINITY};
+    struct cost_model model = {training, kind,     &training->efficiencies[kind - system->chip_kinds.items],
+                               0,        INFINITY, scale_up_step_s};
     VEC_EACH(tier, &system->fabric->tiers) {
         double chip_bytes_per_s = (double)tier->spec.chip_bytes_per_s;
         model.link_bytes_per_s += chip_bytes_per_s;
         /* A ring that leaves a unit can use the links of all the unit's chips. */
         if (training->parallel.tp > tier->stride)
             model.ring_bytes_per_s = MIN(model.ring_bytes_per_s, chip_bytes_per_s * tier->stride);
+        if (training->parallel.tp > tier->stride && tier->spec.scale_out)
+            model.ring_step_s = network_step_s;
     }
     return model;
 }
@@ -42,8 +48,8 @@ static double matrix_s(const struct training *training, struct kernels *kernels,
     bool casts = fp8 && kernels->chip->fp8_flops > 0 && pass != PASS_WEIGHTS;
     kernels->operators += (matrix->copies - 1) * (1 + casts) * kernels->efficiency->expert_operators;
 
-    double rows = matrix->rows / matrix->copies;
     bool grouped = matrix->copies > 1 && training->routing.dispatch != DISPATCH_EINSUM;
+    double rows = matrix->rows / matrix->copies + (grouped ? kernels->efficiency->group_rows : 0);
     if (pass == PASS_WEIGHTS)
         return kernel_gemm(kernels, (struct gemm){matrix->inputs, matrix->outputs, rows, matrix->copies, fp8, grouped,
                                                   .accumulate = true});
@@ -98,17 +104,18 @@ static double elementwise_s(const struct training *training, struct kernels *ker
 {
     if (!(modules & MODULE_ROUTER))
         return kernel_memory(kernels, bytes * kernels->efficiency->elementwise_traffic);
-    kernels->operators += kernels->efficiency->routing_operators;
+    /* Unless they are padded, the host must wait to learn the experts' sizes. It thereby loses its lead, and the device
+     * idles while it issues the routing. */
     const struct routing *routing = &training->routing;
+    const struct efficiency *efficiency = kernels->efficiency;
+    kernels->operators += efficiency->routing_operators;
+    double idle_s = routing->pad ? 0 : efficiency->routing_operators * efficiency->host_s;
     if (routing->dispatch == DISPATCH_EINSUM)
         return einsum_s(training, kernels, sublayer, pass);
-    /* A rank sorts what it receives by expert. Before a plain all-to-all it also sorts what it sends by rank, and the
-     * host must learn the sizes. */
-    bool plain = routing->dispatch == DISPATCH_PER_EXPERT && training->parallel.ep > 1 && !routing->pad;
-    double sorts =
-        plain + (sublayer->dispatched_rows > 0 ? sublayer->shape.expert_rows / sublayer->dispatched_rows : 0);
-    double sorting_s = kernel_memory(kernels, sorts * bytes * kernels->efficiency->routing_traffic);
-    return sorting_s + (plain ? kernels->efficiency->dispatch_sync_s : 0);
+    /* A rank sorts what it receives by expert. Before a plain all-to-all it also sorts what it sends by rank. */
+    double received = sublayer->dispatched_rows > 0 ? sublayer->shape.expert_rows / sublayer->dispatched_rows : 0;
+    double sorts = received + (routing->dispatch == DISPATCH_PER_EXPERT && training->parallel.ep > 1 && !routing->pad);
+    return idle_s + kernel_memory(kernels, sorts * bytes * efficiency->routing_traffic);
 }
 
 /* Here the backward pass is that for the inputs alone. */
@@ -160,20 +167,29 @@ double layer_cost_s(const struct layer_cost *cost)
     return seconds;
 }
 
-/* About how long the collectives take that hold up one pass through a sublayer. */
+/* Of the tensor-parallel collectives on both sides of a sublayer. */
+static double rings_s(const struct cost_model *model, const struct sublayer *sublayer)
+{
+    int32_t tp = model->training->parallel.tp;
+    double bytes = sublayer->shape.tokens * model->training->model.hidden * VALUE_BYTES;
+    bool has_both = sublayer->column_parallel && sublayer->row_parallel;
+    return has_both * 2 * (tp - 1) * (bytes / tp / (link_share * model->ring_bytes_per_s) + model->ring_step_s);
+}
+
+/* Of the collectives that hold up one pass through a sublayer. */
 static double blocking_s(const struct cost_model *model, const struct sublayer *sublayer)
 {
-    static const double link_share = 0.75, hop_s = 4e-6; /* as libraries reach them, roughly */
     const struct training *training = model->training;
-    const struct parallel *parallel = &training->parallel;
     if (model->link_bytes_per_s == 0)
         return 0;
-    bool rings = sublayer->column_parallel && sublayer->row_parallel && !training->tp_overlap;
-    double ring_rows = rings ? sublayer->shape.tokens * (1 - 1.0 / parallel->tp) : 0;
-    double expert_rows = sublayer->dispatched_rows * (parallel->etp - 1.0 / parallel->ep);
-    double row_bytes = training->model.hidden * VALUE_BYTES / link_share;
-    return 2 * (row_bytes * (ring_rows / model->ring_bytes_per_s + expert_rows / model->link_bytes_per_s) +
-                rings * (parallel->tp - 1) * hop_s);
+    double expert_rows = sublayer->dispatched_rows * (training->parallel.etp - 1.0 / training->parallel.ep);
+    return rings_s(model, sublayer) * (training->tp_overlap ? model->efficiency->tp_exposed : 1) +
+           2 * expert_rows * training->model.hidden * VALUE_BYTES / (link_share * model->link_bytes_per_s);
+}
+
+double cost_of_unhidden_tp(const struct cost_model *model, const struct sublayer *sublayer)
+{
+    return model->training->times.given ? 0 : rings_s(model, sublayer) * model->efficiency->tp_exposed;
 }
 
 static double measured_s(const struct training *training, struct layer_pass pass)

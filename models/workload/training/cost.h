@@ -31,6 +31,7 @@ struct cost_model {
     const struct efficiency *efficiency;
     double link_bytes_per_s; /* what a chip's links can carry, all together */
     double ring_bytes_per_s; /* the most that a ring of tp neighbouring chips can pass on */
+    double ring_step_s;
 };
 
 struct cost_model cost_model_of(const struct training *training, const struct system *system, int32_t chip);
@@ -51,6 +52,9 @@ struct layer_cost cost_of_layer(const struct cost_model *model, struct layer_pas
                                 const struct batch_shape *shape);
 
 double layer_cost_s(const struct layer_cost *cost);
+
+/* What tp_overlap leaves of one pass's collectives on both sides of the sublayer, however long its GEMMs. */
+double cost_of_unhidden_tp(const struct cost_model *model, const struct sublayer *sublayer);
 
 /* Of an Adam update of this many parameters, on a rank that has gradients for `held`. */
 double cost_of_adam(const struct cost_model *model, double updated, double held);

@@ -69,5 +69,7 @@ double kernel_attention(struct kernels *kernels, struct attention attention)
 
 double kernels_host_delay_s(const struct kernels *kernels, double device_s)
 {
-    return MAX(soft_max(device_s, kernels->operators * kernels->efficiency->host_s) - device_s, 0);
+    /* The host's lead over the device evens out much, so the two meet more sharply. */
+    double host_s = kernels->operators * kernels->efficiency->host_s;
+    return MAX(sqrt(soft_max(device_s * device_s, host_s * host_s)) - device_s, 0);
 }

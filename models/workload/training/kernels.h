@@ -16,8 +16,9 @@ struct efficiency {
     double attention_kernel;   /* the rate of the framework's flash attention, over that of the best */
     double mla_attention;      /* the same with queries wider than the values, as in MLA, over that without */
     double bias_traffic;       /* bytes for each output of an expert's GEMM, to add its bias or find its gradient */
+    double group_rows;         /* a grouped GEMM takes as long as if each expert had this many more rows */
+    double tp_exposed;         /* the share of tensor-parallel collectives that tp_overlap fails to hide */
     double cast_traffic;       /* bytes for each input value of an 8-bit GEMM, to find its scale and cast it */
-    double dispatch_sync_s;    /* the device idles while the host learns how many tokens each expert has */
     double softmax_width;      /* a score's softmax takes as long as this much more width of queries and values */
     double grouped_matrix;     /* the rate of the experts' grouped GEMM, over that of a dense one */
     double elementwise_traffic, routing_traffic; /* factors on the bytes of such kernels: less if fused, more if not */

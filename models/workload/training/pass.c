@@ -7,6 +7,7 @@ struct pass_writer {
     struct emitter *out;
     const struct training *training;
     const struct micro_batch *batch;
+    const struct cost_model *costs;
     bool backward;
     const struct sublayer *sublayer;
     const char *name;
@@ -118,6 +119,9 @@ static void write_tensor_parallel(const struct pass_writer *pass)
         emit_wait(pass->out, AXIS_TP, 0);
     else
         leave_tensor_parallel(pass, false);
+    if (gathering || reducing)
+        emit_compute(pass->out, ACCOUNT_TP, "tp not hidden",
+                     cost_of_unhidden_tp(pass->costs, pass->sublayer) * (pass->enters + pass->leaves) / 2);
 }
 
 /* Takes the tokens to their experts or, if `back`, from them. An all-gather brings each token once, whatever its
@@ -198,7 +202,7 @@ const struct block *pass_block(struct writer *writer, const struct cost_model *c
         emit_compute(&out, ACCOUNT_COMPUTE, pass_names[pass.pass], layer_cost_s(&cost));
         return out.block;
     }
-    struct pass_writer each = {&out, costs->training, batch,
+    struct pass_writer each = {&out, costs->training, batch, costs,
                                .bytes = activation_bytes_between_layers(costs->training, batch->shape.tokens)};
     if (pass.pass == PASS_BACKWARD && recomputation_is_pass(pass.recomputation))
         write_pass(each, pass.type, &cost, &pass.recomputation);

@@ -1,5 +1,5 @@
 # The figures that maxtext has on any chip
 # Written by `make fit-training`.
-elementwise_traffic: 0.896
-fsdp_traffic: 3.79
+elementwise_traffic: 0.916
+fsdp_traffic: 6.72
 host: 0 us

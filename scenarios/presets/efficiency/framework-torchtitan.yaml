@@ -1,7 +1,7 @@
 # The figures that torchtitan has on any chip
 # Written by `make fit-training`.
-attention_kernel: 0.529
-elementwise_traffic: 0.643
-cast_traffic: 5.04
-fsdp_traffic: 8.56
-overlap_slowdown: 1.75
+attention_kernel: 0.48
+elementwise_traffic: 0.75
+cast_traffic: 5.19
+fsdp_traffic: 13.7
+tp_exposed: 0.787

@@ -70,6 +70,9 @@ static void write_experts(struct draft *draft)
     }
     if (cell_is(row, "routing", "dropless") && cell_number(row, "ep") > 1)
         draft_set(draft, "workload.routing.skew=%g", dropless_skew);
+    /* DeepEP dispatches in 8 bits where the GEMMs take them. */
+    if (cell_is(row, "dispatcher", "deepep") && cell_is(row, "dtype", "fp8"))
+        draft_set(draft, "workload.routing.dtype=fp8");
     /* NVIDIA's recipes that use HybridEP also capture attention and the router in CUDA graphs. */
     if (cell_is(row, "dispatcher", "hybridep"))
         draft_set(draft, "workload.cuda_graphs=true");

@@ -3,7 +3,8 @@
 /* A chip that does 10^9 FLOP a second, on which nothing else takes time. */
 #define PERFECT                                                                                                        \
     "system.chip={flops: 1e9, memory: 1e12, memory_bandwidth: 1e20, power: 1}",                                        \
-        "workload.efficiency={matrix: 1, grouped_matrix: 1, attention: 1, wave_outputs: 0, attention_ramp: 0, "        \
+        "workload.efficiency={matrix: 1, grouped_matrix: 1, group_rows: 0, attention: 1, wave_outputs: 0, "            \
+        "attention_ramp: 0, "                                                                                          \
         "softmax_width: 0, launch: 0, host: 0, offload_bandwidth: 1 MB/s}"
 #define JOB FAST_SYSTEM(1) SMALL_TRAINING, PERFECT
 

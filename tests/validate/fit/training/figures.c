@@ -51,7 +51,7 @@ static const struct {
     {"torchtitan", "elementwise_traffic", 0.8, 0.5},
     {"torchtitan", "fsdp_traffic", 1, 0.7},
     {"torchtitan", "cast_traffic", 1.5, 0.5},
-    {"torchtitan", "overlap_slowdown", 3, 0.7},
+    {"torchtitan", "tp_exposed", 2, 0.7},
     {"llm-foundry", "elementwise_traffic", 1, 0.5},
     {"llm-foundry", "fsdp_traffic", 2, 0.7},
 };
@@ -70,9 +70,10 @@ struct figure {
 static const struct figure figures[FIGURE_COUNT] = {
     {"matrix", AT(matrix), 0.9, 1, {0.1, 0.07, 0.05, 0.04}, OF_BEST_MATRIX},
     {"fp8_matrix", AT(fp8_matrix), 0.85, 1, {0.1, 0.1, 0.07, 0.07}, OF_BEST_MATRIX},
-    {"grouped_matrix", AT(grouped_matrix), 0.8, 1, {0.2, 0.25, 0.15, 0}, PLAIN},
+    {"grouped_matrix", AT(grouped_matrix), 0.85, 1.1, {0.2, 0.25, 0.15, 0}, PLAIN},
+    {"group_rows", AT(group_rows), 64, 1e6, {0.5, 1, 0, 0}, PLAIN},
     {"attention", AT(attention), 0.65, 1, {0.2, 0.2, 0.2, 0.1}, OF_BEST_MATRIX},
-    {"attention_kernel", AT(attention_kernel), 1, 1, {0}, PLAIN},
+    {"attention_kernel", AT(attention_kernel), 1, 10, {0}, PLAIN},
     {"mla_attention", AT(mla_attention), 0.9, 1.5, {0.15, 0.45, 0.2, 0}, PLAIN},
     {"attention_ramp", AT(attention_ramp), 500, 1e6, {0.5, 0.5, 0.4, 0}, PLAIN},
     {"softmax_width", AT(softmax_width), 200, 1e6, {0.7, 0.7, 0.7, 0}, PLAIN},
@@ -88,11 +89,11 @@ static const struct figure figures[FIGURE_COUNT] = {
     {"fsdp_traffic", AT(fsdp_traffic), 8, 1000, {0.7}, PLAIN},
     {"offload_bandwidth", AT(offload_bytes_per_s), 1, 1e12, {0}, OF_HOST_LINK},
     {"launch", AT(launch_s), 5e-6, 1, {0.5}, SECONDS},
-    {"host", AT(host_s), 70e-6, 1, {0.7, 0.4, 0.2, 0}, SECONDS},
-    {"routing_operators", AT(routing_operators), 20, 1e4, {0.7}, PLAIN},
+    {"host", AT(host_s), 70e-6, 1, {0.7, 0.4, 0.25, 0}, SECONDS},
+    {"routing_operators", AT(routing_operators), 8, 1e4, {0.7, 0.5, 0.4, 0}, PLAIN},
     {"expert_operators", AT(expert_operators), 0.3, 100, {0.7, 0.2, 0.2, 0}, PLAIN},
-    {"dispatch_sync", AT(dispatch_sync_s), 300e-6, 1, {0.5, 0.7, 0, 0}, SECONDS},
-    {"overlap_slowdown", AT(overlap_slowdown), 0.15, 10, {0.5, 0.6, 0.3, 0}, PLAIN},
+    {"tp_exposed", AT(tp_exposed), 0.25, 1, {0.5, 0.7, 0.3, 0}, PLAIN},
+    {"overlap_slowdown", AT(overlap_slowdown), 0.15, 10, {0.3, 0.3, 0.2, 0}, PLAIN},
 };
 
 enum {
@@ -144,6 +145,22 @@ struct figure_terms figure_terms(int32_t index, const char *chip, const char *fr
     return terms;
 }
 
+/* A figure nears its `most` smoothly, so that the fit feels the bound. */
+static const double bound_sharpness = 24;
+
+static double unbounded_value(const struct figure_terms *terms, const double *factors)
+{
+    double logarithm = terms->base;
+    for (int32_t term = 0; term < terms->count; term++)
+        logarithm += terms->sigmas[term] * factors[terms->factors[term]];
+    return exp(logarithm);
+}
+
+double figure_gain(const struct figure_terms *terms, const double *factors)
+{
+    return 1 / (1 + pow(unbounded_value(terms, factors) / terms->most, bound_sharpness));
+}
+
 double *figure_field(struct efficiency *efficiency, int32_t figure)
 {
     return (double *)((char *)efficiency + figures[figure].offset);
@@ -154,9 +171,8 @@ struct efficiency figures_of(const double *factors, const char *chip, const char
     struct efficiency efficiency = {0};
     for (int32_t figure = 0; figure < FIGURE_COUNT; figure++) {
         struct figure_terms terms = figure_terms(figure, chip, framework);
-        for (int32_t term = 0; term < terms.count; term++)
-            terms.base += terms.sigmas[term] * factors[terms.factors[term]];
-        *figure_field(&efficiency, figure) = MIN(exp(terms.base), terms.most);
+        double unbounded = unbounded_value(&terms, factors);
+        *figure_field(&efficiency, figure) = unbounded * pow(figure_gain(&terms, factors), 1 / bound_sharpness);
     }
     return efficiency;
 }

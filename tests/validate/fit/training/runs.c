@@ -8,6 +8,9 @@
 #include <math.h>
 #include <string.h>
 
+/* The last is added in full where the host sets the pace, as that differs most between releases and machines. */
+static const double dense_noise = 0.04, expert_noise = 0.07, host_noise = 0.12;
+
 /* Grade C has a guessed field. further_steps.csv has F, which is only fitted, and H and U, which are not. */
 static void classify(struct published_run *run, const struct value *row)
 {
@@ -116,6 +119,9 @@ static void predict(void *context, int32_t index)
         run->slopes[figure] = log((bound_s(run) + run->beyond_bound_s) / run->predicted_s) / nudge;
         run->idle[figure] = run->slopes[figure] == 0 && round->work == PREDICT_BOUND;
         *field = value;
+        if (field == &run->efficiency.host_s)
+            run->noise =
+                (run->training.model.experts > 0 ? expert_noise : dense_noise) + host_noise * run->slopes[figure];
     }
 }
 

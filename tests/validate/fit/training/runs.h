@@ -20,6 +20,7 @@ struct published_run {
     struct error error;
 
     double predicted_s;
+    double noise;                /* by how much sources differ on such a run */
     double beyond_bound_s;       /* what the last simulation took beyond the planner's bound */
     double slopes[FIGURE_COUNT]; /* of the logarithm of the time, by that of each figure */
     bool idle[FIGURE_COUNT];     /* it has no effect on this run, and is not tried again */

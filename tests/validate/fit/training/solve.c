@@ -4,8 +4,8 @@
 #include <gsl/gsl_linalg.h>
 #include <math.h>
 
-/* An error counts by its square up to about this size, and ever less beyond, as under Student's t. */
-static const double error_scale = 0.05, degrees_of_freedom = 5;
+/* An error counts by its square up to about the run's noise, and ever less beyond, as under Student's t. */
+static const double degrees_of_freedom = 4;
 enum { REWEIGHTINGS = 15 };
 
 /* Fills in the slope of the run's logarithm by each factor, and returns what those slopes must add up to, when they are
@@ -16,7 +16,7 @@ static double linearize(const struct published_run *run, const double *factors, 
     for (int32_t figure = 0; figure < FIGURE_COUNT; figure++) {
         struct figure_terms terms = figure_terms(figure, run->chip, run->framework);
         for (int32_t term = 0; term < terms.count; term++) {
-            slopes[terms.factors[term]] = run->slopes[figure] * terms.sigmas[term];
+            slopes[terms.factors[term]] = run->slopes[figure] * figure_gain(&terms, factors) * terms.sigmas[term];
             target += slopes[terms.factors[term]] * factors[terms.factors[term]];
         }
     }
@@ -28,12 +28,13 @@ double *solve_factors(struct arena *arena, const run_vec *runs, const double *fa
 {
     size_t width = (size_t)factor_count, count = 0;
     double *slopes = NEW_ARRAY(arena, double, (int64_t)runs->count *factor_count);
-    double *targets = NEW_ARRAY(arena, double, runs->count), *weights = NEW_ARRAY(arena, double, runs->count);
+    double *targets = NEW_ARRAY(arena, double, runs->count);
+    const struct published_run **rows = NEW_ARRAY(arena, const struct published_run *, runs->count);
     for (int32_t index = 0; index < runs->count; index++) {
         if (!runs->items[index]->fitted || (left_out && left_out[index]))
             continue;
         targets[count] = linearize(runs->items[index], factors, &slopes[count * width]);
-        weights[count++] = runs->items[index]->weight;
+        rows[count++] = runs->items[index];
     }
     gsl_matrix_view jacobian = gsl_matrix_view_array(slopes, count, width);
     gsl_vector_view wanted = gsl_vector_view_array(targets, count);
@@ -44,9 +45,9 @@ double *solve_factors(struct arena *arena, const run_vec *runs, const double *fa
         gsl_matrix_memcpy(system, gram);
         for (size_t row = 0; row < count; row++) {
             double miss = gsl_vector_get(variances, row) * gsl_vector_get(multipliers, row);
-            double variance = (degrees_of_freedom * error_scale * error_scale + miss * miss) / (degrees_of_freedom + 1);
-            gsl_vector_set(variances, row, variance / weights[row]);
-            *gsl_matrix_ptr(system, row, row) += variance / weights[row];
+            double variance = (degrees_of_freedom * pow(rows[row]->noise, 2) + miss * miss) / (degrees_of_freedom + 1);
+            gsl_vector_set(variances, row, variance / rows[row]->weight);
+            *gsl_matrix_ptr(system, row, row) += variance / rows[row]->weight;
         }
         gsl_linalg_cholesky_decomp1(system);
         gsl_linalg_cholesky_solve(system, &wanted.vector, multipliers);
@@ -68,7 +69,7 @@ double solve_error(const struct published_run *run, const double *factors, const
     for (int32_t figure = 0; figure < FIGURE_COUNT; figure++) {
         struct figure_terms terms = figure_terms(figure, run->chip, run->framework);
         for (int32_t term = 0; term < terms.count; term++)
-            ratio += run->slopes[figure] * terms.sigmas[term] *
+            ratio += run->slopes[figure] * figure_gain(&terms, factors) * terms.sigmas[term] *
                      (changed[terms.factors[term]] - factors[terms.factors[term]]);
     }
     return expm1(ratio);
