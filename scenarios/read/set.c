@@ -67,7 +67,7 @@ static struct value *descend(struct change *change, struct value *parent, const 
         return NULL;
     /* A name is short for a map that holds it, and the change goes beside it. */
     if (old && old->kind == VALUE_TEXT && !is_list)
-        value_put(made, strcmp(step, "optimizer") == 0 ? "kind" : "preset", old);
+        value_put(made, strcmp(step, "optimizer") == 0 || strcmp(step, "transport") == 0 ? "kind" : "preset", old);
     return made;
 }
 

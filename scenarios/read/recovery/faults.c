@@ -144,9 +144,13 @@ static bool find_links(struct reader *reader, const struct value *node, struct w
             return FAIL_AT(reader, written->switch_name, "that is a chip; use `kind: chip-down`");
         fabric_node_links(reader->arena, fabric, fault->index, -1, &fault->links);
     } else if (fault_is_on_links(fault->kind)) {
-        if (fault->kind->pauses && written->tier < 0) /* a NIC is in the outermost tier */
-            written->tier = fabric->tiers.count - 1;
-        fabric_node_links(reader->arena, fabric, fault->index, written->tier, &fault->links);
+        bool on_nic = fault->kind->pauses && written->tier < 0; /* which is in the chip's outermost tier */
+        if (on_nic)
+            written->tier = fabric->tiers.count;
+        do {
+            written->tier -= on_nic;
+            fabric_node_links(reader->arena, fabric, fault->index, written->tier, &fault->links);
+        } while (on_nic && !fault->links.count && written->tier > 0);
         if (!fault->links.count)
             return FAIL_AT(reader, node, "chip %d has no links there", fault->index);
     }

@@ -172,6 +172,16 @@ Test(lossless, a_pause_storm_stops_bystanders_where_a_dead_link_does_not)
     ASSERT_NEAR(time_to_s(seen->trial->result->time_ps), 72 * MIB / VICTIM_BYTES_PER_S + 5e-3, 0.005);
 }
 
+Test(lossless, a_stuck_nic_is_not_in_a_long_haul_tier)
+{
+    const struct value *summary =
+        SIMULATE("{system: {fabric: [{kind: switch, size: 2, bandwidth: 1 GB/s}, {kind: long-haul, size: 2,"
+                 " distance_km: 1, bandwidth: 1 GB/s}]}, faults: [{kind: pause-storm, chip: 1}],"
+                 " workload: {kind: traffic, messages: [{src: 0, dst: 1, size: 1 MB}]}}",
+                 LOSSLESS);
+    cr_assert_str_eq(test_text(summary, "diagnosis.cause"), "pause-storm");
+}
+
 Test(lossless, spraying_fills_uplinks_that_hashing_leaves_idle)
 {
     struct text text = {.arena = test_arena()};
