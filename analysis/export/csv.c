@@ -5,7 +5,8 @@
 #include <csv.h>
 #include <string.h>
 
-const char *const export_table_names[] = {"ops", "messages", "link_usage", "events", "temperatures", "sensors", NULL};
+const char *const export_table_names[] = {"ops",     "messages", "link_usage", "events", "temperatures",
+                                          "sensors", "queues",   "holdups",    NULL};
 
 /* A spreadsheet would run text that starts like a formula, even in quotes; an apostrophe before it keeps it text. */
 static void write_text(const struct export_request *request, const char *text)

@@ -82,7 +82,7 @@ class Run:
             query = "SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c"
             columns = set(connection.execute(query))
             if (name, "run_id") not in columns:
-                raise InputError(f"there is no view {name!r}; docs/database.md lists them, from ops to sensors")
+                raise InputError(f"there is no view {name!r}; docs/database.md lists them")
             for column in equal:
                 if (name, column) not in columns:
                     raise InputError(f"{name} has no column {column!r}")

@@ -136,6 +136,27 @@ const CASES = {
         assert.equal(await inPage(hover, 'Messages over time', 0.9, 0.4), '1 → 2\n3 GB in 4 s, sent at 0 s');
     },
 
+    async 'queues tell the root of an incast from the links that it pauses'() {
+        // Sixteen senders under two leaves fill chip 0's link for 16 ms. Each is paused for 15/16 of that.
+        const messages = Array.from({length: 16}, (_, index) => ({src: 8 + index, dst: 0, size: 1e6}));
+        run('queues', {workload: {kind: 'traffic', messages}, system: {transport: {kind: 'lossless', pause: '16 KiB'},
+            fabric: [tier('fat-tree', {size: 24, leaf: 8, oversubscription: 4})]}});
+        await open('queues');
+        const rowsOf = async title => {
+            const rows = new Set();
+            for (const x of [0.4, 0.5, 0.6])
+                for (let y = 0.01; y < 1; y += 0.03)
+                    rows.add((await inPage(hover, title, x, y) ?? '').split('\n')[0]);
+            return [...rows];
+        };
+        const queued = await rowsOf('The longest queues'), paused = await rowsOf('Pauses');
+        assert.deepEqual(queued.filter(link => !paused.includes(link)), ['t0.leaf0 → 0']);
+        assert.ok(parseFloat((await inPage(hover, 'Pauses', 0.5, 0.02)).split('\n')[1]) > 75);
+        run('unqueued', PAIR);
+        await open('unqueued');
+        assert.deepEqual(await inPage(texts, '#queues'), []);
+    },
+
     async 'every kind of tier is drawn'() {
         fs.writeFileSync(path.join(folder, 'links.csv'),
             'from,to,bandwidth,latency\n0,a,1e9,0\n1,a,1e9,0\n2,b,1e9,0\n3,b,1e9,0\na,b,1e9,0\n1,2,1e8,0\n');

@@ -20,7 +20,7 @@ function showQueues(parent, {queues, fabric}) {
     const box = section(parent, 'queues', 'Queues');
     showQueueMap(box, 'The longest queues', queues.peaks, highest(queues.peaks.map(window => window[3])),
         bytes => metric(bytes, 'B'), fabric.span_s);
-    showQueueMap(box, 'The links that were paused longest', queues.pauses, 1, share => `${percent(share, 0)} paused`,
-        fabric.span_s);
-    box.append(el('p.note', 'A link with a long queue that is not itself paused is the root of the congestion.'));
+    showQueueMap(box, 'Pauses', queues.pauses, 1, share => `${percent(share, 0)} paused`, fabric.span_s);
+    box.append(el('p.note', 'Pauses are shown for the links above, and for those that were paused longest. ' +
+        'A link with a long queue that is not itself paused is the root of the congestion.'));
 }
