@@ -37,7 +37,7 @@ static void add_table(const struct value *layouts, struct text *out)
             columns_cell(&table, "%.0f", number_of(*layout, degrees[i]));
         for (size_t i = 0; i < COUNT_OF(choices); i++)
             columns_cell(&table, "%s", value_get_text(*layout, choices[i], ""));
-        columns_cell(&table, "%s", seconds_of(*layout, "step_time_s").text);
+        columns_cell(&table, "%s", format_in_unit(number_of(*layout, "step_time_s"), time_unit_for(best_s)).text);
         columns_cell(&table, "%.3fx", best_s > 0 ? number_of(*layout, "step_time_s") / best_s : 1);
         columns_cell(&table, "%.1f%%", 100 * number_of(*layout, "mfu"));
         columns_cell(&table, "%s", bytes_of(*layout, "peak_memory_bytes").text);

@@ -87,13 +87,17 @@ static void show_campaign(const struct value *campaign, struct text *out)
 
 static void show_events(const struct value *events, struct text *out)
 {
-    for (int32_t i = 0; events && i < events->children.count; i++) {
+    const int32_t count = events ? events->children.count : 0;
+    /* Hours would hide the seconds between a fault and its detection. */
+    double latest_s = count ? number_of(events->children.items[MIN(count, EVENTS_SHOWN) - 1], "time_s") : 0;
+    for (int32_t i = 0; i < count; i++) {
         const struct value *event = events->children.items[i];
         if (i == EVENTS_SHOWN) {
             summary_row(out, "", "and more: see --json, or the `events` view");
             return;
         }
-        summary_row(out, i ? "" : "events", "%-9s %s (%s): %s", seconds_of(event, "time_s").text,
+        summary_row(out, i ? "" : "events", "%-9s %s (%s): %s",
+                    format_in_unit(number_of(event, "time_s"), time_unit_for(MIN(latest_s, 3600))).text,
                     value_get_text(event, "kind", ""), value_get_text(event, "target", ""),
                     value_get_text(event, "detail", ""));
     }

@@ -81,7 +81,8 @@ static void add_shares(const struct value *summary, const struct value *times, c
         if (seconds == 0 && bytes == 0)
             continue;
         const char *sent = bytes > 0 ? arena_printf(out->arena, "   %s sent", format_si(bytes, "B").text) : "";
-        summary_row(out, row->label, "%-9s %5.1f%%%s", format_seconds(seconds).text, 100 * seconds / step_s, sent);
+        summary_row(out, row->label, "%-9s %5.1f%%%s", format_in_unit(seconds, time_unit_for(step_s)).text,
+                    100 * seconds / step_s, sent);
     }
 }
 
