@@ -2,7 +2,6 @@
 
 #include "analysis/comparison.h"
 #include "analysis/findings/findings.h"
-#include "base/os/clock.h"
 #include "scenarios/what_if/difference.h"
 #include "scenarios/what_if/what_if.h"
 
@@ -22,7 +21,7 @@ static struct scenario_source source_of(const struct store *store, const struct 
 
 struct value *reruns_analyze(struct store *store, int64_t run_id, bool advise, double deadline_s)
 {
-    if (!advise && clock_wall_s() >= deadline_s)
+    if (!advise && rerun_clock_s() >= deadline_s)
         return findings_analyze(store, run_id, NULL);
     struct stored_run run;
     if (!store_load_run(store, run_id, &run))

@@ -1,7 +1,8 @@
-/* The analyses that rerun a stored run's scenario. Deadlines are by clock_wall_s. Null fails the store. */
+/* The analyses that rerun a stored run's scenario. Deadlines are by rerun_clock_s. Null fails the store. */
 #pragma once
 
 #include "cli/command.h"
+#include "scenarios/what_if/rerun.h"
 
 enum { RERUNS_SECONDS = 10 }; /* by default */
 

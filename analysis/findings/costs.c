@@ -1,5 +1,6 @@
 /* What findings cost, by rerunning the job without their causes. */
 #include "analysis/findings/evidence.h"
+#include "base/value_tree.h"
 #include "models/fault/kinds/kind.h"
 
 #include <math.h>
@@ -43,18 +44,74 @@ static int32_vec faults_behind(const struct evidence *evidence, const struct fin
     return faults;
 }
 
+static bool is_kind(const struct finding *finding, const char *kind)
+{
+    return strcmp(finding->kind, kind) == 0;
+}
+
+/* Null unless the end of the run waits for it: a rerun does not show what an earlier job gains. */
+static const char *critical_victim(const struct evidence *evidence, const struct finding *finding)
+{
+    const struct value *group = value_find(finding->details, "victims.0.group");
+    VEC_EACH(segment, &evidence->path)
+        if (group && segment->kind == SEGMENT_TRANSFER &&
+            strcmp(evidence->job.groups.items[segment->group].name, group->text) == 0)
+            return group->text;
+    return NULL;
+}
+
+/* Nothing in the fabric relieves a receiver's own link, so that keeps its estimate. */
+static struct repair repair_of_design(const struct evidence *evidence, const struct finding *finding)
+{
+    bool in_fabric = has_cause(finding, "overloaded") && finding->nodes[1] >= evidence->machine.chips.count;
+    return (struct repair){.placement = is_kind(finding, "bad-placement") || has_cause(finding, "placement"),
+                           .congested_tier = in_fabric ? (int32_t)value_get_number(finding->details, "tier", -1) : -1,
+                           .congestion_control = has_cause(finding, "shared-link"),
+                           .favoured_group = critical_victim(evidence, finding)};
+}
+
+/* Whether the rerun for the congestion at one link also mends that at another. */
+static bool also_mends(const struct evidence *evidence, const struct repair *repair, const struct finding *other)
+{
+    const struct repair own = repair_of_design(evidence, other);
+    return !other->measured &&
+           ((own.congested_tier >= 0 && own.congested_tier == repair->congested_tier) ||
+            (own.congestion_control && repair->congestion_control) ||
+            (own.favoured_group && repair->favoured_group && strcmp(own.favoured_group, repair->favoured_group) == 0));
+}
+
+/* An incast costs at least what its victims lose, and its estimate may be just theirs. */
+static void set_cost(const struct evidence *evidence, struct finding *finding, double cost_ps)
+{
+    VEC_EACH(root, &evidence->findings)
+        if (is_kind(finding, "head-of-line") && finding->explained_by == *root &&
+            ((*root)->cost_ps < cost_ps || (!(*root)->measured && (*root)->cost_ps == finding->cost_ps))) {
+            (*root)->cost_ps = cost_ps;
+            (*root)->measured = true;
+        }
+    finding->cost_ps = cost_ps;
+    finding->measured = true;
+}
+
+/* Findings that one rerun mends share its gain as their estimates do. */
 static void measure(const struct evidence *evidence, struct finding *finding, const struct repair_tester *tester)
 {
-    const struct repair repair = {
-        faults_behind(evidence, finding, tester),
-        .placement = strcmp(finding->kind, "bad-placement") == 0 || has_cause(finding, "placement"),
-        .congested_tier =
-            has_cause(finding, "overloaded") ? (int32_t)value_get_number(finding->details, "tier", -1) : -1};
-    double gain_s = 0;
+    struct repair repair = repair_of_design(evidence, finding);
+    repair.faults = faults_behind(evidence, finding, tester);
+    double gain_s = 0, estimates_ps = 0;
     /* A fault that gains nothing cost nothing, but a design may have a better remedy than the one tried. */
-    finding->measured = tester->gain(tester->context, &repair, &gain_s) && (repair.faults.count || gain_s > 0);
-    if (finding->measured)
-        finding->cost_ps = fmax(0, gain_s) * 1e12;
+    if (!tester->gain(tester->context, &repair, &gain_s) || (!repair.faults.count && gain_s <= 0))
+        return;
+    VEC(struct finding *) mended = {0};
+    VEC_EACH(other, &evidence->findings)
+        if (*other == finding || (!repair.faults.count && !repair.placement && also_mends(evidence, &repair, *other))) {
+            VEC_PUSH(evidence->arena, &mended, *other);
+            estimates_ps += (*other)->cost_ps;
+        }
+    VEC_EACH(each, &mended) {
+        double share = estimates_ps > 0 ? (*each)->cost_ps / estimates_ps : 1.0 / mended.count;
+        set_cost(evidence, *each, share * fmax(0, gain_s) * 1e12);
+    }
 }
 
 /* Causes come before their effects, and the worst first, in case the time runs out. */
@@ -66,9 +123,11 @@ void measure_costs(struct evidence *evidence, const struct repair_tester *tester
         int32_t effects = 0;
         VEC_EACH(other, &evidence->findings)
             effects += (*other)->explained_by == cause;
-        if (!cause || !cause->measured) {
+        if (finding->measured)
+            continue;
+        if (!cause || !cause->measured || is_kind(finding, "head-of-line")) {
             measure(evidence, finding, tester);
-        } else if (effects == 1 && strcmp(finding->kind, "step-spike") != 0) {
+        } else if (effects == 1 && !is_kind(finding, "step-spike")) {
             finding->cost_ps = cause->cost_ps;
             finding->measured = true;
         } else {

@@ -41,9 +41,12 @@ static void show_finding(const struct value *finding, int32_t index, struct text
     if (value_get(finding, "start_s"))
         paragraph(out, arena_printf(out->arena, "When: from %s to %s.", seconds_of(finding, "start_s").text,
                                     seconds_of(finding, "end_s").text));
-    if (value_get(finding, "explained_by"))
-        paragraph(out, arena_printf(out->arena, "This is the same loss as finding %.0f.",
-                                    number_of(finding, "explained_by") + 1));
+    if (value_get(finding, "explained_by")) {
+        int32_t root = (int32_t)number_of(finding, "explained_by");
+        bool part = number_of(finding, "cost_s") < number_of(finding->parent->children.items[root], "cost_s");
+        paragraph(out, arena_printf(out->arena, "This is %s finding %d.",
+                                    part ? "part of the loss of" : "the same loss as", root + 1));
+    }
     paragraph(out, arena_printf(out->arena, "Try: %s", value_get_text(finding, "advice", "")));
 }
 

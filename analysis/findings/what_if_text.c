@@ -69,7 +69,7 @@ void what_if_text(const struct value *list, const char *address, struct text *ou
     if (shown)
         columns_text(&table, out);
     if (!count)
-        text_printf(out, "  No change was found that helps.\n");
+        text_printf(out, "  No change that was tried helps.\n");
     else if (shown < count)
         text_printf(out, "  %s %d that --json lists gain%s less%s.\n", shown ? "The other" : "The", count - shown,
                     count - shown == 1 ? "s" : "", shown < ROWS_SHOWN ? " than 0.5%" : "");

@@ -1,6 +1,5 @@
 /* podsim analyze: says why a stored run was slow, or did not finish. */
 #include "analysis/findings/findings.h"
-#include "base/os/clock.h"
 #include "cli/reruns.h"
 
 static enum status analyze_main(struct invocation *call)
@@ -16,7 +15,7 @@ static enum status analyze_main(struct invocation *call)
         return call->error->status;
     run_id = store_find_run(store, run_id);
     const struct value *analysis =
-        reruns_analyze(store, run_id, option_given(call, "what-if"), clock_wall_s() + limit_s);
+        reruns_analyze(store, run_id, option_given(call, "what-if"), rerun_clock_s() + limit_s);
     if (!store_close(store))
         return call->error->status;
     struct text text = {.arena = call->arena};

@@ -1,6 +1,5 @@
 /* podsim compare: says why two stored runs take different times. */
 #include "analysis/comparison.h"
-#include "base/os/clock.h"
 #include "cli/reruns.h"
 
 /* With one database, the run before its last is the first. */
@@ -26,7 +25,7 @@ static enum status compare_main(struct invocation *call)
             (stores[side] = store_open(call->arena, path, call->error));
     }
     good = good && (call->operands.count == 2 || choose_last_two(call, stores[0], run_ids));
-    const struct value *comparison = good ? reruns_compare(stores, run_ids, clock_wall_s() + limit_s) : NULL;
+    const struct value *comparison = good ? reruns_compare(stores, run_ids, rerun_clock_s() + limit_s) : NULL;
     for (int32_t side = 0; side < 2 && stores[side]; side++)
         good = store_close(stores[side]) && good;
     if (!good)

@@ -1,6 +1,5 @@
 /* podsim report: writes one HTML page about stored runs. */
 #include "analysis/report/report.h"
-#include "base/os/clock.h"
 #include "cli/outputs.h"
 #include "cli/reruns.h"
 #include "models/fabric/tier.h"
@@ -25,13 +24,13 @@ static bool option_ranks(struct invocation *call, int32_vec *ranks)
 
 static struct value *analyze(void *deadline_s, struct report_source source, bool what_if)
 {
-    double now_s = clock_wall_s(), left_s = *(double *)deadline_s - now_s;
+    double now_s = rerun_clock_s(), left_s = *(double *)deadline_s - now_s;
     return reruns_analyze(source.store, source.run_id, what_if && left_s > 0, now_s + left_s * RUN_SHARE);
 }
 
 static struct value *compare(void *deadline_s, struct report_source first, struct report_source second)
 {
-    double now_s = clock_wall_s(), left_s = *(double *)deadline_s - now_s;
+    double now_s = rerun_clock_s(), left_s = *(double *)deadline_s - now_s;
     return reruns_compare((struct store *[]){first.store, second.store}, (int64_t[]){first.run_id, second.run_id},
                           now_s + left_s * RUN_SHARE);
 }
@@ -71,7 +70,7 @@ static bool write_page(struct invocation *call, struct text *page)
                                      .analyze = analyze,
                                      .compare = compare};
     bool good = option_ranks(call, &request.ranks) && reruns_time_limit(call, &deadline_s);
-    deadline_s += clock_wall_s();
+    deadline_s += rerun_clock_s();
     for (int32_t i = 0; good && i < call->operands.count; i++) {
         const char *path = NULL;
         good = command_split_run(call, call->operands.items[i], &path, &sources[i].run_id) &&

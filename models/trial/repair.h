@@ -7,7 +7,9 @@
 struct repair {
     int32_vec faults; /* indexes into the scenario's `faults`, ascending */
     bool placement;
-    int32_t congested_tier; /* or -1 */
+    int32_t congested_tier;     /* or -1 */
+    bool congestion_control;    /* in place of a lossless transport */
+    const char *favoured_group; /* its name, for a priority class; or null */
 };
 
 /* An entry of the scenario's `faults` has one of these for each thing that it strikes. */

@@ -5,6 +5,7 @@
 #include "base/value_tree.h"
 #include "models/fault/kinds/kind.h"
 #include "models/workload/placement.h"
+#include "models/workload/runtime_settings.h"
 #include "scenarios/planning.h"
 #include "scenarios/read/recovery/faults.h"
 #include "scenarios/read/workload/workload.h"
@@ -178,6 +179,52 @@ static void route_adaptively(struct changes *changes, int32_t index)
                  TEXT("system.fabric.%d.routing", index), "adaptive");
 }
 
+static bool is_lossless(const struct changes *changes, int32_t index)
+{
+    return tier_at(changes, index)->transport.kind == TRANSPORT_LOSSLESS;
+}
+
+static void control_congestion(struct changes *changes)
+{
+    struct value *set = NULL;
+    for (int32_t index = 0; index < changes->scenario->experiment.system->fabric->tiers.count; index++) {
+        if (!is_lossless(changes, index))
+            continue;
+        if (!set)
+            set = propose(changes, CHANGE_SET, "use congestion control (transport fair)", NULL)->set;
+        value_put_text(set, TEXT("system.fabric.%d.transport", index), "fair");
+    }
+}
+
+void changes_favour_group(struct changes *changes, const char *group)
+{
+    const struct experiment *experiment = &changes->scenario->experiment;
+    const char *path = TEXT("runtime.priorities.%s", group);
+    VEC_EACH(change, &changes->all)
+        if (value_get((*change)->set, path))
+            return;
+    int32_t highest = 0;
+    VEC_EACH(given, &experiment->runtime->priorities)
+        highest = MAX(highest, given->priority);
+    VEC_EACH(job, &experiment->workload.parts)
+        highest = MAX(highest, job->priority);
+    value_put_number(propose(changes, CHANGE_SET, TEXT("give group %s a higher priority class", group), NULL)->set,
+                     path, MIN(highest + 1, PRIORITY_MAX));
+}
+
+void changes_against_deadlock(struct changes *changes)
+{
+    for (int32_t index = 0; index < changes->scenario->experiment.system->fabric->tiers.count; index++) {
+        int32_t now = MAX(tier_at(changes, index)->virtual_channels, 1), more = MIN(2 * now, VIRTUAL_CHANNELS_MAX);
+        if (!is_lossless(changes, index) || more == now)
+            continue;
+        const char *text = TEXT("use %d virtual channels in %s", more, tier_name(changes, index));
+        value_put_number(propose(changes, CHANGE_SET, text, NULL)->set,
+                         TEXT("system.fabric.%d.virtual_channels", index), more);
+    }
+    control_congestion(changes);
+}
+
 void changes_of_settings(struct changes *changes)
 {
     const struct value *workload = value_get(changes->scenario->root, "workload"), *jobs = value_get(workload, "jobs");
@@ -192,6 +239,7 @@ void changes_of_settings(struct changes *changes)
     }
     for (int32_t index = 0; index < changes->scenario->experiment.system->fabric->tiers.count; index++)
         route_adaptively(changes, index);
+    control_congestion(changes);
 }
 
 static void buy_uplinks(struct changes *changes, int32_t index, double ratio)
@@ -258,6 +306,10 @@ void changes_for_repair(struct changes *changes, const struct repair *repair)
         mend(changes, &repair->faults, "");
     if (repair->placement)
         place_by_topology(changes);
+    if (repair->congestion_control)
+        control_congestion(changes);
+    if (repair->favoured_group)
+        changes_favour_group(changes, repair->favoured_group);
     if (repair->congested_tier < 0 ||
         repair->congested_tier >= changes->scenario->experiment.system->fabric->tiers.count)
         return;

@@ -27,8 +27,10 @@ struct changes {
 void changes_mend_faults(struct changes *changes);
 void changes_of_settings(struct changes *changes);
 void changes_of_hardware(struct changes *changes);
+void changes_favour_group(struct changes *changes, const char *group);
+void changes_against_deadlock(struct changes *changes);
 void changes_for_repair(struct changes *changes, const struct repair *repair);
-/* The planner's best layout, if that is another. False if the search had no time to finish. */
+/* The planner's best layout, if that is another. False if the search did not finish in that wall time. */
 bool changes_of_layout(struct changes *changes, double time_limit_s);
 
 /* Fills the tester's `faults`, unless there are too many to mend one by one. */

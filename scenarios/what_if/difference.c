@@ -1,7 +1,6 @@
 #include "scenarios/what_if/difference.h"
 
 #include "base/json.h"
-#include "base/os/clock.h"
 #include "base/value_tree.h"
 
 #include <math.h>
@@ -134,7 +133,7 @@ void difference_attribute(const struct difference *difference, struct value *cau
     for (int32_t before = -1; isfinite(pace_s) && before < made->children.count;) {
         before = made->children.count;
         VEC_EACH(setting, &settings) {
-            if (setting->made || clock_wall_s() >= difference->deadline_s)
+            if (setting->made || rerun_clock_s() >= difference->deadline_s)
                 continue;
             put_setting(made, setting);
             double next_s = pace_with(difference, &source, made);

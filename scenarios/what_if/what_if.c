@@ -1,7 +1,7 @@
 #include "scenarios/what_if/what_if.h"
 
-#include "base/os/clock.h"
 #include "base/os/parallel.h"
+#include "base/value_tree.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@ enum { THREADS_MAX = 8 }; /* each may hold a large run */
 
 static double seconds_left(const struct what_if *what_if)
 {
-    return what_if->deadline_s - clock_wall_s();
+    return what_if->deadline_s - rerun_clock_s();
 }
 
 static double pace_s(const struct rerun *rerun)
@@ -23,7 +23,7 @@ static double pace_s(const struct rerun *rerun)
 static const struct rerun *baseline_of(struct what_if *what_if)
 {
     if (!what_if->baseline_asked)
-        what_if->baseline = rerun_with(what_if->changes.source, NULL, clock_wall_s() + seconds_left(what_if) / 3);
+        what_if->baseline = rerun_with(what_if->changes.source, NULL, rerun_clock_s() + seconds_left(what_if) / 3);
     what_if->baseline_asked = true;
     if (what_if->baseline.state == RERUN_DONE)
         return &what_if->baseline;
@@ -42,10 +42,13 @@ static void try_change(void *context, int32_t index)
 {
     const struct what_if *what_if = context;
     struct change *change = what_if->changes.all.items[index];
+    VEC_EACH(earlier, &what_if->repairs)
+        if ((*earlier)->rerun.state == RERUN_DONE && !strcmp((*earlier)->text, change->text))
+            change->rerun = (*earlier)->rerun;
     double share = change->kind == CHANGE_MEND ? 1 : 0.5;
     while (change->rerun.state == RERUN_OUT_OF_TIME) {
         change->rerun =
-            rerun_with(what_if->changes.source, change->set, clock_wall_s() + share * seconds_left(what_if));
+            rerun_with(what_if->changes.source, change->set, rerun_clock_s() + share * seconds_left(what_if));
         if (change->rerun.state != RERUN_INVALID || !change->fallback)
             return;
         *change = *change->fallback;
@@ -69,6 +72,8 @@ static bool test_repair(void *context, const struct repair *repair, double *gain
             if (rerun_completed(&(*change)->rerun))
                 *gain_s = fmax(*gain_s, baseline->figures.time_s - (*change)->rerun.figures.time_s);
     }
+    VEC_EACH(change, &what_if->changes.all)
+        VEC_PUSH(what_if->changes.arena, &what_if->repairs, *change);
     what_if->changes.all.count = 0;
     return isfinite(*gain_s);
 }
@@ -148,6 +153,15 @@ static void list_advice(struct changes *changes, const struct rerun *baseline, s
         put_advice(changes->all.items[i], baseline, value_put_map(list, NULL));
 }
 
+static void favour_victims(struct changes *changes, const struct value *analysis)
+{
+    VEC_EACH(finding, &value_get(analysis, "findings")->children) {
+        const struct value *group = value_find(*finding, "victims.0.group");
+        if (group)
+            changes_favour_group(changes, group->text);
+    }
+}
+
 void what_if_advise(struct what_if *what_if, struct value *analysis)
 {
     struct changes *changes = &what_if->changes;
@@ -170,13 +184,16 @@ void what_if_advise(struct what_if *what_if, struct value *analysis)
         value_put_text(notes, NULL, "The run does not fit in memory, so the changes that make it fit come first.");
     changes_mend_faults(changes);
     if (rerun_completed(baseline)) {
+        favour_victims(changes, analysis);
         changes_of_settings(changes);
         changes_of_hardware(changes);
+    } else {
+        changes_against_deadlock(changes);
     }
     try_changes(what_if);
     /* The search must leave time to rerun what it finds. */
-    double search_s = baseline == &what_if->stored ? 0 : (seconds_left(what_if) - 4 * baseline->wall_s) / 2;
-    if (rerun_completed(baseline) && !changes_of_layout(changes, search_s))
+    double search_s = baseline == &what_if->stored ? 0 : (seconds_left(what_if) - 4 * baseline->took_s) / 2;
+    if (rerun_completed(baseline) && !changes_of_layout(changes, search_s * rerun_clock_lag()))
         value_put_text(notes, NULL, "Not every layout was tried; `podsim plan` searches further.");
     try_changes(what_if);
     list_advice(changes, baseline, list, notes);

@@ -9,7 +9,8 @@ struct what_if {
     bool same_version;     /* by this version of podsim */
     struct rerun baseline; /* what it gives today, once that has been asked */
     bool baseline_asked;
-    double deadline_s; /* by clock_wall_s */
+    VEC(struct change *) repairs; /* tried for the findings' costs, and so not rerun */
+    double deadline_s;            /* by rerun_clock_s */
 };
 
 /* For findings_analyze. */

@@ -44,6 +44,41 @@ Test(congestion, the_root_and_the_victim_are_named)
     cr_assert_null(finding_of_kind(ANALYZE_BLIND(incast, "workload.messages.3.priority=1"), "head-of-line"));
 }
 
+#define ADVISE(...)                                                                                                    \
+    (STORE_RUN(test_path("r.db"), __VA_ARGS__),                                                                        \
+     PODSIM("analyze", test_path("r.db"), "--what-if", "--json", "--time-limit", "10 min").json)
+
+Test(congestion, a_victim_costs_what_a_priority_class_gains)
+{
+    /* A broadcast gets a quarter of an uplink, and so takes 4 ms in place of 1. */
+    const struct value *analysis =
+        ADVISE("{system: {transport: {kind: lossless, pause: 64 KiB},"
+               "  fabric: [{kind: fat-tree, size: 8, leaf: 4, oversubscription: 4, bandwidth: 10 GB/s}]},"
+               " workload: {kind: jobs, jobs: [{placement: [0, 1, 2, 4, 5, 6], workload: {kind: traffic, messages: ["
+               "  {src: 0, dst: 3, size: 20 MB}, {src: 1, dst: 4, size: 20 MB}, {src: 2, dst: 5, size: 20 MB}]}},"
+               "  {placement: [3, 7], workload: {kind: program, ops: [{op: broadcast, root: 0, size: 10 MB, algorithm: "
+               "direct},"
+               "  {op: compute, time: 10 ms}]}}]}}");
+    const struct value *blocked = finding_of_kind(analysis, "head-of-line");
+    cr_assert_str_eq(test_text(blocked, "cost_from"), "rerun");
+    ASSERT_NEAR(test_number(blocked, "cost_s"), 3e-3, 0.02);
+    cr_assert_geq(test_number(finding_of_kind(analysis, "incast"), "cost_s"), test_number(blocked, "cost_s"));
+    ASSERT_CONTAINS(test_json(analysis, "what_if"), "{\"runtime.priorities.world\":1}");
+}
+
+Test(congestion, uplinks_that_hardly_help_are_not_the_cost_of_a_full_receiver)
+{
+    const struct value *analysis =
+        ADVISE(incast, "system.fabric=[{kind: fat-tree, size: 8, leaf: 4, oversubscription: 2, bandwidth: 10 GB/s}]",
+               "workload.messages=[{src: 4, dst: 0, size: 10 MB}, {src: 5, dst: 0, size: 10 MB},"
+               " {src: 6, dst: 0, size: 10 MB}]");
+    ASSERT_NEAR(test_number(finding_of_kind(analysis, "incast"), "cost_s"), 3e-3 - 1e-3, 0.05);
+    cr_assert_eq(
+        PODSIM("export", test_path("r.db"), "--format", "csv", "--table", "queues", "-o", test_path("q.csv")).status,
+        0);
+    ASSERT_CONTAINS(test_read(test_path("q.csv")), "peak_bytes,paused_s\n1,");
+}
+
 Test(congestion, a_job_is_timed_from_its_own_start)
 {
     const struct value *summary =

@@ -116,6 +116,17 @@ Test(what_if, a_cost_is_what_mending_gains_or_else_an_estimate)
     ASSERT_CONTAINS(test_json(analysis, "notes"), "no time");
 }
 
+Test(what_if, a_deadlock_gets_virtual_channels)
+{
+    const struct value *analysis =
+        ADVISE("{system: {transport: lossless, fabric: [{kind: ring, size: 8, bandwidth: 25 GB/s, latency: 1 us}]},"
+               " workload: {kind: collective, op: all_to_all, algorithm: direct, size: 4 MiB}}",
+               "system.transport.pause=16 KiB");
+    cr_assert_str_eq(test_text(analysis, "findings.0.cause"), "buffer-deadlock");
+    cr_assert_str_eq(test_text(rerun(advice_about(analysis, "2 virtual channels")), "outcome"), "completed");
+    cr_assert_str_eq(test_text(rerun(advice_about(analysis, "congestion control")), "outcome"), "completed");
+}
+
 Test(what_if, gains_are_not_against_a_time_that_does_not_repeat)
 {
     STORE_RUN(test_path("r.db"), pair);
@@ -163,4 +174,13 @@ Test(compare, a_run_that_failed_has_no_time_to_compare)
     const struct value *comparison = answer(PODSIM("compare", test_path("r.db"), "--json"));
     cr_assert_null(test_find(comparison, "difference_s"));
     cr_assert_str_eq(test_text(comparison, "runs.1.cause"), "dead-rank");
+}
+
+Test(summary, a_column_of_times_has_one_unit)
+{
+    /* The step takes milliseconds, and the small model's optimizer only microseconds. */
+    STORE_RUN(test_path("r.db"), training, "workload.model={layers: 2, hidden: 256, heads: 4, vocab: 512}");
+    const char *column = strstr(PODSIM("run", test_path("r.db")).out, "Where the mean rank's step goes");
+    ASSERT_CONTAINS(column, " ms ");
+    cr_assert_null(strstr(column, " us "), "%s", column);
 }

@@ -6,7 +6,8 @@ const FINDINGS_OPEN = 4, CAUSES_NAMED = 10;
 /** @param {Finding} finding @param {Finding[]} all */
 function costText({cost_s, cost_from, share = 0, explained_by}, all) {
     if (explained_by !== undefined)
-        return `the same loss as ${all[explained_by].kind}, ${all[explained_by].place}`;
+        return `${(cost_s ?? 0) < (all[explained_by].cost_s ?? 0) ? 'part of the loss of' : 'the same loss as'} ` +
+            `${all[explained_by].kind}, ${all[explained_by].place}`;
     if (cost_s === undefined)
         return '';
     return share >= 1 ? 'costs the whole run' : share < 0.0005 ? 'hardly delays this run'
