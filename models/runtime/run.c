@@ -99,6 +99,9 @@ static void run_instant(struct run *run, int64_t time_ps)
 static int64_t last_activity_ps(const struct run *run)
 {
     int64_t last_ps = conditions_last_change_ps(run->conditions);
+    const struct network *network = run->engine->network;
+    if (network_has_queues(network))
+        last_ps = MAX(last_ps, network->model->last_move_ps(network));
     VEC_EACH(actor, &run->actors)
         last_ps = MAX(last_ps, actor->last_ps);
     for (int account = 0; account < ACCOUNT_COUNT; account++)

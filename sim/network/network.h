@@ -104,6 +104,8 @@ struct network_model {
     void (*set_stuck)(struct network *network, int32_t link, bool stuck);
     /* How long the link has kept its lowest class waiting. */
     int64_t (*wait_ps)(const struct network *network, int64_t now_ps, int32_t link);
+    /* When a chunk of a flow that is still under way last moved, or 0. */
+    int64_t (*last_move_ps)(const struct network *network);
     /* Appends a cycle of links that each wait for ever for room in the next, if there is one. */
     void (*find_deadlock)(const struct network *network, struct arena *arena, int32_vec *links);
 };

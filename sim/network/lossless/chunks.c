@@ -400,6 +400,7 @@ static void end_sending(struct lossless *network, struct link *link, int64_t now
     leave_fifo(network, chunk, now_ps);
     link->sending = NULL;
     stage->sent_bytes += chunk->bytes;
+    stage->flow->moved_ps = now_ps;
     if (stage->sent_bytes == stage->flow->flow.wire_bytes)
         note_all_sent(network, stage, now_ps);
     if (stage->is_last) {

@@ -527,6 +527,14 @@ static int64_t wait_ps(const struct network *network, int64_t now_ps, int32_t nu
     return now_ps - since_ps;
 }
 
+static int64_t last_move_ps(const struct network *network)
+{
+    int64_t last_ps = 0;
+    VEC_EACH(flow, &LOSSLESS(network)->flows)
+        last_ps = MAX(last_ps, (*flow)->moved_ps);
+    return last_ps;
+}
+
 /* The two networks trade the links that the flows use, with all that is on them. */
 static void move(struct network *from_base, struct network *to_base)
 {
@@ -551,6 +559,20 @@ static void move(struct network *from_base, struct network *to_base)
     update_next(to);
 }
 
-const struct network_model lossless_network = {
-    create,  set_bandwidth, start, cancel, advance,   settle,    meter,   flow_count,
-    flow_at, is_due,        load,  move,   run_ahead, set_stuck, wait_ps, lossless_find_deadlock};
+const struct network_model lossless_network = {create,
+                                               set_bandwidth,
+                                               start,
+                                               cancel,
+                                               advance,
+                                               settle,
+                                               meter,
+                                               flow_count,
+                                               flow_at,
+                                               is_due,
+                                               load,
+                                               move,
+                                               run_ahead,
+                                               set_stuck,
+                                               wait_ps,
+                                               last_move_ps,
+                                               lossless_find_deadlock};

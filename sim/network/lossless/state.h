@@ -97,6 +97,7 @@ struct lossless_flow {
 
     /* While in chunks: */
     int64_t chunk_bytes, ready_ps; /* the second keeps it to its path's limit */
+    int64_t moved_ps;
     struct blame blame;
     int64_t paused_ps; /* the most that one of its own queues was, until it had sent all */
     int32_t pause_root;

@@ -138,6 +138,7 @@ Test(lossless, a_ring_deadlocks_until_it_has_two_virtual_channels)
     cr_assert_str_eq(test_text(summary, "outcome"), "hang");
     cr_assert_str_eq(test_text(summary, "diagnosis.cause"), "buffer-deadlock");
     ASSERT_CONTAINS(test_text(summary, "diagnosis.explanation"), "0 -> 1 -> 2 -> 3 -> 4 -> 5 -> 6 -> 7 -> 0");
+    cr_assert_gt(test_number(summary, "time_s"), 256 * KIB / 10e9, "a buffer takes that long to fill");
     summary = SIMULATE(ring_of_eight(), "system.fabric.0.virtual_channels=2");
     cr_assert_str_eq(test_text(summary, "outcome"), "completed");
     cr_assert_geq(test_number(summary, "time_s"), 3 * 10e6 / 10e9);
