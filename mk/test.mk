@@ -10,7 +10,7 @@ test:
 	@$(MAKE) -j$(JOBS) run-tests test-install
 
 # Tests find the program through PODSIM, and run from the top of the checkout.
-run-tests: $(BUILD)/podsim $(BUILD)/podsim-tests
+run-tests: $(BUILD)/podsim $(BUILD)/podsim-tests $(BUILD)/validate
 	PODSIM=$(abspath $(BUILD)/podsim) $(BUILD)/podsim-tests --jobs $(JOBS) $(if $(ONLY),--filter '$(ONLY)')
 
 test-sanitized:

@@ -1,4 +1,4 @@
-# Qwen3-30B-A3B on 64 H100s, joined in five ways, for 30 days of failures. See docs/study.md.
+# Qwen3-30B-A3B on 64 H100s, joined in five ways, for 30 days of failures.
 # Every chip has 500 GB/s each way in all, as in a DGX H100. The failure rates and recovery times are assumed.
 #   podsim sweep scenarios/examples/five-fabrics.yaml -o study.db
 version: 1

@@ -1,5 +1,5 @@
 # The figures that maxtext has on any chip
 # Written by `make fit-training`.
-elementwise_traffic: 0.916
-fsdp_traffic: 6.72
+elementwise_traffic: 0.917
+fsdp_traffic: 6.59
 host: 0 us

@@ -1,20 +1,20 @@
 # The chip model for gb200
 # Written by `make fit-training`, from 13 published runs on it and its like; see docs/accuracy-training.md.
-matrix: 0.545
+matrix: 0.544
 fp8_matrix: 0.591
-grouped_matrix: 1.1
-group_rows: 89.3
-attention: 0.391
-mla_attention: 1.25
-attention_ramp: 775
-softmax_width: 169
-memory: 0.747
-wave_outputs: 880760
-bias_traffic: 54.7
-routing_traffic: 1.29
+grouped_matrix: 1.09
+group_rows: 80.9
+attention: 0.39
+mla_attention: 1.21
+attention_ramp: 678
+softmax_width: 175
+memory: 0.746
+wave_outputs: 882310
+bias_traffic: 53.8
+routing_traffic: 1.21
 offload_bandwidth: 200 GB/s
-host: 150 us
-routing_operators: 5.05
-expert_operators: 0.142
-tp_exposed: 0.285
+host: 154 us
+routing_operators: 4.02
+expert_operators: 0.187
+tp_exposed: 0.272
 overlap_slowdown: 0.158

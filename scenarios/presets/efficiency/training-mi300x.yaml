@@ -1,18 +1,18 @@
 # The chip model for mi300x
 # Written by `make fit-training`, from runs on other chips: no run checks these figures.
-matrix: 0.425
-fp8_matrix: 0.445
-grouped_matrix: 0.936
-group_rows: 88.1
-attention: 0.3
-mla_attention: 0.614
-attention_ramp: 681
-softmax_width: 154
-memory: 0.752
-wave_outputs: 860315
-routing_traffic: 1.68
+matrix: 0.419
+fp8_matrix: 0.441
+grouped_matrix: 0.901
+group_rows: 72.3
+attention: 0.308
+mla_attention: 0.811
+attention_ramp: 607
+softmax_width: 161
+memory: 0.73
+wave_outputs: 857664
+routing_traffic: 1.87
 offload_bandwidth: 50 GB/s
-host: 179 us
-routing_operators: 19.5
-expert_operators: 0.132
-overlap_slowdown: 0.161
+host: 278 us
+routing_operators: 10.3
+expert_operators: 0.186
+overlap_slowdown: 0.163

@@ -1,20 +1,20 @@
 # The chip model for tpu-v5e
 # Written by `make fit-training`, from 5 published runs on it and its like; see docs/accuracy-training.md.
-matrix: 0.854
-fp8_matrix: 0.754
-grouped_matrix: 0.618
-group_rows: 92.5
-attention: 0.444
-mla_attention: 0.993
-attention_ramp: 617
-softmax_width: 143
-memory: 0.631
-wave_outputs: 879234
-elementwise_traffic: 0.916
-bias_traffic: 62.6
-routing_traffic: 3.23
-fsdp_traffic: 6.72
+matrix: 0.853
+fp8_matrix: 0.752
+grouped_matrix: 0.619
+group_rows: 86.3
+attention: 0.447
+mla_attention: 0.981
+attention_ramp: 570
+softmax_width: 146
+memory: 0.626
+wave_outputs: 876588
+elementwise_traffic: 0.917
+bias_traffic: 62
+routing_traffic: 3.27
+fsdp_traffic: 6.59
 offload_bandwidth: 15 GB/s
 host: 0 us
-tp_exposed: 0.234
-overlap_slowdown: 0.165
+tp_exposed: 0.232
+overlap_slowdown: 0.166
