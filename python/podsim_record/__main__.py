@@ -6,6 +6,7 @@ import contextlib
 import importlib
 import json
 import os
+import shutil
 import signal
 import socket
 import sys
@@ -65,7 +66,7 @@ def record(rank_count: int, patience_s: float, command: list[str], folder: str, 
 
 def main() -> None:
     rank_count, patience_s, command = int(sys.argv[1]), float(sys.argv[2]), sys.argv[3:]
-    output = os.dup(1)
+    output, parent = os.dup(1), os.getppid()
     os.dup2(2, 1)  # the script's own output goes with its errors
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     sys.stdout = os.fdopen(1, "w", buffering=1, closefd=False)
@@ -76,7 +77,12 @@ def main() -> None:
     except ImportError as error:
         recording = {"error": f"{sys.executable} cannot import PyTorch ({error}); name a Python that can with --python"}
     else:
-        recording = record(rank_count, patience_s, command, sys.path[0], output)  # podsim removes that folder
+        folder = os.path.dirname(os.path.dirname(__file__))  # podsim unpacked this package there, and may be killed
+        try:
+            recording = record(rank_count, patience_s, command, folder, output)
+        finally:
+            if os.getppid() != parent and os.path.basename(folder).startswith("podsim-"):
+                shutil.rmtree(folder, ignore_errors=True)
     with os.fdopen(output, "w") as file:
         json.dump(recording, file)
 

@@ -38,10 +38,15 @@ def has_passed(rank: Rank, match: Match) -> bool:
 
 
 def has_left_out(rank: Rank, message: Line) -> bool:
-    """Whether the rank's last call but one has until now always been followed by that send or receive."""
-    past = [(line["op"], line.get("peer"), line.get("name")) for line in rank.lines if "group" in line]
-    followers = {past[index + 1][:2] for index in range(len(past) - 2) if past[index] == past[-2]}
-    return "peer" in message and followers == {(message["op"], message["peer"])} and past[-1][:2] not in followers
+    """Whether the rank came to its last call with fewer such sends or receives than each time before."""
+    calls = [line for line in rank.lines if "group" in line and "name" in line]
+    counts = [0]
+    for line in calls:
+        if (version(line), line["name"]) == (version(calls[-1]), calls[-1]["name"]):
+            counts.append(0)
+        elif "peer" in line and (line["op"], line["peer"]) == (message["op"], message.get("peer")):
+            counts[-1] += 1
+    return len(counts) > 2 and counts[-2] < min(counts[:-2])
 
 
 def comes_later(hub: Hub, ahead: Line, other: Line, rank: int) -> bool:
