@@ -15,6 +15,8 @@ void bench_flows(struct bench *bench);
 /* In U, or against podsim itself. */
 void bench_steps(struct bench *bench);
 void bench_lossless(struct bench *bench);
+void bench_asymmetric(struct bench *bench);
+void bench_plan(struct bench *bench);
 void bench_store(struct bench *bench);
 void bench_scaling(struct bench *bench);
 void bench_diagnosis(struct bench *bench);

@@ -25,12 +25,25 @@ static struct cost step(struct bench *bench, const char *what, const char *scena
 void bench_steps(struct bench *bench)
 {
     printf("Training steps, with shortcuts; U is %.2f s\n", bench_unit(bench).cpu_s);
-    step(bench, "Llama 3 405B on 16,384 H100s", SCENARIO("llama3-405b"), "healthy", 0.2);
+    step(bench, "Llama 3 405B on 16,384 H100s", SCENARIO("llama3-405b"), "healthy", 0.05);
     step(bench, "the same, with one chip slowed in mid-step", SCENARIO("llama3-405b"), "slow-chip", 3);
     struct cost huge = step(bench, "the same on 131,072 chips", SCENARIO("llama3-405b"), "huge", 2);
     report_at_most(bench, "  peak memory", huge.peak_bytes / GIB, "GiB", 4);
     step(bench, "Qwen3-235B on 256 H100s, with routing skew", SCENARIO("qwen3-235b"), NULL, 3);
     step(bench, "GRPO with Llama 3 70B on 512 H100s", SCENARIO("grpo"), NULL, 1);
+    struct cost flat = step(bench, "a flat all-to-all on 16,384 H100s", SCENARIO("all-to-all"), NULL, 3);
+    report_at_most(bench, "  peak memory", flat.peak_bytes / GIB, "GiB", 2);
+}
+
+void bench_asymmetric(struct bench *bench)
+{
+    printf("Training steps that fold little or not at all; U is %.2f s\n", bench_unit(bench).cpu_s);
+    const char *dense = SCENARIO("llama3-405b"), *experts = SCENARIO("deepseek-v3");
+    step(bench, "Llama 3 405B on 16,384 H100s, one slow from the start", dense, "slow-throughout", 0.6);
+    step(bench, "on 2,048, with jitter", dense, "jitter", 0.2);
+    step(bench, "on 4,096, with ecmp at 2:1", dense, "ecmp", 0.3);
+    step(bench, "DeepSeek-V3 on 2,048 H800s, with routing skew", experts, "skew", 0.3);
+    step(bench, "with Muon instead", experts, "muon", 0.5);
 }
 
 /* The cases that are compared with htsim, if their folder is there. */
@@ -109,11 +122,15 @@ void bench_diagnosis(struct bench *bench)
 void bench_campaign(struct bench *bench)
 {
     puts("100 replicas of 54 days on 16,384 chips, with Llama 3's failures");
-    static const char *const policies[] = {"restart", "spares", "shrink"};
+    static const struct {
+        const char *name;
+        double target;
+    } policies[] = {{"restart", 3},      {"spares", 3},   {"shrink", 3},  {"reroute", 10},        {"nonuniform-tp", 10},
+                    {"backup-chip", 10}, {"recycle", 10}, {"replan", 10}, {"replica-groups", 10}, {"rewire", 10}};
     for (size_t i = 0; i < COUNT_OF(policies); i++) {
         struct cost cost =
-            MEASURE_PODSIM(bench, 0, "run", "scenarios/examples/llama3-campaign.yaml", "--case", policies[i]);
-        report_at_most(bench, policies[i], cost.cpu_s / bench_unit(bench).cpu_s, "U", i < 2 ? 3 : 0);
+            MEASURE_PODSIM(bench, 0, "run", "scenarios/examples/llama3-campaign.yaml", "--case", policies[i].name);
+        report_at_most(bench, policies[i].name, cost.cpu_s / bench_unit(bench).cpu_s, "U", policies[i].target);
     }
 }
 
