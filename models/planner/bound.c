@@ -1,7 +1,6 @@
 #include "models/planner/bound.h"
 
 #include "models/planner/walk.h"
-#include "models/workload/training/estimate.h"
 #include "models/workload/training/parallel/stage.h"
 
 #include <math.h>
@@ -14,14 +13,6 @@ static const double jitter_sigmas = 3;
 static double margin(const struct training *training)
 {
     return rounding_margin * exp(-training->jitter * (jitter_sigmas + training->jitter / 2));
-}
-
-double bound_rough_s(const struct training *training, int32_t rank_count, const struct system *system)
-{
-    /* One step's drain may overlap the next one's fill. */
-    if (system->kind_of_chip || (training->steps > 1 && training->parallel.pp > 1))
-        return 0;
-    return margin(training) * training_step_bound_s(training, rank_count, system, 0);
 }
 
 /* The least that a stage takes over the parts of a step. */
@@ -145,4 +136,59 @@ double bound_close_s(const struct training *training, int32_t rank_count, const 
     double seconds = pipeline_s(&layout, stages);
     arena_destroy(writer.arena);
     return margin(training) * seconds;
+}
+
+/* As pass_times; null where there is no such pass. */
+typedef const struct block *pass_blocks[2][PASS_COUNT];
+
+static void add_calls(struct walker *walker, pass_blocks *blocks, pass_times *times)
+{
+    const struct layout *layout = walker->writer->layout;
+    for (int32_t type = 0; type < layout->training->model.types.count; type++)
+        for (int32_t index = 0; index < 2 * PASS_COUNT; index++) {
+            int32_t in_full = index / PASS_COUNT, pass = index % PASS_COUNT;
+            struct stretch stretch = walk_blocks(walker, (const struct block *[]){blocks[type][in_full][pass], NULL});
+            times[type][in_full][pass] =
+                fmax(times[type][in_full][pass], stretch.host_s - (layout->pipeline.overlaps ? stretch.ep_s : 0));
+        }
+}
+
+pass_times **bound_layer_times(struct arena *arena, const struct training *training, int32_t rank_count,
+                               const struct build_context *context, struct floors *floors)
+{
+    struct layout layout = layout_create(training, rank_count, 1);
+    struct cost_model costs = cost_model_of(training, context->system, 0);
+    pass_times *compute = training_pass_times(arena, &costs);
+    pass_times **by_stage = NEW_ARRAY(arena, pass_times *, training->parallel.pp);
+    for (int32_t stage = 0; stage < training->parallel.pp; stage++)
+        by_stage[stage] = arena_copy(arena, compute, (size_t)training->model.types.count, sizeof *compute);
+    if (!context->chip_of_rank)
+        return by_stage;
+
+    struct writer writer = {.arena = arena, .layout = &layout};
+    struct routing_draws draws = routing_draw_all(&writer, context);
+    int32_t rank = busiest_rank(training, draws.shares);
+    const struct micro_batch *batch = routing_batches(&writer, &draws, rank);
+    pass_blocks *blocks = NEW_ARRAY(arena, pass_blocks, training->model.types.count);
+    VEC_EACH(type, &training->model.types)
+        for (int in_full = 0; in_full <= (training->recompute_layers > 0); in_full++)
+            for (enum pass pass = 0; pass <= schedule_gradient_pass(training->schedule); pass++) {
+                struct layer_pass what = layer_pass_of(training, *type, pass, in_full);
+                blocks[(*type)->id][in_full][pass] = pass_block(&writer, &costs, what, batch);
+            }
+    for (int32_t stage = 0; stage < training->parallel.pp; stage++) {
+        struct walker walker = {&writer, context, floors, .rank = rank + stage * layout.stage_ranks};
+        add_calls(&walker, blocks, by_stage[stage]);
+    }
+    return by_stage;
+}
+
+double bound_rough_s(const struct training *training, int32_t rank_count, const struct system *system,
+                     pass_times *const *by_stage)
+{
+    /* One step's drain may overlap the next one's fill. */
+    if (system->kind_of_chip || (training->steps > 1 && training->parallel.pp > 1))
+        return 0;
+    struct layout layout = layout_create(training, rank_count, 1);
+    return margin(training) * training_chain_s(&layout, by_stage, NULL);
 }

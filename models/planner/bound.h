@@ -2,11 +2,18 @@
 #pragma once
 
 #include "models/planner/floor.h"
+#include "models/workload/training/estimate.h"
 #include "models/workload/training/settings.h"
 #include "models/workload/workload.h"
 
-/* From compute alone, in microseconds; 0 where that says nothing sure. */
-double bound_rough_s(const struct training *training, int32_t rank_count, const struct system *system);
+/* By stage, the least that a pass through each type of layer takes, whatever `vpp` and `sharding` are. Its calls count
+ * only if the context has `chip_of_rank`, which needs balanced routing and one kind of chip. */
+pass_times **bound_layer_times(struct arena *arena, const struct training *training, int32_t rank_count,
+                               const struct build_context *context, struct floors *floors);
+
+/* Those times, on the longest chain through the pipeline. It takes microseconds. */
+double bound_rough_s(const struct training *training, int32_t rank_count, const struct system *system,
+                     pass_times *const *by_stage);
 
 /* From the programs of one rank in each stage, with their communication; about twenty times as slow. */
 double bound_close_s(const struct training *training, int32_t rank_count, const struct build_context *context,

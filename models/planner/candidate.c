@@ -4,6 +4,7 @@
 #include "models/planner/bound.h"
 #include "models/trial/trial.h"
 #include "models/workload/placement.h"
+#include "models/workload/placement/boxes.h"
 #include "models/workload/runtime_settings.h"
 #include "models/workload/training/assembly.h"
 #include "models/workload/training/estimate.h"
@@ -21,12 +22,6 @@ double search_capacity_bytes(const struct search *search)
     return search->memory_bytes > 0 ? MIN(search->memory_bytes, largest) : largest;
 }
 
-void candidate_bound_roughly(const struct search *search, struct candidate *candidate)
-{
-    const struct training training = knobs_applied(search->training, &candidate->knobs);
-    candidate->rough_s = bound_rough_s(&training, search->experiment->workload.rank_count, search->experiment->system);
-}
-
 static struct experiment experiment_with(struct arena *arena, const struct search *search,
                                          const struct candidate *candidate, const struct training *training)
 {
@@ -38,6 +33,34 @@ static struct experiment experiment_with(struct arena *arena, const struct searc
     return experiment;
 }
 
+/* On a grid, the placement weighs each group's bytes, which change with `vpp` and `sharding`. */
+bool rough_bound_has_calls(const struct search *search)
+{
+    const struct system *system = search->experiment->system;
+    return !system->kind_of_chip && search->training->routing.skew == 0 && search->training->fsdp.shard_size == 0 &&
+           !places_in_boxes(system->fabric);
+}
+
+void candidates_bound_roughly(const struct search *search, struct floors *floors, struct candidate *first)
+{
+    struct arena *arena = arena_create(NULL);
+    struct training training = knobs_applied(search->training, &first->knobs);
+    const struct experiment experiment = experiment_with(arena, search, first, &training);
+    const int32_t rank_count = experiment.workload.rank_count;
+    struct build_context context = {experiment.system, experiment.runtime->library, .seed = experiment.seed};
+    if (rough_bound_has_calls(search))
+        context.chip_of_rank =
+            placement_chips(arena, experiment.placement, experiment.system, &experiment.workload, &(struct error){0});
+    pass_times **times = bound_layer_times(arena, &training, rank_count, &context, floors);
+    for (struct candidate *last = NULL, *candidate = first; candidate; last = candidate, candidate = candidate->kin) {
+        training.parallel.vpp = candidate->knobs.of[KNOB_VPP];
+        candidate->rough_s = last && last->knobs.of[KNOB_VPP] == training.parallel.vpp
+                                 ? last->rough_s
+                                 : bound_rough_s(&training, rank_count, experiment.system, times);
+    }
+    arena_destroy(arena);
+}
+
 static void fail(struct candidate *candidate, const char *cause)
 {
     candidate->verdict = VERDICT_FAILED;
@@ -45,21 +68,22 @@ static void fail(struct candidate *candidate, const char *cause)
     candidate->failure = arena_text(candidate->arena, cause);
 }
 
-/* Never more than the simulation will find. */
-static double least_memory_bytes(struct training training, const struct experiment *experiment)
+double candidate_least_bytes(const struct search *search, const struct candidate *candidate, double enough_bytes)
 {
+    const struct experiment *experiment = search->experiment;
+    struct training training = knobs_applied(search->training, &candidate->knobs);
     /* With both skew and a capacity, any share of the tokens may be dropped. */
     if (training.routing.skew > 0 && training.routing.capacity > 0 && !training.routing.pad)
         training.routing.capacity = 1e-9;
-    struct training_estimate estimate =
-        training_estimate(&training, experiment->workload.rank_count, experiment->system, 0);
-    return memory_total(&estimate.memory);
+    struct memory memory =
+        training_least_memory(&training, experiment->workload.rank_count, experiment->system, enough_bytes);
+    return memory_total(&memory);
 }
 
 void candidate_examine(const struct search *search, struct floors *floors, struct candidate *candidate)
 {
     const struct training training = knobs_applied(search->training, &candidate->knobs);
-    candidate->memory_bytes = least_memory_bytes(training, search->experiment);
+    candidate->memory_bytes = candidate_least_bytes(search, candidate, search_capacity_bytes(search));
     if (candidate->memory_bytes > search_capacity_bytes(search)) {
         candidate->verdict = VERDICT_TOO_LARGE;
         return;

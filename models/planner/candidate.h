@@ -14,8 +14,10 @@ enum verdict {
 
 struct candidate {
     struct knobs knobs;
+    struct candidate *kin; /* the next that differs only in `vpp` and `sharding`, or null */
     enum verdict verdict;
     const struct placement *placement; /* null for the scenario's */
+    bool plain;                        /* it is examined before all that are not */
     bool simulated;                    /* far enough to settle it */
     double cost_s;                     /* the CPU time that a simulation which was put off seemed to need */
     double rough_s, bound_s;
@@ -24,8 +26,12 @@ struct candidate {
     struct arena *arena; /* null unless it failed */
 };
 
-/* Sets `rough_s`. */
-void candidate_bound_roughly(const struct search *search, struct candidate *candidate);
+/* Sets `rough_s`, of this one and all its kin. */
+void candidates_bound_roughly(const struct search *search, struct floors *floors, struct candidate *first);
+/* Whether that counts each layer's calls, and not only its compute. */
+bool rough_bound_has_calls(const struct search *search);
+/* Never more than the simulation will find; and once it is over `enough_bytes`, perhaps far less. */
+double candidate_least_bytes(const struct search *search, const struct candidate *candidate, double enough_bytes);
 /* Sets `memory_bytes`; and then `bound_s`, unless it is too large. */
 void candidate_examine(const struct search *search, struct floors *floors, struct candidate *candidate);
 

@@ -75,6 +75,7 @@ static void try_placement(void *context, int32_t index)
     double limit_s = WORTHWHILE * attempt->layout->step_time_s;
     if (clock_wall_s() > attempts->wall_s)
         return;
+    placed->rough_s = 0; /* that was for the default placement */
     candidate_examine(attempts->search, attempts->floors, placed);
     if (placed->verdict == VERDICT_OPEN && placed->bound_s >= limit_s)
         placed->verdict = VERDICT_OVERTAKEN;

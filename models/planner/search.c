@@ -60,17 +60,17 @@ static int order(double a_s, double b_s, const struct candidate *a, const struct
     return a_s != b_s ? (a_s > b_s) - (a_s < b_s) : (a > b) - (a < b);
 }
 
-/* Few, and usually near the best. They are examined first, so that a search that is cut short has a good list. */
-static bool is_plain(const struct candidate *candidate)
+/* Few, and usually near the best. If the rough bound knows only compute, they are examined first, so that a search that
+ * is cut short has a good list. */
+static bool is_plain(const struct knobs *knobs)
 {
-    const int32_t *of = candidate->knobs.of;
-    return of[KNOB_CP] == 1 && of[KNOB_VPP] <= 4 && of[KNOB_SHARDING] == SHARDING_ZERO1;
+    return knobs->of[KNOB_CP] == 1 && knobs->of[KNOB_VPP] <= 4 && knobs->of[KNOB_SHARDING] == SHARDING_ZERO1;
 }
 
 static int by_rough_bound(const void *first, const void *second)
 {
     const struct candidate *a = *(struct candidate *const *)first, *b = *(struct candidate *const *)second;
-    return is_plain(a) != is_plain(b) ? is_plain(b) - is_plain(a) : order(a->rough_s, b->rough_s, a, b);
+    return a->plain != b->plain ? b->plain - a->plain : order(a->rough_s, b->rough_s, a, b);
 }
 
 static int by_falling_bound(const void *first, const void *second)
@@ -81,8 +81,31 @@ static int by_falling_bound(const void *first, const void *second)
 
 static void bound_roughly(void *context, int32_t index)
 {
-    const struct searcher *searcher = context;
-    candidate_bound_roughly(searcher->search, searcher->all.items[index]);
+    struct searcher *searcher = context;
+    candidates_bound_roughly(searcher->search, &searcher->floors, searcher->round[index]);
+}
+
+/* Kin share most of the work. */
+static void bound_all_roughly(struct searcher *searcher)
+{
+    struct map last_of_kin = {0};
+    candidate_list firsts = {0};
+    bool plain_first = !rough_bound_has_calls(searcher->search);
+    VEC_EACH(entry, &searcher->all) {
+        struct candidate *candidate = *entry;
+        uint64_t key = 0;
+        for (enum knob knob = 0; knob < KNOB_COUNT; knob++)
+            key = knob == KNOB_VPP || knob == KNOB_SHARDING ? key : hash_mix(key, (uint64_t)candidate->knobs.of[knob]);
+        void **last = map_slot(searcher->arena, &last_of_kin, key);
+        if (*last)
+            ((struct candidate *)*last)->kin = candidate;
+        else
+            VEC_PUSH(searcher->arena, &firsts, candidate);
+        *last = candidate;
+        candidate->plain = plain_first && is_plain(&candidate->knobs);
+    }
+    searcher->round = firsts.items;
+    parallel_for(firsts.count, searcher->search->threads, bound_roughly, searcher);
 }
 
 static void examine(void *context, int32_t index)
@@ -113,7 +136,7 @@ static double next_rough_s(const struct searcher *searcher)
     if (searcher->examined == searcher->all.count)
         return INFINITY;
     const struct candidate *next = searcher->all.items[searcher->examined];
-    return is_plain(next) ? 0 : next->rough_s;
+    return next->plain ? 0 : next->rough_s;
 }
 
 static void sort_waiting(struct searcher *searcher)
@@ -179,7 +202,7 @@ static void raise_allowance(struct searcher *searcher)
  * plain layouts are still to be examined. */
 static bool is_late(const struct searcher *searcher)
 {
-    bool plain_left = searcher->examined < searcher->all.count && is_plain(searcher->all.items[searcher->examined]);
+    bool plain_left = searcher->examined < searcher->all.count && searcher->all.items[searcher->examined]->plain;
     double early_s = plain_left ? 0 : searcher->search->time_limit_s * 2 / 3;
     return !searcher->search->exhaustive && clock_wall_s() > searcher->ends_at_s - early_s;
 }
@@ -211,7 +234,6 @@ static void settle_for_any(struct searcher *searcher)
 static void start_from_given(struct searcher *searcher, struct candidate *given)
 {
     const struct search *search = searcher->search;
-    candidate_bound_roughly(search, given);
     candidate_examine(search, &searcher->floors, given);
     if (given->verdict == VERDICT_OPEN)
         candidate_simulate(search, (struct run_limits){INFINITY, INFINITY, INFINITY}, given);
@@ -240,7 +262,6 @@ static int32_t find_given(struct arena *arena, const struct search *search, knob
 static void run_search(struct searcher *searcher)
 {
     const struct search *search = searcher->search;
-    parallel_for(searcher->all.count, search->threads, bound_roughly, searcher);
     qsort(searcher->all.items, (size_t)searcher->all.count, sizeof(struct candidate *), by_rough_bound);
     while (searcher->simulated < search->simulations_max && clock_wall_s() <= deadline_s(searcher)) {
         int32_t wanted = MIN(SIMULATED_AT_ONCE * search->threads, search->simulations_max - searcher->simulated);
@@ -315,7 +336,7 @@ static void put_layout(const struct search *search, const struct candidate *cand
 struct tally {
     int32_t simulated, too_large, too_slow, untried, failed;
     double untried_bound_s;
-    const struct candidate *smallest, *first_failed;
+    const struct candidate *first_failed;
 };
 
 static struct tally count_layouts(const struct searcher *searcher)
@@ -335,11 +356,24 @@ static struct tally count_layouts(const struct searcher *searcher)
         } else {
             *(candidate->simulated ? &tally.simulated : &tally.too_large) += 1;
         }
-        if (candidate->verdict == VERDICT_TOO_LARGE &&
-            (!tally.smallest || candidate->memory_bytes < tally.smallest->memory_bytes))
-            tally.smallest = candidate;
     }
     return tally;
+}
+
+/* Of those that are too large. Each one's memory is known only as far as it took to see that. */
+static const struct candidate *find_smallest(const struct searcher *searcher)
+{
+    const struct candidate *smallest = NULL;
+    VEC_EACH(entry, &searcher->all) {
+        struct candidate *candidate = *entry;
+        double least_bytes = smallest ? smallest->memory_bytes : INFINITY;
+        if (candidate->verdict != VERDICT_TOO_LARGE || candidate->memory_bytes >= least_bytes)
+            continue;
+        candidate->memory_bytes =
+            fmax(candidate->memory_bytes, candidate_least_bytes(searcher->search, candidate, least_bytes));
+        smallest = candidate->memory_bytes < least_bytes ? candidate : smallest;
+    }
+    return smallest;
 }
 
 static void put_results(const struct searcher *searcher, struct tally tally, struct placement_counts placements,
@@ -363,8 +397,9 @@ static void put_results(const struct searcher *searcher, struct tally tally, str
         value_put_number(counts, "untried_bound_s", tally.untried_bound_s);
     if (tally.first_failed)
         value_put_text(counts, "first_failure", tally.first_failed->failure);
-    if (tally.smallest && searcher->best.count == 0)
-        put_layout(search, tally.smallest, value_put_map(result, "smallest"));
+    const struct candidate *smallest = searcher->best.count == 0 ? find_smallest(searcher) : NULL;
+    if (smallest)
+        put_layout(search, smallest, value_put_map(result, "smallest"));
 }
 
 /* Leaves `fastest` as it is if no layout is timed. */
@@ -388,6 +423,7 @@ static struct value *search_space(struct arena *arena, const struct search *sear
         candidates[searcher.all.count].knobs = layouts.items[searcher.all.count];
         searcher.all.items[searcher.all.count] = &candidates[searcher.all.count];
     }
+    bound_all_roughly(&searcher);
     if (given >= 0)
         start_from_given(&searcher, &candidates[given]);
     run_search(&searcher);

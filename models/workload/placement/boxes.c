@@ -239,18 +239,30 @@ static void choose_lengths(struct search *search, int32_t level, int32_t dim, in
         search->best_s = has_whole_dimensions(search) ? 0 : time_s;
 }
 
+static bool is_grid(const struct search *search)
+{
+    int32_t grid_dims = 0;
+    for (int32_t dim = 0; dim < search->dim_count; dim++)
+        grid_dims += search->dims[dim].wiring != WIRED_SWITCH;
+    return grid_dims >= 2;
+}
+
+bool places_in_boxes(const struct fabric *fabric)
+{
+    struct search search = {0};
+    add_dimensions(&search, fabric, &(slice_vec){0});
+    return is_grid(&search);
+}
+
 bool place_in_boxes(struct arena *arena, const struct fabric *fabric, const slice_vec *slices, const bool *is_free,
                     const rank_groups_vec *groups, int32_t rank_count, int32_t *chips)
 {
     struct search *search = NEW(arena, struct search);
     add_dimensions(search, fabric, slices);
-    int32_t grid_dims = 0;
-    for (int32_t dim = 0; dim < search->dim_count; dim++) {
-        grid_dims += search->dims[dim].wiring != WIRED_SWITCH;
-        search->extent[0][dim] = 1;
-    }
-    if (grid_dims < 2)
+    if (!is_grid(search))
         return false;
+    for (int32_t dim = 0; dim < search->dim_count; dim++)
+        search->extent[0][dim] = 1;
     list_cells(arena, search, fabric, slices, is_free);
     search->groups = groups;
     search->chips = chips;

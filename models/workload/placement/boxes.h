@@ -4,6 +4,9 @@
 #include "models/fabric/slice.h"
 #include "models/workload/workload.h"
 
+/* Whether the fabric is such a grid. */
+bool places_in_boxes(const struct fabric *fabric);
+
 /* Fills `chips`, by rank, so that each group is a box of the grid, with the shapes in which the groups' traffic takes
  * least time. It keeps to the `slices` if there are any, and otherwise to the free chips. False if the fabric is no
  * such grid, or has no room for a box. */

@@ -12,10 +12,7 @@ static struct batch_shape balanced_shape(const struct training *training)
     return shape;
 }
 
-/* Seconds of each pass through one type of layer, by whether it is one of the recompute_layers. */
-typedef double pass_times[2][PASS_COUNT];
-
-static pass_times *pass_times_of(struct arena *arena, const struct cost_model *costs)
+pass_times *training_pass_times(struct arena *arena, const struct cost_model *costs)
 {
     const struct training *training = costs->training;
     struct batch_shape shape = balanced_shape(training);
@@ -38,22 +35,22 @@ static pass_times *pass_times_of(struct arena *arena, const struct cost_model *c
 /* A stage cannot start before the first micro-batch has passed the stages before it. It then does all of its work, and
  * the last gradient passes back through those stages, unless weight gradients are put off. The second half of a
  * bidirectional pipeline mirrors the first. */
-double training_step_bound_s(const struct training *training, int32_t rank_count, const struct system *system,
-                             int32_t chip)
+double training_chain_s(const struct layout *layout, pass_times *const *by_stage, const struct cost_model *updates)
 {
+    const struct training *training = layout->training;
     struct arena *arena = arena_create(NULL);
-    struct layout layout = layout_create(training, rank_count, 1);
-    struct cost_model costs = cost_model_of(training, system, chip);
-    pass_times *times = pass_times_of(arena, &costs);
     double fill_s = 0, drain_s = 0, bound_s = 0;
     for (int32_t stage = 0; stage < training->parallel.pp / schedule_copies(training->schedule); stage++) {
-        stage_layer_vec layers = layout_layers(arena, &layout, stage);
-        struct parameters parameters = layout_stage_parameters(&layout, &layers);
-        double update_s = training->sync_every == 1 ? stage_update_s(&costs, &layout, &parameters) : 0;
-        double work_s = 0;
+        stage_layer_vec layers = layout_layers(arena, layout, stage);
+        pass_times *times = by_stage[stage];
+        double work_s = 0, update_s = 0;
+        if (updates && training->sync_every == 1) {
+            struct parameters parameters = layout_stage_parameters(layout, &layers);
+            update_s = stage_update_s(updates, layout, &parameters);
+        }
         VEC_EACH(layer, &layers)
             for (enum pass pass = 0; pass < PASS_COUNT; pass++)
-                work_s += layout.pipeline.micro_batches * times[layer->type->id][layer->recomputed][pass];
+                work_s += layout->pipeline.micro_batches * times[layer->type->id][layer->recomputed][pass];
         if (training->schedule->drains)
             bound_s = MAX(bound_s, fill_s + work_s + drain_s);
         /* What follows a stage's last gradient may hide the next step's fill. */
@@ -69,15 +66,29 @@ double training_step_bound_s(const struct training *training, int32_t rank_count
     return bound_s * rounding_margin;
 }
 
-struct training_estimate training_estimate(const struct training *training, int32_t rank_count,
-                                           const struct system *system, int32_t chip)
+double training_step_bound_s(const struct training *training, int32_t rank_count, const struct system *system,
+                             int32_t chip)
+{
+    struct arena *arena = arena_create(NULL);
+    struct layout layout = layout_create(training, rank_count, 1);
+    struct cost_model costs = cost_model_of(training, system, chip);
+    pass_times **by_stage = NEW_ARRAY(arena, pass_times *, training->parallel.pp);
+    for (int32_t stage = 0; stage < training->parallel.pp; stage++)
+        by_stage[stage] = stage ? by_stage[0] : training_pass_times(arena, &costs);
+    double bound_s = training_chain_s(&layout, by_stage, &costs);
+    arena_destroy(arena);
+    return bound_s;
+}
+
+struct memory training_least_memory(const struct training *training, int32_t rank_count, const struct system *system,
+                                    double enough_bytes)
 {
     struct layout layout = layout_create(training, rank_count, 1);
     struct writer writer = {.arena = arena_create(NULL), .layout = &layout};
     struct micro_batch batch = {.shape = balanced_shape(training)};
-    struct training_estimate estimate = {.step_bound_s = training_step_bound_s(training, rank_count, system, chip)};
-    for (int32_t index = 0; index < training->parallel.pp; index++) {
-        struct stage *stage = stage_create(&writer, index, cost_model_of(training, system, chip));
+    struct memory fullest = {0};
+    for (int32_t index = 0; index < training->parallel.pp && memory_total(&fullest) <= enough_bytes; index++) {
+        struct stage *stage = stage_create(&writer, index, cost_model_of(training, system, 0));
         stage->batches = &batch;
         struct memory memory = memory_of_stage(stage);
         struct parameters parameters = layout_stage_parameters(&layout, &stage->layers);
@@ -86,9 +97,9 @@ struct training_estimate training_estimate(const struct training *training, int3
             memory.optimizer += for_muon / layout.axes[layout_shard_axis(weights)].size *
                                 training_state_bytes(training, OPTIMIZER_MUON);
         }
-        if (memory_total(&memory) > memory_total(&estimate.memory))
-            estimate.memory = memory;
+        if (memory_total(&memory) > memory_total(&fullest))
+            fullest = memory;
     }
     arena_destroy(writer.arena);
-    return estimate;
+    return fullest;
 }

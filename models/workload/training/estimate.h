@@ -1,18 +1,23 @@
-/* What can be known of a training layout without simulating it, to prune a search. */
+/* What can be known of a training layout without simulating it, to prune a search. All of it is for a layout that
+ * layout_check accepts, with routing balanced, and takes time in proportion to one replica's work. */
 #pragma once
 
 #include "models/workload/training/memory.h"
 
-struct training_estimate {
-    struct memory memory; /* of the fullest rank; with Muon, if its owners are balanced */
-    /* The compute on the longest chain through the pipeline, with free communication. No step is shorter, unless
-     * jitter makes some compute faster than its mean. */
-    double step_bound_s;
-};
+/* Of the fullest rank; with Muon, if its owners are balanced. It stops at a stage that needs over `enough_bytes`. */
+struct memory training_least_memory(const struct training *training, int32_t rank_count, const struct system *system,
+                                    double enough_bytes);
 
-/* For a layout that layout_check accepts, as if every chip were of the same kind as `chip`, and routing balanced. Both
- * take time in proportion to one replica's work, however many ranks there are; the bound alone is the quicker. */
-struct training_estimate training_estimate(const struct training *training, int32_t rank_count,
-                                           const struct system *system, int32_t chip);
+/* The compute on the longest chain through the pipeline, with free communication, as if every chip were of the same
+ * kind as `chip`. No step is shorter, unless jitter makes some compute faster than its mean. */
 double training_step_bound_s(const struct training *training, int32_t rank_count, const struct system *system,
                              int32_t chip);
+
+/* Seconds of each pass through one type of layer, by whether it is one of the recompute_layers. */
+typedef double pass_times[2][PASS_COUNT];
+
+/* Their compute, by the type's id. */
+pass_times *training_pass_times(struct arena *arena, const struct cost_model *costs);
+
+/* The same chain, from each stage's own times. The optimizer's update counts unless `updates` is null. */
+double training_chain_s(const struct layout *layout, pass_times *const *by_stage, const struct cost_model *updates);

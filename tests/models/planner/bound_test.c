@@ -55,7 +55,7 @@ static struct candidate look_at(const struct search *search, struct floors *floo
                                 double *least_bytes)
 {
     struct candidate candidate = {.knobs = knobs};
-    candidate_bound_roughly(search, &candidate);
+    candidates_bound_roughly(search, floors, &candidate);
     candidate_examine(search, floors, &candidate);
     *least_bytes = candidate.memory_bytes;
     candidate_simulate(search, (struct run_limits){INFINITY, INFINITY, INFINITY}, &candidate);

@@ -231,9 +231,10 @@ struct parameters layout_layer_parameters(const struct layout *layout, const str
 
 struct parameters layout_stage_parameters(const struct layout *layout, const stage_layer_vec *layers)
 {
-    struct parameters total = {0};
+    struct parameters total = {0}, parameters = {0};
     VEC_EACH(layer, layers) {
-        struct parameters parameters = layout_layer_parameters(layout, layer->type);
+        if (layer == layers->items || layer->type != layer[-1].type)
+            parameters = layout_layer_parameters(layout, layer->type);
         for (enum weight_class weights = 0; weights < WEIGHT_CLASS_COUNT; weights++) {
             total.count[weights] += parameters.count[weights];
             total.in_matrices[weights] += parameters.in_matrices[weights];

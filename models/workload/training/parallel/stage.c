@@ -33,8 +33,11 @@ static void plan_buckets(struct stage *stage, enum weight_class weights)
     double size = training->bucket_bytes > 0 ? (double)training->bucket_bytes / training_gradient_bytes(training)
                                              : MAX(bucket_parameters_min, bucket_parameters_per_rank * ranks);
     double filled = 0;
+    struct parameters parameters = {0};
     for (int32_t index = stage->layers.count - 1; index >= 0; index--) {
-        struct parameters parameters = layout_layer_parameters(layout, stage->layers.items[index].type);
+        const struct stage_layer *layer = &stage->layers.items[index];
+        if (index == stage->layers.count - 1 || layer->type != layer[1].type)
+            parameters = layout_layer_parameters(layout, layer->type);
         filled += training_adam_parameters(training, &parameters, weights);
         if (filled == 0 || (filled < size && index > 0 && training->sharding != SHARDING_FSDP))
             continue;

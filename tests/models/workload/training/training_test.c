@@ -80,11 +80,12 @@ Test(training, random_layouts_complete_and_respect_the_estimate)
         const struct value *summary = assert_completes(yaml);
         const struct scenario *scenario = LOAD(yaml);
         const struct training *training = training_of(scenario);
-        struct training_estimate estimate =
-            training_estimate(training, scenario->experiment.workload.rank_count, scenario->experiment.system, 0);
-        cr_assert_leq(estimate.step_bound_s, step_s(summary), "%s", yaml);
+        const struct system *system = scenario->experiment.system;
+        int32_t rank_count = scenario->experiment.workload.rank_count;
+        struct memory memory = training_least_memory(training, rank_count, system, INFINITY);
+        cr_assert_leq(training_step_bound_s(training, rank_count, system, 0), step_s(summary), "%s", yaml);
         if (training->routing.skew == 0 && training->optimizer.kind == OPTIMIZER_ADAM)
-            ASSERT_NEAR(memory_total(&estimate.memory), test_number(summary, "peak_memory_bytes"), 1e-4);
+            ASSERT_NEAR(memory_total(&memory), test_number(summary, "peak_memory_bytes"), 1e-4);
     }
 }
 
