@@ -102,7 +102,8 @@ static struct lane_cost cost_on(const struct builder *builder, struct hop hop)
     } else if (link == &costs->scale_up && builder->paced_rings) {
         /* Where each member leaves its domain on one ring, the others share its link; but LL128 has none to spare. */
         int32_t spare = builder->protocol != PROTOCOL_LL128 && builder->paths == builder->layout.largest_domain;
-        ceiling = hop.bytes_per_s * efficiency / (builder->paths - spare);
+        /* A hair under their share, so that even after rounding up they never slow each other. */
+        ceiling = fmax(hop.bytes_per_s / (builder->paths - spare) - 1.5, 1) * efficiency;
     }
     return (struct lane_cost){.padding = 1 / efficiency - 1,
                               .max_bytes_per_s = isinf(ceiling) ? 0 : (uint64_t)ceil(ceiling / efficiency),

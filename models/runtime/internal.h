@@ -116,8 +116,9 @@ struct match {
     int64_t last_start_ps, buffered_bytes;
     bool disagrees, finished;
     struct wiring *wiring;
-    struct exchange *exchange; /* null while a shortcut has taken it over */
-    struct deferral *deferral; /* that shortcut's own */
+    struct exchange *exchange;    /* null while a shortcut has taken it over */
+    struct deferral *deferral;    /* that shortcut's own... */
+    struct chained_call *chained; /* ...or another's, only while it has the match */
     void *observed;
 };
 

@@ -45,9 +45,8 @@ static bool has_shape(const struct wiring *wiring)
     return wiring->wires.count > 0;
 }
 
-/* Whether every link has room for all of its flows at once, each at the rate that it would have alone. Where
- * there are queues, a flow that a later link slows would back up into those that it shares. */
-static bool has_room(struct lockstep *lockstep, const struct network *network, struct wiring *wiring)
+/* Where there are queues, a flow that a later link slows would back up into those that it shares. */
+bool lockstep_has_room(struct lockstep *lockstep, const struct network *network, struct wiring *wiring)
 {
     bool backs_up = false, has_queues = network_has_queues(network);
     network = network->fluid;
@@ -202,7 +201,7 @@ static void record_wire(struct sandbox *sandbox, const struct wiring *wiring, co
 bool lockstep_run(struct lockstep *lockstep, struct sandbox *sandbox, struct wiring *wiring, const int64_t *start_ps)
 {
     const struct network *network = sandbox->engine->network;
-    if (!has_shape(wiring) || !has_room(lockstep, network, wiring) ||
+    if (!has_shape(wiring) || !lockstep_has_room(lockstep, network, wiring) ||
         !line_up(lockstep, network->fluid, wiring, start_ps))
         return false;
     int32_t rounds = run_rounds(lockstep, sandbox, wiring->wires.items[0].count);

@@ -3,6 +3,7 @@
 
 #include "models/runtime/comm.h"
 #include "models/runtime/hooks.h"
+#include "models/runtime/shortcuts/chains.h"
 #include "models/runtime/shortcuts/lookahead.h"
 #include "models/runtime/shortcuts/reuse.h"
 #include "models/runtime/shortcuts/unfold.h"
@@ -35,6 +36,7 @@ static void begin(struct run *run, const effect_vec *effects)
     state->fold = folding == FOLD_NOTHING ? NULL : choose_fold(run, effects, folding);
     state->claims = claims_create(run);
     state->outcomes = outcomes_create(run);
+    state->chains = chains_create(run);
 }
 
 static void fold_comm(const struct run *run, struct comm *comm, int32_t *member)
@@ -97,6 +99,11 @@ static struct run *review(struct run *run, bool due)
     return requests_keep_fold(run) ? run : run_unfold(run, FOLD_NOTHING);
 }
 
+static bool take_over(struct match *match, int32_t endpoint)
+{
+    return (match->op->kind == OP_COLLECTIVE && chains_take_over(match)) || reuse_take_over(match, endpoint);
+}
+
 static void give_way(struct run *run, const struct path *path)
 {
     claims_give_way(run->shortcut_state->claims, path);
@@ -118,7 +125,7 @@ static void catch_up(struct run *run, struct lease *lease)
 
 static bool event_lapsed(const struct event *event)
 {
-    return reuse_event_lapsed(event) || lookahead_event_lapsed(event);
+    return reuse_event_lapsed(event) || lookahead_event_lapsed(event) || chains_event_lapsed(event);
 }
 
 /* The state and the totals are those of messages, down to the ones that start in this last instant. */
@@ -130,5 +137,5 @@ static struct run *finish(struct run *run)
 }
 
 const struct shortcut_hooks exact_shortcuts = {begin,        fold_comm,       fold_lanes, review,
-                                               finish,       reuse_take_over, give_way,   link_changing,
+                                               finish,       take_over,       give_way,   link_changing,
                                                event_lapsed, lookahead_begin, catch_up};

@@ -15,6 +15,7 @@ struct shortcuts {
     const struct fold *fold; /* null if nothing is folded */
     struct claims *claims;
     struct outcomes *outcomes;
+    struct chains *chains;
     enum folding next_folding; /* of a run that is built from this one */
     bool must_start_over;
 };

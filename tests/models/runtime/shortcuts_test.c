@@ -286,6 +286,43 @@ Test(shortcuts, change_no_time_message_count_or_link_total)
     cr_assert_gt(reused, draws / 8);
 }
 
+/* Broadcasts and reductions from drawn roots, one after another, as Muon's are. */
+static void draw_chains(struct draw *draw)
+{
+    draw_job(draw);
+    struct block *program = NEW(draw->arena, struct block);
+    for (int32_t calls = 2 + below(draw, 4); calls > 0; calls--) {
+        int32_t slot = below(draw, 5) % 3;
+        struct call *call = NEW(draw->arena, struct call);
+        *call = (struct call){.op = below(draw, 2) ? CALL_REDUCE : CALL_BROADCAST, .algorithm = test_algorithm("ring")};
+        call->root = below(draw, (int32_t[]){draw->inner, draw->outer, draw->job->ranks.count}[slot]);
+        call->bytes = 1000 + below(draw, 3000000);
+        call->chunks = 2 + below(draw, 8);
+        VEC_PUSH(
+            draw->arena, &program->ops,
+            (struct op){.kind = OP_COLLECTIVE, .call = call, .slot = slot, .stream = slot, .async = !below(draw, 5)});
+    }
+    VEC_EACH(rank, &draw->job->ranks)
+        rank->program = program;
+}
+
+Test(shortcuts, work_out_overlapping_chains_exactly)
+{
+    for (int64_t seed = 0; seed < draws_asked() / 2; seed++) {
+        struct draw draw = {.arena = arena_create(test_arena()), .options = {.seed = seed, .record_timeline = true}};
+        draw.random = random_stream(draw.arena, seed, "chains", 0);
+        draw_system(&draw);
+        draw_chains(&draw);
+        for (int troubled = 0; troubled < 2; troubled++) {
+            const struct run_result *quick = simulate(&draw, false), *full = simulate(&draw, true);
+            const char *differs = difference(&draw, quick, full);
+            cr_assert(!differs, "seed %d%s: %s differs", (int)seed, troubled ? ", with faults" : "", differs);
+            draw_trouble(&draw, full->time_ps);
+        }
+        arena_destroy(draw.arena);
+    }
+}
+
 /* Fabrics with several paths between two chips. */
 static void draw_multipath_system(struct draw *draw)
 {
