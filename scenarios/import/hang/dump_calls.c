@@ -269,15 +269,15 @@ static void place_ranks(struct dump_job *job)
     for (int32_t rank = 0; rank < job->rank_count; rank++)
         if (!job->dumps[rank])
             VEC_PUSH(job->arena, &missing, rank);
-    const struct dump_group *out_of_step = NULL;
+    int32_t disputed_group = -1;
     for (int32_t i = 0; i < job->open.count; i++) {
         struct dump_call *call = job->open.items[i];
         call->index = i;
         find_stances(job, call);
-        call->out_of_step = call->group == out_of_step;
+        call->out_of_step = call->group->index == disputed_group;
         /* Sends and receives that are still queued may have been paired wrongly. */
         call->disputed = !call->out_of_step && !(call->is_p2p && call->queued.count) && parts_disagree(call);
-        out_of_step = call->disputed && !call->is_p2p ? call->group : out_of_step;
+        disputed_group = call->disputed && !call->is_p2p ? call->group->index : disputed_group;
         add_unlisted_members(job, call, &missing);
         VEC_EACH(rank, &call->waiting)
             job->ranks[*rank].held_in = call;

@@ -48,7 +48,7 @@ static struct phrase word_at(const char *at, const char *ends)
 {
     struct phrase word = {{0}};
     for (size_t i = 0; at && at[i] && !strchr(ends, at[i]) && i < NAME_MAX_LENGTH; i++)
-        word.text[i] = at[i] >= ' ' && at[i] <= '~' ? at[i] : '?';
+        word.text[i] = (char)(at[i] >= ' ' && at[i] <= '~' ? at[i] : '?');
     return word;
 }
 
