@@ -30,9 +30,11 @@ cases:
   - {name: reroute, set: {recovery.policy: [reroute, spares]}}
   - {name: nonuniform-tp, set: {recovery.policy: nonuniform-tp}}
   - {name: backup-chip, set: {recovery.policy: [backup-chip, spares], recovery.backup-chip.per: node}}
-  # These three take the state from other replicas, so each must have all of it.
-  - {name: recycle, set: {recovery.policy: recycle, workload.sharding: none}}
-  - {name: replan, set: {recovery.policy: replan, workload.sharding: none}}
-  - {name: replica-groups, set: {recovery.policy: replica-groups, workload.sharding: none}}
-  - name: rewire                          # two pods of TPU v5p, each with 12 spare cubes
-    set: {recovery.policy: rewire, system: {preset: tpu-v5p-torus, chips: 17920}}
+  # These three take the state from other replicas, so each must have all of it, which fits only with recomputation.
+  - {name: recycle, set: {recovery.policy: recycle, workload.sharding: none, workload.recompute: full}}
+  - {name: replan, set: {recovery.policy: replan, workload.sharding: none, workload.recompute: full}}
+  - {name: replica-groups, set: {recovery.policy: replica-groups, workload.sharding: none, workload.recompute: full}}
+  - name: rewire                          # on a made-up pod: one torus of 256 cubes, and 64 more to spare
+    set:
+      recovery.policy: rewire
+      system: {chip: h100, library: ideal, fabric: [{kind: torus, dims: [32, 32, 20], slices: [[32, 32, 16]], ocs_cube: 4, bandwidth: 100 GB/s, latency: 1 us}]}

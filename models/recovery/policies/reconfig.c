@@ -53,7 +53,8 @@ bool reconfig_avoid(struct reconfig *reconfig, const struct incident *incident)
            incidents_insert(map->arena, &map->detours, incident);
 }
 
-/* A restart leaves out of its routes the chips that it has given up, and their dead links. */
+/* A restart leaves out of its routes the chips that it has given up, and their dead links. An absent rank
+ * is given up anew at each restart, so its links are not routed round. */
 static bool avoid_abandoned(struct reconfig *reconfig, const struct health *health)
 {
     bool changed = false;
@@ -63,7 +64,9 @@ static bool avoid_abandoned(struct reconfig *reconfig, const struct health *heal
         bool of_chips = incident->effect == EFFECT_CHIPS_DOWN;
         for (int32_t i = 0; i < incident_link_count(incident); i++) {
             const struct fabric_link *link = &fabric->links.items[incident->fault->links.items[i]];
-            of_chips |= MIN(link->from, link->to) < fabric->chip_count;
+            of_chips |= MIN(link->from, link->to) < fabric->chip_count &&
+                        !rank_map_ignores(reconfig->rank_map, link->from) &&
+                        !rank_map_ignores(reconfig->rank_map, link->to);
         }
         reconfig->suspects.count = 0;
         incident_suspects(health->arena, incident, reconfig->rank_map, &reconfig->suspects);
@@ -118,7 +121,10 @@ const char *reconfig_report(const struct reconfig *reconfig, enum policy_id id, 
                             reconfig->before->home->busy_ranks);
     if (!after)
         *detail = (struct phrase){"all ranks are back"};
-    return after < before ? "regrow" : after ? policy_names[id] : NULL;
+    bool newly = false;
+    VEC_EACH(rank, &reconfig->rank_map->absent)
+        newly |= reconfig->rank_map->absent_by[*rank] == id && reconfig->before->absent_by[*rank] != id;
+    return after < before && !newly ? "regrow" : after ? policy_names[id] : NULL;
 }
 
 /* A rank that has the chip takes the pinned one's in exchange. */

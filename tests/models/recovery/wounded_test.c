@@ -70,6 +70,15 @@ Test(wounded, a_domain_has_only_so_many_backup_chips)
         goodput(SIMULATE(job, policy, racks, "faults=[{kind: chip-down, chip: 1}, {kind: chip-down, chip: 2}]")), 0);
 }
 
+Test(wounded, a_chip_with_a_dead_link_stays_replaced_at_the_next_restart)
+{
+    const struct trial *trial =
+        TRIAL(job, "system={preset: dgx-h100, chips: 16}",
+              "recovery={policy: backup-chip, detect: 0, restart: 0, backup-chip: {per: node}}",
+              "faults=[{kind: link-down, chip: 1, tier: 0}, {at: 100 s, kind: chip-down, chip: 9}]");
+    ASSERT_CONTAINS(events_text(trial, "backup-chip"), "in place of 2 of 16 chips");
+}
+
 /* A message over one link of 1 ms takes as much longer as the switch adds. */
 Test(wounded, a_backup_chip_is_reached_through_a_switch)
 {
