@@ -2,6 +2,8 @@
 
 #include "sim/queue.h"
 
+#include <math.h>
+
 /* A pass of one micro-batch through one of the model's chunks. */
 struct task {
     enum pass pass;
@@ -23,6 +25,7 @@ struct step {
     const struct rerouted_pipelines *pipelines;
     struct queue queue;
     int64_t now_ps, *first_ps, *last_ps; /* those two by stage */
+    bool breadth_first;                  /* the other order of work: see goes_before */
     struct worker *workers;              /* by stage, then pipeline */
 };
 
@@ -47,11 +50,14 @@ static bool may_start(const struct worker *worker, struct task task)
     return task.pass != PASS_FORWARD || worker->held[own] + 1 <= (double)room;
 }
 
-static bool goes_before(struct task task, struct task other)
+/* Backward passes and early micro-batches first; or, breadth first, forward passes and the chunks that come early in a
+ * pass. */
+static bool goes_before(struct task task, struct task other, bool breadth_first)
 {
-    static const int priority[PASS_COUNT] = {[PASS_BACKWARD] = 2, [PASS_FORWARD] = 1};
     if (task.pass != other.pass)
-        return priority[task.pass] > priority[other.pass];
+        return other.pass == PASS_WEIGHTS || task.pass == (breadth_first ? PASS_FORWARD : PASS_BACKWARD);
+    if (breadth_first && task.chunk != other.chunk)
+        return (task.chunk < other.chunk) == (task.pass == PASS_FORWARD);
     return task.micro_batch != other.micro_batch ? task.micro_batch < other.micro_batch : task.chunk < other.chunk;
 }
 
@@ -64,7 +70,7 @@ static void start_next(void *object, int64_t unused)
     struct step *step = worker->step;
     struct task *next = NULL;
     VEC_EACH(task, &worker->ready)
-        if (may_start(worker, *task) && (!next || goes_before(*task, *next)))
+        if (may_start(worker, *task) && (!next || goes_before(*task, *next, step->breadth_first)))
             next = task;
     if (worker->busy || !next)
         return;
@@ -110,7 +116,7 @@ static void end_task(void *object, int64_t unused)
     queue_push(&step->queue, step->now_ps, PHASE_LATE, (struct event){start_next, worker, 0});
 }
 
-double rerouted_period_s(struct arena *arena, const struct rerouted_pipelines *pipelines)
+static double period_s(struct arena *arena, const struct rerouted_pipelines *pipelines, bool breadth_first)
 {
     int32_t stages = pipelines->stages, workers = stages * pipelines->count;
     struct step *step = NEW(arena, struct step);
@@ -120,6 +126,7 @@ double rerouted_period_s(struct arena *arena, const struct rerouted_pipelines *p
                           0,
                           NEW_ARRAY(arena, int64_t, stages),
                           NEW_ARRAY(arena, int64_t, stages),
+                          breadth_first,
                           NEW_ARRAY(arena, struct worker, workers)};
     for (int32_t i = 0; i < workers; i++) {
         step->workers[i] =
@@ -136,4 +143,10 @@ double rerouted_period_s(struct arena *arena, const struct rerouted_pipelines *p
     for (int32_t stage = 0; stage < stages; stage++)
         period_ps = MAX(period_ps, step->last_ps[stage] - step->first_ps[stage]);
     return time_to_s(period_ps);
+}
+
+double rerouted_period_s(struct arena *arena, const struct rerouted_pipelines *pipelines)
+{
+    double depth_first_s = period_s(arena, pipelines, false);
+    return pipelines->chunks > 1 ? fmin(depth_first_s, period_s(arena, pipelines, true)) : depth_first_s;
 }

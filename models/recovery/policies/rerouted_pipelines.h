@@ -1,6 +1,6 @@
 /* One step of parallel pipelines in which some workers are dead, and their peers share out their micro-batches. It is
  * simulated pass by pass. A free worker takes a backward pass, or else a forward one if it has the memory, or else
- * finds some weights' gradients. */
+ * finds some weights' gradients. With virtual stages, a second order is tried too. */
 #pragma once
 
 #include "models/workload/schedules/schedule.h"
