@@ -353,6 +353,17 @@ static void run_ahead(struct network *base, int64_t until_ps)
     update_next(network);
 }
 
+/* How many paths its message takes, if all start on one link. As fluids each would get a whole message's share there.
+ */
+static int32_t sprayed_ways(const struct lossless_flow *flow)
+{
+    int32_t ways = 1;
+    for (const struct lossless_flow *other = flow->sibling; other != flow; other = other->sibling, ways++)
+        if (other->stages.items->link != flow->stages.items->link)
+            return 1;
+    return ways;
+}
+
 /* A fluid flow shares only the links where it has a queue of its own. If a switch's link is slower than those, it keeps
  * to that one's pace, which is right for as long as it has its path to itself. */
 static void start_fluid(struct lossless *network, struct lossless_flow *flow, int64_t now_ps)
@@ -363,7 +374,10 @@ static void start_fluid(struct lossless *network, struct lossless_flow *flow, in
         struct link *link = stage->link;
         if (stage->own_queue)
             VEC_PUSH(network->arena, &flow->fluid_hops, (struct hop){link->number, 1});
-        link->mixed = link->fluid_count && (link->mixed || link->priority != path->buffers->priority);
+        int32_t ways = stage == flow->stages.items ? sprayed_ways(flow) : 1;
+        link->mixed =
+            link->fluid_count && (link->mixed || link->priority != path->buffers->priority || link->ways != ways);
+        link->ways = ways;
         link->priority = path->buffers->priority;
         suspect(network, link);
     }

@@ -49,8 +49,8 @@ struct link {
     VEC(struct stage *) stages; /* of every flow that uses it */
     uint128 load;               /* of the fluid ones, in the fair network's units */
     int32_t fluid_count, chunked_count, narrowed_count;
-    int32_t priority; /* of a fluid flow */
-    bool mixed;       /* another fluid flow has another */
+    int32_t priority, ways; /* of a fluid flow, and the paths that its message is sprayed over */
+    bool mixed;             /* another fluid flow differs in either */
     bool stuck, suspect;
     int64_t metered_ps;
 };

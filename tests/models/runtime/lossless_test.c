@@ -183,6 +183,16 @@ Test(lossless, a_stuck_nic_is_not_in_a_long_haul_tier)
     cr_assert_str_eq(test_text(summary, "diagnosis.cause"), "pause-storm");
 }
 
+Test(lossless, a_sprayed_message_takes_one_turn_at_its_sender)
+{
+    const struct seen *seen =
+        SEE("{system: {fabric: [{kind: fat-tree, size: 16, leaf: 8, bandwidth: 10 GB/s, routing: spray}]},"
+            " workload: {kind: traffic, messages: [{src: 0, dst: 1, size: 10 MB}, {src: 0, dst: 8, size: 10 MB}]}}",
+            LOSSLESS);
+    ASSERT_NEAR(seen->finish_s[0], 2e-3, 0.01);
+    ASSERT_NEAR(seen->finish_s[1], 2e-3, 0.01);
+}
+
 Test(lossless, spraying_fills_uplinks_that_hashing_leaves_idle)
 {
     struct text text = {.arena = test_arena()};
