@@ -72,7 +72,7 @@ bool finding_shows_fault(const struct stored_machine *machine, const struct find
 {
     bool on_links = fault_is_on_links(kind);
     if (finding->nodes[0] >= 0)
-        return on_links && strcmp(finding->cause, "degraded") == 0 &&
+        return on_links && finding->cause && strcmp(finding->cause, "degraded") == 0 &&
                (strikes_link(machine, target, finding->nodes[0], finding->nodes[1]) ||
                 strikes_link(machine, target, finding->nodes[1], finding->nodes[0]));
     bool is_stall = finding->cause && strcmp(finding->cause, "stall") == 0;

@@ -44,6 +44,14 @@ Test(congestion, the_root_and_the_victim_are_named)
     cr_assert_null(finding_of_kind(ANALYZE_BLIND(incast, "workload.messages.3.priority=1"), "head-of-line"));
 }
 
+Test(congestion, victims_are_named_beside_a_fault_of_a_link)
+{
+    STORE_RUN(test_path("r.db"), incast, "faults=[{kind: link-slow, chip: 4, factor: 0.99, at: 25 ms}]");
+    const struct outcome analyzed = PODSIM("analyze", test_path("r.db"), "--json", "--time-limit", "0");
+    cr_assert_eq(analyzed.status, 0);
+    cr_assert_eq(test_number(finding_of_kind(analyzed.json, "head-of-line"), "victims.0.dst"), 4);
+}
+
 #define ADVISE(...)                                                                                                    \
     (STORE_RUN(test_path("r.db"), __VA_ARGS__),                                                                        \
      PODSIM("analyze", test_path("r.db"), "--what-if", "--json", "--time-limit", "10 min").json)
