@@ -242,6 +242,18 @@ static double exposed_ps(const struct congestion *congestion, const struct tree 
     return total_ps;
 }
 
+static bool is_degraded(const struct finding *finding)
+{
+    return finding->cause && strcmp(finding->cause, "degraded") == 0;
+}
+
+/* A degraded link's finding stands for both directions. */
+static bool is_about(const struct finding *finding, const struct stored_link *link)
+{
+    return (finding->nodes[0] == link->from && finding->nodes[1] == link->to) ||
+           (finding->nodes[0] == link->to && finding->nodes[1] == link->from && is_degraded(finding));
+}
+
 static struct finding *report_root(const struct congestion *congestion, const struct tree *tree, double cost_ps)
 {
     struct evidence *evidence = congestion->evidence;
@@ -251,8 +263,7 @@ static struct finding *report_root(const struct congestion *congestion, const st
     struct finding *finding = add_at_root(evidence, "incast", is_receiver ? "receiver" : "shared-link", tree);
     finding->cost_ps = cost_ps;
     VEC_EACH(other, &evidence->findings)
-        if (*other != finding && (*other)->nodes[0] == root->from && (*other)->nodes[1] == root->to &&
-            !(*other)->explained_by)
+        if (*other != finding && is_about(*other, root) && !(*other)->explained_by)
             finding->explained_by = *other;
     int32_vec senders = {0}, paused = paused_behind(congestion, tree->root);
     text_vec names = {0};
@@ -285,6 +296,8 @@ static struct finding *report_root(const struct congestion *congestion, const st
         is_receiver
             ? "Gather through a tree or a ring, stagger the senders, or use congestion control (`transport: fair`)."
             : "Give that link more bandwidth or less traffic, or use congestion control (`transport: fair`).";
+    if (finding->explained_by && is_degraded(finding->explained_by))
+        finding->advice = finding->explained_by->advice;
     return finding;
 }
 
@@ -316,7 +329,8 @@ static void report_victims(struct evidence *evidence, const struct tree *tree, c
                         victim->crosses ? "" : " without using that link");
     }
     if (tree->victims.count > VICTIMS_TOLD)
-        text_printf(&text, " %s more pairs lost no more.", format_count(tree->victims.count - VICTIMS_TOLD).text);
+        text_printf(&text, " %s more pair%s lost no more.", format_count(tree->victims.count - VICTIMS_TOLD).text,
+                    tree->victims.count - VICTIMS_TOLD > 1 ? "s" : "");
     finding->explanation = text.data;
     int32_t group = tree->victims.items->group;
     finding->advice = group < 0 ? "Give those messages a `priority`, which has buffers of its own."

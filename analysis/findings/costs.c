@@ -81,16 +81,14 @@ static bool also_mends(const struct evidence *evidence, const struct repair *rep
 }
 
 /* An incast costs at least what its victims lose, and its estimate may be just theirs. */
-static void set_cost(const struct evidence *evidence, struct finding *finding, double cost_ps)
+static void charge_root(const struct evidence *evidence, const struct finding *victims, double estimate_ps)
 {
     VEC_EACH(root, &evidence->findings)
-        if (is_kind(finding, "head-of-line") && finding->explained_by == *root &&
-            ((*root)->cost_ps < cost_ps || (!(*root)->measured && (*root)->cost_ps == finding->cost_ps))) {
-            (*root)->cost_ps = cost_ps;
-            (*root)->measured = true;
+        if (is_kind(victims, "head-of-line") && victims->explained_by == *root &&
+            ((*root)->cost_ps < victims->cost_ps || (!(*root)->measured && (*root)->cost_ps == estimate_ps))) {
+            (*root)->cost_ps = victims->cost_ps;
+            (*root)->measured = victims->measured;
         }
-    finding->cost_ps = cost_ps;
-    finding->measured = true;
 }
 
 /* Findings that one rerun mends share its gain as their estimates do. */
@@ -110,7 +108,10 @@ static void measure(const struct evidence *evidence, struct finding *finding, co
         }
     VEC_EACH(each, &mended) {
         double share = estimates_ps > 0 ? (*each)->cost_ps / estimates_ps : 1.0 / mended.count;
-        set_cost(evidence, *each, share * fmax(0, gain_s) * 1e12);
+        double estimate_ps = (*each)->cost_ps;
+        (*each)->cost_ps = share * fmax(0, gain_s) * 1e12;
+        (*each)->measured = true;
+        charge_root(evidence, *each, estimate_ps);
     }
 }
 
@@ -134,4 +135,6 @@ void measure_costs(struct evidence *evidence, const struct repair_tester *tester
             finding->cost_ps = fmin(finding->cost_ps, cause->cost_ps);
         }
     }
+    VEC_EACH(finding, &evidence->findings)
+        charge_root(evidence, *finding, NAN);
 }

@@ -52,6 +52,20 @@ Test(congestion, victims_are_named_beside_a_fault_of_a_link)
     cr_assert_eq(test_number(finding_of_kind(analyzed.json, "head-of-line"), "victims.0.dst"), 4);
 }
 
+Test(congestion, a_storm_that_has_passed_is_the_root_and_not_the_links_that_drain_its_backlog)
+{
+    const struct value *analysis = ANALYZE_BLIND(
+        "{system: {transport: lossless, fabric: [{kind: fat-tree, size: 16, leaf: 4, oversubscription: 4,"
+        " bandwidth: 100 Gb/s, latency: 1 us}]}, faults: [{kind: pause-storm, chip: 0, at: 100 us, for: 5 ms}],"
+        " workload: {kind: traffic, messages: [{src: 4, dst: 0, size: 12 MiB},"
+        " {src: 8, dst: 1, size: 1 MiB, start: 1.5 ms}, {src: 5, dst: 15, size: 1 MiB, start: 2 ms}]}}");
+    const struct value *blocked = finding_of_kind(analysis, "head-of-line");
+    cr_assert_str_eq(test_json(blocked, "where.link"), "[\"t0.leaf0\",0]");
+    cr_assert_eq(test_number(blocked, "victim_count"), 2);
+    ASSERT_NEAR(test_number(blocked, "victims.0.lost_s"), 5.1e-3 - 1.5e-3, 0.05);
+    cr_assert_eq(test_number(finding_of_kind(analysis, "incast"), "explained_by"), 0);
+}
+
 #define ADVISE(...)                                                                                                    \
     (STORE_RUN(test_path("r.db"), __VA_ARGS__),                                                                        \
      PODSIM("analyze", test_path("r.db"), "--what-if", "--json", "--time-limit", "10 min").json)
@@ -85,6 +99,16 @@ Test(congestion, uplinks_that_hardly_help_are_not_the_cost_of_a_full_receiver)
         PODSIM("export", test_path("r.db"), "--format", "csv", "--table", "queues", "-o", test_path("q.csv")).status,
         0);
     ASSERT_CONTAINS(test_read(test_path("q.csv")), "peak_bytes,paused_s\n1,");
+}
+
+Test(congestion, an_incast_costs_what_its_victims_lose_even_if_the_run_ends_no_later)
+{
+    const struct value *analysis =
+        ADVISE(incast, "system.fabric=[{kind: fat-tree, size: 16, leaf: 4, oversubscription: 4, bandwidth: 10 GB/s}]",
+               "workload.messages=[{src: 4, dst: 0, size: 10 MB}, {src: 8, dst: 0, size: 10 MB},"
+               " {src: 12, dst: 0, size: 10 MB}, {src: 5, dst: 15, size: 3 MB, start: 200 us}]");
+    cr_assert_geq(test_number(finding_of_kind(analysis, "incast"), "cost_s"),
+                  test_number(finding_of_kind(analysis, "head-of-line"), "victims.0.lost_s"));
 }
 
 Test(congestion, a_job_is_timed_from_its_own_start)

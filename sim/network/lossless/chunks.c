@@ -85,7 +85,8 @@ static void reset_channel(struct channel *channel)
 {
     channel->fifo_is_next = false;
     channel->pause_ps = channel->resume_ps = channel->counted_ps = 0;
-    channel->blame = (struct blame){.root = -1};
+    channel->blame = channel->longest = (struct blame){.root = -1};
+    channel->longest_end_ps = 0;
 }
 
 void chunks_reset_link(struct link *link)
@@ -121,9 +122,28 @@ void chunks_count_pauses(struct lossless *network, struct channel *channel, int6
                     (struct queue_use){.paused_ps = to_ps - from_ps});
 }
 
+/* Short pauses follow a long one as its backlog drains, and must not take the blame for it. */
+static void remember_pause(struct channel *channel)
+{
+    int64_t length_ps = channel->resume_ps - channel->pause_ps;
+    if (length_ps >= channel->longest.wait_ps ||
+        channel->resume_ps - channel->longest_end_ps > channel->longest.wait_ps) {
+        channel->longest = (struct blame){length_ps, channel->blame.root};
+        channel->longest_end_ps = channel->resume_ps;
+    }
+}
+
+/* Whether the longest pause was most of a wait that began at `from_ps`. */
+static bool longest_explains(const struct channel *channel, int64_t from_ps, int64_t wait_ps)
+{
+    return MIN(channel->longest.wait_ps, channel->longest_end_ps - from_ps) > wait_ps / 2;
+}
+
 /* A link that was paused while a chunk waited for it only passed the pressure on. */
 static int32_t root_behind(const struct channel *output, int64_t from_ps, int64_t now_ps)
 {
+    if (longest_explains(output, from_ps, now_ps - from_ps))
+        return output->longest.root;
     bool was_paused = output->resume_ps > from_ps && output->pause_ps < now_ps;
     return was_paused && output->blame.root >= 0 ? output->blame.root : output->link->number;
 }
@@ -136,6 +156,7 @@ static void hold_bytes(struct lossless *network, struct channel *input, const st
         return;
     if (input->resume_ps <= now_ps) { /* otherwise the last pause has yet to end, and goes on */
         chunks_count_pauses(network, input, now_ps);
+        remember_pause(input);
         input->pause_ps = time_add(now_ps, input->link->latency_ps);
     }
     input->resume_ps = TIME_NEVER;
@@ -376,7 +397,9 @@ static void note_pauses(struct lossless *network, const struct stage *stage, int
     chunks_count_pauses(network, stage->channel, now_ps);
     if (stage->channel->paused_ps - stage->paused_before_ps > stage->flow->paused_ps) {
         stage->flow->paused_ps = stage->channel->paused_ps - stage->paused_before_ps;
-        stage->flow->pause_root = stage->channel->blame.root;
+        stage->flow->pause_root = longest_explains(stage->channel, stage->flow->start_ps, stage->flow->paused_ps)
+                                      ? stage->channel->longest.root
+                                      : stage->channel->blame.root;
     }
 }
 

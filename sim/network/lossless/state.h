@@ -34,6 +34,8 @@ struct channel {
     int64_t pause_ps, resume_ps; /* it is paused from the first until the second, which is TIME_NEVER if not yet sent */
     int64_t paused_ps, counted_ps; /* in all, up to the second */
     struct blame blame;            /* for its latest pause */
+    struct blame longest;          /* of its recent earlier pauses */
+    int64_t longest_end_ps;
 };
 
 struct link {
