@@ -105,6 +105,7 @@ const int32_t factor_count = FIGURE_COUNT * FACTORS_OF_FIGURE + COUNT_OF(own_fig
 
 static int32_t family_of(const char *chip)
 {
+    ASSERT(chip);
     for (int32_t family = 0; family < FAMILY_COUNT; family++)
         for (const char *const *name = families[family].chips; *name; name++)
             if (strcmp(*name, chip) == 0)

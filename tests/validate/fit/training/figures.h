@@ -22,7 +22,7 @@ struct figure_terms {
 };
 
 /* `framework` may be "", for the chip's own preset. */
-struct figure_terms figure_terms(int32_t figure, const char *chip, const char *framework);
+struct figure_terms figure_terms(int32_t index, const char *chip, const char *framework);
 
 /* The slope of the figure's logarithm by that sum: 1, unless it is near its `most`. */
 double figure_gain(const struct figure_terms *terms, const double *factors);
