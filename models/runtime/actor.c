@@ -425,7 +425,9 @@ void actor_advance(struct actor *actor)
     while (!actor->holding && !actor->lease && !actor->creating && !actor->down && !run->failed) {
         const struct op *op = cursor_peek(&actor->cursor);
         if (!op) {
-            if (!actor->open_tasks && !actor->finished) {
+            if (run->openings) {
+                run->opening_ended = true;
+            } else if (!actor->open_tasks && !actor->finished) {
                 actor->finished = true;
                 actor->result.end_ps = run_now(run);
                 run->unfinished--;

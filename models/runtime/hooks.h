@@ -5,8 +5,8 @@
 #include "models/runtime/conditions.h"
 
 struct shortcut_hooks {
-    /* One rank, link or lane may be simulated for all that behave as it does. `begin` may set `first_rank_like`, the
-     * classes of `view`, and `review_ps`, before the run's ranks are made. */
+    /* One rank, link or lane may be simulated for all that behave as it does. `begin` may set `first_rank_like`,
+     * `openings`, the classes of `view`, and `review_ps`, before the run's ranks are made. */
     void (*begin)(struct run *run, const effect_vec *effects);
     /* May change a new communicator into the one that stands for it, and a member into its endpoint. */
     void (*fold_comm)(const struct run *run, struct comm *comm, int32_t *member);

@@ -157,8 +157,10 @@ struct run {
 
     const struct shortcut_hooks *shortcuts; /* null if every message of every rank is simulated */
     struct shortcuts *shortcut_state;
-    int64_t review_ps;              /* the shortcuts hold until then */
-    const int32_t *first_rank_like; /* by rank: the one that is simulated for it; null if that is each itself */
+    int64_t review_ps;                   /* the shortcuts hold until then */
+    const int32_t *first_rank_like;      /* by rank: the one that is simulated for it; null if that is each itself */
+    const struct block *const *openings; /* by rank: the part of its program for which that holds; null for all of it */
+    bool opening_ended;                  /* a rank waits there for the shortcuts' review */
 
     VEC(struct actor) actors;
     struct actor **actor_of_rank;

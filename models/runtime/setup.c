@@ -69,7 +69,7 @@ static void create_actors(struct run *run)
         *actor = (struct actor){.run = run,
                                 .spec = spec,
                                 .rank = rank,
-                                .cursor = cursor_start(run->arena, spec->program),
+                                .cursor = cursor_start(run->arena, run->openings ? run->openings[rank] : spec->program),
                                 .places = NEW_ARRAY(run->arena, struct place, spec->memberships.count),
                                 .fault_speed = 1,
                                 .clock = 1,
@@ -102,6 +102,8 @@ struct run *run_build(const struct run *model)
     run->open_tasks = run->match_endpoints = run->issued = 0;
     run->total_ops = 0;
     run->first_rank_like = NULL;
+    run->openings = NULL;
+    run->opening_ended = false;
     run->review_ps = TIME_NEVER;
     if (!map_chips(run))
         return NULL;

@@ -89,6 +89,12 @@ static const struct program_uses *uses_of(struct survey *survey, const struct bl
     return *slot;
 }
 
+static const struct block *program_of(const struct survey *survey, int32_t rank)
+{
+    const struct block *const *openings = survey->fold->openings.programs;
+    return openings ? openings[rank] : survey->run->job->ranks.items[rank].program;
+}
+
 static int32_t link_node(const struct survey *survey, int32_t link)
 {
     return survey->run->job->ranks.count + link;
@@ -98,8 +104,8 @@ static void add_ranks_and_links(struct survey *survey, const effect_vec *effects
 {
     const struct run *run = survey->run;
     struct graph *graph = &survey->graph;
-    VEC_EACH(rank, &run->job->ranks)
-        graph_add_node(graph, HASH_OF(NODE_RANK, (uintptr_t)rank->program));
+    for (int32_t rank = 0; rank < run->job->ranks.count; rank++)
+        graph_add_node(graph, HASH_OF(NODE_RANK, (uintptr_t)program_of(survey, rank)));
     const struct fabric *fabric = run->system->fabric;
     for (int32_t link = 0; link < fabric->links.count; link++)
         graph_add_node(graph, HASH_OF(NODE_LINK, fabric->links.items[link].bytes_per_s,
@@ -221,7 +227,7 @@ static bool add_calls(struct survey *survey)
 {
     const struct job *job = survey->run->job;
     for (int32_t rank = 0; rank < job->ranks.count; rank++) {
-        const struct program_uses *program = uses_of(survey, job->ranks.items[rank].program);
+        const struct program_uses *program = uses_of(survey, program_of(survey, rank));
         for (int32_t i = 0; i < program->uses.count; i++) {
             const struct use *use = &program->uses.items[i];
             int32_t member;
@@ -287,7 +293,7 @@ static void read_comms(const struct survey *survey)
 
 /* Jitter and timed traffic differ from rank to rank, detours depend on link numbers, and lazy communicators are
  * counted by the member. Chunks that reach a queue together are ordered by their links' numbers. */
-static bool may_fold(struct survey *survey, const effect_vec *effects)
+static bool may_fold(struct survey *survey, const effect_vec *effects, bool starting)
 {
     const struct run *run = survey->run;
     if (run->job->jitter > 0 || run->job->traffic.count || run->options.lazy || run->view.lossless)
@@ -298,10 +304,12 @@ static bool may_fold(struct survey *survey, const effect_vec *effects)
     struct map programs = {0};
     VEC_EACH(rank, &run->job->ranks)
         is_new(survey->scratch, &programs, (uintptr_t)rank->program);
-    return 2 * (int64_t)programs.count <= run->job->ranks.count;
+    int32_t most = run->job->ranks.count / 2;
+    return programs.count <= (size_t)most ||
+           (starting && openings_find(run->arena, run->job, most, &survey->fold->openings));
 }
 
-const struct fold *fold_job(struct run *run, const effect_vec *effects)
+const struct fold *fold_job(struct run *run, const effect_vec *effects, bool starting)
 {
     struct arena *scratch = arena_create(NULL);
     struct survey survey = {.scratch = scratch,
@@ -309,7 +317,7 @@ const struct fold *fold_job(struct run *run, const effect_vec *effects)
                             .fold = NEW(run->arena, struct fold),
                             .graph = {.arena = scratch},
                             .route = {.arena = scratch}};
-    bool folds = may_fold(&survey, effects);
+    bool folds = may_fold(&survey, effects, starting);
     if (folds) {
         add_ranks_and_links(&survey, effects);
         folds = add_calls(&survey);

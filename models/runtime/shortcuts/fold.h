@@ -7,6 +7,7 @@
 #pragma once
 
 #include "models/runtime/conditions.h"
+#include "models/runtime/shortcuts/openings.h"
 #include "sim/partition.h"
 
 /* The communicator that stands for a class of communicators. */
@@ -19,6 +20,7 @@ struct fold_comm {
 struct fold {
     int32_t rank_class_count;
     int32_t *first_rank_like; /* by rank */
+    struct openings openings; /* its `programs` are null unless only those are folded */
     int32_t link_count;       /* classes of links */
     int32_t *class_of_link, *first_link, *link_class_size;
 
@@ -30,8 +32,9 @@ struct fold {
     int32_t *endpoint_of_class;
 };
 
-/* Reads only the run's system, job and options. Null if folding would be unsound, or would save little. */
-const struct fold *fold_job(struct run *run, const effect_vec *effects);
+/* Reads only the run's system, job and options. Null if folding would be unsound, or would save little.
+ * Only a run that is `starting` may have just its openings folded. */
+const struct fold *fold_job(struct run *run, const effect_vec *effects, bool starting);
 
 /* The communicator that stands for this one; `*member` becomes an endpoint in it. */
 const struct fold_comm *fold_find_comm(const struct fold *fold, struct comm_id id, int32_t *member);

@@ -17,10 +17,11 @@ static const struct fold *choose_fold(struct run *run, const effect_vec *effects
             VEC_PUSH(run->arena, &allowed_for, *effect);
         else
             ends_ps = MIN(ends_ps, effect->disturbance.from_ps);
-    const struct fold *fold = fold_job(run, &allowed_for);
+    const struct fold *fold = fold_job(run, &allowed_for, folding == FOLD_UNTIL_FAULT);
     if (fold) {
         run->review_ps = ends_ps;
         run->first_rank_like = fold->first_rank_like;
+        run->openings = fold->openings.programs;
         run->view.count = fold->link_count;
         run->view.class_of = fold->class_of_link;
         run->view.first_link = fold->first_link;
@@ -96,7 +97,7 @@ static struct run *review(struct run *run, bool due)
         return start_over(run);
     if (due)
         return run_unfold(run, FOLD_AROUND_FAULTS);
-    return requests_keep_fold(run) ? run : run_unfold(run, FOLD_NOTHING);
+    return !run->opening_ended && requests_keep_fold(run) ? run : run_unfold(run, FOLD_NOTHING);
 }
 
 static bool take_over(struct match *match, int32_t endpoint)

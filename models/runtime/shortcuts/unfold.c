@@ -3,6 +3,7 @@
  * tests reports. */
 #include "models/runtime/shortcuts/unfold.h"
 
+#include "models/runtime/actor.h"
 #include "models/runtime/comm.h"
 #include "models/runtime/match.h"
 #include "sim/network/fair/fair.h"
@@ -194,7 +195,11 @@ static void copy_actor(struct unfolding *unfolding, struct actor *actor)
     actor->places = fresh.places;
     memset(actor->recent_pairs, 0, sizeof actor->recent_pairs);
     actor->holding = NULL;
-    actor->cursor = cursor_copy(run->arena, &old->cursor);
+    const struct openings *openings = &unfolding->fold->openings;
+    actor->cursor = openings->programs ? openings_resume(run->arena, openings, actor->spec->program, &old->cursor)
+                                       : cursor_copy(run->arena, &old->cursor);
+    if (openings->programs && !old->cursor.frames.count)
+        actor_advance_soon(actor);
     VEC_UNSHARE(run->arena, &actor->streams);
     VEC_UNSHARE(run->arena, &actor->result.ops);
     VEC_UNSHARE(run->arena, &actor->result.marks_ps);

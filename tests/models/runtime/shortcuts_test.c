@@ -286,7 +286,8 @@ Test(shortcuts, change_no_time_message_count_or_link_total)
     cr_assert_gt(reused, draws / 8);
 }
 
-/* Broadcasts and reductions from drawn roots, one after another, as Muon's are. */
+/* As under Muon: programs that open alike, then a compute of each rank's own, and then broadcasts and reductions from
+ * drawn roots. */
 static void draw_chains(struct draw *draw)
 {
     draw_job(draw);
@@ -302,11 +303,18 @@ static void draw_chains(struct draw *draw)
             draw->arena, &program->ops,
             (struct op){.kind = OP_COLLECTIVE, .call = call, .slot = slot, .stream = slot, .async = !below(draw, 5)});
     }
-    VEC_EACH(rank, &draw->job->ranks)
-        rank->program = program;
+    int32_t steps = below(draw, 3);
+    VEC_EACH(rank, &draw->job->ranks) {
+        struct block *step = NEW(draw->arena, struct block), *whole = NEW(draw->arena, struct block);
+        VEC_PUSH(draw->arena, &step->ops, (struct op){.kind = OP_REPEAT, .block = rank->program, .times = 1});
+        VEC_PUSH(draw->arena, &step->ops, (struct op){.kind = OP_COMPUTE, .time_ps = 3000000 * below(draw, 3)});
+        VEC_PUSH(draw->arena, &step->ops, (struct op){.kind = OP_REPEAT, .block = program, .times = 1});
+        VEC_PUSH(draw->arena, &whole->ops, (struct op){.kind = OP_REPEAT, .block = step, .times = steps});
+        rank->program = steps ? whole : program;
+    }
 }
 
-Test(shortcuts, work_out_overlapping_chains_exactly)
+Test(shortcuts, fold_openings_and_work_out_chains_exactly)
 {
     for (int64_t seed = 0; seed < draws_asked() / 2; seed++) {
         struct draw draw = {.arena = arena_create(test_arena()), .options = {.seed = seed, .record_timeline = true}};
