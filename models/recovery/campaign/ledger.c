@@ -37,7 +37,7 @@ static struct loss *part_entry(struct ledger *ledger, const struct incident *inc
     const struct fabric *fabric = ledger->system->fabric;
     int32_t links = incident_link_count(incident), link = links ? incident->fault->links.items[0] : -2;
     uint64_t key =
-        hash_mix(hash_mix(hash_mix(1, (uint64_t)incident->first_chip), (uint64_t)(incident->end_chip + links)),
+        hash_mix(hash_mix(hash_mix(1, (uint64_t)incident->first_chip), (uint64_t)incident->end_chip + (uint64_t)links),
                  (uint64_t)(link / 2));
     struct loss *loss = entry_of(ledger, key, cause_name(incident));
     if (loss->part)

@@ -24,18 +24,13 @@ static int most_first(const void *left, const void *right)
 static int32_vec count_by_unit(struct arena *arena, const struct rank_map *map, enum policy_id id)
 {
     int32_t size = policy_kinds[id]->unit_ranks(map->home);
-    int32_t *place_of_unit = NEW_ARRAY(arena, int32_t, map->home->busy_ranks / size); /* from 1 */
+    int32_t count = map->home->busy_ranks / size, *lost = NEW_ARRAY(arena, int32_t, count);
+    VEC_EACH(rank, &map->absent)
+        lost[map->home->place_of_rank[*rank] / size] += map->absent_by[*rank] == id;
     int32_vec units = {0};
-    VEC_EACH(rank, &map->absent) {
-        if (map->absent_by[*rank] != id)
-            continue;
-        int32_t *place = &place_of_unit[map->home->place_of_rank[*rank] / size];
-        if (!*place) {
-            VEC_PUSH(arena, &units, 0);
-            *place = units.count;
-        }
-        units.items[*place - 1]++;
-    }
+    for (int32_t unit = 0; unit < count; unit++)
+        if (lost[unit])
+            VEC_PUSH(arena, &units, lost[unit]);
     if (units.count)
         qsort(units.items, (size_t)units.count, sizeof *units.items, most_first);
     return units;
