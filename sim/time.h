@@ -24,3 +24,9 @@ static inline int64_t time_add(int64_t a_ps, int64_t b_ps)
     int64_t sum;
     return __builtin_add_overflow(a_ps, b_ps, &sum) ? TIME_NEVER : sum;
 }
+
+/* Of a time and a count that are not negative; it stops at TIME_NEVER. */
+static inline int64_t time_times(int64_t time_ps, int64_t count)
+{
+    return __builtin_mul_overflow(time_ps, count, &time_ps) ? TIME_NEVER : time_ps;
+}

@@ -17,5 +17,6 @@ void summary_jobs(const struct value *summary, struct text *out)
         summary_collective(job, out);
         summary_traffic(job, out);
         summary_training(job, out);
+        summary_rollout(job, out);
     }
 }

@@ -63,6 +63,7 @@ void summary_text(const struct value *summary, struct text *out)
     summary_collective(summary, out);
     summary_traffic(summary, out);
     summary_training(summary, out);
+    summary_rollout(summary, out);
     summary_trace(summary, out);
     summary_jobs(summary, out);
     summary_facility(summary, out);

@@ -13,6 +13,7 @@ void summary_collective(const struct value *summary, struct text *out);
 void summary_traffic(const struct value *summary, struct text *out);
 void summary_training(const struct value *summary, struct text *out);
 void summary_trace(const struct value *summary, struct text *out);
+void summary_rollout(const struct value *summary, struct text *out);
 void summary_jobs(const struct value *summary, struct text *out);
 void summary_facility(const struct value *summary, struct text *out);
 void summary_campaign(const struct value *summary, struct text *out);

@@ -15,8 +15,9 @@ static const struct labelled breakdown_rows[] = {
 };
 
 static const struct labelled phase_rows[] = {
-    {"generation_s", "generation", NULL}, {"reference_s", "reference pass", NULL}, {"policy_s", "policy pass", NULL},
-    {"update_s", "update", NULL},         {"weight_sync_s", "weight sync", NULL},
+    {"generation_s", "generation", NULL},  {"reward_s", "rewards", NULL},           {"driver_s", "driver", NULL},
+    {"offload_s", "sleep and load", NULL}, {"reference_s", "reference pass", NULL}, {"policy_s", "policy pass", NULL},
+    {"update_s", "update", NULL},          {"weight_sync_s", "weight refit", NULL},
 };
 
 static const char *parameters_of(struct arena *arena, double count)
@@ -94,6 +95,10 @@ static void add_memory(const struct value *summary, struct text *out)
                              : "";
     summary_row(out, "peak memory", "%s of %s%s%s", bytes_of(summary, "peak_memory_bytes").text,
                 bytes_of(memory, "capacity_bytes").text, usable, fits && fits->number == 0 ? ": DOES NOT FIT" : "");
+    const struct value *phases = value_get(value_get(summary, "grpo"), "memory");
+    if (phases)
+        summary_row(out, "", "rollout %s, refit %s, training %s:", bytes_of(phases, "rollout_bytes").text,
+                    bytes_of(phases, "refit_bytes").text, bytes_of(phases, "training_bytes").text);
     summary_row(out, "", "weights %s, gradients %s, optimizer %s, activations %s",
                 bytes_of(memory, "weights_bytes").text, bytes_of(memory, "gradients_bytes").text,
                 bytes_of(memory, "optimizer_bytes").text, bytes_of(memory, "activations_bytes").text);
@@ -113,8 +118,6 @@ static void add_balance(const struct value *summary, struct text *out)
     summary_row(out, "padding waste", "%.1f%% of the tokens computed", 100 * number_of(grpo, "padding_waste"));
     summary_row(out, "imbalance", "the busiest replica has %.2f times the mean's tokens",
                 value_get_number(grpo, "imbalance", 1));
-    summary_row(out, "long tail", "the slowest engine (tp %.0f) generates for %.2f times the mean",
-                value_get_number(grpo, "generation_tp", 1), value_get_number(grpo, "generation_imbalance", 1));
 }
 
 static void add_owners(const struct value *summary, struct text *out)
@@ -158,7 +161,7 @@ void summary_training(const struct value *summary, struct text *out)
         text_printf(out, "\nWhere the mean rank's step goes\n");
         add_shares(summary, breakdown, breakdown_rows, COUNT_OF(breakdown_rows), out);
         if (phases && number_of(breakdown, "other_s") > 0)
-            summary_row(out, "", "(for the slowest engine to finish generating)");
+            summary_row(out, "", "(for the rollout, the hosts and the slowest worker of each phase)");
         if (number_of(summary, "host_wait") >= host_wait_shown)
             summary_row(out, "note",
                         "%.0f%% of the compute waits for the host to issue small kernels; try a larger micro_batch",

@@ -58,6 +58,9 @@ struct call {
     /* An all-to-all of tokens that may be forwarded: to their experts or, with `combine`, back. */
     const struct dispatch *dispatch;
     bool combine;
+    /* If above 1, it stands for that many equal calls, one after the other. `bytes` are then those of all of them, and
+     * `matrix` those of one. It is planned as one of them, with every size and every delay that many times as large. */
+    int32_t repeats;
 };
 
 /* Indexed by the enums above, and ended by a null. */

@@ -2,6 +2,7 @@
 #include "models/collective/algorithms/algorithm.h"
 #include "models/collective/price.h"
 #include "models/fabric/detours.h"
+#include "sim/time.h"
 
 static const char aggregation_note[] =
     "one flow stands for many messages, and blocks are rounded up to one size. That is exact on whole, healthy trees "
@@ -103,7 +104,8 @@ static const struct detours *list_traffic(struct arena *arena, const struct plan
     return detours;
 }
 
-bool plan_build(struct arena *arena, const struct plan_request *request, struct plan *plan, struct error *error)
+static bool plan_one_call(struct arena *arena, const struct plan_request *request, struct plan *plan,
+                          struct error *error)
 {
     const struct call *call = request->call;
     if (!call_check_algorithm(arena, call, error))
@@ -134,4 +136,24 @@ bool plan_build(struct arena *arena, const struct plan_request *request, struct 
     }
     arena_destroy(builder.scratch);
     return built;
+}
+
+bool plan_build(struct arena *arena, const struct plan_request *request, struct plan *plan, struct error *error)
+{
+    int32_t repeats = MAX(request->call->repeats, 1);
+    struct call one = *request->call;
+    one.bytes /= repeats;
+    struct plan_request once = *request;
+    once.call = &one;
+    if (!plan_one_call(arena, &once, plan, error))
+        return false;
+    plan->repeats = repeats;
+    plan->element_bytes *= repeats;
+    plan->launch_ps = time_times(plan->launch_ps, repeats);
+    for (int32_t index = 0; repeats > 1 && index < plan->lanes.count; index++) {
+        struct lane_cost *cost = &plan->lanes.items[index].cost;
+        cost->before_ps = time_times(cost->before_ps, repeats);
+        cost->after_ps = time_times(cost->after_ps, repeats);
+    }
+    return true;
 }

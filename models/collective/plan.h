@@ -71,6 +71,7 @@ struct plan {
     const char *name; /* what was picked, for people: "ring", "tree (LL128)" */
     int32_t member_count;
     int32_t element_bytes;
+    int32_t repeats;   /* of the call: each link's latency counts this many times, and at least once */
     int64_t launch_ps; /* a member joins this long after it starts the call */
     bool together;     /* no message starts until every member has joined */
     bool aggregated;   /* its lanes stand in for the real ones, so they cannot carry values */

@@ -123,7 +123,7 @@ static double pipeline_s(const struct layout *layout, const struct stage_times *
 double bound_close_s(const struct training *training, int32_t rank_count, const struct build_context *context,
                      struct floors *floors)
 {
-    struct layout layout = layout_create(training, rank_count, 1);
+    struct layout layout = layout_create(training, rank_count);
     struct writer writer = {.arena = arena_create(NULL), .layout = &layout};
     struct routing_draws draws = routing_draw_all(&writer, context);
     int32_t rank = busiest_rank(training, draws.shares);
@@ -156,7 +156,7 @@ static void add_calls(struct walker *walker, pass_blocks *blocks, pass_times *ti
 pass_times **bound_layer_times(struct arena *arena, const struct training *training, int32_t rank_count,
                                const struct build_context *context, struct floors *floors)
 {
-    struct layout layout = layout_create(training, rank_count, 1);
+    struct layout layout = layout_create(training, rank_count);
     struct cost_model costs = cost_model_of(training, context->system, 0);
     pass_times *compute = training_pass_times(arena, &costs);
     pass_times **by_stage = NEW_ARRAY(arena, pass_times *, training->parallel.pp);
@@ -189,6 +189,6 @@ double bound_rough_s(const struct training *training, int32_t rank_count, const 
     /* One step's drain may overlap the next one's fill. */
     if (system->kind_of_chip || (training->steps > 1 && training->parallel.pp > 1))
         return 0;
-    struct layout layout = layout_create(training, rank_count, 1);
+    struct layout layout = layout_create(training, rank_count);
     return margin(training) * training_chain_s(&layout, by_stage, NULL);
 }

@@ -41,8 +41,8 @@ uint64_t comm_flow_key(uint64_t seed, struct comm_id id)
 
 uint64_t call_hash(const struct call *call, int32_t member_count)
 {
-    const int64_t fields[] = {call->op,   call->dtype,  call->algorithm, call->reduction,
-                              call->root, call->chunks, call->bytes,     call->combine};
+    const int64_t fields[] = {call->op,     call->dtype, call->algorithm, call->reduction, call->root,
+                              call->chunks, call->bytes, call->combine,   call->repeats};
     uint64_t hash = 0;
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         hash = hash_mix(hash, (uint64_t)fields[i]);
@@ -55,8 +55,8 @@ bool calls_agree(const struct call *a, const struct call *b, int32_t member_coun
 {
     if (a == b)
         return true;
-    if (a->op != b->op || a->root != b->root || a->reduction != b->reduction || a->algorithm != b->algorithm ||
-        (a->dtype != b->dtype && a->dtype != DTYPE_BYTES && b->dtype != DTYPE_BYTES))
+    if (a->op != b->op || a->root != b->root || a->repeats != b->repeats || a->reduction != b->reduction ||
+        a->algorithm != b->algorithm || (a->dtype != b->dtype && a->dtype != DTYPE_BYTES && b->dtype != DTYPE_BYTES))
         return false;
     if (!a->matrix || !b->matrix)
         return a->matrix == b->matrix && a->bytes == b->bytes;

@@ -4,6 +4,7 @@
 #include "models/fabric/topology.h"
 #include "models/facility/facility.h"
 #include "models/fault/kinds/kind.h"
+#include "models/workload/defects.h"
 #include "models/workload/placement.h"
 #include "models/workload/runtime_settings.h"
 
@@ -18,7 +19,7 @@ bool trial_build(struct arena *arena, const struct experiment *experiment, const
         return false;
     const struct build_context context = {.system = experiment->system,
                                           .library = experiment->runtime->library,
-                                          .defects = experiment->runtime->defects,
+                                          .shortest_timeout_s = runtime_shortest_timeout_s(experiment->runtime),
                                           .chip_of_rank = chip_of_rank,
                                           .seed = experiment->seed,
                                           .warnings = warnings};
@@ -27,6 +28,7 @@ bool trial_build(struct arena *arena, const struct experiment *experiment, const
     ASSERT(built->job->ranks.count <= workload->rank_count);
     for (int32_t rank = 0; rank < built->job->ranks.count; rank++)
         built->job->ranks.items[rank].chip = chip_of_rank[rank];
+    defects_apply(experiment->runtime->defects, built->job, arena, warnings);
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "models/workload/placement.h"
 
 #include "base/names.h"
+#include "base/ranks.h"
 #include "models/workload/placement/boxes.h"
 #include "models/workload/placement/domains.h"
 #include "sim/random.h"
@@ -135,6 +136,27 @@ static const int32_t *order_pool(struct arena *arena, const struct placement *pl
     return pool.items;
 }
 
+/* Each part takes its chips from those that the earlier ones have left. An order of axes is the first part's. */
+static int32_t *place_parts(struct arena *arena, struct placement placement, const struct system *system,
+                            const struct workload *workload, struct error *error)
+{
+    int32_t *chips = NEW_ARRAY(arena, int32_t, workload->rank_count);
+    bool *vacant = mark_pool(arena, &placement, system->fabric);
+    const int32_vec pool = placement.chips.count > 0 ? placement.chips : ranks_all(arena, system->fabric->chip_count);
+    VEC_EACH(part, &workload->parts) {
+        const int32_t *own = placement_chips(arena, &placement, system, &part->workload, error);
+        if (!own)
+            return NULL;
+        for (int32_t rank = 0; rank < part->workload.rank_count; rank++)
+            vacant[chips[part->ranks[rank]] = own[rank]] = false;
+        placement = (struct placement){placement.policy, .seed = placement.seed};
+        VEC_EACH(chip, &pool)
+            if (vacant[*chip])
+                VEC_PUSH(arena, &placement.chips, *chip);
+    }
+    return chips;
+}
+
 int32_t *placement_chips(struct arena *arena, const struct placement *placement, const struct system *system,
                          const struct workload *workload, struct error *error)
 {
@@ -148,6 +170,8 @@ int32_t *placement_chips(struct arena *arena, const struct placement *placement,
                   count, room);
         return NULL;
     }
+    if (workload->parts.count > 0 && !workload->slices)
+        return place_parts(arena, *placement, system, workload, error);
     struct arena *scratch = arena_create(arena);
     axis_vec axes = placement_axes(scratch, workload), ordered = {0};
     int32_t *chips = NULL;

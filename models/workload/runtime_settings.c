@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "models/diagnosis/cause.h"
 
+#include <math.h>
 #include <string.h>
 
 /* PyTorch's default for gloo and every other backend that runs on the CPU. */
@@ -13,9 +14,17 @@ static const struct {
     const char *group;
     enum timeout_axis axis;
 } group_axes[] = {
-    {"tp", TIMEOUT_TP},         {"cp", TIMEOUT_CP},  {"dp", TIMEOUT_DP},
-    {"pp", TIMEOUT_PP},         {"ep", TIMEOUT_EP},  {"etp", TIMEOUT_TP},
-    {"generation", TIMEOUT_TP}, {"edp", TIMEOUT_DP}, {"dp-replicas", TIMEOUT_DP},
+    {"tp", TIMEOUT_TP},
+    {"cp", TIMEOUT_CP},
+    {"dp", TIMEOUT_DP},
+    {"pp", TIMEOUT_PP},
+    {"ep", TIMEOUT_EP},
+    {"etp", TIMEOUT_TP},
+    {"generation", TIMEOUT_TP},
+    {"generation-ep", TIMEOUT_EP},
+    {"generation-pp", TIMEOUT_PP},
+    {"edp", TIMEOUT_DP},
+    {"dp-replicas", TIMEOUT_DP},
 };
 
 /* What gave a group its timeout. */
@@ -55,12 +64,19 @@ static enum source choose_timeout(struct arena *arena, const struct runtime_sett
     return SOURCE_LIBRARY;
 }
 
-static bool has_axis_timeout(const struct runtime_settings *settings)
+static double shortest_of_axes_s(const struct runtime_settings *settings)
 {
+    double seconds = INFINITY;
     for (int32_t axis = 0; axis < TIMEOUT_AXIS_COUNT; axis++)
-        if (settings->timeouts.ps[axis])
-            return true;
-    return false;
+        seconds = settings->timeouts.ps[axis] ? fmin(seconds, time_to_s(settings->timeouts.ps[axis])) : seconds;
+    return seconds;
+}
+
+double runtime_shortest_timeout_s(const struct runtime_settings *settings)
+{
+    bool inherited = settings->timeout_ps && settings->subgroups_inherit_timeout;
+    return fmin(shortest_of_axes_s(settings),
+                time_to_s(inherited ? settings->timeout_ps : settings->library->timeout_ps));
 }
 
 static void give_priorities(struct arena *arena, const struct runtime_settings *settings, struct job *job,
@@ -105,7 +121,7 @@ void runtime_settings_apply(struct arena *arena, const struct runtime_settings *
                               "runtime.timeout reaches only the group world, so group %s has %s; give it its own, or "
                               "set runtime.subgroups_inherit_timeout",
                               missed, unwatched ? "no timeout" : "the library's default timeout"));
-    if (has_axis_timeout(settings) && !used[SOURCE_AXIS])
+    if (isfinite(shortest_of_axes_s(settings)) && !used[SOURCE_AXIS])
         VEC_PUSH(arena, warnings,
                  "runtime.timeouts has no effect: no group of this workload takes one of those timeouts");
 }

@@ -31,3 +31,6 @@ struct runtime_settings {
  * library, laziness, buffering and retry budget in `options`. Warns of a setting that misses groups. */
 void runtime_settings_apply(struct arena *arena, const struct runtime_settings *settings, struct job *job,
                             struct run_options *options, text_vec *warnings);
+
+/* That any group but the world may get. */
+double runtime_shortest_timeout_s(const struct runtime_settings *settings);

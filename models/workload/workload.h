@@ -9,19 +9,13 @@
 struct experiment;
 struct workload;
 
-/* Known library faults that a scenario can switch on. */
-enum defect {
-    DEFECT_SINGLE_RANK_SCALE_DROPPED = 1, /* a reduce-scatter in a group of one copies, and forgets its factor */
-    DEFECT_UNBALANCED_P2P_GROUP = 2,      /* a shape exchange ends a group call that it never started */
-};
-
 struct build_context {
     const struct system *system;
     const struct library *library;
     const int32_t *chip_of_rank; /* as placed */
     uint64_t seed;
-    unsigned defects;   /* a set of enum defect */
-    text_vec *warnings; /* pushed with the arena given to `build` */
+    double shortest_timeout_s; /* that a group may get */
+    text_vec *warnings;        /* pushed with the arena given to `build` */
 };
 
 static inline int32_t context_chip(const struct build_context *context, int32_t rank)
@@ -100,6 +94,7 @@ struct workload {
     rank_groups_vec groups; /* those that gain most from sharing a domain come first */
     /* The jobs that it consists of, each on ranks of its own; empty if it is one job. Any other rank is idle. */
     VEC(struct workload_part) parts;
+    bool coupled; /* its parts are the sides of one job: none runs alone, and they fail and restart together */
     /* Set by a workload that has chosen its chips itself, so that its rank r is chip r: the slices that it took. */
     const slice_vec *slices;
     int32_t replica_ranks; /* in one data-parallel replica that could be dropped, or 0 */
@@ -123,3 +118,8 @@ struct workload workload_resized(struct arena *arena, const struct workload *wor
 
 /* The ranks that have work to do. */
 int32_t workload_busy_ranks(const struct workload *workload);
+
+static inline bool workload_is_several_jobs(const struct workload *workload)
+{
+    return workload->parts.count > 0 && !workload->coupled;
+}

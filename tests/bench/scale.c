@@ -31,6 +31,7 @@ void bench_steps(struct bench *bench)
     report_at_most(bench, "  peak memory", huge.peak_bytes / GIB, "GiB", 4);
     step(bench, "Qwen3-235B on 256 H100s, with routing skew", SCENARIO("qwen3-235b"), NULL, 3);
     step(bench, "GRPO with Llama 3 70B on 512 H100s", SCENARIO("grpo"), NULL, 1);
+    step(bench, "GRPO with Qwen3-235B on 512 H100s", SCENARIO("grpo-qwen3-235b"), NULL, 1);
     struct cost flat = step(bench, "a flat all-to-all on 16,384 H100s", SCENARIO("all-to-all"), NULL, 3);
     report_at_most(bench, "  peak memory", flat.peak_bytes / GIB, "GiB", 2);
 }

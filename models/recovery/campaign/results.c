@@ -130,7 +130,8 @@ static bool replay_one_history(const struct setup *setup)
 static void put_jobs(struct arena *arena, struct value *campaign, const struct setup *setup,
                      const struct repeat_totals *totals)
 {
-    struct value *jobs = setup->experiment->workload.parts.count ? value_put_list(campaign, "jobs") : NULL;
+    struct value *jobs =
+        workload_is_several_jobs(&setup->experiment->workload) ? value_put_list(campaign, "jobs") : NULL;
     for (int32_t index = 0; jobs && index < setup->jobs.count; index++) {
         struct value *job = value_put_map(jobs, NULL);
         struct repeat_totals *own = NEW_ARRAY(arena, struct repeat_totals, setup->repeats);

@@ -166,7 +166,7 @@ static bool set_checkpointing(struct arena *arena, struct setup *setup, struct e
     double delay_s = 0, background_s = given->mode != CHECKPOINT_ASYNC ? 0
                                        : given->write_s >= 0           ? given->write_s
                                                                        : storage_s;
-    if (shares_fabric(given) && !experiment->workload.parts.count &&
+    if (shares_fabric(given) && !workload_is_several_jobs(&experiment->workload) &&
         ((given->network == NETWORK_SHARED && !share_fabric(arena, setup, true, &storage_s, &delay_s, error)) ||
          (given->mode != CHECKPOINT_BLOCKING && !share_fabric(arena, setup, false, &background_s, &delay_s, error))))
         return false;
@@ -329,7 +329,7 @@ struct setup *setup_create(struct arena *arena, const struct experiment *experim
     if (!setup)
         return NULL;
     VEC_EACH(part, &experiment->workload.parts)
-        if (!add_part(arena, setup, part, healthy, placed, error))
+        if (!experiment->workload.coupled && !add_part(arena, setup, part, healthy, placed, error))
             return NULL;
     VEC_EACH(job, &setup->jobs)
         if (setup->recovery->checkpoint.network == NETWORK_SHARED && !set_delays(arena, setup, *job, error))

@@ -42,18 +42,28 @@ static void add_job(struct home *home, const struct workload *workload, const in
 }
 
 /* A replica has an equal stretch of ranks in each pipeline stage. */
+static void share_among_replicas(struct home *home, const struct workload *part, const int32_t *ranks)
+{
+    int32_t stage_ranks = part->axes.count ? axis_span(&part->axes, "dp") : part->rank_count;
+    for (int32_t rank = 0; rank < part->rank_count; rank++)
+        home->replica_of_rank[ranks[rank]] = rank % stage_ranks / (stage_ranks / home->replica_count);
+}
+
 static void find_replicas(struct arena *arena, struct home *home, const struct workload *workload)
 {
     home->replica_ranks = workload->replica_ranks ? workload->replica_ranks : home->busy_ranks;
     home->replica_count = home->busy_ranks / home->replica_ranks;
-    int32_t stage_ranks = workload->axes.count ? axis_span(&workload->axes, "dp") : home->rank_count;
-    int32_t stretch = stage_ranks / home->replica_count, *filled = NEW_ARRAY(arena, int32_t, home->replica_count);
-    home->replica_of_rank = NEW_ARRAY(arena, int32_t, home->rank_count);
+    int32_t *filled = NEW_ARRAY(arena, int32_t, home->replica_count);
+    home->replica_of_rank =
+        memset(NEW_ARRAY(arena, int32_t, home->rank_count), -1, (size_t)home->rank_count * sizeof(int32_t));
     home->place_of_rank = NEW_ARRAY(arena, int32_t, home->rank_count);
     home->ranks_by_replica = NEW_ARRAY(arena, int32_t, home->busy_ranks);
+    if (workload->parts.count == 0)
+        share_among_replicas(home, workload, ranks_all(arena, workload->rank_count).items);
+    VEC_EACH(part, &workload->parts)
+        share_among_replicas(home, &part->workload, part->ranks);
     for (int32_t rank = 0; rank < home->rank_count; rank++) {
-        int32_t replica = home->rank_of_chip[home->chip_of_rank[rank]] < 0 ? -1 : rank % stage_ranks / stretch;
-        home->replica_of_rank[rank] = replica;
+        int32_t replica = home->replica_of_rank[rank];
         if (replica < 0)
             continue;
         home->place_of_rank[rank] = replica * home->replica_ranks + filled[replica]++;

@@ -90,7 +90,8 @@ static struct path lay_path(struct wiring *wiring, struct wire *wire, const stru
 {
     const struct link_view *view = wiring->view;
     struct path_cost cost = fabric_path_cost(view->fabric, &view->route, route);
-    struct path path = {.latency_ps = time_add(wire->lane->cost.after_ps, cost.latency_ps)};
+    struct path path = {.latency_ps = time_add(wire->lane->cost.after_ps,
+                                               time_times(cost.latency_ps, MAX(wiring->request.plan->repeats, 1)))};
     if (wire->lane->cost.max_bytes_per_s)
         path.max_bytes_per_s = (uint64_t)MAX(1, (double)wire->lane->cost.max_bytes_per_s * route->share);
     if (cost.max_bytes_per_s && (!path.max_bytes_per_s || cost.max_bytes_per_s < path.max_bytes_per_s))

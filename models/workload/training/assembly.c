@@ -7,12 +7,12 @@
 static const double run_max_s = 100 * 86400.0;
 
 struct assembly *assembly_start(struct arena *arena, const struct training *training, int32_t rank_count,
-                                int32_t generation_tp, const struct build_context *context, struct error *error)
+                                const struct build_context *context, struct error *error)
 {
     struct assembly *assembly = NEW(arena, struct assembly);
     *assembly = (struct assembly){.arena = arena,
                                   .context = arena_copy(arena, context, 1, sizeof *context),
-                                  .layout = layout_create(training, rank_count, generation_tp),
+                                  .layout = layout_create(training, rank_count),
                                   .writer = {.arena = arena, .layout = &assembly->layout},
                                   .job = job_create(arena, rank_count),
                                   .shares = routing_draw(arena, training, context),
@@ -138,7 +138,7 @@ bool assembly_finish(struct assembly *assembly, struct error *error)
 
 void assembly_describe(struct arena *arena, const struct training *training, struct workload *workload)
 {
-    struct layout layout = layout_create(training, workload->rank_count, 1);
+    struct layout layout = layout_create(training, workload->rank_count);
     const struct parallel *parallel = &training->parallel;
     VEC_PUSH(arena, &workload->axes, (struct workload_axis){"tp", parallel->tp, 1});
     VEC_PUSH(arena, &workload->axes, (struct workload_axis){"cp", parallel->cp, parallel->tp});

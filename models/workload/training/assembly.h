@@ -28,7 +28,7 @@ struct assembly {
 
 /* Null on error. */
 struct assembly *assembly_start(struct arena *arena, const struct training *training, int32_t rank_count,
-                                int32_t generation_tp, const struct build_context *context, struct error *error);
+                                const struct build_context *context, struct error *error);
 
 /* Equal for ranks of the same stage and kind of chip whose experts are equally popular, and whose neighbours in ring
  * attention have the same numbers. */

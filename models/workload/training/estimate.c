@@ -70,7 +70,7 @@ double training_step_bound_s(const struct training *training, int32_t rank_count
                              int32_t chip)
 {
     struct arena *arena = arena_create(NULL);
-    struct layout layout = layout_create(training, rank_count, 1);
+    struct layout layout = layout_create(training, rank_count);
     struct cost_model costs = cost_model_of(training, system, chip);
     pass_times **by_stage = NEW_ARRAY(arena, pass_times *, training->parallel.pp);
     for (int32_t stage = 0; stage < training->parallel.pp; stage++)
@@ -83,7 +83,7 @@ double training_step_bound_s(const struct training *training, int32_t rank_count
 struct memory training_least_memory(const struct training *training, int32_t rank_count, const struct system *system,
                                     double enough_bytes)
 {
-    struct layout layout = layout_create(training, rank_count, 1);
+    struct layout layout = layout_create(training, rank_count);
     struct writer writer = {.arena = arena_create(NULL), .layout = &layout};
     struct micro_batch batch = {.shape = balanced_shape(training)};
     struct memory fullest = {0};

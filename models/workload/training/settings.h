@@ -100,16 +100,6 @@ struct training {
     const struct efficiency *efficiencies; /* by the system's kind of chip */
 };
 
-/* In `training`, seq_len is the longest sequence and global_batch their number. */
-struct grpo {
-    struct training training;
-    int32_t prompts, group_size;
-    int32_vec lengths; /* total tokens, by sequence; a prompt's samples are neighbours */
-    int32_t prompt_length;
-    int32_t generation_tp; /* ranks in one generation engine; 0 for the fewest that hold the weights */
-    bool padding_free, batch_p2p, exchange_shapes;
-};
-
 /* The defaults of the optional keys. */
 extern const struct training training_defaults;
 

@@ -134,7 +134,7 @@ static bool check_checkpoint(struct reader *reader, const struct value *node,
                              const struct checkpoint_settings *checkpoint, const struct workload *workload)
 {
     VEC_EACH(part, &workload->parts)
-        if (!check_checkpoint(reader, node, checkpoint, &part->workload))
+        if (!workload->coupled && !check_checkpoint(reader, node, checkpoint, &part->workload))
             return false;
     if (!node || workload->parts.count || checkpoint->size_bytes > 0 || workload->checkpoint_bytes > 0 ||
         (isinf(checkpoint->every_s) && !checkpoint->optimal))
@@ -156,7 +156,8 @@ static const char *useless_for_all(struct arena *arena, const struct policy_kind
     VEC_EACH(part, &experiment->workload.parts) {
         struct experiment own = *experiment;
         own.workload = part->workload;
-        if ((has_spares || !kind->takes_spares) && !kind->useless(arena, &own, recovery))
+        if (!experiment->workload.coupled && (has_spares || !kind->takes_spares) &&
+            !kind->useless(arena, &own, recovery))
             return NULL;
     }
     return reason;

@@ -1,48 +1,45 @@
 /* Reads `kind: grpo`. */
 #include "models/workload/rl/grpo.h"
-#include "scenarios/read/formats/table.h"
-#include "scenarios/read/workload/training.h"
-#include "sim/random.h"
 
-#include <gsl/gsl_randist.h>
-#include <math.h>
+#include "models/workload/rl/samples.h"
+#include "scenarios/read/model/model.h"
+#include "scenarios/read/workload/rollout.h"
+#include "scenarios/read/workload/samples.h"
+#include "scenarios/read/workload/training.h"
 
 /* Every micro-batch has a program of its own, and these bound the memory that those take. */
-enum { SEQUENCES_MAX = 1 << 20, CHUNK_PASSES_MAX = 1 << 19, EXPERT_ROUTES_MAX = 1 << 25 };
+enum { CHUNK_PASSES_MAX = 1 << 19, DISTINCT_STEPS_MAX = 64, STALENESS_MAX = 32, ASYNC_SEQUENCES_MAX = 1 << 24 };
 
-struct length_source {
-    const struct file *file;
-    int32_t distribution, max;
-    double median, sigma;
-};
-
-static const char *const distribution_names[] = {"lognormal", NULL};
-
-#define SOURCE(member) FIELD(struct length_source, member)
-
-static const struct key length_keys[] = {
-    {"file", KEY_FILE, SOURCE(file), .help = "A CSV file with a `length` column."},
-    {"distribution", KEY_CHOICE, SOURCE(distribution), "Draws the lengths instead.", .choices = distribution_names},
-    {"median", KEY_NUMBER, SOURCE(median), "The distribution's median, in tokens.", .min = 1,
-     .max = SEQUENCE_TOKENS_MAX},
-    {"sigma", KEY_NUMBER, SOURCE(sigma), "The standard deviation of a length's logarithm.", .max = 10},
-    {"max", KEY_INTEGER, SOURCE(max), "Longer sequences are cut to this.", .min = 1, .max = SEQUENCE_TOKENS_MAX},
-    {0},
-};
-static const struct section length_section = {.keys = length_keys, .size = sizeof(struct length_source)};
+static const char *const shortening_names[] = {"auto", "never", "always", NULL};
 
 #define GRPO(member) FIELD(struct grpo, member)
 
 static const struct key grpo_keys[] = {
-    {"prompts", KEY_INTEGER, GRPO(prompts), "Prompts in a step.", .required = true, .min = 1, .max = SEQUENCES_MAX},
-    {"group_size", KEY_INTEGER, GRPO(group_size), "Samples of each prompt.", .required = true, .min = 1,
-     .max = SEQUENCES_MAX},
-    {"lengths", KEY_VALUE, NO_FIELD, "Each sequence's total tokens: from a file, or drawn.", .required = true,
-     .forms = FORM_MAP, .section = &length_section},
-    {"prompt_length", KEY_INTEGER, GRPO(prompt_length),
-     "The tokens of a sequence that are not generated; 0 by default.", .max = SEQUENCE_TOKENS_MAX},
-    {"generation_tp", KEY_INTEGER, GRPO(generation_tp),
-     "Ranks in a generation engine; by default the fewest that hold the weights.", .min = 1},
+    SAMPLES_KEYS(struct grpo, true),
+    {"framework", KEY_VALUE, NO_FIELD, "Whose defaults and overheads the step has; nemo-rl by default.",
+     .forms = FORM_TEXT | FORM_MAP, .section = &framework_section, .presets = "rl-frameworks"},
+    {"rollout", KEY_VALUE, NO_FIELD, "The engines that generate: their chips and layout.", .forms = FORM_MAP,
+     .section = &rollout_section},
+    {"generation_tp", KEY_INTEGER, GRPO(rollout.tp), "The default of rollout.tp.", .min = 1},
+    {"max_staleness", KEY_INTEGER, GRPO(max_staleness),
+     "A sample may come from weights this many updates old; 0, synchronous, by default.", .max = STALENESS_MAX},
+    {"reward_time", KEY_VALUE, NO_FIELD,
+     "Of one sample's reward: a time, or a lognormal. All are computed side by side.",
+     .forms = FORM_NUMBER | FORM_TEXT | FORM_MAP, .section = &duration_section},
+    {"mini_batch", KEY_INTEGER, GRPO(mini_batch), "Sequences in one optimizer update; all of the step's by default.",
+     .min = 1},
+    {"micro_batch_tokens", KEY_INTEGER, GRPO(micro_batch_tokens),
+     "Instead of micro_batch: sequences are packed into micro-batches of up to this many tokens.", .min = 1,
+     .max = SEQUENCE_TOKENS_MAX},
+    {"balance_batch", KEY_BOOL, GRPO(balance_batch),
+     .help = "Replicas get equal work, not equal runs of the sequences; true by default."},
+    {"reference_model", KEY_BOOL, GRPO(reference_model),
+     .help = "A forward pass of the reference model, for a KL term; true by default."},
+    {"old_log_probs", KEY_BOOL, GRPO(old_log_probs),
+     .help = "A forward pass of the policy before the update; true by default."},
+    {"shorten", KEY_CHOICE, GRPO(shortening),
+     "Whether like layers and micro-batches are simulated together; auto does more of it in a large step.",
+     .choices = shortening_names},
     {"padding_free", KEY_BOOL, GRPO(padding_free),
      .help = "A micro-batch is packed, and not padded to its longest sequence; false by default."},
     {"batch_p2p", KEY_BOOL, GRPO(batch_p2p), .help = "A stage's send and receive are one call; true by default."},
@@ -53,116 +50,117 @@ static const struct key grpo_keys[] = {
 static const struct section grpo_section = {
     .keys = grpo_keys, .include = &training_common_section, .size = sizeof(struct grpo)};
 
-struct length_row {
-    int32_t length;
-};
-
-static const struct key column_keys[] = {
-    {"length", KEY_INTEGER, FIELD(struct length_row, length), "A sequence's total tokens.", .required = true, .min = 1,
-     .max = SEQUENCE_TOKENS_MAX},
-    {0},
-};
-static const struct section columns = {.keys = column_keys, .size = sizeof(struct length_row)};
-
-static bool add_row(struct reader *reader, const struct value *row, void *context)
+static bool check_batch(struct reader *reader, const struct value *node, struct grpo *grpo)
 {
-    struct length_row item = {0};
-    if (!read_section(reader, row, &columns, &item))
-        return false;
-    VEC_PUSH(reader->arena, (int32_vec *)context, item.length);
-    return true;
-}
-
-static bool lengths_from_file(struct reader *reader, const struct value *at, const struct length_source *source,
-                              int32_t count, int32_vec *lengths)
-{
-    static const char *const of_distribution[] = {"distribution", "median", "sigma"};
-    for (size_t index = 0; index < COUNT_OF(of_distribution); index++)
-        if (value_get(at, of_distribution[index]))
-            return FAIL_AT(reader, value_get(at, of_distribution[index]),
-                           "give either a file or a distribution, not both");
-    int32_vec rows = {0};
-    if (!read_table(reader, source->file, &columns, add_row, &rows))
-        return false;
-    if (rows.count != count)
-        reader_warn(reader, value_at(at, "file"), "has %d lengths for %d sequences, so %s", rows.count, count,
-                    rows.count < count ? "they repeat" : "only the first are used");
-    for (int32_t index = 0; index < count; index++)
-        VEC_PUSH(reader->arena, lengths, MIN(rows.items[index % rows.count], source->max));
-    return true;
-}
-
-static bool read_lengths(struct reader *reader, const struct value *at, uint64_t seed, int32_t count,
-                         int32_vec *lengths)
-{
-    struct length_source source = {.max = SEQUENCE_TOKENS_MAX};
-    if (!read_section(reader, at, &length_section, &source))
-        return false;
-    if (source.file)
-        return lengths_from_file(reader, at, &source, count, lengths);
-    if (!value_get(at, "median") || !value_get(at, "sigma"))
-        return FAIL_AT(reader, at, "give `file`, or `distribution: lognormal` with `median`, `sigma` and `max`");
-
-    gsl_rng *random = random_stream(reader->arena, seed, "sequence lengths", 0);
-    for (int32_t index = 0; index < count; index++) {
-        double length = round(source.median * gsl_ran_lognormal(random, 0, source.sigma));
-        VEC_PUSH(reader->arena, lengths, (int32_t)MAX(MIN(length, source.max), 1));
-    }
-    return true;
-}
-
-static bool check_grpo(struct reader *reader, const struct value *node, const struct grpo *grpo, int32_t rank_count)
-{
-    const struct training *training = &grpo->training;
-    int64_t passes =
-        (int64_t)training->global_batch / training->micro_batch * training->parallel.pp * training->parallel.vpp;
-    if (passes > CHUNK_PASSES_MAX)
-        return FAIL_AT(reader, value_at(node, "prompts"), "micro-batches x pp x vpp are %lld, and may be at most %d",
-                       (long long)passes, CHUNK_PASSES_MAX);
-    double routes =
-        (double)passes / training->parallel.vpp * training->parallel.tp * training->parallel.cp * training->parallel.ep;
-    if (training->model.experts > 0 && routes > EXPERT_ROUTES_MAX)
-        return FAIL_AT(reader, value_at(node, "prompts"),
-                       "micro-batches x pp x tp x cp x ep are %.0f, and may be at most %d", routes, EXPERT_ROUTES_MAX);
-    if (grpo->generation_tp > 0 && rank_count % grpo->generation_tp != 0)
-        return FAIL_AT(reader, value_at(node, "generation_tp"), "does not divide the %d chips", rank_count);
-    if (grpo->prompt_length >= training->seq_len)
-        reader_warn(reader, value_at(node, "prompt_length"),
-                    "leaves nothing to generate: the longest sequence has %d tokens", training->seq_len);
-    if (!grpo->exchange_shapes && training->parallel.pp > 1)
+    int32_t count = samples_count(&grpo->samples);
+    grpo->mini_batch = grpo->mini_batch > 0 ? grpo->mini_batch : count;
+    if (count % grpo->mini_batch != 0)
+        return FAIL_AT(reader, value_at(node, "mini_batch"), "does not divide the step's %d sequences", count);
+    if (grpo->training.schedule->bidirectional)
+        return FAIL_AT(reader, value_at(node, "schedule"),
+                       "needs micro-batches of one size, so only `kind: training` has it");
+    /* Jitter is drawn for each stretch of compute. */
+    if (grpo->training.jitter > 0 && grpo->shortening == SHORTEN_IF_LARGE)
+        grpo->shortening = SHORTEN_NEVER;
+    if (grpo->micro_batch_tokens > 0 && grpo->training.micro_batch > 1)
+        return FAIL_AT(reader, value_at(node, "micro_batch_tokens"), "give either this or micro_batch, not both");
+    if (!grpo->exchange_shapes && grpo->training.parallel.pp > 1)
         reader_warn(reader, value_at(node, "exchange_shapes"),
-                    "each stage now expects micro_batch x %d tokens; a shorter micro-batch will not match its receive",
-                    training->seq_len);
+                    "each stage now expects micro_batch x the longest length; any other micro-batch will not match its "
+                    "receive");
     return true;
+}
+
+/* An asynchronous run takes a round of max_staleness + 1 steps to come back to the same state. */
+static bool check_steps(struct reader *reader, const struct value *node, struct grpo *grpo)
+{
+    struct training *training = &grpo->training;
+    if (!value_get(node, "steps"))
+        training->steps = MAX(training->sync_every, grpo->max_staleness + 1);
+    if (grpo->max_staleness > 0 && training->sync_every > 1)
+        return FAIL_AT(reader, value_at(node, "sync_every"), "must be 1 with max_staleness, which counts refits");
+    double passes =
+        (double)samples_count(&grpo->samples) / training->micro_batch * training->parallel.pp * training->parallel.vpp;
+    int32_t most = (int32_t)MIN(CHUNK_PASSES_MAX / passes, INT32_MAX);
+    if (most == 0)
+        return FAIL_AT(reader, value_at(node, "prompts"), "micro-batches x pp x vpp are %.0f, and may be at most %d",
+                       passes, CHUNK_PASSES_MAX);
+    grpo->distinct_steps =
+        grpo->max_staleness > 0 ? training->steps : MIN(training->steps, MIN(most, DISTINCT_STEPS_MAX));
+    double sequences = (double)samples_count(&grpo->samples) * (training->steps + 3 * grpo->max_staleness + 2);
+    if (grpo->max_staleness > 0 && (training->steps > 8.0 * most || sequences > ASYNC_SEQUENCES_MAX))
+        return FAIL_AT(reader, value_at(node, value_get(node, "steps") ? "steps" : "max_staleness"),
+                       "%d asynchronous steps of this size are too many to hold; simulate fewer, or use a campaign",
+                       training->steps);
+    return true;
+}
+
+static bool read_engines(struct reader *reader, const struct value *node, const struct system *system,
+                         int32_t rank_count, struct grpo *grpo)
+{
+    const struct value *at = value_get(node, "rollout");
+    if (!value_get(at, "tp") && !value_get(at, "chips") && grpo->rollout.tp > 0 && rank_count % grpo->rollout.tp != 0)
+        return FAIL_AT(reader, value_at(node, "generation_tp"), "does not divide the %d chips", rank_count);
+    const struct rollout_use use = {system,
+                                    &grpo->training.model,
+                                    rank_count,
+                                    grpo->rollout.tp,
+                                    grpo->training.parallel.tp,
+                                    .trains = true,
+                                    .framework = value_get(node, "framework")};
+    if (!read_rollout(reader, at, &use, &grpo->rollout, &grpo->framework))
+        return false;
+    return grpo->max_staleness == 0 || grpo->rollout.chips > 0 ||
+           FAIL_AT(reader, value_at(node, "max_staleness"),
+                   "needs engines that run beside the trainer; give them rollout.chips");
+}
+
+static const struct efficiency *under_framework(struct arena *arena, const struct grpo *grpo, int32_t count)
+{
+    struct efficiency *all = arena_copy(arena, grpo->training.efficiencies, (size_t)count, sizeof *all);
+    for (struct efficiency *own = all; own < all + count; own++) {
+        own->matrix *= grpo->framework.trainer_efficiency;
+        own->fp8_matrix *= grpo->framework.trainer_efficiency;
+        own->attention *= grpo->framework.trainer_efficiency;
+        own->memory *= grpo->framework.trainer_efficiency;
+        own->host_s *= grpo->framework.trainer_host;
+    }
+    return all;
 }
 
 static bool read_grpo(struct reader *reader, const struct value *node, const struct experiment *experiment,
                       struct workload *workload)
 {
     struct grpo *grpo = NEW(reader->arena, struct grpo);
-    *grpo = (struct grpo){.training = training_defaults, .batch_p2p = true, .exchange_shapes = true};
-    workload->settings = grpo;
-    if (!read_section(reader, node, &grpo_section, grpo))
-        return false;
-    if ((int64_t)grpo->prompts * grpo->group_size > SEQUENCES_MAX)
-        return FAIL_AT(reader, value_at(node, "prompts"), "prompts x group_size may be at most %d", SEQUENCES_MAX);
-
+    *grpo = (struct grpo){.training = training_defaults,
+                          .balance_batch = true,
+                          .reference_model = true,
+                          .old_log_probs = true,
+                          .batch_p2p = true,
+                          .exchange_shapes = true};
     struct training *training = &grpo->training;
-    training->global_batch = grpo->prompts * grpo->group_size;
-    if (!read_lengths(reader, value_get(node, "lengths"), experiment->seed, training->global_batch, &grpo->lengths))
+    if (!read_section(reader, node, &grpo_section, grpo) ||
+        !finish_samples(reader, node, MAX(training->steps, grpo->max_staleness + 1), &grpo->samples) ||
+        !read_duration(reader, value_get(node, "reward_time"), &grpo->reward_time) ||
+        !check_batch(reader, node, grpo) || !check_steps(reader, node, grpo) ||
+        !read_training_keys(reader, node, NULL, false, experiment, training) ||
+        !read_engines(reader, node, experiment->system, workload->rank_count, grpo) ||
+        !check_samples(reader, node, &grpo->samples, experiment->seed, grpo->distinct_steps, &training->seq_len))
         return false;
-    VEC_EACH(length, &grpo->lengths)
-        training->seq_len = MAX(training->seq_len, *length);
-    if (!finish_training(reader, node, experiment, "prompts", training, workload))
+    training->efficiencies = under_framework(reader->arena, grpo, experiment->system->chip_kinds.count);
+
+    /* Packing makes any count of sequences into a count of micro-batches that suits the layout. */
+    int32_t ranks = workload->rank_count - grpo->rollout.chips;
+    training->global_batch =
+        grpo->micro_batch_tokens > 0 ? (int32_t)divide_up(grpo->mini_batch, ranks) * ranks : grpo->mini_batch;
+    if (!check_training_layout(reader, node, value_get(node, "mini_batch") ? "mini_batch" : "prompts", training, ranks))
         return false;
-    if (grpo->generation_tp > 1)
-        VEC_PUSH(reader->arena, &workload->groups,
-                 (struct rank_groups){"generation", grpo->generation_tp, 1, .model_parallel = true});
-    return check_grpo(reader, node, grpo, workload->rank_count);
+    grpo_describe(reader->arena, grpo, workload);
+    return true;
 }
 
 const struct workload_kind grpo_kind = {
-    {"grpo", "Steps of GRPO: generation, the reference and policy passes, the update and the weight sync.",
+    {"grpo", "Steps of GRPO: rollout, rewards, the reference and policy passes, the update and the weight refit.",
      &grpo_section},
     read_grpo,
     grpo_build,

@@ -1,10 +1,8 @@
 #include "scenarios/read/workload/runtime.h"
 
+#include "models/workload/defects.h"
 #include "models/workload/runtime_settings.h"
 #include "scenarios/read/system/library.h"
-
-/* By the bit that each has in enum defect. */
-static const char *const defect_names[] = {"single-rank-scale-dropped", "unbalanced-p2p-group", NULL};
 
 #define AXIS_KEY(name, axis, help)                                                                                     \
     {                                                                                                                  \

@@ -256,8 +256,8 @@ static bool check_dp(struct reader *reader, const struct value *at, const struct
                    given, dp, rank_count);
 }
 
-static bool check_layout(struct reader *reader, const struct value *node, const char *batch_key,
-                         const struct training *training, int32_t rank_count)
+bool check_training_layout(struct reader *reader, const struct value *node, const char *batch_key,
+                           const struct training *training, int32_t rank_count)
 {
     const char *key = NULL;
     if (layout_check(training, rank_count, &key, reader->error))
@@ -271,39 +271,24 @@ static bool check_layout(struct reader *reader, const struct value *node, const 
     return false;
 }
 
-/* `framework` is its preset, or null. */
-static bool finish(struct reader *reader, const struct value *node, const struct value *framework,
-                   const struct experiment *experiment, const char *batch_key, struct training *training,
-                   struct workload *workload)
+bool read_training_keys(struct reader *reader, const struct value *node, const struct value *framework, bool with_mtp,
+                        const struct experiment *experiment, struct training *training)
 {
     training->precision = MIN(training->precision, PRECISION_FP8);
     training->times.given = value_get(node, "times") != NULL;
     if (!value_get(value_get(node, "parallel"), "vpp"))
         training->parallel.vpp = training->schedule->default_chunks;
     if (!value_get(node, "steps"))
-        training->steps = training->sync_every;
+        training->steps = MAX(training->steps, training->sync_every);
     if (training->precision == PRECISION_FP16 && !value_get(node, "gradient_dtype"))
         training->gradient_precision = GRADIENTS_FP16;
     if (!finish_recompute(reader, framework, node, training) ||
-        !read_model(reader, value_get(node, "model"), strcmp(batch_key, "global_batch") == 0, &training->model) ||
+        !read_model(reader, value_get(node, "model"), with_mtp, &training->model) ||
         !read_optimizer(reader, value_get(node, "optimizer"), &training->optimizer))
         return false;
     training->efficiencies = read_efficiencies(reader, value_get(framework, "efficiency"),
                                                value_get(node, "efficiency"), experiment->system);
-    if (!training->efficiencies || !check_combinations(reader, node, experiment->system, training) ||
-        !check_layout(reader, node, batch_key, training, workload->rank_count))
-        return false;
-    assembly_describe(reader->arena, training, workload);
-    return true;
-}
-
-bool finish_training(struct reader *reader, const struct value *node, const struct experiment *experiment,
-                     const char *batch_key, struct training *training, struct workload *workload)
-{
-    if (training->schedule->bidirectional)
-        return FAIL_AT(reader, value_at(node, "schedule"),
-                       "needs micro-batches of one size, so only `kind: training` has it");
-    return finish(reader, node, NULL, experiment, batch_key, training, workload);
+    return training->efficiencies && check_combinations(reader, node, experiment->system, training);
 }
 
 static bool read_training(struct reader *reader, const struct value *node, const struct experiment *experiment,
@@ -313,9 +298,13 @@ static bool read_training(struct reader *reader, const struct value *node, const
     workload->settings = training;
     const struct value *named = value_get(node, "framework");
     const struct value *framework = named ? reader_resolve(reader, named, "frameworks", NULL) : NULL;
-    return (framework || !named) && read_section(reader, framework, &software_section, training) &&
-           read_section(reader, node, &training_section, training) &&
-           finish(reader, node, framework, experiment, "global_batch", training, workload);
+    if ((named && !framework) || !read_section(reader, framework, &software_section, training) ||
+        !read_section(reader, node, &training_section, training) ||
+        !read_training_keys(reader, node, framework, true, experiment, training) ||
+        !check_training_layout(reader, node, "global_batch", training, workload->rank_count))
+        return false;
+    assembly_describe(reader->arena, training, workload);
+    return true;
 }
 
 const struct workload_kind training_kind = {

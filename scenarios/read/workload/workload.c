@@ -1,11 +1,11 @@
 #include "scenarios/read/workload/workload.h"
 
-extern const struct workload_kind traffic_kind, collective_kind, program_kind, training_kind, grpo_kind, trace_kind,
-    jobs_kind;
+extern const struct workload_kind traffic_kind, collective_kind, program_kind, training_kind, grpo_kind, rollout_kind,
+    trace_kind, jobs_kind;
 
-const struct kind *const workloads[] = {
-    &traffic_kind.kind, &collective_kind.kind, &program_kind.kind, &training_kind.kind,
-    &grpo_kind.kind,    &trace_kind.kind,      &jobs_kind.kind,    NULL};
+const struct kind *const workloads[] = {&traffic_kind.kind,  &collective_kind.kind, &program_kind.kind,
+                                        &training_kind.kind, &grpo_kind.kind,       &rollout_kind.kind,
+                                        &trace_kind.kind,    &jobs_kind.kind,       NULL};
 
 static const struct key workload_keys[] = {
     {"kind", KEY_TEXT, NO_FIELD, "What sort of work it is.", .required = true},

@@ -1,3 +1,4 @@
+#include "models/workload/rl/samples.h"
 #include "tests/models/workload/training/scenarios.h"
 
 #define JOB FAST_SYSTEM(8) SMALL_TRAINING
@@ -42,13 +43,25 @@ Test(training_reader, draws_lognormal_lengths_up_to_the_limit)
         LOAD(GRPO, "workload.lengths={distribution: lognormal, median: 1000, sigma: 1, max: 2718}")
             ->experiment.workload.settings;
     double below_median = 0, cut = 0;
-    VEC_EACH(length, &grpo->lengths) {
+    const int32_vec lengths = samples_lengths(test_arena(), &grpo->samples, 1, 0);
+    VEC_EACH(length, &lengths) {
         below_median += *length < 1000;
         cut += *length == 2718;
     }
     cr_assert_eq(grpo->training.seq_len, 2718);
     ASSERT_NEAR(below_median / 4000, 0.5, 0.05);
     ASSERT_NEAR(cut / 4000, 0.1587, 0.12); /* beyond one sigma */
+}
+
+Test(training_reader, a_mean_length_is_that_after_the_cut)
+{
+    const struct grpo *grpo =
+        LOAD(GRPO, "workload.lengths={mean: 3200, sigma: 0.7, max: 4096}")->experiment.workload.settings;
+    const int32_vec lengths = samples_lengths(test_arena(), &grpo->samples, 1, 0);
+    double tokens = 0;
+    VEC_EACH(length, &lengths)
+        tokens += *length;
+    ASSERT_NEAR(tokens / 4000, 3200, 0.02);
 }
 
 Test(training_reader, refuses_lengths_that_say_nothing_or_too_much)

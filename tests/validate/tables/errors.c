@@ -68,3 +68,22 @@ bool target_met(const char *what, double share, double most)
     printf("%-52s %5.1f%% (target %g%%)%s\n", what, 100 * share, 100 * most, share > most ? "  MISSED" : "");
     return share <= most;
 }
+
+bool judge_by_chip(struct arena *arena, const comparison_vec *rows, const char *software, const char *column,
+                   double most)
+{
+    error_groups groups = {0};
+    error_vec graded = {0};
+    VEC_EACH(row, rows) {
+        bool counts = comparison_is_graded(row);
+        double error = comparison_error(row, column);
+        groups_add(arena, &groups,
+                   arena_printf(arena, "%s, %s%s", cell(row->measured, software), cell(row->measured, "chip"),
+                                counts ? "" : ", C"),
+                   error);
+        if (counts && !isnan(error))
+            VEC_PUSH(arena, &graded, error);
+    }
+    groups_print(arena, arena_printf(arena, "%s and chip", software), &groups);
+    return target_met("A and B, the median row", errors_quantile(arena, &graded, 0.5), most);
+}

@@ -31,3 +31,7 @@ error_vec groups_means(struct arena *arena, const error_groups *groups);
 
 /* Prints a share beside its target, and says whether it is at most that. */
 bool target_met(const char *what, double share, double most);
+
+/* Prints the errors by `software` and chip, and says whether the median of grades A and B is at most `most`. */
+bool judge_by_chip(struct arena *arena, const comparison_vec *rows, const char *software, const char *column,
+                   double most);

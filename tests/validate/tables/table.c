@@ -8,11 +8,11 @@
 #include <stdio.h>
 
 extern const struct table_kind collectives_table, more_collectives_table, dispatch_table, training_steps_table;
-extern const struct table_kind modern_steps_table, layouts_table;
+extern const struct table_kind modern_steps_table, layouts_table, decode_table, rl_steps_table;
 
 static const struct table_kind *const kinds[] = {
-    &collectives_table,  &more_collectives_table, &dispatch_table,
-    &modern_steps_table, &layouts_table,          &training_steps_table,
+    &collectives_table, &more_collectives_table, &dispatch_table, &modern_steps_table,
+    &layouts_table,     &decode_table,           &rl_steps_table, &training_steps_table,
 };
 
 /* No scenario sees these. */

@@ -42,7 +42,8 @@ static struct op *last_op(struct emitter *out)
 void emit(struct emitter *out, struct op op)
 {
     struct op *last = last_op(out);
-    if (last && last->kind == OP_COMPUTE && op.kind == OP_COMPUTE && last->account == op.account) {
+    if (last && last->kind == OP_COMPUTE && op.kind == OP_COMPUTE && last->account == op.account && !last->on_host &&
+        !op.on_host) {
         last->time_ps = time_add(last->time_ps, op.time_ps);
         last->name = last->name == op.name ? op.name : out->name;
     } else if (last && last->kind == OP_REPEAT && op.kind == OP_REPEAT && last->block == op.block) {

@@ -14,7 +14,6 @@ const struct axis_use axis_uses[AXIS_COUNT] = {
     [AXIS_EXPERT_DP_REPLICAS] = {"dp-replicas", STREAM_DP_REPLICAS, ACCOUNT_DP},
     [AXIS_PP] = {"pp", STREAM_SEND_FORWARD, ACCOUNT_PP},
     [AXIS_PP_BACKWARD] = {"pp", STREAM_SEND_BACKWARD, ACCOUNT_PP},
-    [AXIS_ROLLOUT] = {"generation", STREAM_TP, ACCOUNT_TP},
     [AXIS_TIED] = {"pp", STREAM_SEND_FORWARD, ACCOUNT_PP},
 };
 
@@ -143,7 +142,7 @@ static void set_data_axes(struct layout *layout, enum weight_class weights, int3
     set_axis(layout, layout_replica_axis(weights), copies / shards, stride * shards);
 }
 
-struct layout layout_create(const struct training *training, int32_t rank_count, int32_t generation_tp)
+struct layout layout_create(const struct training *training, int32_t rank_count)
 {
     const struct parallel *parallel = &training->parallel;
     struct layout layout = {.training = training, .rank_count = rank_count, .stage_ranks = rank_count / parallel->pp};
@@ -161,7 +160,6 @@ struct layout layout_create(const struct training *training, int32_t rank_count,
     set_axis(&layout, AXIS_PP, parallel->pp, layout.stage_ranks);
     struct chunk_place first = layout_chunk(&layout, 0, 0), last = layout_chunk(&layout, 0, layout.pipeline.chunks - 1);
     set_axis(&layout, AXIS_PP_BACKWARD, first.to_stage == last.from_stage ? parallel->pp : 1, layout.stage_ranks);
-    set_axis(&layout, AXIS_ROLLOUT, generation_tp, 1);
     bool tied = training->model.tied_embeddings && last.to_stage >= 0;
     set_axis(&layout, AXIS_TIED, tied ? 2 : 1, MAX(rank_count - layout.stage_ranks, 1));
 

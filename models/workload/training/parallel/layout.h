@@ -17,7 +17,6 @@ enum axis {
     AXIS_PP,
     /* Where a stage sends another both activations and gradients, a second group keeps those apart. */
     AXIS_PP_BACKWARD,
-    AXIS_ROLLOUT,
     AXIS_TIED, /* the first and last stages, if they share the embedding; no other rank is a member */
     AXIS_COUNT,
 };
@@ -73,8 +72,8 @@ int64_t layout_replica_ranks(const struct training *training);
  * most likely at fault, such as "tp" or "global_batch". */
 bool layout_check(const struct training *training, int32_t rank_count, const char **key, struct error *error);
 
-/* `rank_count` is a multiple of layout_replica_ranks. `generation_tp` is 1 unless the job generates. */
-struct layout layout_create(const struct training *training, int32_t rank_count, int32_t generation_tp);
+/* `rank_count` is a multiple of layout_replica_ranks. */
+struct layout layout_create(const struct training *training, int32_t rank_count);
 
 void layout_add_groups(const struct layout *layout, struct job *job);
 

@@ -57,6 +57,11 @@ static double tokens_of(const struct stage *stage, struct transfer transfer)
     return stage_batch(stage, transfer.action.micro_batch)->shape.tokens;
 }
 
+static int32_t repeats_of(const struct stage *stage, struct action action)
+{
+    return MAX(stage_batch(stage, action.micro_batch)->repeats, 1);
+}
+
 static void emit_stream_wait(struct emitter *out, int32_t stream)
 {
     emit(out, (struct op){.kind = OP_WAIT, .account = ACCOUNT_PP, .awaited = stream});
@@ -68,7 +73,9 @@ static void emit_regather(const struct stage *stage, struct emitter *out, struct
     const struct training *training = stage->costs.training;
     if (received.present && !training->sequence_parallel)
         emit_collective(out, AXIS_TP, CALL_ALL_GATHER,
-                        activation_bytes_between_layers(training, tokens_of(stage, received)), NULL, false);
+                        activation_bytes_between_layers(training, tokens_of(stage, received)) *
+                            repeats_of(stage, received.action),
+                        NULL, false);
 }
 
 /* The index after that action and those that are joined to it. */
@@ -148,8 +155,12 @@ static void emit_exchange(struct stage *stage, struct emitter *out, const struct
         emit_batch(out, ops, count, STREAM_SEND_FORWARD, false);
         return;
     }
-    for (int32_t index = 0; index < count; index++)
-        emit(out, ops[index]);
+    for (int32_t index = 0; index < count; index++) {
+        if (batched)
+            emit_batch(out, &ops[index], 1, (enum stream)ops[index].stream, true);
+        else
+            emit(out, ops[index]);
+    }
     for (int32_t index = count - 1; index >= 0; index--)
         if (meet || ops[index].kind == OP_RECV)
             emit_stream_wait(out, ops[index].stream);
@@ -167,7 +178,8 @@ static void write_variable_transfers(struct stage *stage, struct emitter *out, c
         if (!transfer->present)
             continue;
         bool knows_size = transfer->send || shapes->exchanged;
-        double tokens = knows_size ? tokens_of(stage, *transfer) : (double)training->seq_len * training->micro_batch;
+        double tokens = knows_size ? tokens_of(stage, *transfer) * repeats_of(stage, transfer->action)
+                                   : (double)training->seq_len * training->micro_batch;
         shape_ops[count] = transfer_op(stage, *transfer, shape_call, "shape");
         data_ops[count++] = data_op(stage, *transfer, tokens);
     }
@@ -176,11 +188,6 @@ static void write_variable_transfers(struct stage *stage, struct emitter *out, c
 
     if (shapes->exchanged) {
         emit_exchange(stage, out, shape_ops, count, true);
-        if (shapes->unbalanced_group_call)
-            emit(out, (struct op){.kind = OP_CRASH,
-                                  .label = "unbalanced-group-call",
-                                  .name = "the shape exchange between pipeline stages ends a group call that it never "
-                                          "started; it is always batched, whatever batch_p2p says"});
         /* The device sync. Of the other streams, only those of data parallelism can still be busy. */
         if (stage->bucket_calls > 0)
             emit_wait(out, AXIS_DP, 0);
@@ -210,7 +217,8 @@ static void write_variable_actions(struct stage *stage, struct emitter *out, con
         }
         write_variable_transfers(stage, out, transfers, run->shapes);
         if (index < actions->count)
-            emit_block(out, stage_action_block(stage, actions->items[index], run->sync), 1);
+            emit_block(out, stage_action_block(stage, actions->items[index], run->sync),
+                       repeats_of(stage, actions->items[index]));
     }
 }
 

@@ -7,7 +7,6 @@
 struct variable_shapes {
     bool exchanged; /* each transfer follows a 24-byte shape and a device sync; otherwise the longest is expected */
     bool batched;   /* a send and a receive that fall together are one call */
-    bool unbalanced_group_call; /* the library's defect */
 };
 
 struct pipeline_run {

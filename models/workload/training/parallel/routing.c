@@ -131,7 +131,7 @@ struct micro_batch routing_batch(const struct layout *layout, const struct exper
 {
     double share = shares->by_member[layout_member(layout, AXIS_EP, rank)];
     shape.expert_rows = traffic.routed_rows * share * layout->training->parallel.etp;
-    return (struct micro_batch){shape, traffic, layout_member(layout, AXIS_CP, rank)};
+    return (struct micro_batch){shape, traffic, .cp_rank = layout_member(layout, AXIS_CP, rank)};
 }
 
 struct routing_draws routing_draw_all(struct writer *writer, const struct build_context *context)

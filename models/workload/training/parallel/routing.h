@@ -25,6 +25,7 @@ struct micro_batch {
     struct batch_shape shape;
     struct expert_traffic experts;
     int32_t cp_rank; /* its place in the ring of ring attention */
+    int32_t repeats; /* where micro-batches vary: how many like ones it stands for, or 0 for one */
 };
 
 /* The first draw. */

@@ -101,7 +101,7 @@ static const char *layers_by_stage(int layers, int stages)
     training.model.layers = layers;
     transformer_list_layers(test_arena(), &training.model);
     training.parallel.pp = stages;
-    struct layout layout = layout_create(&training, stages, 1);
+    struct layout layout = layout_create(&training, stages);
     struct text text = {.arena = test_arena()};
     for (int stage = 0; stage < stages; stage++)
         text_printf(&text, "%d",
