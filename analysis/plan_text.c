@@ -20,7 +20,8 @@ static const char *placement_text(struct arena *arena, const struct value *layou
 
 static void add_table(const struct value *layouts, struct text *out)
 {
-    static const char *const degrees[] = {"tp", "cp", "dp", "pp", "vpp", "ep", "micro_batch"};
+    static const char *const degrees[] = {"rollout_chips", "rollout_tp", "rollout_ep", "tp", "cp", "dp", "pp",
+                                          "vpp",           "ep",         "micro_batch"};
     static const char *const choices[] = {"sharding", "recompute"};
     static const char *const figures[] = {"step time", "vs best", "MFU", "memory"};
     struct columns table = {.arena = out->arena};
@@ -34,7 +35,9 @@ static void add_table(const struct value *layouts, struct text *out)
     double best_s = number_of(layouts->children.items[0], "step_time_s");
     VEC_EACH(layout, &layouts->children) {
         for (size_t i = 0; i < COUNT_OF(degrees); i++)
-            columns_cell(&table, "%.0f", number_of(*layout, degrees[i]));
+            columns_cell(
+                &table, "%s",
+                value_get(*layout, degrees[i]) ? arena_printf(out->arena, "%.0f", number_of(*layout, degrees[i])) : "");
         for (size_t i = 0; i < COUNT_OF(choices); i++)
             columns_cell(&table, "%s", value_get_text(*layout, choices[i], ""));
         columns_cell(&table, "%s", format_in_unit(number_of(*layout, "step_time_s"), time_unit_for(best_s)).text);
@@ -78,7 +81,7 @@ static void add_counts(const struct value *search, const struct value *layouts, 
     if (number_of(search, "placements") + number_of(search, "placements_untried") > 0)
         text_printf(out, "Other placements of those listed: %s tried, and %s left untried.\n",
                     count_of(search, "placements").text, count_of(search, "placements_untried").text);
-    if (number_of(search, "untried") == 0 || layouts->children.count == 0)
+    if (!value_get(search, "untried_bound_s") || layouts->children.count == 0)
         return;
     double bound_s = number_of(search, "untried_bound_s"),
            best_s = number_of(layouts->children.items[0], "step_time_s");

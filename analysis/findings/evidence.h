@@ -34,10 +34,11 @@ struct finding {
     const char *place, *explanation, *advice;
     struct value *where, *details; /* maps; the details become fields of the finding */
     double cost_ps;
-    int64_t start_ps, end_ps;           /* equal if unknown */
-    int32_vec chips;                    /* those at fault, ascending */
-    int32_t nodes[2];                   /* the ends of a link */
-    bool measured;                      /* its cost comes from a rerun */
+    int64_t start_ps, end_ps; /* equal if unknown */
+    int32_vec chips;          /* those at fault, ascending */
+    int32_t nodes[2];         /* the ends of a link */
+    bool measured;            /* its cost comes from a rerun */
+    bool cost_unknown;
     bool stops_job;                     /* it ranks above any cost */
     const struct finding *explained_by; /* it ranks below that one */
 };
@@ -101,6 +102,7 @@ void find_overloaded_links(struct evidence *evidence);
 void find_congestion_trees(struct evidence *evidence, struct store *store, int64_t run_id);
 void find_bad_placement(struct evidence *evidence);
 void find_step_spikes(struct evidence *evidence);
+void find_rollout_losses(struct evidence *evidence, const struct value *summary);
 
 /* Whether the finding is the mark of a fault of that kind on that target. */
 bool finding_shows_fault(const struct stored_machine *machine, const struct finding *finding,

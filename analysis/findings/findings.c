@@ -133,7 +133,7 @@ static void put_finding(const struct evidence *evidence, const struct finding *f
         value_put_text(out, "cause", finding->cause);
     value_put_text(out, "explanation", finding->explanation);
     value_put_text(out, "advice", finding->advice);
-    if (evidence->end_ps) {
+    if (evidence->end_ps && !finding->cost_unknown) {
         value_put_number(out, "cost_s", finding->cost_ps / 1e12);
         value_put_number(out, "share", finding->cost_ps / (double)evidence->end_ps);
         value_put_text(out, "cost_from", finding->measured ? "rerun" : "estimate");
@@ -220,6 +220,8 @@ struct value *findings_analyze(struct store *store, int64_t run_id, const struct
 
     add_notes(&evidence, &run.figures);
     examine_timeline(&evidence, store, run_id);
+    if (run.figures.campaign.healthy_run_s == 0)
+        find_rollout_losses(&evidence, run.summary);
     for (int32_t i = 0, count = findings_to_list(&evidence, run.verdict.diagnoses.count, "causes"); i < count; i++)
         add_diagnosis(&evidence, run.verdict.outcome, &run.verdict.diagnoses.items[i]);
     for (int32_t i = 0; i < MIN(cooling->children.count, COOLING_FINDINGS_MAX); i++)

@@ -58,7 +58,7 @@ static enum status plan_main(struct invocation *call)
     print_warnings(&planning.scenario.warnings);
     if (search.memory_bytes > search_capacity_bytes(&search))
         print_warnings(&(text_vec){(const char *[]){"--memory has no effect: no chip has that much"}, 1, 1});
-    const struct value *found = search_layouts(call->arena, &search, call->error);
+    const struct value *found = planning_search(call->arena, &planning, &search, call->error);
     progress_clear(&progress);
     if (!found) {
         error_prefix(call->error, "%s: ", source.path);
@@ -89,6 +89,7 @@ const struct command command_plan = {
     .description =
         "Searches tp, cp, pp, vpp, ep, micro_batch, sharding and recompute for a training job. It skips the\n"
         "layouts that do not fit or that a lower bound rules out, simulates the rest, and says what it skipped.\n"
+        "For GRPO it also searches rollout_chips (0 is colocated), rollout_tp and rollout_ep.\n"
         "\n"
         "It starts from the scenario's own layout. A key given with --set is held at that value. If no layout\n"
         "is found, the exit status is 1.",

@@ -148,33 +148,25 @@ static void take_step(const struct search *search, const struct step_figures *st
 }
 
 /* The fullest rank is known only once the job is built, which is far quicker than simulating it. */
-static bool outgrows_estimate(const struct search *search, const struct training *training, struct candidate *candidate)
+static bool is_too_large(const struct search *search, const struct experiment *experiment, struct candidate *candidate)
 {
-    if (training->routing.skew == 0 && training->optimizer.kind != OPTIMIZER_MUON)
-        return false;
     struct arena *arena = arena_create(NULL);
-    const struct experiment experiment = experiment_with(arena, search, candidate, training);
     struct built_workload built;
-    bool outgrows = trial_build(arena, &experiment, NULL, &built, &(text_vec){0}, &(struct error){0}) &&
-                    !fits(search, &built, candidate);
+    if (trial_build(arena, experiment, NULL, &built, &(text_vec){0}, &(struct error){0}) &&
+        !fits(search, &built, candidate))
+        candidate->verdict = VERDICT_TOO_LARGE;
     arena_destroy(arena);
-    return outgrows;
+    return candidate->verdict == VERDICT_TOO_LARGE;
 }
 
-void candidate_simulate(const struct search *search, struct run_limits limits, struct candidate *candidate)
+static void run(struct arena *arena, const struct search *search, const struct experiment *experiment,
+                struct run_limits limits, struct candidate *candidate)
 {
-    const struct training training = knobs_applied(search->training, &candidate->knobs);
-    if (outgrows_estimate(search, &training, candidate)) {
-        candidate->verdict = VERDICT_TOO_LARGE;
-        return;
-    }
-    struct arena *arena = arena_create(NULL);
-    const struct experiment experiment = experiment_with(arena, search, candidate, &training);
-    struct watch watch = {limits, candidate, .steps = training.steps};
+    struct watch watch = {limits, candidate, .steps = experiment->workload.steps};
     const struct trial_options options = {.run = {.context = &watch, .on_progress = goes_on}};
     struct trial trial = {0};
     struct error error;
-    if (!trial_run(arena, &experiment, &options, &trial, &error)) {
+    if (!trial_run(arena, experiment, &options, &trial, &error)) {
         if (!watch.stopped)
             fail(candidate, error.message);
     } else if (trial.verdict.outcome != OUTCOME_COMPLETED) {
@@ -184,5 +176,23 @@ void candidate_simulate(const struct search *search, struct run_limits limits, s
         take_step(search, &trial.figures.step, candidate);
     }
     candidate->simulated = candidate->verdict != VERDICT_OPEN;
+}
+
+void candidate_simulate(const struct search *search, struct run_limits limits, struct candidate *candidate)
+{
+    const struct training training = knobs_applied(search->training, &candidate->knobs);
+    struct arena *arena = arena_create(NULL);
+    const struct experiment experiment = experiment_with(arena, search, candidate, &training);
+    bool uneven = training.routing.skew > 0 || training.optimizer.kind == OPTIMIZER_MUON;
+    if (!uneven || !is_too_large(search, &experiment, candidate))
+        run(arena, search, &experiment, limits, candidate);
+    arena_destroy(arena);
+}
+
+void candidate_run(const struct search *search, const struct experiment *experiment, struct candidate *candidate)
+{
+    struct arena *arena = arena_create(NULL);
+    candidate->bound_s = NAN;
+    run(arena, search, experiment, (struct run_limits){INFINITY, INFINITY, INFINITY}, candidate);
     arena_destroy(arena);
 }

@@ -43,3 +43,5 @@ struct run_limits {
 };
 
 void candidate_simulate(const struct search *search, struct run_limits limits, struct candidate *candidate);
+/* Simulates another experiment as this candidate, to its end. It has no bound. */
+void candidate_run(const struct search *search, const struct experiment *experiment, struct candidate *candidate);

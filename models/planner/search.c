@@ -304,7 +304,7 @@ static void put_placement(const struct placement *placement, struct value *item,
     value_put(set, "placement", value_copy(item->arena, map));
 }
 
-static void put_layout(const struct search *search, const struct candidate *candidate, struct value *item)
+void search_put_layout(const struct candidate *candidate, int32_t rank_count, struct value *item)
 {
     const int32_t *of = candidate->knobs.of;
     struct value *set = value_create(item->arena, VALUE_MAP);
@@ -316,13 +316,14 @@ static void put_layout(const struct search *search, const struct candidate *cand
             value_put_number(item, key->name, of[knob]);
         value_put(set, key->path, value_copy(item->arena, value_get(item, key->name)));
     }
-    int32_t dp = search->experiment->workload.rank_count / (of[KNOB_TP] * of[KNOB_CP] * of[KNOB_PP]);
+    int32_t dp = rank_count / (of[KNOB_TP] * of[KNOB_CP] * of[KNOB_PP]);
     value_put_number(item, "dp", dp);
     value_put_number(item, "peak_memory_bytes", round(candidate->memory_bytes));
     if (candidate->verdict == VERDICT_TIMED) {
         value_put_bool(item, "fits_memory", true);
         value_put_number(item, "step_time_s", candidate->step_time_s);
-        value_put_number(item, "bound_s", candidate->bound_s);
+        if (!isnan(candidate->bound_s))
+            value_put_number(item, "bound_s", candidate->bound_s);
         value_put_number(item, "mfu", candidate->mfu);
         value_put_number(item, "tokens_per_s", candidate->tokens_per_s);
     }
@@ -382,7 +383,8 @@ static void put_results(const struct searcher *searcher, struct tally tally, str
     const struct search *search = searcher->search;
     struct value *layouts = value_put_list(result, "layouts");
     for (int32_t index = 0; index < MIN(searcher->best.count, search->top); index++)
-        put_layout(search, searcher->best.items[index], value_put_map(layouts, NULL));
+        search_put_layout(searcher->best.items[index], search->experiment->workload.rank_count,
+                          value_put_map(layouts, NULL));
 
     struct value *counts = value_put_map(result, "search");
     value_put_number(counts, "layouts", searcher->all.count);
@@ -399,7 +401,7 @@ static void put_results(const struct searcher *searcher, struct tally tally, str
         value_put_text(counts, "first_failure", tally.first_failed->failure);
     const struct candidate *smallest = searcher->best.count == 0 ? find_smallest(searcher) : NULL;
     if (smallest)
-        put_layout(search, smallest, value_put_map(result, "smallest"));
+        search_put_layout(smallest, search->experiment->workload.rank_count, value_put_map(result, "smallest"));
 }
 
 /* Leaves `fastest` as it is if no layout is timed. */
@@ -429,6 +431,8 @@ static struct value *search_space(struct arena *arena, const struct search *sear
     run_search(&searcher);
     if (searcher.best.count > 0)
         *fastest = *searcher.best.items[0];
+    for (int32_t index = 0; search->best && index < MIN(searcher.best.count, search->top); index++)
+        VEC_PUSH(arena, search->best, searcher.best.items[index]->knobs);
     struct tally tally = count_layouts(&searcher);
     struct placement_counts placements =
         search->placements ? search_placements(&searcher) : (struct placement_counts){0};

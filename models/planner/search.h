@@ -18,6 +18,7 @@ struct search {
     bool exhaustive;     /* simulates all that fit, to the end */
     bool placements;     /* then tries other placements of the layouts that it lists */
     int32_t threads;
+    knobs_vec *best; /* receives the layouts that are listed; may be null */
     void *context;
     void (*on_progress)(void *context, int32_t examined, int32_t layouts, int32_t simulated); /* may be null */
 };
@@ -30,3 +31,8 @@ bool search_fastest(struct arena *arena, const struct search *search, struct kno
 
 /* What `podsim plan --json` prints; see docs/plan.md. Null on error. */
 struct value *search_layouts(struct arena *arena, const struct search *search, struct error *error);
+
+struct candidate;
+
+/* As an entry of the plan's `layouts`, for a trainer of that many ranks. */
+void search_put_layout(const struct candidate *candidate, int32_t rank_count, struct value *item);

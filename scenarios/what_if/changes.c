@@ -346,7 +346,7 @@ bool changes_of_layout(struct changes *changes, double time_limit_s)
         .top = 1, .simulations_max = LAYOUTS_SIMULATED_MAX, .time_limit_s = time_limit_s, .threads = core_count()};
     struct planning planning = {0};
     struct error error;
-    if (!planning_read(changes->arena, &healthy, NULL, &(text_vec){0}, &planning, &search, &error))
+    if (!planning_read(changes->arena, &healthy, NULL, &(text_vec){0}, &planning, &search, &error) || planning.grpo)
         return true;
     /* Few values of vpp make for a quarter of the layouts. */
     int32_t chunks[] = {1, 2, 4, 8, search.given ? search.given->of[KNOB_VPP] : 1};

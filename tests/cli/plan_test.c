@@ -147,3 +147,24 @@ Test(plan, finds_the_best_of_a_sweep_over_placements_and_keeps_one_that_is_writt
     cr_assert_eq(test_number(PODSIM("run", path, slow, batch, set, "--json").json, "step_time_s"), best_s(plan));
     cr_assert_eq(best_s(PLAN("--json", "--set=placement=linear")), test_number(all.json, "runs.1.step_time_s"));
 }
+
+Test(plan, finds_the_split_of_a_grpo_job_at_which_both_sides_take_as_long)
+{
+    /* An engine takes 1 s for each sequence, and a trainer 3 s, so two of eight chips should generate. */
+    const char *path = test_write(
+        "grpo.yaml",
+        "system: {chip: {flops: 1e22, memory: 1e12, memory_bandwidth: 1e20, power: 1}, packaging: {node: 1},\n"
+        "  fabric: [{kind: switch, size: 8, bandwidth: 1 PB/s, latency: 0}]}\n"
+        "workload: {kind: grpo, model: {layers: 1, hidden: 64, ffn_hidden: 64, heads: 1, vocab: 64}, prompts: 6, "
+        "group_size: 4,\n"
+        "  lengths: 100, framework: ideal, max_staleness: 1, times: {layer_forward: 0.6 s, layer_backward: 1.2 s},\n"
+        "  rollout: {chips: 4, engine: kernels, kernel_time: 0, iteration_time: 10 ms, max_num_seqs: 1}}\n");
+    struct outcome plan = PODSIM("plan", path, "--json", "--vary", "rollout_chips=2,4,6");
+    cr_assert_eq(plan.status, 0, "%s", plan.err);
+    cr_assert_eq(test_number(plan.json, "layouts.0.rollout_chips"), 2);
+    ASSERT_NEAR(test_number(plan.json, "layouts.0.step_time_s"), 12, 0.01);
+    /* Colocated, no chip is ever idle either. */
+    ASSERT_NEAR(
+        test_number(PODSIM("plan", path, "--json", "--set", "workload.rollout.chips=0").json, "layouts.0.step_time_s"),
+        12, 0.01);
+}

@@ -59,6 +59,8 @@ function keyFigures(run) {
         figures.push(['MFU', percent(run.mfu)]);
     if (run.tokens_per_s)
         figures.push(['Tokens a second', whole(run.tokens_per_s)]);
+    if (run.rollout?.output_tokens_per_s)
+        figures.push(['Output tokens a second', whole(run.rollout.output_tokens_per_s)]);
     if (run.peak_memory_bytes && run.memory)
         figures.push(['Peak memory', metric(run.peak_memory_bytes, 'B'),
             `${run.fits_memory ? 'of' : 'DOES NOT FIT in'} ` +
@@ -77,6 +79,22 @@ function keyFigures(run) {
     return figures;
 }
 
+/** @param {Run} run @param {Figures} rollout */
+function rolloutFigures(run, rollout) {
+    const step = run.step_time_s ?? run.time_s, apart = run.grpo?.placement === 'disaggregated';
+    /** @type {[string, string, string?][]} */
+    const figures = [
+        ['Engines', whole(rollout.engines), `of tp ${rollout.tp}${rollout.ep > 1 ? `, ep ${rollout.ep}` : ''}` +
+            (apart ? `, on ${counted(rollout.chips, 'chip')} of their own` : '')],
+        ['Long tail', percent(rollout.tail_share, 0), 'of a batch’s time, for its last tenth'],
+        ['KV cache', metric(rollout.kv_cache_bytes, 'B'), `a rank; ${counted(rollout.preemptions, 'preemption')}`],
+        ['Engines idle', seconds(rollout.idle_s), `${percent(rollout.idle_s / step, 0)} of the time`]];
+    const trainerIdle = run.grpo?.trainer_idle_s ?? 0;
+    if (apart)
+        figures.push(['Trainer idle', seconds(trainerIdle), `${percent(trainerIdle / step, 0)} of the time`]);
+    return figures;
+}
+
 /** @param {Element} parent @param {Run} run */
 function showHeadline(parent, run) {
     const box = section(parent, 'headline', 'Summary');
@@ -85,6 +103,8 @@ function showHeadline(parent, run) {
         box.append(el('p.warning', `${run.error}`));
     if (run.grpo?.phases)
         box.append(shareBar('Phases of a step', sharesOf(run.grpo.phases)));
+    if (run.rollout?.idle_s !== undefined)
+        box.append(el('h3', 'Rollout'), tiles(rolloutFigures(run, run.rollout)));
     if (run.breakdown && run.step_time_s && !run.campaign)
         box.append(shareBar('Where the mean rank’s step goes',
             sharesOf(run.breakdown)),

@@ -243,3 +243,20 @@ Test(training_grpo, either_placement_shrinks_and_takes_spares)
         cr_assert_str_eq(test_text(spared, "outcome"), "completed");
     }
 }
+
+static const char *first_finding(const char *name, const char *set, const char *other)
+{
+    const char *database = test_path(name);
+    cr_assert_eq(PODSIM("run", test_write("paced.yaml", PACED), "--set", set, "--set", other, "-o", database).status,
+                 0);
+    return test_text(PODSIM("analyze", database, "--json").json, "findings.0.kind");
+}
+
+Test(training_grpo, analyze_finds_an_idle_side_and_a_long_tail)
+{
+    cr_assert_str_eq(first_finding("idle.db", training_for(3), "workload.max_staleness=1"), "idle-side");
+    test_write("tail.csv", "length\n1000\n10\n10\n10\n10\n10\n10\n10\n10\n10\n10\n10\n");
+    cr_assert_str_eq(
+        first_finding("tail.db", FORMAT("workload.lengths={file: %s}", test_path("tail.csv")), "workload.prompts=6"),
+        "long-tail");
+}
