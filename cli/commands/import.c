@@ -87,7 +87,10 @@ static void print_report(const struct invocation *call, const struct import *imp
                     format_seconds(value_get_number(report, "recorded_step_time_s", 0)).text,
                     value_get_number(report, "steps", 1));
     if (strcmp(value_get_text(report, "outcome", ""), "completed") == 0)
-        summary_row(&text, "diagnosis", "no hang: no call is pending, and none disagrees");
+        summary_row(&text, "diagnosis", "%s",
+                    strcmp(value_get_text(report, "kind", ""), "log") == 0
+                        ? "no timeout in these files"
+                        : "no hang: no call is pending, and none disagrees");
     if (strcmp(value_get_text(report, "outcome", ""), "unknown") == 0)
         summary_row(&text, "diagnosis", "cannot tell whether the job hung");
     else

@@ -83,7 +83,8 @@ static void put_call(struct writer *writer, struct value *list, const struct dum
             value_put_number(line, "peer", call->members.items[call->members.items[0] == *rank]);
         if (op != CALL_BARRIER) {
             value_put_number(line, "count", (double)entry->elements);
-            value_put_text(line, "dtype", dtype_names[torch_dtype(entry->dtype)]);
+            value_put_text(line, "dtype",
+                           dtype_names[entry->elements || *entry->dtype ? torch_dtype(entry->dtype) : DTYPE_BYTES]);
         }
         if (call->members.count > LARGE_GROUP && op != TORCH_GATHER && op != TORCH_SCATTER)
             value_put_text(line, "algorithm", call->disputed ? "ring" : "tree");

@@ -298,7 +298,8 @@ bool log_diagnose(struct import *import, struct log_facts *facts)
     job.hides_wait = facts->timed_out && !hang.waiting_count;
     tell_silences(import, facts, silences);
     if (hang.waiting_count)
-        IMPORT_NOTE(import, "A log gives no types or roots, so fp32 and a group's first member stand for them.");
+        IMPORT_NOTE(import, "A log gives no types or roots, so fp32 and a group's first member stand for them. Calls "
+                            "are counted from the hang; SeqNum is the job's own count.");
     if (!facts->timed_out)
         IMPORT_NOTE(
             import,
