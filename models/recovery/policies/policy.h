@@ -39,6 +39,8 @@ struct policy_kind {
     const char *(*report)(const struct reconfig *reconfig, struct phrase *detail);
     /* Those that it adds to the system's, for `goodput_per_chip`. May be null. */
     int32_t (*extra_chips)(const struct system *system, const struct policy_settings *settings);
+    /* Whether the fabric has what it needs. If not, it is refused as the only policy. May be null. */
+    bool (*suits)(const struct fabric *fabric);
     /* Why it will do nothing in this experiment, or null. May be null. */
     const char *(*useless)(struct arena *arena, const struct experiment *experiment, const struct recovery *recovery);
 };

@@ -71,4 +71,5 @@ const struct policy_kind rewire_policy = {.defaults = {.restart_s = -1, .rollbac
                                           .takes_spares = true,
                                           .stands_in = true,
                                           .evict = evict,
+                                          .suits = has_cubes,
                                           .useless = useless};

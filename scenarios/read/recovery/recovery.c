@@ -201,6 +201,10 @@ bool read_recovery(struct reader *reader, const struct value *root, struct exper
         !read_policies(reader, value_get(node, "policy"), recovery) ||
         !check_checkpoint(reader, value_get(node, "checkpoint"), &recovery->checkpoint, &experiment->workload))
         return false;
+    const struct policy *only = recovery->policies.count == 1 ? recovery->policies.items : NULL;
+    const struct policy_kind *kind = only && only->id != POLICY_SCRIPT ? policy_kinds[only->id] : NULL;
+    if (kind && kind->suits && !kind->suits(experiment->system->fabric))
+        return FAIL_AT(reader, value_at(node, "policy"), "%s", kind->useless(reader->arena, experiment, recovery));
     warn_of_idle_policies(reader, node, recovery, experiment);
     bool acts = recovery->policies.count && recovery->policies.items[0].id != POLICY_NONE;
     if (acts || value_get(root, "campaign"))

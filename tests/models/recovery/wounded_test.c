@@ -99,6 +99,7 @@ Test(wounded, a_rewired_cube_has_its_own_faults)
         "recovery: {policy: rewire, detect: 0, restart: 100 s, checkpoint: {every: 1 s, cost: 0}}\n"
         "campaign: {duration: 1000 s}\n"
         "faults: [{kind: chip-down, chip: 0}, {at: 500 s, kind: chip-slow, chip: 1, factor: 0.5}]\n";
+    ASSERT_CONTAINS(REFUSAL(job, "recovery.policy=rewire"), "needs a torus");
     ASSERT_NEAR(goodput(SIMULATE(pod)), 0.9, 1e-9);                     /* chip 1 has left with its cube */
     ASSERT_NEAR(goodput(SIMULATE(pod, "faults.1.chip=7")), 0.65, 1e-4); /* chips 2, 3, 6 and 7 are in its place */
     ASSERT_NEAR(goodput(SIMULATE(pod, "faults.1={at: 500 s, kind: chip-down, chip: 7}")), 0.8, 2e-3);
