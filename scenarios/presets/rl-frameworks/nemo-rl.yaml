@@ -7,7 +7,7 @@ bucket_size: 1.6 GB           # 2% of an H100
 bucket_time: 0.75 ms          # as for verl
 step_time: 2 s                # assumed, as is the next
 token_time: 1 us
-# The rest is from build/fit-rollout, on rl_steps.csv; see docs/accuracy-grpo.md.
+# The rest is from the first round of build/fit-rollout, on rl_steps.csv; see docs/accuracy-grpo.md.
 trainer_efficiency: 0.928
 trainer_host: 1.1
 tensor_time: 279 us
@@ -23,8 +23,8 @@ chips:
     trainer_efficiency: 0.967
     trainer_host: 1.07
     engine:
-      iteration_time: 1.14 ms
+      iteration_time: 4 ms    # this and sequence_time are set by eye
       multi_node_time: 16.1 ms
-      sequence_time: 93.9 us
+      sequence_time: 45 us
       expert_gemm: 0.287
   gb300: *grace

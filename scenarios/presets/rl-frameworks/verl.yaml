@@ -10,7 +10,7 @@ bucket_time: 0.75 ms          # this and the next are set by its four published 
 tensor_time: 0.1 ms
 step_time: 2 s                # assumed, as is the next
 token_time: 1 us
-# The rest is from build/fit-rollout, on rl_steps.csv; see docs/accuracy-grpo.md.
+# The rest is from the first round of build/fit-rollout, on rl_steps.csv; see docs/accuracy-grpo.md.
 trainer_efficiency: 0.603
 engine:
   iteration_time: 27.9 ms
