@@ -440,10 +440,11 @@ void grpo_describe(struct arena *arena, const struct grpo *grpo, struct workload
                                                               rollout_engine_ranks(&grpo->rollout);
     *workload = trainer;
     workload->rank_count = rank_count;
-    workload->replica_ranks =
-        rank_count / (int32_t)common_divisor(trainer.rank_count / trainer.replica_ranks, engine_count);
+    int32_t shares = (int32_t)common_divisor(trainer.rank_count / trainer.replica_ranks, engine_count);
+    ASSERT(shares > 0);
+    workload->replica_ranks = rank_count / shares;
     int64_t period = common_multiple(grpo->distinct_steps, grpo->training.sync_every);
-    workload->period = workload->steps % period == 0 ? (int32_t)period : 0;
+    workload->period = workload->steps % MAX(period, 1) == 0 ? (int32_t)period : 0;
     if (is_colocated(grpo))
         return;
     workload->coupled = true;

@@ -58,7 +58,7 @@ struct iteration_model iteration_model_of(struct arena *arena, const struct tran
                                           const struct chip *chip);
 
 /* `routed_tokens` are those of all the replicas, which share the experts. Without communication. */
-struct iteration_time iteration_time(const struct iteration_model *model, struct iteration iteration,
+struct iteration_time iteration_time(const struct iteration_model *cost, struct iteration iteration,
                                      double routed_tokens);
 
 /* How many micro-batches are in flight in the engine's pipeline. */

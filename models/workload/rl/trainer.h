@@ -32,7 +32,7 @@ struct trainer_role {
     struct memory memory;
 };
 
-struct trainer_step trainer_pack(struct trainer *trainer, int32_t step);
+struct trainer_step trainer_pack(struct trainer *trainer, int32_t index);
 
 /* Null on error. */
 struct trainer_role *trainer_role(struct trainer *trainer, struct trainer_step *step, int32_t rank,
