@@ -86,7 +86,7 @@ static void send_next(void *object, int64_t unused)
         hops[i] = (struct hop){rehearsal->route.links.items[i], 1};
     struct path *path = NEW(rehearsal->route.arena, struct path);
     *path = (struct path){.hops = hops, .hop_count = count, .contended_count = count};
-    engine_start_flow(rehearsal->engine, (struct flow){path, pause_sender, rehearsal, bytes, bytes});
+    engine_start_flow(rehearsal->engine, (struct flow){path, pause_sender, rehearsal, bytes, .wire_bytes = bytes});
 }
 
 static const char *write_flows(struct bench *bench, const struct tier_spec *tier)
