@@ -202,6 +202,7 @@ void price_plan(struct builder *builder)
         if (lane->count == 0)
             continue;
         struct hop hop = hop_of(builder, lane);
+        ASSERT(hop.costs);
         if (hop.costs != last.costs || hop.bytes_per_s != last.bytes_per_s || hop.rails != last.rails ||
             hop.at_switch != last.at_switch)
             cost = cost_on(builder, last = hop);

@@ -55,7 +55,7 @@ struct tier_spec {
     int64_t latency_ps;        /* of one link */
     const char *technology;    /* a label for reports, such as "nvlink4"; may be null */
     enum tier_routing routing;
-    bool adaptive; /* where there are queues, a message's bytes take whichever of its paths has the shortest */
+    enum tier_striping striping;
     struct transport transport;
     int64_t queueing_ps;      /* under a fair transport, what a message waits at a switch's full link */
     int32_t virtual_channels; /* under a lossless one */
@@ -68,8 +68,8 @@ struct tier_spec {
     double window_bytes;          /* that a message across this tier may have in flight; 0 for any number */
     double distance_km;           /* of a link between switches, for pricing */
 
-    int32_t leaf; /* units under one leaf or router */
     double oversubscription;
+    int32_t leaf; /* units under one leaf or router */
     enum tier_rails rails;
     int32_t rail_count; /* a chip's rail is its position modulo this; by default each position is a rail */
     int32_t radix;      /* ports of a switch. If it is given, a fat tree grows the levels that it needs */
@@ -79,13 +79,13 @@ struct tier_spec {
     const struct file *file; /* that lists the edges */
     VEC(struct tier_edge) edges;
     text_vec switch_names;
-    enum tier_striping striping;
 
     VEC(int32_vec) slices; /* grids: the dims that a job's slice may have, in rising order */
     int32_t mesh_below;    /* torus: the units that it, or a slice, needs to wrap round */
     int32_t wrap_length;   /* torus: the same, for one axis */
     int32_t ocs_cube;      /* torus: the side of the cubes that optical circuit switches join; or 0 */
 
+    bool adaptive;  /* where there are queues, a message's bytes take whichever of its paths has the shortest */
     bool twisted;   /* torus: wrapping round a short axis also moves half way along the long ones */
     bool scale_out; /* reached through a NIC, rather than by loads and stores */
     bool reduces;   /* its switches can reduce and copy. Only such switches may be the end of a route */

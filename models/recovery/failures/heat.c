@@ -226,13 +226,14 @@ static int64_t start_ns(const struct heat *heat, int32_t fault)
 static void start_faults(struct heat *heat)
 {
     int32_t loop = domain_chips(heat->system, DOMAIN_CDU);
-    while (start_ns(heat, heat->announced) - MEMORY_NS <= heat->now_ns) {
+    ASSERT(heat->faults.items || !heat->faults.count);
+    while (heat->announced < heat->faults.count && start_ns(heat, heat->announced) - MEMORY_NS <= heat->now_ns) {
         const struct incident *fault = heat->faults.items[heat->announced++];
         for (int32_t cdu = fault->first_chip / loop; cdu <= (fault->end_chip - 1) / loop; cdu++)
             heat->followed_until_ns[cdu] = MAX(heat->followed_until_ns[cdu], ns_add(fault->end_ns, MEMORY_NS));
         heat->work_key = 0;
     }
-    while (start_ns(heat, heat->started) <= heat->now_ns) {
+    while (heat->started < heat->faults.count && start_ns(heat, heat->started) <= heat->now_ns) {
         const struct incident *fault = heat->faults.items[heat->started++];
         thermal_start_fault(heat->thermal, fault->fault);
         VEC_PUSH(heat->arena, &heat->pending,

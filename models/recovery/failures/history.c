@@ -61,7 +61,8 @@ static double lemon_factor(const struct hazards *hazards, const struct failure_c
     if (class->lemons.share == 0 || part->chip < 0)
         return 1;
     double lemons = fmax(1, round(class->lemons.share * domain_count(system, DOMAIN_NODE)));
-    return hazards->lemon_order[part->chip / system->chips_per_node] < lemons ? class->lemons.factor : 1;
+    int32_t node = part->chip / system->chips_per_node;
+    return hazards->lemon_order[node] < lemons ? class->lemons.factor : 1;
 }
 
 double hazards_expected(const struct hazards *hazards, bool stopping)
@@ -107,7 +108,8 @@ static void add_failure(struct draw *draw, const struct failure_class *class, co
     add_fault(draw, &class->fault, part, at_s, for_s, class->name);
     int32_t index = draw->incidents->count - 1;
     const struct incident *added = &draw->incidents->items[index];
-    if (draw->hazards->experiment->campaign->repair_crews > 0 || class->flap.every_s > 0)
+    const struct campaign *campaign = draw->hazards->experiment->campaign;
+    if ((campaign && campaign->repair_crews > 0) || class->flap.every_s > 0)
         VEC_PUSH(draw->arena, &draw->repairs,
                  (struct repair){index, added->start_ns, (struct fault *)added->fault, class, part});
 }

@@ -79,6 +79,7 @@ static bool move_together(struct arena *arena, struct rank_map *rank_map, const 
     struct room room = room_for(arena, rank_map, ranks, size, locality);
     if (room.anchor >= 0 && tier_is_grid(&fabric->tiers.items[room.tier]))
         return false;
+    ASSERT(ranks->items);
     int32_t origin = chips[ranks->items[0]] / size * size, least = INT32_MAX;
     for (int32_t i = 0; i + room.slots <= slots->count; i++) {
         const int32_t *first = &slots->items[i];

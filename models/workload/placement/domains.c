@@ -24,6 +24,7 @@ static int32_t ranks_together(int32_t span, int32_t rank_count, int32_t domain_c
     if (span <= domain_chips)
         return span;
     int32_t used = domain_chips / block * block;
+    ASSERT(used > 0);
     int64_t smallest = span == rank_count && span % used != 0 ? span % used : common_divisor(span, used);
     for (int32_t part = used; part > smallest && 2 * part > domain_chips; part -= block)
         if (span % part == 0)

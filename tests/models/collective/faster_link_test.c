@@ -33,6 +33,7 @@ static const struct machine {
 
 static uint64_t draw(uint64_t *seed, uint64_t count)
 {
+    ASSERT(count > 0);
     return (*seed = hash_mix(*seed, 1)) % count;
 }
 

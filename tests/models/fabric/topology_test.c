@@ -249,7 +249,7 @@ Test(topology, a_hyperx_has_its_closed_forms)
 {
     const struct value *grid = measure_tier("kind: hyperx, size: 64, routers: [4, 4]");
     cr_assert_eq(test_number(grid, "switches"), 16);
-    cr_assert_eq(test_number(grid, "links"), 64 + 16 * 6 / 2);
+    cr_assert_eq(test_number(grid, "links"), 64 + 16 * 6 / 2.0);
     cr_assert_eq(test_number(grid, "diameter"), 4);
     cr_assert_eq(test_number(grid, "bisection_bytes_per_s"), 16 * test_number(grid, "tiers.0.chip_bytes_per_s"));
     cr_assert_str_eq(test_json(grid, "bisection_exact"), "true");

@@ -44,9 +44,9 @@ Test(knowledge, repairs_queue_for_one_crew)
         sum += weight *= (64 - k + 1) / 70.0;
         down += k * weight;
     }
-    const struct value *summary = SIMULATE(job, "faults=null", "recovery.policy=restart",
-                                           "campaign={duration: 300 d, replicas: 4, repair_crews: 1, failures: [{kind: "
-                                           "chip-down, mtbf: 70 h, repair: 1 h, repair_shape: 1}]}");
+    const struct value *summary = SIMULATE(
+        job, "faults=null", "recovery.policy=restart", "campaign={duration: 300 d, replicas: 4, repair_crews: 1}",
+        "campaign.failures=[{kind: chip-down, mtbf: 70 h, repair: 1 h, repair_shape: 1}]");
     ASSERT_NEAR(mean(summary, "downtime"), down / sum / 64, 0.1);
 }
 

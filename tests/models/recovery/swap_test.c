@@ -93,10 +93,11 @@ Test(swap, a_group_is_stretched_only_as_a_last_resort_and_until_the_repair)
 Test(swap, an_expert_group_stays_in_one_rack)
 {
     ASSERT_CONTAINS(
-        events_text(TRIAL(racks, "workload.parallel={ep: 8}", "workload.global_batch=8", "workload.seq_len=8",
-                          "workload.model={layers: 1, hidden: 8, ffn_hidden: 8, heads: 1, vocab: 8, experts: 8, top_k: "
-                          "2, expert_ffn_hidden: 8}"),
-                    "spares"),
+        events_text(
+            TRIAL(racks, "workload.parallel={ep: 8}", "workload.global_batch=8", "workload.seq_len=8",
+                  "workload.model={layers: 1, hidden: 8, ffn_hidden: 8, heads: 1, vocab: 8, experts: 8, top_k: 2}",
+                  "workload.model.expert_ffn_hidden=8"),
+            "spares"),
         "ranks on spares: 8");
 }
 

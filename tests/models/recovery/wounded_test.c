@@ -84,8 +84,8 @@ Test(wounded, a_backup_chip_is_reached_through_a_switch)
 {
     const struct value *summary =
         SIMULATE(job, "system={fabric: [{kind: full-mesh, size: 2, bandwidth: 1 TB/s, latency: 1 ms}]}",
-                 "workload={kind: program, ops: [{op: send, ranks: 0, peer: 1, size: 8}, {op: recv, ranks: 1, peer: 0, "
-                 "size: 8}]}",
+                 "workload={kind: program}",
+                 "workload.ops=[{op: send, ranks: 0, peer: 1, size: 8}, {op: recv, ranks: 1, peer: 0, size: 8}]",
                  "recovery={policy: backup-chip, detect: 0, restart: 0, backup-chip: {latency: 3 ms}}");
     ASSERT_NEAR(goodput(summary), 0.25, 1e-4);
 }

@@ -110,7 +110,7 @@ Test(training_memory, fsdp_holds_gathered_layers_or_one_matrix_or_in_a_pipeline_
     grows_by("memory.workspace_bytes", "workload.sharding=zero1", "workload.sharding=fsdp", setting)
     cr_assert_eq(FSDP_ADDS("workload.fsdp.prefetch=1"), (2 + 2 + 4) * LAYER_PARAMETERS);
     cr_assert_eq(FSDP_ADDS("workload.memory.gather_by_matrix=true"), (2 + 4) * 4 * HIDDEN * HIDDEN);
-    cr_assert_eq(FSDP_ADDS("workload.parallel.pp=2"), (2 + 4) * (LAYERS / 2 * LAYER_PARAMETERS + VOCAB * HIDDEN));
+    cr_assert_eq(FSDP_ADDS("workload.parallel.pp=2"), (2 + 4) * (LAYERS / 2.0 * LAYER_PARAMETERS + VOCAB * HIDDEN));
 }
 
 Test(training_memory, the_software_spends_what_its_keys_say)
