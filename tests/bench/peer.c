@@ -157,13 +157,16 @@ static void compare_flows(struct bench *bench, const struct tier_spec *tier, con
 
 void bench_flows(struct bench *bench)
 {
-    struct tier_spec torus = {
-        .kind = tier_kind_named("torus"), .dims = {16, 16}, .dim_count = 2, .bytes_per_s = 100000000000};
+    struct tier_spec torus = {.kind = tier_kind_named("torus"),
+                              .dims = {16, 16},
+                              .dim_count = 2,
+                              .bytes_per_s = 100000000000,
+                              .routing = ROUTING_SINGLE};
     struct tier_spec tree = {.kind = tier_kind_named("fat-tree"),
                              .size = CHIPS,
                              .leaf = 16,
                              .oversubscription = 2,
                              .bytes_per_s = 100000000000};
-    compare_flows(bench, &torus, "dims: [16, 16]", 80);
+    compare_flows(bench, &torus, "dims: [16, 16], routing: dimension-order", 80);
     compare_flows(bench, &tree, "size: 256, leaf: 16, oversubscription: 2", 30);
 }
