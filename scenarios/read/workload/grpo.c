@@ -71,12 +71,18 @@ static bool check_batch(struct reader *reader, const struct value *node, struct 
     return true;
 }
 
-/* An asynchronous run takes a round of max_staleness + 1 steps to come back to the same state. */
+/* An asynchronous run takes a cycle of max_staleness + 1 unequal steps to come back to the same state, so only whole
+ * cycles have the steady state's mean. */
+static int32_t whole_cycles(const struct value *node, const struct grpo *grpo)
+{
+    int32_t cycle = grpo->max_staleness + 1;
+    int32_t asked = value_get(node, "steps") ? grpo->training.steps : grpo->training.sync_every;
+    return (int32_t)divide_up(asked, cycle) * cycle;
+}
+
 static bool check_steps(struct reader *reader, const struct value *node, struct grpo *grpo)
 {
     struct training *training = &grpo->training;
-    if (!value_get(node, "steps"))
-        training->steps = MAX(training->sync_every, grpo->max_staleness + 1);
     if (grpo->max_staleness > 0 && training->sync_every > 1)
         return FAIL_AT(reader, value_at(node, "sync_every"), "must be 1 with max_staleness, which counts refits");
     double passes =
@@ -139,8 +145,10 @@ static bool read_grpo(struct reader *reader, const struct value *node, const str
                           .batch_p2p = true,
                           .exchange_shapes = true};
     struct training *training = &grpo->training;
-    if (!read_section(reader, node, &grpo_section, grpo) ||
-        !finish_samples(reader, node, MAX(training->steps, grpo->max_staleness + 1), &grpo->samples) ||
+    if (!read_section(reader, node, &grpo_section, grpo))
+        return false;
+    training->steps = whole_cycles(node, grpo);
+    if (!finish_samples(reader, node, training->steps, &grpo->samples) ||
         !read_duration(reader, value_get(node, "reward_time"), &grpo->reward_time) ||
         !check_batch(reader, node, grpo) || !check_steps(reader, node, grpo) ||
         !read_training_keys(reader, node, NULL, false, experiment, training) ||

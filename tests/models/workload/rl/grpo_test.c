@@ -136,6 +136,17 @@ Test(training_grpo, staleness_overlaps_generation_with_training)
     ASSERT_CONTAINS(REFUSAL(PACED, one, "workload.rollout.chips=0"), "rollout.chips");
 }
 
+Test(training_grpo, an_asynchronous_step_is_the_mean_of_whole_cycles)
+{
+    for (int32_t k = 1; k <= 3; k += 2)
+        for (int32_t steps = 1; steps <= 5; steps += 2) {
+            const struct value *summary = SIMULATE(PACED, training_for(0.2), FORMAT("workload.max_staleness=%d", k),
+                                                   FORMAT("workload.steps=%d", steps));
+            ASSERT_NEAR(step_s(summary), 1.2 / (k + 1), 0.03);
+            cr_assert_eq(test_number(summary, "steps"), steps + k - (steps + k) % (k + 1));
+        }
+}
+
 Test(training_grpo, passes_can_be_left_out_and_mini_batches_each_step_the_optimizer)
 {
     ASSERT_NEAR(
