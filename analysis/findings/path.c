@@ -158,6 +158,8 @@ static struct portion portion_of(const struct stored_job *job, const struct segm
     if (segment->kind >= SEGMENT_SETUP)
         return (struct portion){.cause = causes[segment->kind]};
     const struct op_label *label = stored_label(job, stored_op_at(job, segment->op));
+    if (segment->kind == SEGMENT_COMPUTE && strcmp(label->account, "other") == 0)
+        return (struct portion){.cause = label->name};
     if (segment->kind == SEGMENT_COMPUTE)
         return (struct portion){.cause = strcmp(label->account, "optimizer") == 0 ? "optimizer" : "compute"};
     return (struct portion){.cause = label->activity == ACTIVITY_COLLECTIVE ? label->kind : "send_recv",

@@ -292,7 +292,9 @@ void engine_run(const struct engines *engines, struct engine *engine, const stru
         if (isinf(next.resumes_s))
             break;
         end_stretch(engines, engine);
-        emit_host_wait(&engine->out, ACCOUNT_OTHER, "tool calls", MIN(next.resumes_s, until_s) - engine->now_s);
+        double wait_s = MIN(next.resumes_s, until_s) - engine->now_s;
+        emit_host_wait(&engine->out, ACCOUNT_OTHER, "tool calls", wait_s);
+        engine->tool_wait_s += wait_s;
         engine->now_s = MIN(next.resumes_s, until_s);
     }
     end_stretch(engines, engine);
@@ -302,6 +304,7 @@ const struct block *engine_take_ops(struct engines *engines, struct engine *engi
 {
     const struct block *block = engine->out.block;
     engine->out = emitter_start(&engines->writer, "decode");
+    engine->tool_wait_s = 0;
     return block;
 }
 

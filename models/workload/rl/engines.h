@@ -22,6 +22,7 @@ struct engine {
     const struct iteration_model *cost;
     struct scheduler *replicas;
     double now_s, busy_s;
+    double tool_wait_s; /* with nothing to run but tool calls out, since its operations were last taken */
     struct stretch_sums stretch;
     struct emitter out;
 };

@@ -286,8 +286,11 @@ static void write_generation(struct builder *builder, struct trainer_pace pace)
         struct step_blocks *blocks = &builder->steps[step];
         blocks->reward_s = reward_s;
         blocks->generation = NEW_ARRAY(builder->arena, const struct block *, engines->all.count);
-        VEC_EACH(engine, &engines->all)
+        double share = (double)divide_up(grpo->training.steps - step, grpo->distinct_steps) / grpo->training.steps;
+        VEC_EACH(engine, &engines->all) {
+            builder->built->tool_wait_s += share * engine->tool_wait_s / engines->all.count;
             blocks->generation[engine - engines->all.items] = engine_take_ops(engines, engine);
+        }
         builder->built->tail_share += engines_tail_share(engines, batches[before + step]) / grpo->distinct_steps;
     }
 }

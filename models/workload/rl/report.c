@@ -19,8 +19,8 @@ static double between_marks_s(const int64_vec *marks_ps, int32_t from, int32_t s
     return time_to_s(total_ps) / steps;
 }
 
-/* A phase ends when its last rank has left it. Colocated engines are idle from their own end to that of the slowest;
- * others, whenever they wait for the trainer or for tools. */
+/* A phase ends when its last rank has left it. Engines are idle while they wait for tools; colocated ones also from
+ * their own end to that of the slowest, and others whenever they wait for the trainer. */
 static void report_times(const struct grpo_job *job, const struct run_result *result, struct value *report,
                          struct value *rollout)
 {
@@ -34,8 +34,9 @@ static void report_times(const struct grpo_job *job, const struct run_result *re
         value_put_number(phases, phase_keys[phase], phase_s[phase]);
     }
     for (int32_t rank = first_rank; rank < rank_count; rank++)
-        idle_s += first_rank == 0 ? between_marks_s(&result->ranks[rank]->marks_ps, PHASE_GENERATION, steps)
-                                  : time_to_s(result->ranks[rank]->blocked_ps[ACCOUNT_OTHER]) / steps;
+        idle_s += first_rank == 0
+                      ? between_marks_s(&result->ranks[rank]->marks_ps, PHASE_GENERATION, steps) + job->tool_wait_s
+                      : time_to_s(result->ranks[rank]->blocked_ps[ACCOUNT_OTHER]) / steps;
     value_put_number(report, "trainer_idle_s",
                      first_rank == 0 ? phase_s[PHASE_REWARD] : phase_s[PHASE_GENERATION] + phase_s[PHASE_REWARD]);
     value_put_number(rollout, "idle_s", idle_s / (rank_count - first_rank));

@@ -32,4 +32,5 @@ struct grpo_job {
     struct phase_memory memory;
     /* Means over the steps. */
     double micro_batches, padded_tokens, most_padded_tokens, tail_share;
+    double tool_wait_s; /* of the mean engine */
 };

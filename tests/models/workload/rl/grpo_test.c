@@ -271,3 +271,16 @@ Test(training_grpo, analyze_finds_an_idle_side_and_a_long_tail)
         first_finding("tail.db", FORMAT("workload.lengths={file: %s}", test_path("tail.csv")), "workload.prompts=6"),
         "long-tail");
 }
+
+Test(training_grpo, tool_calls_are_idle_time_and_not_compute)
+{
+    const char *tools = "workload.rollout.tool_calls={count: 2, time: 400 s}", *shared = "workload.rollout.chips=0";
+    ASSERT_NEAR(test_number(SIMULATE(PACED, tools, shared, "workload.steps=3"), "rollout.idle_s"), 2 * 400, 1e-4);
+
+    const char *database = test_path("tools.db");
+    cr_assert_eq(PODSIM("run", test_write("paced.yaml", PACED), "--set", tools, "--set", shared, "-o", database).status,
+                 0);
+    const struct value *analysis = PODSIM("analyze", database, "--json").json;
+    cr_assert_str_eq(test_text(analysis, "critical_path.causes.0.cause"), "tool calls");
+    ASSERT_NEAR(test_number(analysis, "critical_path.causes.0.time_s"), 2 * 400, 1e-4);
+}
