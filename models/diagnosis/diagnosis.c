@@ -33,6 +33,9 @@ static void find_crash(struct findings *findings, const struct wait_graph *graph
         text_printf(&finding->fix, "start no more processes in a node than it shows devices, or show it the rest");
     else if (!strcmp(crash->label, CAUSE_DUPLICATE_DEVICE))
         text_printf(&finding->fix, "give each rank a device of its own, by its LOCAL_RANK");
+    else if (!strcmp(crash->label, CAUSE_UNBALANCED_GROUP_CALL) && crash->written_as) /* a sound call that failed */
+        text_printf(&finding->fix, "use a library without the defect unbalanced-p2p-group, or first reach each peer "
+                                   "outside a group call");
     else if (!strcmp(crash->label, CAUSE_UNBALANCED_GROUP_CALL))
         text_printf(&finding->fix, "pair each group start with one group end, on every path");
 }

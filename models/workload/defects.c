@@ -81,9 +81,9 @@ static const struct block *follow(struct library_state *library, const struct bl
                              "a group end on %s finds no group call open: the library left it to create "
                              "the communicator for a new peer, and did not start it again",
                              group_of(library, op)->name);
-            return cut_short(
-                arena, block, op,
-                (struct op){OP_CRASH, .label = CAUSE_UNBALANCED_GROUP_CALL, .name = message, .line = op->line});
+            return cut_short(arena, block, op,
+                             (struct op){OP_CRASH, .label = CAUSE_UNBALANCED_GROUP_CALL, .name = message,
+                                         .line = op->line, .written_as = "group_end"});
         }
     }
     return block;

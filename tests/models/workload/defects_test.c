@@ -15,6 +15,15 @@ Test(defects, a_first_send_inside_a_group_call_crashes_any_program)
     cr_assert_str_eq(test_text(SIMULATE(program, "runtime.defects=[]"), "outcome"), "completed");
 }
 
+Test(defects, the_fix_names_the_defect_only_if_the_program_is_sound)
+{
+    ASSERT_CONTAINS(test_text(SIMULATE(PROGRAM("unbalanced-p2p-group", GROUPED)), "diagnosis.explanation"),
+                    "without the defect unbalanced-p2p-group");
+    ASSERT_CONTAINS(
+        test_text(SIMULATE(PROGRAM("unbalanced-p2p-group", PAIR ", {op: group_end}")), "diagnosis.explanation"),
+        "pair each group start");
+}
+
 Test(defects, one_that_cannot_act_is_reported)
 {
     const struct value *connected = SIMULATE(PROGRAM("unbalanced-p2p-group", PAIR ", " GROUPED));
