@@ -51,7 +51,8 @@ static void load_labels(struct selection *selection)
     const struct report_run *run = selection->run;
     VEC(struct label) labels = {0};
     STORE_EACH(rows, run->store,
-               "SELECT dense_rank() OVER (ORDER BY account, kind = 'wait'), async FROM op_labels "
+               "SELECT dense_rank() OVER (ORDER BY account, kind = 'wait' OR account = 'other' AND "
+               "kind IN ('compute', 'barrier')), async FROM op_labels "
                "WHERE id >= ?1 << 32 AND id < (?1 + 1) << 32 ORDER BY id",
                run->run_id)
         VEC_PUSH(run->arena, &labels, (struct label){sqlite3_column_int(rows, 0), sqlite3_column_int(rows, 1), false});

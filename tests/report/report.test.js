@@ -12,6 +12,7 @@ const {texts, cells, colourAt, colourShare, chartData, chartLabels, choose, clic
 
 const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'podsim-report-'));
 const COMPUTE = [76, 132, 216], CALL = [242, 158, 56], UNENDED = [217, 45, 32], FULL = [178, 24, 43];
+const WAITING = [207, 213, 222];
 let browser;
 
 function podsim(...words) {
@@ -103,6 +104,19 @@ const CASES = {
         assert.equal(await callShare(), 0);
         await inPage(click, 'Whole run');
         near(await callShare(), 0.25, 0.01);
+    },
+
+    async 'a wait for the rollout is drawn as waiting'() {
+        // One chip generates for 1 s, and then the other trains for 5 passes of 2 layers of 0.1 s.
+        run('rollout', {system: {chip: {flops: 1e22, memory: 1e12, memory_bandwidth: 1e20, power: 1},
+            fabric: [tier('switch', {size: 2, bandwidth: '1 PB/s'})]},
+        workload: {kind: 'grpo', model: {preset: 'llama3-8b', layers: 2}, prompts: 1, group_size: 1, lengths: 100,
+            framework: 'ideal', times: {layer_forward: 0.1, layer_backward: 0.2},
+            rollout: {chips: 1, engine: 'kernels', kernel_time: 0, iteration_time: '10 ms'}}});
+        await open('rollout');
+        const share = colour => inPage(colourShare, 'Timeline by rank', colour);
+        near(await share(CALL), 0, 0.005);
+        near(await share(WAITING) / await share(COMPUTE), 1, 0.2);
     },
 
     async 'merged operations keep their shares of the time'() {

@@ -14,7 +14,8 @@ const ASYNC_LANES_MAX = 3;
 /** @param {Timeline} timeline @returns {Map<number, OpLabel>} */
 function opLabels(timeline) {
     return new Map(timeline.labels.map(([id, kind, name, group, account, async, bytes]) => {
-        const plain = kind === 'compute' ? 'compute' : 'call';
+        // Neither a barrier nor a host's own time, such as a tool call, uses the chip or moves data.
+        const plain = kind === 'compute' || kind === 'barrier' ? 'wait' : 'call';
         const spending = kind === 'wait' ? 'wait' : account === 'other' ? plain : account;
         return [id, {kind, name, group, async: !!async, bytes, spending,
             spendingIndex: Object.keys(SPENDING).indexOf(spending)}];
