@@ -42,6 +42,17 @@ static void find_idle_sides(struct evidence *evidence, const struct value *summa
                   : "Give the engines more of the chips, with a higher rollout.chips; `podsim plan` finds the split.");
 }
 
+/* How the advice on a long tail begins: with what the run does not yet do to hide it. */
+static const char *overlap_advice(const struct value *grpo, bool apart)
+{
+    if (!grpo)
+        return "Lower";
+    if (value_get_number(grpo, "max_staleness", 0) > 0)
+        return "Let more batches run beside the tail, with a higher max_staleness; or lower";
+    return apart ? "Let the next batch start beside the tail, with max_staleness; or lower"
+                 : "Let the next batch start beside the tail, with rollout.chips and max_staleness; or lower";
+}
+
 void find_rollout_losses(struct evidence *evidence, const struct value *summary)
 {
     const struct value *rollout = value_get(summary, "rollout");
@@ -51,7 +62,8 @@ void find_rollout_losses(struct evidence *evidence, const struct value *summary)
            step_s = value_get_number(summary, "step_time_s", value_get_number(summary, "time_s", 0));
     double generation_s = value_get_number(value_find(summary, "grpo.phases"), "generation_s", step_s);
     double tail_share = value_get_number(rollout, "tail_share", 0);
-    if (value_get_number(rollout, "chips", 0) < value_get_number(summary, "ranks", 0))
+    bool apart = value_get_number(rollout, "chips", 0) < value_get_number(summary, "ranks", 0);
+    if (apart)
         find_idle_sides(evidence, summary, step_s, steps);
     if (tail_share * generation_s >= IDLE_SHARE * step_s)
         add(evidence, "long-tail", "rollout", steps * tail_share * generation_s,
@@ -59,8 +71,8 @@ void find_rollout_losses(struct evidence *evidence, const struct value *summary)
                          "The last tenth of the samples takes %.0f%% of a batch's time, in batches so small that "
                          "latency sets the pace.",
                          100 * tail_share),
-            "Let the next batch start beside the tail, with rollout.chips and max_staleness; or lower lengths.max, or "
-            "make a token quicker with rollout.tp or fp8.");
+            arena_printf(evidence->arena, "%s lengths.max, or make a token quicker with rollout.tp or fp8.",
+                         overlap_advice(value_get(summary, "grpo"), apart)));
     double recomputed = value_get_number(rollout, "recomputed_tokens", 0),
            output = value_get_number(rollout, "output_tokens", 0);
     if (recomputed > RECOMPUTED_SHARE * output)

@@ -284,3 +284,18 @@ Test(training_grpo, tool_calls_are_idle_time_and_not_compute)
     cr_assert_str_eq(test_text(analysis, "critical_path.causes.0.cause"), "tool calls");
     ASSERT_NEAR(test_number(analysis, "critical_path.causes.0.time_s"), 2 * 400, 1e-4);
 }
+
+Test(training_grpo, the_advice_on_a_long_tail_is_what_the_run_lacks)
+{
+    test_write("tail.csv", "length\n1000\n10\n10\n10\n10\n10\n10\n10\n10\n10\n10\n10\n");
+    const char *const cases[][2] = {{"rollout.chips=0", "with rollout.chips and max_staleness"},
+                                    {"max_staleness=0", "with max_staleness"},
+                                    {"max_staleness=1", "with a higher max_staleness"}};
+    for (size_t index = 0; index < COUNT_OF(cases); index++) {
+        const char *database = test_path(FORMAT("%zu.db", index));
+        PODSIM("run", test_write("paced.yaml", PACED), "--set", "workload.prompts=6", "--set",
+               FORMAT("workload.lengths={file: %s}", test_path("tail.csv")), "--set",
+               FORMAT("workload.%s", cases[index][0]), "-o", database);
+        ASSERT_CONTAINS(test_json(PODSIM("analyze", database, "--json").json, "findings"), cases[index][1]);
+    }
+}
