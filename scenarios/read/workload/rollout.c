@@ -200,7 +200,9 @@ static bool check_layout(struct reader *reader, const struct value *at, const st
     if (rollout->chips >= use->rank_count)
         return FAIL_AT(reader, value_at(at, "chips"),
                        "leaves none of the workload's %d chips to train; with 0, both share them all", use->rank_count);
-    if (rollout->ep > 1 && (model->experts == 0 || model->experts % rollout->ep != 0))
+    if (rollout->ep > 1 && model->experts == 0)
+        return FAIL_AT(reader, value_at(at, "ep"), "must be 1 for a dense model, which has no experts to share");
+    if (model->experts % rollout->ep != 0)
         return FAIL_AT(reader, value_at(at, "ep"), "%d does not divide the model's %d experts", rollout->ep,
                        model->experts);
     if (rollout->pp > model->layers)

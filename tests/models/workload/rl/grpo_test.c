@@ -299,3 +299,8 @@ Test(training_grpo, the_advice_on_a_long_tail_is_what_the_run_lacks)
         ASSERT_CONTAINS(test_json(PODSIM("analyze", database, "--json").json, "findings"), cases[index][1]);
     }
 }
+
+Test(training_grpo, a_dense_model_has_no_expert_parallel_engines)
+{
+    ASSERT_CONTAINS(REFUSAL(PACED, "workload.rollout.ep=2"), "must be 1 for a dense model");
+}

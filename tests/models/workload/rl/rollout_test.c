@@ -185,6 +185,6 @@ Test(rollout, refuses_layouts_that_cannot_run)
 {
     ASSERT_CONTAINS(REFUSAL(ACROSS, "workload.rollout.tp=3"), "32 heads");
     ASSERT_CONTAINS(REFUSAL(ACROSS, "workload.rollout.pp=2"), "does not divide the 16 chips");
-    ASSERT_CONTAINS(REFUSAL(ACROSS, "workload.rollout.ep=2"), "0 experts");
+    ASSERT_CONTAINS(REFUSAL(ACROSS, "workload.rollout.ep=2"), "dense model");
     ASSERT_CONTAINS(REFUSAL(ACROSS, "workload.rollout.engine=vlm"), "vllm");
 }
