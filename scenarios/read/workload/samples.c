@@ -111,16 +111,20 @@ bool finish_samples(struct reader *reader, const struct value *node, int32_t ste
     return read_lengths(reader, value_get(node, "lengths"), steps, samples);
 }
 
+/* A lognormal has a few lengths below any prompt's. Many suggest that they are the responses' alone. */
+static const double all_prompt_share_max = 0.1;
+
 bool check_samples(struct reader *reader, const struct value *node, const struct samples *samples, uint64_t seed,
                    int32_t steps, int32_t *longest)
 {
-    double tokens = 0;
+    double tokens = 0, all_prompt = 0;
     for (int32_t step = 0; step < steps; step++) {
         struct arena *scratch = arena_create(NULL);
         const int32_vec lengths = samples_lengths(scratch, samples, seed, step);
         VEC_EACH(length, &lengths) {
             *longest = MAX(*longest, *length);
             tokens += *length;
+            all_prompt += *length <= samples->prompt_length;
         }
         arena_destroy(scratch);
     }
@@ -130,6 +134,10 @@ bool check_samples(struct reader *reader, const struct value *node, const struct
     if (samples->prompt_length >= *longest)
         reader_warn(reader, value_at(node, "prompt_length"),
                     "leaves nothing to generate: the longest sequence has %d tokens", *longest);
+    else if (all_prompt > all_prompt_share_max * steps * samples_count(samples))
+        reader_warn(reader, value_at(node, "prompt_length"),
+                    "leaves nothing to generate in %.0f%% of the sequences: `lengths` count the prompt too",
+                    100 * all_prompt / steps / samples_count(samples));
     return true;
 }
 

@@ -304,3 +304,9 @@ Test(training_grpo, a_dense_model_has_no_expert_parallel_engines)
 {
     ASSERT_CONTAINS(REFUSAL(PACED, "workload.rollout.ep=2"), "must be 1 for a dense model");
 }
+
+Test(training_grpo, many_lengths_within_the_prompt_warn)
+{
+    ASSERT_CONTAINS(test_json(SIMULATE(small_grpo(), "workload.prompt_length=50"), "warnings"),
+                    "nothing to generate in 50% of the sequences");
+}
