@@ -82,5 +82,9 @@ struct step_figures grpo_summarize(const struct workload *workload, const struct
     if (result->stop == STOP_COMPLETED)
         report_times(job, result, report, rollout);
     report_balance(job, report);
+    if (!grpo->framework.fitted)
+        value_put_text(value_put_list(summary, "notes"), NULL,
+                       "the framework's overheads are fitted to runs on other chips, so the step's time is a rough "
+                       "guess; see docs/accuracy-grpo.md");
     return step;
 }

@@ -73,6 +73,7 @@ struct rl_framework {
     int32_t sleep_level;    /* 1: a sleeping engine keeps its weights on the host. 2: it drops them */
     bool in_flight_updates; /* engines pause for a refit, instead of first finishing their requests */
     bool broadcast_from_host;
+    bool fitted; /* to runs on this chip */
     double host_bytes_per_s;
     double bucket_bytes, bucket_s, tensor_s; /* of a refit */
     double step_s, token_s;                  /* the driver's own work */

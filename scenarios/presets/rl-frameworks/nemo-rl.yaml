@@ -18,13 +18,16 @@ engine:
   sequence_time: 83.1 us
   expert_gemm: 0.337
   gpu_memory_utilization: 0.8 # not fitted
+fitted: false
 chips:
-  gb200: &grace
+  h100: {fitted: true}
+  gb200:
+    fitted: true
     trainer_efficiency: 0.967
     trainer_host: 1.07
-    engine:
+    engine: &grace
       iteration_time: 4 ms    # this and sequence_time are set by eye
       multi_node_time: 16.1 ms
       sequence_time: 45 us
       expert_gemm: 0.287
-  gb300: *grace
+  gb300: {trainer_efficiency: 0.967, trainer_host: 1.07, engine: *grace} # as on GB200

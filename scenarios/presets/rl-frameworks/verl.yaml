@@ -17,12 +17,15 @@ engine:
   gpu_memory_utilization: 0.8 # these three are not fitted
   max_num_seqs: 256
   max_num_batched_tokens: 8192
+fitted: false
 chips:
   ascend-910c-die:
+    fitted: true
     trainer_efficiency: 0.366
     engine:
       iteration_time: 241 ms
   mi300x:
+    fitted: true
     trainer_efficiency: 0.738
     engine:
       iteration_time: 13.9 ms

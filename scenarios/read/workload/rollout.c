@@ -111,6 +111,8 @@ static const struct key framework_keys[] = {
      "The trainer's kernels reach this share of the rates of pretraining.", SHARE},
     {"trainer_host", KEY_NUMBER, FRAMEWORK(trainer_host), "Its host takes this many times as long for an operator.",
      .max = 1000},
+    {"fitted", KEY_BOOL, FRAMEWORK(fitted),
+     .help = "Whether these figures come from runs on this chip; true by default. If not, the summary has a note."},
     {0},
 };
 const struct section framework_section = {.keys = framework_keys, .size = sizeof(struct rl_framework)};
@@ -149,6 +151,8 @@ static bool read_on_chip(struct reader *reader, const struct value *at, const st
     for (size_t index = 0; index < COUNT_OF(engine.of); index++)
         if (!read_section(reader, engine.of[index], &engine_section, &rollout->engine))
             return false;
+    if (use->trains)
+        framework->fitted = true;
     for (size_t index = 0; index < COUNT_OF(own.of); index++)
         if (!read_section(reader, own.of[index], &framework_section, framework) ||
             !read_section(reader, value_get(own.of[index], "engine"), &engine_section, &rollout->engine))

@@ -310,3 +310,12 @@ Test(training_grpo, many_lengths_within_the_prompt_warn)
     ASSERT_CONTAINS(test_json(SIMULATE(small_grpo(), "workload.prompt_length=50"), "warnings"),
                     "nothing to generate in 50% of the sequences");
 }
+
+Test(training_grpo, a_framework_with_no_fit_for_the_chip_says_so)
+{
+    const char *job = "system: {preset: dgx-h100, chips: 8}\n"
+                      "workload: {kind: grpo, model: " SMALL_MODEL ", prompts: 2, group_size: 4, lengths: 64}\n";
+    ASSERT_CONTAINS(test_json(SIMULATE(job, "workload.framework=verl"), "notes"), "fitted to runs on other chips");
+    cr_assert_null(value_get(SIMULATE(job, "workload.framework=nemo-rl"), "notes"));
+    cr_assert_null(value_get(SIMULATE(job, "workload.framework=ideal"), "notes"));
+}
