@@ -114,9 +114,16 @@ static void on_flow_left(void *owner, const struct path *path)
     }
 }
 
-/* `message` is null unless the network has queues; `has_left` if those bytes had left once, and are sent again. */
-static void start_flows(struct lane_run *lane, int64_t bytes, struct in_flight *message, bool has_left)
+enum attempt {
+    FIRST_ATTEMPT,
+    REROUTED,            /* it meets no further queueing delay, which would depend on the order of rerouting */
+    REROUTED_AFTER_LEFT, /* its bytes had all left the sender once */
+};
+
+/* `message` is null unless the network has queues. */
+static void start_flows(struct lane_run *lane, int64_t bytes, struct in_flight *message, enum attempt attempt)
 {
+    bool has_left = attempt == REROUTED_AFTER_LEFT;
     const struct exchange_site *site = &lane->exchange->site;
     const struct wire *wire = lane->wire;
     wiring_refresh(lane->exchange->wiring);
@@ -126,7 +133,7 @@ static void start_flows(struct lane_run *lane, int64_t bytes, struct in_flight *
         if (site->hooks->flow_starting)
             site->hooks->flow_starting(site->owner, path);
         uint64_t caller = lane->exchange->wiring->request.caller;
-        if (wire->meets_queues) {
+        if (wire->meets_queues && attempt == FIRST_ATTEMPT) {
             int64_t queueing_ps = network_queueing_ps(site->engine->network, site->engine->now_ps, path, caller);
             lane->queueing_ps = MAX(lane->queueing_ps, queueing_ps);
         }
@@ -166,7 +173,8 @@ static void start_message(void *object, int64_t unused)
     site->tally->bytes = count_add_product(site->tally->bytes, wire->stands_for, lane->bytes);
     if (site->hooks->message_started)
         site->hooks->message_started(site->owner, lane);
-    start_flows(lane, lane->bytes, network_has_queues(site->engine->network) ? add_in_flight(lane) : NULL, false);
+    start_flows(lane, lane->bytes, network_has_queues(site->engine->network) ? add_in_flight(lane) : NULL,
+                FIRST_ATTEMPT);
 }
 
 static void try_next_message(struct lane_run *lane)
@@ -283,5 +291,6 @@ void exchange_reroute_flow(struct flow *flow)
     lane->flows -= !has_left;
     if (message)
         message->flows--;
-    start_flows(lane, engine->network->model->cancel(engine->network, engine->now_ps, flow), message, has_left);
+    start_flows(lane, engine->network->model->cancel(engine->network, engine->now_ps, flow), message,
+                has_left ? REROUTED_AFTER_LEFT : REROUTED);
 }
