@@ -6,79 +6,49 @@ enum { CHUNKS_IN_BUFFER = 16, CHUNK_BYTES_MIN = 1024, CHUNK_BYTES_MAX = 16384 };
 /* A flow's own queue takes this many, and what the way from the one behind holds, before it stops that one. */
 enum { OWN_QUEUE_CHUNKS = 4 };
 
-/* An entry of the heap is a time, then one of these, and then a link's number. */
+/* An entry of the agenda is a time, then one of these, and then a link's number. */
 #define LANDING 0
 #define SENDING ((uint64_t)1 << 32)
 
-/* The hole sinks to the bottom with no branch to mispredict, and the entry, which is mostly late, rises from there. */
-static void sift_down(uint128 *heap, int32_t count, uint128 entry)
+static inline void file(struct lossless *network, const struct link *link, int64_t due_ps, uint64_t task,
+                        int64_t delay_ps)
 {
-    int32_t at = 0;
-    for (int32_t child = 1; child + 1 < count; at = child, child = 2 * at + 1) {
-        child += heap[child + 1] < heap[child];
-        heap[at] = heap[child];
-    }
-    if (2 * at + 1 < count) {
-        heap[at] = heap[2 * at + 1];
-        at = 2 * at + 1;
-    }
-    for (; at > 0 && entry < heap[(at - 1) / 2]; at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    heap[at] = entry;
+    if (due_ps != TIME_NEVER)
+        agenda_add(network->arena, &network->due,
+                   (uint128)due_ps << 64 | task | (uint32_t)link->number << AGENDA_PLACE_BITS, delay_ps);
 }
 
-static void file(struct lossless *network, const struct link *link, int64_t due_ps, uint64_t task)
+static inline void set_due(struct lossless *network, struct link *link, int64_t due_ps, int64_t now_ps)
 {
-    if (due_ps == TIME_NEVER)
-        return;
-    uint128 entry = (uint128)due_ps << 64 | task | (uint32_t)link->number;
-    VEC_PUSH(network->arena, &network->due, entry);
-    uint128 *heap = network->due.items;
-    int32_t at = network->due.count - 1;
-    for (; at > 0 && entry < heap[(at - 1) / 2]; at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    heap[at] = entry;
-}
-
-static void set_due(struct lossless *network, struct link *link, int64_t due_ps)
-{
-    file(network, link, link->due_ps = due_ps, SENDING);
-}
-
-static void file_landing(struct lossless *network, const struct link *link)
-{
-    if (link->first_flying)
-        file(network, link, link->first_flying->queued_ps, LANDING);
+    bool is_usual = link->sending && link->sending->bytes == link->sending->stage->flow->chunk_bytes;
+    file(network, link, link->due_ps = due_ps, SENDING, is_usual ? due_ps - now_ps : -1);
 }
 
 void chunks_adopt_link(struct lossless *network, struct link *link)
 {
-    set_due(network, link, link->due_ps);
-    file_landing(network, link);
+    file(network, link, link->due_ps, SENDING, -1);
+    for (const struct chunk *chunk = link->first_flying; chunk; chunk = chunk->next)
+        file(network, link, chunk->queued_ps, LANDING, -1);
 }
 
-static void drop_first_due(struct lossless *network)
+static inline bool is_void(const struct link *link, uint128 entry)
 {
-    network->due.count--;
-    sift_down(network->due.items, network->due.count, network->due.items[network->due.count]);
+    int64_t due_ps = (int64_t)(entry >> 64);
+    return entry & SENDING ? link->due_ps != due_ps : !link->first_flying || link->first_flying->queued_ps != due_ps;
 }
 
 int64_t chunks_next_ps(struct lossless *network)
 {
-    for (; network->due.count; drop_first_due(network)) {
-        int64_t due_ps = (int64_t)(network->due.items[0] >> 64);
-        const struct link *link = network->links[(uint32_t)network->due.items[0]];
-        if (network->due.items[0] & SENDING ? link->due_ps == due_ps
-                                            : link->first_flying && link->first_flying->queued_ps == due_ps)
-            return due_ps;
-    }
+    for (uint128 entry; (entry = network->due.first) != AGENDA_EMPTY; agenda_drop_first(&network->due))
+        if (!is_void(network->links[(uint32_t)entry >> AGENDA_PLACE_BITS], entry))
+            return (int64_t)(entry >> 64);
     return TIME_NEVER;
 }
 
 void chunks_wake(struct lossless *network, struct link *link, int64_t time_ps)
 {
     if (!link->sending && time_ps < link->due_ps)
-        set_due(network, link, time_ps);
+        set_due(network, link, time_ps, time_ps);
 }
 
 static void reset_channel(struct channel *channel)
@@ -388,7 +358,7 @@ static void forward(struct lossless *network, struct chunk *chunk, int64_t now_p
     if (!link->sending && link->due_ps > now_ps) {
         int64_t due_ps = start_sending(network, link, now_ps);
         if (due_ps != link->due_ps)
-            set_due(network, link, due_ps);
+            set_due(network, link, due_ps, now_ps);
     }
 }
 
@@ -434,24 +404,23 @@ static void end_sending(struct lossless *network, struct link *link, int64_t now
     chunk->queued_ps = time_add(now_ps, link->latency_ps);
     *(link->first_flying ? &link->last_flying->next : &link->first_flying) = chunk;
     link->last_flying = chunk;
-    if (link->first_flying == chunk)
-        file_landing(network, link);
+    file(network, link, chunk->queued_ps, LANDING, link->latency_ps);
 }
 
 void chunks_run_instant(struct lossless *network, int64_t now_ps)
 {
-    while (chunks_next_ps(network) == now_ps) {
-        uint128 entry = network->due.items[0];
-        struct link *link = network->links[(uint32_t)entry];
-        drop_first_due(network);
+    for (uint128 entry; (int64_t)((entry = network->due.first) >> 64) == now_ps;) {
+        struct link *link = network->links[(uint32_t)entry >> AGENDA_PLACE_BITS];
+        agenda_drop_first(&network->due);
+        if (is_void(link, entry))
+            continue;
         if (entry & SENDING) {
             if (link->sending)
                 end_sending(network, link, now_ps);
-            set_due(network, link, start_sending(network, link, now_ps));
+            set_due(network, link, start_sending(network, link, now_ps), now_ps);
         } else {
             struct chunk *chunk = link->first_flying;
             link->first_flying = chunk->next;
-            file_landing(network, link);
             forward(network, chunk, now_ps);
         }
     }
@@ -521,8 +490,7 @@ static void withdraw_stage(struct lossless *network, struct stage *stage, int64_
     int64_t queued_bytes = drop_chunks(network, stage, &channel->head, &channel->tail);
     if (queued_bytes)
         leave_fifo(network, &(struct chunk){.stage = stage, .bytes = queued_bytes}, now_ps);
-    if (drop_chunks(network, stage, &link->first_flying, &link->last_flying))
-        file_landing(network, link);
+    drop_chunks(network, stage, &link->first_flying, &link->last_flying);
     struct stage *previous = NULL;
     for (struct stage *turn = channel->first_turn; stage->has_turn && turn != stage; turn = turn->next_turn)
         previous = turn;

@@ -44,6 +44,7 @@ static struct network *create(struct arena *arena, struct meter *meter, const st
                                  .specs = specs,
                                  .links = NEW_ARRAY(arena, struct link *, meter->link_count),
                                  .reached_ps = TIME_NEVER};
+    agenda_clear(arena, &network->due);
     fair_watch(fluid, on_rate);
     meter_keep_queues(meter);
     struct link *links = NEW_ARRAY(arena, struct link, meter->link_count);
@@ -566,7 +567,8 @@ static void move(struct network *from_base, struct network *to_base)
             chunks_adopt_link(to, link);
         }
     }
-    from->flows.count = from->due.count = 0;
+    from->flows.count = 0;
+    agenda_clear(from->arena, &from->due);
     fair_network.move(from_base->fluid, to_base->fluid);
     to_base->unsettled |= to_base->fluid->unsettled;
     update_next(from);

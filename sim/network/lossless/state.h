@@ -8,6 +8,7 @@
  * not affect each other, which lets a collective's result be reused. */
 #pragma once
 
+#include "sim/network/lossless/agenda.h"
 #include "sim/network/network.h"
 
 /* The full link behind the longest wait so far. */
@@ -121,7 +122,7 @@ struct lossless {
     flow_vec flows, spare_flows, new_flows, scratch;
     VEC(struct link *) suspects, changed, thinned; /* may be contended; have a new bandwidth; have one flow left */
 
-    VEC(uint128) due; /* a heap of the links' times to send and to land chunks; those that have changed are void */
+    struct agenda due; /* when links are to send and to land chunks; times that have since changed are void */
     struct chunk *spare_chunks;
     VEC(struct news) news;
     int64_t reached_ps; /* of the last chunk that was run ahead of the clock, or TIME_NEVER */
