@@ -134,7 +134,7 @@ static void merge_pairs(held_vec *pairs)
 {
     if (!pairs->count)
         return;
-    qsort(pairs->items, (size_t)pairs->count, sizeof *pairs->items, by_ends);
+    VEC_SORT(pairs, by_ends);
     struct held_pair *last = pairs->items;
     for (const struct held_pair *pair = last + 1; pair < pairs->items + pairs->count; pair++)
         if (by_ends(pair, last) != 0) {
@@ -144,7 +144,7 @@ static void merge_pairs(held_vec *pairs)
             last->lost_ps += pair->lost_ps;
         }
     pairs->count = (int32_t)(last + 1 - pairs->items);
-    qsort(pairs->items, (size_t)pairs->count, sizeof *pairs->items, by_loss);
+    VEC_SORT(pairs, by_loss);
 }
 
 static double total_loss_ps(const struct tree *tree)
@@ -183,8 +183,7 @@ static void merge_alike(struct congestion *congestion, struct tree *worst)
             continue;
         }
         worst->alike++;
-        VEC_EACH(pair, &tree->victims)
-            VEC_PUSH(congestion->evidence->arena, &worst->victims, *pair);
+        VEC_EXTEND(congestion->evidence->arena, &worst->victims, &tree->victims);
     }
     congestion->trees.count = (int32_t)(kept - congestion->trees.items);
 }
@@ -345,8 +344,7 @@ void find_congestion_trees(struct evidence *evidence, struct store *store, int64
                                     NEW_ARRAY(evidence->arena, struct queue_use, evidence->machine.links.count),
                                     .job_of_rank = find_jobs(evidence)};
     load_trees(&congestion, store, run_id);
-    if (congestion.trees.count)
-        qsort(congestion.trees.items, (size_t)congestion.trees.count, sizeof *congestion.trees.items, worst_first);
+    VEC_SORT(&congestion.trees, worst_first);
     /* Bare messages are each of interest; a job's matter if they are a share of its time. */
     double least_ps = evidence->path.count ? NOTABLE_SHARE * (double)evidence->end_ps : 0;
     for (int32_t i = 0; i < MIN(congestion.trees.count, FINDINGS_OF_A_KIND_MAX); i++) {

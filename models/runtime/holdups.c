@@ -5,8 +5,7 @@ void run_note_holdup(struct run *run, struct holdup_record record)
 {
     if (!run->recording)
         return;
-    uint64_t key = hash_mix(hash_mix(0, (uint64_t)(uint32_t)record.group << 32 | (uint32_t)record.root),
-                            (uint64_t)(uint32_t)record.from << 32 | (uint32_t)record.to);
+    uint64_t key = hash_mix(hash_mix(0, pair_key(record.group, record.root)), pair_key(record.from, record.to));
     void **slot = map_slot(run->arena, &run->holdups, key + record.crosses);
     struct holdup_record *total = *slot;
     if (!total) {

@@ -490,8 +490,7 @@ static void start_chunks(struct lossless *network, int64_t now_ps)
         if (flow->flow.path->buffers->adaptive)
             stop_flow(network, flow->sibling, now_ps);
     }
-    if (network->scratch.count)
-        qsort(network->scratch.items, (size_t)network->scratch.count, sizeof *network->scratch.items, by_key);
+    VEC_SORT(&network->scratch, by_key);
     VEC_EACH(flow, &network->scratch) {
         if ((*flow)->delivered_bytes == (*flow)->flow.wire_bytes) {
             VEC_PUSH(network->arena, &network->news, (struct news){*flow, true});
