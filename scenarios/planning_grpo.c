@@ -151,8 +151,7 @@ static void search_engines(const struct planner *planner, struct split *split)
         if (is_allowed(allowed, ep) && experts % ep == 0 && ranks % ep == 0 &&
             (ep == 1 || ep >= least || allowed->count > 0))
             tried += try_engines(planner, split, ranks, ep);
-    if (split->engines.count > 0)
-        qsort(split->engines.items, (size_t)split->engines.count, sizeof *split->engines.items, fastest_engine_first);
+    VEC_SORT(&split->engines, fastest_engine_first);
 }
 
 /* As pretraining on one mini-batch, with every micro-batch as large as the largest. */
@@ -348,8 +347,7 @@ static void put_results(const struct planner *planner, struct value *result)
         if (layout->trainer.verdict == VERDICT_TIMED)
             VEC_PUSH(result->arena, &timed, *layout);
     }
-    if (timed.count > 0)
-        qsort(timed.items, (size_t)timed.count, sizeof *timed.items, fastest_first);
+    VEC_SORT(&timed, fastest_first);
     for (int32_t index = 0; index < MIN(timed.count, planner->search->top); index++)
         put_layout(planner, &timed.items[index], value_put_map(layouts, NULL));
     value_put_number(search, "simulated", counts[VERDICT_TIMED]);
@@ -378,7 +376,7 @@ struct value *search_grpo(struct arena *arena, const struct search *search, cons
     list_splits(arena, &planner);
     start_from_given(arena, &planner);
     parallel_for(planner.splits.count, search->threads, survey_split, &planner);
-    qsort(planner.splits.items, (size_t)planner.splits.count, sizeof *planner.splits.items, best_split_first);
+    VEC_SORT(&planner.splits, best_split_first);
     int32_t refined = search->exhaustive
                           ? planner.splits.count
                           : MIN(SPLITS_REFINED, (search->simulations_max - planner.splits.count) / TRAINERS_KEPT);

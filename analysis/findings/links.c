@@ -155,7 +155,7 @@ void find_degraded_links(struct evidence *evidence)
     }
     if (!suspects.count)
         return;
-    qsort(suspects.items, (size_t)suspects.count, sizeof *suspects.items, worst_first);
+    VEC_SORT(&suspects, worst_first);
     /* No repair makes the run shorter than its busiest link needs. */
     double slack_ps = (double)evidence->end_ps;
     VEC_EACH(link, &evidence->machine.links)
@@ -341,8 +341,7 @@ static void find_in_tier(struct evidence *evidence, int32_t tier, const struct i
         else
             arena_free(suspect.losses);
     }
-    if (suspects.count)
-        qsort(suspects.items, (size_t)suspects.count, sizeof *suspects.items, worst_first);
+    VEC_SORT(&suspects, worst_first);
     for (int32_t listed = 0; suspects.count && listed < FINDINGS_OF_A_KIND_MAX; listed++) {
         struct suspect worst = suspects.items[0];
         int32_t kept = 0;

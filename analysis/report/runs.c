@@ -136,6 +136,6 @@ bool report_list_runs(struct arena *arena, const struct report_request *request,
         recovered |= entry->figures.recovered;
     VEC_EACH(entry, entries)
         entry->merit = entry->standing < STANDING_FAILED ? figures_pace_s(&entry->figures, recovered) : 0;
-    qsort(entries->items, (size_t)entries->count, sizeof *entries->items, compare_entries);
+    VEC_SORT(entries, compare_entries);
     return true;
 }

@@ -122,7 +122,7 @@ struct votes order_poll(const struct wait_graph *graph, const struct order *orde
     ASSERT(first && second);
     const struct place pair[] = {{order->first, *first}, {order->second, *second}};
     uint64_t like_key = hash_place(graph, hash_place(graph, 0, &pair[0]), &pair[1]);
-    uint64_t own_key = hash_mix(like_key, (uint64_t)order->first->node << 32 | (uint32_t)order->second->node);
+    uint64_t own_key = hash_mix(like_key, pair_key(order->first->node, order->second->node));
     struct votes *like = map_get(polls, like_key), *own = map_get(polls, own_key);
     if (!like) {
         like = *map_slot(graph->arena, polls, like_key) = NEW(graph->arena, struct votes);

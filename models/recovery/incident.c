@@ -28,8 +28,7 @@ void incidents_sort(incident_vec *incidents)
 {
     for (int32_t i = 0; i < incidents->count; i++)
         incidents->items[i].order = i;
-    if (incidents->count)
-        qsort(incidents->items, (size_t)incidents->count, sizeof *incidents->items, compare_incidents);
+    VEC_SORT(incidents, compare_incidents);
 }
 
 /* The place of the incident in the set, or else that at which it belongs. */

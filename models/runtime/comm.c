@@ -21,7 +21,7 @@ struct comm_id comm_of_call(const struct job *job, const struct rank *rank, cons
 
 uint64_t comm_key(struct comm_id id)
 {
-    return hash_mix(hash_mix(id.apart, (uint64_t)id.group << 1), (uint64_t)(uint32_t)id.from << 32 | (uint32_t)id.to);
+    return hash_mix(hash_mix(id.apart, (uint64_t)id.group << 1), pair_key(id.from, id.to));
 }
 
 int32_t comm_size(const struct job *job, struct comm_id id)

@@ -64,8 +64,7 @@ static struct rank_state describe_actor(struct arena *arena, const struct actor 
         for (const struct task *task = actor->streams.items[i].head; task; task = task->next)
             VEC_PUSH(gathering.arena, &serials[i], task->serial);
     actor_each_task(actor, gather, &gathering);
-    if (gathering.tasks.count)
-        qsort(gathering.tasks.items, (size_t)gathering.tasks.count, sizeof *gathering.tasks.items, by_issue);
+    VEC_SORT(&gathering.tasks, by_issue);
     VEC_EACH(task, &gathering.tasks)
         VEC_PUSH(arena, &state.pending, describe_task(*task, serials));
     arena_destroy(gathering.arena);

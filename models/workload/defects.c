@@ -25,7 +25,7 @@ static const struct group *group_of(const struct library_state *library, const s
  * ends the open group calls, creates it, and starts as many again. */
 static void connect(struct library_state *library, const struct op *op)
 {
-    void **known = map_slot(library->scratch, &library->peers, (uint64_t)op->slot << 32 | (uint32_t)op->peer);
+    void **known = map_slot(library->scratch, &library->peers, pair_key(op->slot, op->peer));
     if (*known || group_of(library, op)->on_host)
         return;
     *known = library;

@@ -61,7 +61,7 @@ static void emit(struct lowering *lowering, struct op op)
 
 static void note_use(struct lowering *lowering, struct stream_use use)
 {
-    void **used = map_slot(lowering->arena, &lowering->used, (uint64_t)use.stream << 32 | (uint32_t)use.slot);
+    void **used = map_slot(lowering->arena, &lowering->used, pair_key(use.stream, use.slot));
     if (!*used)
         VEC_PUSH(lowering->arena, &lowering->uses, use);
     *used = lowering;

@@ -111,7 +111,6 @@ void ledger_rank(const struct ledger *ledger, int32_t repeats, double checkpoint
     }
     loss_vec *lists[] = {&rows->causes, &rows->parts};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
-        if (lists[i]->count)
-            qsort(lists[i]->items, (size_t)lists[i]->count, sizeof(struct loss), dearest_first);
+        VEC_SORT(lists[i], dearest_first);
     rows->parts.count = MIN(rows->parts.count, WORST_PARTS);
 }

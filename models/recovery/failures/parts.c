@@ -62,8 +62,7 @@ part_vec parts_list(struct arena *arena, const struct system *system, const stru
         list_switches(arena, system->fabric, class->tier, &parts);
     else
         list_links(arena, system->fabric, class, &parts);
-    if (parts.count)
-        qsort(parts.items, (size_t)parts.count, sizeof *parts.items, compare_parts);
+    VEC_SORT(&parts, compare_parts);
     for (int32_t i = 1; i < parts.count; i++)
         if (parts.items[i].chip == parts.items[i - 1].chip)
             parts.items[i].ordinal = parts.items[i - 1].ordinal + 1;

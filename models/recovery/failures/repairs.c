@@ -16,7 +16,7 @@ static void queue_for_crews(struct arena *arena, repair_vec *repairs, int32_t cr
 {
     double *free_s = NEW_ARRAY(arena, double, crews);
     struct map latest = {0};
-    qsort(repairs->items, (size_t)repairs->count, sizeof *repairs->items, by_start);
+    VEC_SORT(repairs, by_start);
     VEC_EACH(repair, repairs) {
         struct fault *fault = repair->fault;
         struct incident *incident = &incidents->items[repair->incident];

@@ -31,8 +31,7 @@ static int32_vec count_by_unit(struct arena *arena, const struct rank_map *map, 
     for (int32_t unit = 0; unit < count; unit++)
         if (lost[unit])
             VEC_PUSH(arena, &units, lost[unit]);
-    if (units.count)
-        qsort(units.items, (size_t)units.count, sizeof *units.items, most_first);
+    VEC_SORT(&units, most_first);
     return units;
 }
 

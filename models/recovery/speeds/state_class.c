@@ -124,8 +124,7 @@ static int compare_slowdowns(const void *left, const void *right)
 /* Leaves one for each role: the slowest, or else the product. Returns how many there were as slow as the slowest. */
 static int32_t merge(slowdown_vec *list, bool multiply)
 {
-    if (list->count)
-        qsort(list->items, (size_t)list->count, sizeof *list->items, compare_slowdowns);
+    VEC_SORT(list, compare_slowdowns);
     int32_t kept = 0, slowest = 0;
     VEC_EACH(item, list) {
         if (!kept || list->items[kept - 1].role != item->role)

@@ -131,8 +131,8 @@ struct mini_batch pack_mini_batch(struct arena *arena, const struct grpo *grpo, 
         VEC_PUSH(scratch, &replicas[((int64_t)(index + 1) * dp - 1) / count], lengths[index]);
     for (int32_vec *own = replicas; own < replicas + dp; own++) {
         least = MAX(least, least_count(grpo, own));
-        if (grpo->micro_batch_tokens > 0 && own->count > 0)
-            qsort(own->items, (size_t)own->count, sizeof *own->items, longest_first);
+        if (grpo->micro_batch_tokens > 0)
+            VEC_SORT(own, longest_first);
     }
 
     struct mini_batch batch = {0};

@@ -205,8 +205,7 @@ static dump_call_vec choose_calls(struct writer *writer)
         else if (call->disputed && !(*last)->unissued.count)
             *last = call;
     }
-    if (calls.count)
-        qsort(calls.items, (size_t)calls.count, sizeof *calls.items, by_width);
+    VEC_SORT(&calls, by_width);
     int32_t *begun = NEW_ARRAY(writer->arena, int32_t, writer->job->rank_count);
     VEC_EACH(call, &calls) {
         VEC_EACH(rank, &(*call)->waiting)

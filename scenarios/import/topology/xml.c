@@ -175,7 +175,7 @@ bool server_read_xml(struct arena *arena, const struct file *file, struct server
         return FAIL(error, "%s: no <pci> element is a GPU; is this NCCL's topology file?", file->path);
     if (!server_set_gpu_count(server, gpus.count, file, error))
         return false;
-    qsort(gpus.items, (size_t)gpus.count, sizeof *gpus.items, by_number);
+    VEC_SORT(&gpus, by_number);
     server->knows_pcie_switches = true;
     for (int32_t gpu = 0; gpu < gpus.count; gpu++) {
         double rate = gpus.items[gpu]->pcie_bytes_per_s;

@@ -249,7 +249,7 @@ bool read_faults(struct reader *reader, const struct value *root, struct experim
         }
     }
     if (list->faults.count) {
-        qsort(list->faults.items, (size_t)list->faults.count, sizeof *list->faults.items, by_time);
+        VEC_SORT(&list->faults, by_time);
         experiment->faults = list;
     }
     return true;
