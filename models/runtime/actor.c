@@ -26,21 +26,18 @@ void actor_fetch_ahead(const struct actor *actor)
     prefetch(actor->places, 1);
 }
 
-/* Before something that waits for the stream is issued. */
-static inline void await_stream(const struct stream *stream)
+static inline struct stream *settled_stream(struct actor *actor, int32_t index)
 {
-    if (stream->head && stream->head->unawaited)
-        task_await(stream->head);
+    struct stream *stream = stream_of(actor, index);
+    if (stream_is_posted(stream))
+        actor->run->shortcuts->settle(stream->post);
+    return stream;
 }
 
-static void await_streams(struct actor *actor, int32_t index)
+void actor_settle_posts(struct actor *actor)
 {
-    if (index != ALL_STREAMS) {
-        await_stream(stream_of(actor, index));
-        return;
-    }
-    VEC_EACH(stream, &actor->streams)
-        await_stream(stream);
+    for (int32_t index = 0; index < actor->streams.count; index++)
+        settled_stream(actor, index);
 }
 
 static inline struct task *create_task(struct actor *actor, const struct op *op, struct task *batch)
@@ -54,28 +51,24 @@ static inline struct task *create_task(struct actor *actor, const struct op *op,
     task->batch = batch;
     task->serial = actor->issued;
     task->issued_ps = run_now(run);
-    if (run->recording && op->kind != OP_BATCH && (op->kind != OP_WAIT || !op->async)) {
-        task->record = actor->result.ops.count;
-        VEC_PUSH(run->arena, &actor->result.ops, (struct op_record){op, task->issued_ps, TIME_NEVER});
-    }
+    if (run->recording && op->kind != OP_BATCH && (op->kind != OP_WAIT || !op->async))
+        task->record = actor_record_issue(actor, op);
     if (op_communicates(op)) {
         match_issue(task);
-        if (time_add(task->issued_ps, run->shortest_timeout_ps) < run->status.watchdog_ps) {
-            int64_t deadline_ps = task_deadline_ps(task);
-            run->status.watchdog_ps = MIN(run->status.watchdog_ps, deadline_ps);
-        }
+        actor_watch(actor, op);
     }
     return task;
 }
 
+/* Settles the posts that it waits for. */
 static bool wait_is_needless(struct actor *actor, const struct op *op)
 {
-    if (op->async)
-        return false;
-    if (op->awaited == ALL_STREAMS)
-        return !actor->open_tasks;
-    const struct stream *stream = stream_of(actor, op->awaited);
-    return stream->ended >= stream->issued - op->keep;
+    if (op->awaited == ALL_STREAMS) {
+        actor_settle_posts(actor);
+        return !op->async && !actor->open_tasks;
+    }
+    const struct stream *stream = settled_stream(actor, op->awaited);
+    return !op->async && stream->ended >= stream->issued - op->keep;
 }
 
 static __attribute__((cold)) void refuse_backlog(const struct actor *actor)
@@ -89,9 +82,7 @@ static __attribute__((cold)) void refuse_backlog(const struct actor *actor)
 /* Returns its task if that can start at once. */
 static struct task *enqueue(struct actor *actor, const struct op *op)
 {
-    struct stream *stream = is_on_stream(op) ? stream_of(actor, op->stream) : NULL;
-    if (stream)
-        await_stream(stream);
+    struct stream *stream = is_on_stream(op) ? settled_stream(actor, op->stream) : NULL;
     struct task *task = create_task(actor, op, NULL);
     if (op->kind == OP_BATCH) {
         struct task **last = &task->parts;
@@ -113,10 +104,7 @@ static struct task *enqueue(struct actor *actor, const struct op *op)
     stream->issued++;
     *(stream->head ? &stream->tail->next : &stream->head) = task;
     stream->tail = task;
-    if (stream->head != task)
-        return NULL;
-    task->unawaited = (op->kind == OP_SEND || op->kind == OP_RECV) && op->async && !op->contends;
-    return task;
+    return stream->head == task ? task : NULL;
 }
 
 static void issue(struct actor *actor, const struct op *op)
@@ -124,6 +112,14 @@ static void issue(struct actor *actor, const struct op *op)
     struct task *task = enqueue(actor, op);
     if (task)
         task_start(task);
+}
+
+static bool post(struct actor *actor, const struct op *op)
+{
+    if (!op->async || op->contends || !actor->run->shortcuts)
+        return false;
+    struct stream *stream = settled_stream(actor, op->stream);
+    return !stream->head && actor->run->shortcuts->post(actor, op, stream);
 }
 
 void actor_reissue(struct actor *actor, const struct op *op, int64_t start_ps)
@@ -151,13 +147,30 @@ static void crash(struct actor *actor, const struct op *op)
     }
 }
 
+/* If not, this has done all that the operation does for now. */
+static bool needs_task(struct actor *actor, const struct op *op)
+{
+    switch (op->kind) {
+    case OP_MARK:
+        VEC_PUSH(actor->run->arena, &actor->result.marks_ps, run_now(actor->run));
+        return false;
+    case OP_WAIT:
+        return !wait_is_needless(actor, op);
+    case OP_SEND:
+    case OP_RECV:
+        return !post(actor, op);
+    default:
+        return true;
+    }
+}
+
 void actor_advance(struct actor *actor)
 {
     struct run *run = actor->run;
     while (!actor->holding && !actor->lease && !actor->creating && !actor->down && !run->failed) {
         const struct op *op = cursor_peek(&actor->cursor);
         if (!op) {
-            await_streams(actor, ALL_STREAMS);
+            actor_settle_posts(actor);
             if (run->openings) {
                 run->opening_ended = true;
             } else if (!actor->open_tasks && !actor->finished) {
@@ -176,11 +189,7 @@ void actor_advance(struct actor *actor)
         if (op->kind == OP_COLLECTIVE && run->shortcuts && run->shortcuts->run_ahead(actor, op))
             continue;
         cursor_skip(&actor->cursor);
-        if (op->kind == OP_WAIT)
-            await_streams(actor, op->awaited);
-        if (op->kind == OP_MARK)
-            VEC_PUSH(run->arena, &actor->result.marks_ps, run_now(run));
-        else if (op->kind != OP_WAIT || !wait_is_needless(actor, op))
+        if (needs_task(actor, op))
             issue(actor, op);
         actor->issued++;
         actor->last_ps = run_now(run);

@@ -11,11 +11,31 @@ void actor_advance_soon(struct actor *actor);
 /* After `fault_speed`, `clock`, `stalled` or `down` has changed. */
 void actor_condition_changed(struct actor *actor);
 
+/* After this, every operation that has been issued and has not ended has its task. */
+void actor_settle_posts(struct actor *actor);
+
 /* Visits the actor's tasks that have not ended, in no set order; a batch as its parts. */
 void actor_each_task(const struct actor *actor, void (*visit)(void *context, struct task *task), void *context);
 
 /* A hint that the actor is about to go on. */
 void actor_fetch_ahead(const struct actor *actor);
+
+/* Adds an operation that is being issued to the actor's timeline, and returns its index there. */
+static inline int32_t actor_record_issue(struct actor *actor, const struct op *op)
+{
+    VEC_PUSH(actor->run->arena, &actor->result.ops, (struct op_record){op, run_now(actor->run), TIME_NEVER});
+    return actor->result.ops.count - 1;
+}
+
+/* Makes sure that the watchdogs are looked at by the deadline of a call that is being issued. */
+static inline void actor_watch(const struct actor *actor, const struct op *op)
+{
+    struct run *run = actor->run;
+    if (time_add(run_now(run), run->shortest_timeout_ps) < run->status.watchdog_ps) {
+        int64_t deadline_ps = op_deadline_ps(actor, op, run_now(run));
+        run->status.watchdog_ps = MIN(run->status.watchdog_ps, deadline_ps);
+    }
+}
 
 /* The rest is for operations that the host waits for, when a shortcut runs them ahead of the clock. */
 

@@ -85,9 +85,9 @@ static int64_t work_of(const struct actor *actor, const struct op *op, int64_t s
     return time_from_s(time_to_s(op->time_ps) * exp(run->job->jitter * deviation));
 }
 
-int64_t actor_altered_compute_end_ps(const struct actor *actor, const struct op *op, int64_t start_ps)
+int64_t actor_altered_compute_takes_ps(const struct actor *actor, const struct op *op, int64_t serial)
 {
-    return compute_end_ps((struct work){work_of(actor, op, actor->issued), start_ps}, op->on_host ? 1 : actor->speed);
+    return compute_end_ps((struct work){work_of(actor, op, serial), 0}, op->on_host ? 1 : actor->speed);
 }
 
 void compute_start(struct task *task)

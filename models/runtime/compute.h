@@ -11,11 +11,11 @@ void actor_update_speed(struct actor *actor);
 /* The time that it has spent computing so far. */
 int64_t actor_compute_ps(const struct actor *actor);
 
-/* When the actor's next operation, a compute, would end at the present speed. */
-int64_t actor_altered_compute_end_ps(const struct actor *actor, const struct op *op, int64_t start_ps);
+/* How long a compute takes at the present speed, as the actor's operation with that number; it may be TIME_NEVER. */
+int64_t actor_altered_compute_takes_ps(const struct actor *actor, const struct op *op, int64_t serial);
 
-static inline int64_t actor_compute_end_ps(const struct actor *actor, const struct op *op, int64_t start_ps)
+static inline int64_t actor_compute_takes_ps(const struct actor *actor, const struct op *op, int64_t serial)
 {
     bool is_nominal = actor->speed == 1 && actor->run->job->jitter <= 0;
-    return is_nominal ? time_add(start_ps, op->time_ps) : actor_altered_compute_end_ps(actor, op, start_ps);
+    return is_nominal ? op->time_ps : actor_altered_compute_takes_ps(actor, op, serial);
 }

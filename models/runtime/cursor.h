@@ -48,6 +48,19 @@ static inline void cursor_skip(struct cursor *cursor)
     cursor->frames.items[cursor->frames.count - 1].next++;
 }
 
+/* How many operations, repeats too, follow in the block of the one that was skipped last. */
+static inline ptrdiff_t cursor_left_in_block(const struct cursor *cursor)
+{
+    const struct cursor_frame *frame = &cursor->frames.items[cursor->frames.count - 1];
+    return frame->end - frame->next;
+}
+
+/* Steps past some of those, which must not be repeats. */
+static inline void cursor_skip_some(struct cursor *cursor, int32_t count)
+{
+    cursor->frames.items[cursor->frames.count - 1].next += count;
+}
+
 /* Lists up to `most` of the operations to come, and returns how many. For hints: a repeat counts once. */
 int32_t cursor_preview(const struct cursor *cursor, const struct op **ops, int32_t most);
 

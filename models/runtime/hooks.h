@@ -24,6 +24,10 @@ struct shortcut_hooks {
      * held cannot start so, all of the pair's have their matches on return. */
     bool (*hold)(struct task *task, struct place *place);
     bool (*start_held)(struct task *task);
+    /* An async send or receive that does not contend may be posted on its idle stream, in place of being issued. Before
+     * anything looks at that stream the post is settled: it ends as of its time if that has come, or gets its task. */
+    bool (*post)(struct actor *actor, const struct op *op, struct stream *stream);
+    void (*settle)(struct post *post);
     /* An exchange that is under way may be given a pacer. */
     void (*pace)(struct run *run, struct exchange *exchange);
     /* Whatever was taken over, held or paced goes on as messages... */

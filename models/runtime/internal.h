@@ -22,7 +22,6 @@ struct task {
     int64_t ticket;     /* of the event that will end it; an event with another is stale */
     int32_t record;     /* in the actor's timeline, or -1 */
     bool ended;         /* a part stays with its batch */
-    bool unawaited;     /* nothing has come to wait for it, so its end needs no event */
     union {
         struct {
             struct work work, earlier_work; /* the second is from before the latest change of speed */
@@ -31,7 +30,6 @@ struct task {
             struct match *match; /* null while a shortcut holds a send or receive... */
             struct pair *pair;   /* ...for which these two are its own */
             struct task *next_in_line;
-            int64_t due_ps; /* if it is unawaited and has a ticket */
             int32_t endpoint;
         };
         struct {
@@ -43,9 +41,19 @@ struct task {
 };
 
 struct stream {
-    struct task *head, *tail;
+    struct task *head;
+    union {
+        struct task *tail;
+        struct post *post; /* with no head: the shortcut's that had its latest operation, or null */
+    };
     int64_t issued, ended;
 };
+
+/* Whether its one open operation is a shortcut's, and has no task. */
+static inline bool stream_is_posted(const struct stream *stream)
+{
+    return stream->ended < stream->issued && !stream->head;
+}
 
 /* Where a rank sits in a communicator. */
 struct place {

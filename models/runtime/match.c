@@ -85,10 +85,7 @@ void match_endpoint_done(void *object, int32_t endpoint)
         task->matched_ps = match->last_start_ps;
     if (run->options.observer)
         run->options.observer->done(match->observed, endpoint, task->actor->rank, run_now(run));
-    if (task->unawaited && run->shortcuts)
-        task_end_unawaited_at(run, task, run_now(run));
-    else
-        task_end(task);
+    task_end(task);
 }
 
 void match_fetch_ahead(const struct match *match)

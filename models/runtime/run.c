@@ -34,8 +34,8 @@ static void check_watchdogs(struct run *run)
 {
     struct watch watch = {TIME_NEVER, NULL};
     int64_t ahead_ps = TIME_NEVER;
-    end_overdue_tasks(run);
     VEC_EACH(actor, &run->actors) {
+        actor_settle_posts(actor);
         if (!actor->down)
             actor_each_task(actor, find_earliest, &watch);
         if (actor->lease)

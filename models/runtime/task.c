@@ -132,7 +132,9 @@ static void leave_stream(struct actor *actor, const struct task *task)
     struct stream *stream = &actor->streams.items[task->op->stream];
     stream->ended++;
     stream->head = task->next;
-    if (stream->head && !actor->down)
+    if (!stream->head)
+        stream->post = NULL;
+    else if (!actor->down)
         task_start(stream->head);
 }
 
@@ -211,47 +213,15 @@ void task_end(struct task *task)
         actor_advance(actor);
 }
 
-void task_end_unawaited_at(struct run *run, struct task *task, int64_t time_ps)
+int64_t op_deadline_ps(const struct actor *actor, const struct op *op, int64_t issued_ps)
 {
-    if (!task->unawaited || time_ps == TIME_NEVER) {
-        task->unawaited = false;
-        task_end_at(run, task, time_ps);
-        return;
-    }
-    task->ticket = ++run->status.tickets;
-    task->due_ps = time_ps;
-}
-
-bool task_end_if_overdue(struct task *task)
-{
-    struct actor *actor = task->actor;
-    if (!task->unawaited || !task->ticket || task->due_ps > run_now(actor->run))
-        return false;
-    actor->last_ps = MAX(actor->last_ps, task->due_ps);
-    retire_task(close_task(task, task->due_ps), task->due_ps);
-    return true;
-}
-
-void end_overdue_tasks(struct run *run)
-{
-    VEC_EACH(actor, &run->actors)
-        VEC_EACH(stream, &actor->streams)
-            if (stream->head)
-                task_end_if_overdue(stream->head);
-}
-
-void task_await(struct task *task)
-{
-    if (task_end_if_overdue(task))
-        return;
-    task->unawaited = false;
-    if (task->ticket)
-        engine_at(task->actor->run->engine, task->due_ps, (struct event){on_task_due, task, task->ticket});
+    if (!op_communicates(op) || op->unwatched)
+        return TIME_NEVER;
+    return time_add(issued_ps, group_timeout_ps(actor->run->job, actor_group(actor, op)));
 }
 
 int64_t task_deadline_ps(const struct task *task)
 {
-    if (!op_communicates(task->op) || task->op->unwatched || (task->batch && task->batch->op->unwatched))
-        return TIME_NEVER;
-    return time_add(task->issued_ps, group_timeout_ps(task->actor->run->job, actor_group(task->actor, task->op)));
+    return task->batch && task->batch->op->unwatched ? TIME_NEVER
+                                                     : op_deadline_ps(task->actor, task->op, task->issued_ps);
 }

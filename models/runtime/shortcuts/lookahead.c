@@ -6,9 +6,7 @@
 #include "models/runtime/shortcuts/components/split.h"
 #include "models/runtime/shortcuts/shortcuts.h"
 
-#include <string.h>
-
-/* A member looks no further ahead than this, which bounds both its memory and the work that catching up wastes. */
+/* A member looks no further ahead than this, which bounds the work that catching up wastes. */
 enum { OPS_AHEAD_MAX = 64 };
 /* Catching up costs about as much as this many collectives save. */
 enum { CATCH_UP_COST = 2, DEBT_MAX = 12 };
@@ -20,19 +18,19 @@ struct call_ahead {
     struct wiring *wiring;
     struct outcome *outcome; /* null until every member has */
     int32_t started;
+    bool by_one_op; /* every member so far has come by `op` itself, and so is in the same block */
     int64_t first_ps, last_ps;
     int64_t start_ps[]; /* by endpoint */
 };
 
 /* Its actor's cursor and totals are already past the operations, but for a call that others have yet to reach. */
 struct member {
-    _Alignas(CACHE_LINE) struct actor *actor;
+    struct actor *actor;
     int64_t ticket;
     int64_t end_ps;           /* of its last operation; TIME_NEVER while it waits for other members... */
     const struct op *call_op; /* ...in this call */
     int32_t slot, stream;     /* of all its calls */
     int32_t op_count;         /* 0 unless it is ahead */
-    int64_t start_ps[OPS_AHEAD_MAX];
 };
 
 struct lease {
@@ -49,13 +47,29 @@ static struct shortcuts *state_of(const struct lease *lease)
     return lease->comm->run->shortcut_state;
 }
 
-static void drop_first_call(struct lease *lease)
+static void drop_first_calls(struct lease *lease, int32_t count)
 {
-    struct call_ahead *call = lease->calls.items[0];
-    if (call->outcome)
-        outcome_release(call->outcome);
-    VEC_PUSH(lease->comm->run->arena, &lease->spare_calls, call);
-    memmove(lease->calls.items, lease->calls.items + 1, (size_t)--lease->calls.count * sizeof *lease->calls.items);
+    struct call_ahead **calls = lease->calls.items;
+    for (int32_t i = 0; i < count; i++) {
+        if (calls[i]->outcome)
+            outcome_release(calls[i]->outcome);
+        VEC_PUSH(lease->comm->run->arena, &lease->spare_calls, calls[i]);
+    }
+    lease->calls.count -= count;
+    for (int32_t i = 0; i < lease->calls.count; i++)
+        calls[i] = calls[count + i];
+}
+
+static void retire_first_calls(struct lease *lease, int32_t count)
+{
+    for (int32_t i = 0; i < count; i++) {
+        const struct call_ahead *call = lease->calls.items[i];
+        outcome_charge(state_of(lease)->outcomes, &call->wiring->memo->unmetered, call->wiring, call->outcome,
+                       call->first_ps, call->op->account);
+    }
+    lease->comm->first_sequence += count;
+    lease->debt = MAX(lease->debt - count, 0);
+    drop_first_calls(lease, count);
 }
 
 static bool ends_before(const struct call_ahead *call, int64_t time_ps)
@@ -63,14 +77,13 @@ static bool ends_before(const struct call_ahead *call, int64_t time_ps)
     return call->outcome && call->first_ps + call->outcome->end_ps < time_ps;
 }
 
-static void retire_first_call(struct lease *lease)
+static void retire_ended_calls(struct lease *lease, int64_t now_ps)
 {
-    const struct call_ahead *call = lease->calls.items[0];
-    outcome_charge(state_of(lease)->outcomes, &call->wiring->memo->unmetered, call->wiring, call->outcome,
-                   call->first_ps, call->op->account);
-    lease->comm->first_sequence++;
-    lease->debt -= lease->debt > 0;
-    drop_first_call(lease);
+    int32_t count = 0;
+    while (count < lease->calls.count && ends_before(lease->calls.items[count], now_ps))
+        count++;
+    if (count)
+        retire_first_calls(lease, count);
 }
 
 static void on_member_due(void *object, int64_t ticket)
@@ -96,30 +109,35 @@ bool lookahead_event_lapsed(const struct event *event)
 }
 
 /* Takes back the operations that the clock has not passed. The first of those stays as the member's only one, and as
- * the next at its cursor. */
+ * the next at its cursor; `end_ps` is then its start. */
 static void rewind_member(struct lease *lease, int32_t endpoint)
 {
     struct comm *comm = lease->comm;
     struct member *member = &lease->members[endpoint];
+    struct actor *actor = member->actor;
     do {
-        struct op_span span = {cursor_back(&member->actor->cursor), member->start_ps[--member->op_count],
-                               .end_ps = member->end_ps};
-        if (span.op->kind == OP_COLLECTIVE)
-            span.matched_ps = lease->calls.items[--comm->calls_made[endpoint] - comm->first_sequence]->last_ps;
+        struct op_span span = {cursor_back(&actor->cursor), .end_ps = member->end_ps};
+        if (span.op->kind == OP_COLLECTIVE) {
+            const struct call_ahead *call = lease->calls.items[--comm->calls_made[endpoint] - comm->first_sequence];
+            span.start_ps = call->start_ps[endpoint];
+            span.matched_ps = call->last_ps;
+        } else {
+            span.start_ps = span.end_ps - actor_compute_takes_ps(actor, span.op, actor->issued - 1);
+        }
         if (span.end_ps != TIME_NEVER)
-            actor_book_op(member->actor, span, -1);
+            actor_book_op(actor, span, -1);
         member->end_ps = span.start_ps;
-    } while (member->op_count && member->end_ps >= run_now(comm->run));
-    member->start_ps[0] = member->end_ps;
+    } while (--member->op_count && member->end_ps >= run_now(comm->run));
     member->op_count = 1;
 }
 
-static bool all_have_passed_first_call(const struct comm *comm)
+static int32_t calls_that_all_have_passed(const struct lease *lease)
 {
+    const struct comm *comm = lease->comm;
+    int64_t count = lease->calls.count;
     for (int32_t endpoint = 0; endpoint < comm->endpoint_count; endpoint++)
-        if (comm->calls_made[endpoint] <= comm->first_sequence)
-            return false;
-    return true;
+        count = MIN(count, comm->calls_made[endpoint] - comm->first_sequence);
+    return (int32_t)count;
 }
 
 /* Makes a match of the first call, with the starts that have come. Null if none has. */
@@ -136,7 +154,7 @@ static struct match *open_match(struct lease *lease, const struct call_ahead *ca
             continue;
         match = match ? match : match_add(comm, call->op);
         match->wiring = call->wiring;
-        match->start_ps[endpoint] = is_in_it ? member->start_ps[0] : call->start_ps[endpoint];
+        match->start_ps[endpoint] = call->start_ps[endpoint];
         match->last_start_ps = MAX(match->last_start_ps, match->start_ps[endpoint]);
         match->started++;
     }
@@ -163,13 +181,12 @@ void lookahead_catch_up(struct lease *lease)
     for (int32_t endpoint = 0; endpoint < comm->endpoint_count; endpoint++)
         if (lease->members[endpoint].op_count)
             rewind_member(lease, endpoint);
-    while (lease->calls.count && all_have_passed_first_call(comm))
-        retire_first_call(lease);
+    retire_first_calls(lease, calls_that_all_have_passed(lease));
     if (lease->calls.count) {
         lease->debt = MIN(lease->debt + CATCH_UP_COST, DEBT_MAX);
         lease->resting = lease->debt > 2 * CATCH_UP_COST ? comm->endpoint_count << lease->debt : 0;
     }
-    for (; lease->calls.count; drop_first_call(lease)) {
+    for (; lease->calls.count; drop_first_calls(lease, 1)) {
         struct match *match = open_match(lease, lease->calls.items[0]);
         if (match)
             resume_as_messages(match);
@@ -183,7 +200,7 @@ void lookahead_catch_up(struct lease *lease)
         member->op_count = 0;
         member->ticket = 0;
         actor->lease = NULL;
-        actor_reissue(actor, op, member->start_ps[0]);
+        actor_reissue(actor, op, member->end_ps);
     }
 }
 
@@ -200,10 +217,15 @@ void lookahead_catch_up_all(struct run *run)
             give_way(claims->holders.items[i]);
 }
 
+static inline bool holds_host_alone(const struct op *op)
+{
+    return !op->async && !op->contends;
+}
+
 static bool is_plain_collective(const struct actor *actor, const struct op *op)
 {
-    return op->kind == OP_COLLECTIVE && !op->async && !op->contends && op->stream < actor->streams.count &&
-           !actor->streams.items[op->stream].head;
+    return op->kind == OP_COLLECTIVE && holds_host_alone(op) && op->stream < actor->streams.count &&
+           actor->streams.items[op->stream].ended == actor->streams.items[op->stream].issued;
 }
 
 static struct call_ahead *add_call(struct lease *lease, const struct op *op)
@@ -220,7 +242,7 @@ static struct call_ahead *add_call(struct lease *lease, const struct op *op)
     struct call_ahead *call =
         lease->spare_calls.count ? lease->spare_calls.items[--lease->spare_calls.count]
                                  : arena_alloc(arena, 1, sizeof *call + (size_t)comm->endpoint_count * sizeof(int64_t));
-    *call = (struct call_ahead){.op = op, .wiring = wiring};
+    *call = (struct call_ahead){.op = op, .wiring = wiring, .by_one_op = true};
     VEC_PUSH(arena, &lease->calls, call);
     return call;
 }
@@ -243,17 +265,18 @@ static inline struct call_ahead *call_for(struct lease *lease, int32_t endpoint,
 static bool work_out(struct lease *lease, struct call_ahead *call)
 {
     const struct comm *comm = lease->comm;
-    call->first_ps = call->last_ps = call->start_ps[0];
+    int64_t first_ps = call->start_ps[0], last_ps = first_ps;
     for (int32_t endpoint = 1; endpoint < comm->endpoint_count; endpoint++) {
-        call->first_ps = MIN(call->first_ps, call->start_ps[endpoint]);
-        call->last_ps = MAX(call->last_ps, call->start_ps[endpoint]);
+        first_ps = MIN(first_ps, call->start_ps[endpoint]);
+        last_ps = MAX(last_ps, call->start_ps[endpoint]);
     }
-    int64_t deadline_ps = time_add(call->first_ps, comm->timeout_ps);
-    for (int32_t endpoint = 0; call->wiring->together && endpoint < comm->endpoint_count; endpoint++)
-        call->first_ps = call->start_ps[endpoint] = call->last_ps;
+    int64_t deadline_ps = time_add(first_ps, comm->timeout_ps);
+    call->first_ps = call->wiring->together ? last_ps : first_ps;
+    call->last_ps = last_ps;
     bool learned = false;
-    struct outcome *outcome = outcome_find(state_of(lease)->outcomes, call->wiring, call->start_ps, call->first_ps,
-                                           call->op->account, &learned);
+    struct outcome *outcome =
+        outcome_find(state_of(lease)->outcomes, call->wiring, call->first_ps < last_ps ? call->start_ps : NULL,
+                     call->first_ps, call->op->account, &learned);
     if (!outcome || time_add(call->first_ps, outcome->end_ps) >= deadline_ps)
         return false;
     call->outcome = outcome;
@@ -261,36 +284,37 @@ static bool work_out(struct lease *lease, struct call_ahead *call)
     return true;
 }
 
-static inline void enter_op(struct member *member, int64_t start_ps)
+static inline void enter_call(struct lease *lease, int32_t endpoint, struct call_ahead *call, int64_t start_ps)
 {
-    cursor_skip(&member->actor->cursor);
-    member->start_ps[member->op_count++] = start_ps;
+    lease->comm->calls_made[endpoint]++;
+    call->start_ps[endpoint] = start_ps;
+    call->started++;
+    lease->members[endpoint].end_ps = TIME_NEVER;
 }
 
 /* Takes the member on from that time to its next collective, which it returns; or to anything else, and sets its event.
  */
-static inline __attribute__((always_inline)) struct call_ahead *look_ahead(struct lease *lease, int32_t endpoint,
-                                                                           int64_t time_ps)
+static struct call_ahead *look_ahead(struct lease *lease, int32_t endpoint, int64_t time_ps)
 {
     struct member *member = &lease->members[endpoint];
     struct actor *actor = member->actor;
     const struct op *op;
-    while (member->op_count < OPS_AHEAD_MAX && (op = cursor_peek(&actor->cursor)) && !op->async && !op->contends) {
+    while (member->op_count < OPS_AHEAD_MAX && (op = cursor_peek(&actor->cursor)) && holds_host_alone(op)) {
         struct call_ahead *call = op->kind == OP_COLLECTIVE ? call_for(lease, endpoint, op) : NULL;
+        int64_t end_ps = TIME_NEVER;
+        if (op->kind == OP_COMPUTE)
+            end_ps = time_add(time_ps, actor_compute_takes_ps(actor, op, actor->issued));
+        if (!call && end_ps == TIME_NEVER)
+            break;
+        cursor_skip(&actor->cursor);
+        member->op_count++;
         if (call) {
-            lease->comm->calls_made[endpoint]++;
-            call->start_ps[endpoint] = time_ps;
-            call->started++;
+            enter_call(lease, endpoint, call, time_ps);
             member->call_op = op;
-            member->end_ps = TIME_NEVER;
-            enter_op(member, time_ps);
+            call->by_one_op &= op == call->op;
             return call;
         }
-        int64_t end_ps = op->kind == OP_COMPUTE ? actor_compute_end_ps(actor, op, time_ps) : TIME_NEVER;
-        if (end_ps == TIME_NEVER)
-            break;
         actor_book_op(actor, (struct op_span){op, time_ps, .end_ps = end_ps}, 1);
-        enter_op(member, time_ps);
         time_ps = end_ps;
     }
     member->end_ps = time_ps;
@@ -301,21 +325,52 @@ static inline __attribute__((always_inline)) struct call_ahead *look_ahead(struc
     return NULL;
 }
 
+/* For members that are all in one call by one operation: the next, if it follows in that block after at most a compute.
+ */
+static struct call_ahead *next_call_of_all(struct lease *lease, const struct call_ahead *call)
+{
+    const struct op *op = call->op + 1, *end = op + cursor_left_in_block(&lease->members->actor->cursor);
+    op += op < end && op->kind == OP_COMPUTE && holds_host_alone(op);
+    return op < end && op->kind == OP_COLLECTIVE && holds_host_alone(op) ? call_for(lease, 0, op) : NULL;
+}
+
+/* As look_ahead, but to a call that next_call_of_all gave, with no need to read the member's program. */
+static inline bool go_straight_to(struct lease *lease, int32_t endpoint, struct call_ahead *call, int64_t time_ps)
+{
+    struct member *member = &lease->members[endpoint];
+    struct actor *actor = member->actor;
+    const struct op *compute = member->call_op + 1 < call->op ? member->call_op + 1 : NULL;
+    int64_t start_ps = compute ? time_add(time_ps, actor_compute_takes_ps(actor, compute, actor->issued)) : time_ps;
+    if (member->op_count >= OPS_AHEAD_MAX || start_ps == TIME_NEVER)
+        return false;
+    if (compute)
+        actor_book_op(actor, (struct op_span){compute, time_ps, .end_ps = start_ps}, 1);
+    cursor_skip_some(&actor->cursor, compute ? 2 : 1);
+    member->op_count += compute ? 2 : 1;
+    member->call_op = call->op;
+    enter_call(lease, endpoint, call, start_ps);
+    return true;
+}
+
 /* While every member is in one call, works that out and takes them all on. */
 static void run_together(struct lease *lease, struct call_ahead *call)
 {
-    while (call && call->started == lease->comm->endpoint_count) {
+    int32_t count = lease->comm->endpoint_count;
+    while (call && call->started == count) {
         if (!work_out(lease, call)) {
             lookahead_catch_up(lease);
             return;
         }
         const struct call_ahead *ended = call;
-        call = NULL;
-        for (int32_t endpoint = 0; endpoint < lease->comm->endpoint_count; endpoint++) {
+        struct call_ahead *of_all = ended->by_one_op ? next_call_of_all(lease, ended) : NULL;
+        call = of_all;
+        for (int32_t endpoint = 0; endpoint < count; endpoint++) {
             const struct member *member = &lease->members[endpoint];
-            struct op_span span = {member->call_op, member->start_ps[member->op_count - 1], ended->last_ps,
+            struct op_span span = {member->call_op, ended->start_ps[endpoint], ended->last_ps,
                                    ended->first_ps + ended->outcome->done_ps[endpoint]};
             actor_book_op(member->actor, span, 1);
+            if (of_all && go_straight_to(lease, endpoint, of_all, span.end_ps))
+                continue;
             struct call_ahead *next = look_ahead(lease, endpoint, span.end_ps);
             call = next ? next : call;
         }
@@ -348,8 +403,7 @@ bool lookahead_begin(struct actor *actor, const struct op *op)
     if (!lease->holder.place)
         claims_enrol(run->shortcut_state->claims, &lease->holder);
     place.comm->lease_is_active = true;
-    while (lease->calls.count && ends_before(lease->calls.items[0], run_now(run)))
-        retire_first_call(lease);
+    retire_ended_calls(lease, run_now(run));
     struct member *member = &lease->members[place.endpoint];
     member->actor = actor;
     member->slot = op->slot;
@@ -367,9 +421,7 @@ bool lookahead_begin(struct actor *actor, const struct op *op)
 void lookahead_fetch_ahead(const struct lease *lease, int32_t step)
 {
     if (step == 0) {
-        prefetch(lease, sizeof *lease);
-        for (int32_t i = 0; i < MEMBERS_FETCHED; i++)
-            prefetch((const char *)lease->members + (size_t)i * sizeof(struct member), 2 * CACHE_LINE);
+        prefetch(lease, sizeof *lease + MEMBERS_FETCHED * sizeof(struct member));
     } else if (step == 1) {
         prefetch(lease->comm, sizeof *lease->comm + MEMBERS_FETCHED * sizeof(int64_t));
         prefetch(lease->calls.items, 1);

@@ -28,6 +28,7 @@ struct outcomes {
     struct sandbox *sandbox; /* made on first use */
     struct map tables;       /* by signature */
     VEC(struct unmetered *) unmetered;
+    int64_vec equal_starts; /* scratch */
 };
 
 struct outcomes *outcomes_create(struct run *run)
@@ -190,12 +191,28 @@ static bool learn(struct outcomes *outcomes, struct wiring *wiring, const int64_
     return true;
 }
 
+/* 0 if they are all equal. */
+static uint64_t key_of_starts(const int64_t *start_ps, int32_t count, int64_t first_ps)
+{
+    uint64_t key = 0, differences = 0;
+    for (int32_t endpoint = 0; endpoint < count; endpoint++) {
+        key = hash_mix(key, (uint64_t)(start_ps[endpoint] - first_ps));
+        differences |= (uint64_t)(start_ps[endpoint] - first_ps);
+    }
+    return differences ? key : 0;
+}
+
+static const int64_t *equal_starts(struct outcomes *outcomes, int32_t count, int64_t start_ps)
+{
+    for (outcomes->equal_starts.count = 0; outcomes->equal_starts.count < count;)
+        VEC_PUSH(outcomes->run->arena, &outcomes->equal_starts, start_ps);
+    return outcomes->equal_starts.items;
+}
+
 struct outcome *outcome_find(struct outcomes *outcomes, struct wiring *wiring, const int64_t *start_ps,
                              int64_t first_ps, enum account account, bool *learned)
 {
-    uint64_t key = 0;
-    for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++)
-        key = hash_mix(key, (uint64_t)(start_ps[endpoint] - first_ps));
+    uint64_t key = start_ps ? key_of_starts(start_ps, wiring->request.endpoint_count, first_ps) : 0;
     struct bucket *bucket = bucket_of(table_of(outcomes, wiring), key);
     for (int32_t i = 0; i < bucket->count; i++)
         if (bucket->keys[i] == key)
@@ -203,6 +220,7 @@ struct outcome *outcome_find(struct outcomes *outcomes, struct wiring *wiring, c
     *learned = true;
     struct wiring *model = wiring->memo->table->model;
     struct outcome *outcome = take_outcome(model);
+    start_ps = start_ps ? start_ps : equal_starts(outcomes, wiring->request.endpoint_count, first_ps);
     if (!learn(outcomes, model, start_ps, first_ps, outcome))
         return NULL;
     keep(bucket, key, outcome);

@@ -46,7 +46,7 @@ static inline struct memo *memo_of(struct wiring *wiring)
 }
 
 /* Null if the exchange never ends, as when it would outlast the range of time, or if the run is cancelled. Sets
- * `*learned` if it had to be simulated. */
+ * `*learned` if it had to be simulated. `start_ps` may be null if all start at `first_ps`. */
 struct outcome *outcome_find(struct outcomes *outcomes, struct wiring *wiring, const int64_t *start_ps,
                              int64_t first_ps, enum account account, bool *learned);
 

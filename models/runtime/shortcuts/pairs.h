@@ -8,6 +8,8 @@
 /* As in hooks.h. */
 bool pairs_hold(struct task *task, struct place *place);
 bool pairs_start(struct task *task);
+bool pairs_post(struct actor *actor, const struct op *op, struct stream *stream);
+void pairs_settle(struct post *post);
 
 /* Asks the cache for what the pair's next send would read. Each step reads only what the earlier ones asked for. */
 enum { PAIRS_FETCH_STEPS = 3 };

@@ -11,7 +11,6 @@
 #include "models/runtime/shortcuts/pairs.h"
 #include "models/runtime/shortcuts/reuse.h"
 #include "models/runtime/shortcuts/rings/pacing.h"
-#include "models/runtime/task.h"
 
 static const struct fold *choose_fold(struct run *run, const effect_vec *effects, enum folding folding)
 {
@@ -156,7 +155,6 @@ static struct run *finish(struct run *run)
     give_way(run);
     engine_run_instant(run->engine);
     outcomes_meter(run->shortcut_state->outcomes);
-    end_overdue_tasks(run);
     return run->shortcut_state->fold && run->status.stop != STOP_COMPLETED ? run_unfold(run, FOLD_NOTHING) : run;
 }
 
@@ -169,6 +167,8 @@ const struct shortcut_hooks exact_shortcuts = {
     .take_over = take_over,
     .hold = pairs_hold,
     .start_held = pairs_start,
+    .post = pairs_post,
+    .settle = pairs_settle,
     .pace = pace,
     .give_way = give_way,
     .make_way = make_way,

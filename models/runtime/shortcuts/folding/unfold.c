@@ -215,6 +215,7 @@ static void copy_actor(struct unfolding *unfolding, struct actor *actor)
     VEC_UNSHARE(run->arena, &actor->result.ops);
     VEC_UNSHARE(run->arena, &actor->result.marks_ps);
     VEC_EACH(stream, &actor->streams) {
+        stream->post = NULL;
         struct task **last = &stream->head;
         for (const struct task *task = stream->head; task; task = task->next, last = &(*last)->next)
             stream->tail = *last = copy_task(unfolding, task, actor, NULL);
@@ -243,7 +244,6 @@ static void copy_engine(const struct run *old, struct run *run)
 struct run *run_unfold(struct run *old, enum folding folding)
 {
     old->shortcuts->give_way(old);
-    end_overdue_tasks(old);
     old->shortcut_state->next_folding = folding;
     struct run *run = run_build(old);
     ASSERT(run);

@@ -71,6 +71,17 @@ void emit_block(struct emitter *out, const struct block *block, int64_t times)
     emit(out, op);
 }
 
+void emit_inline(struct emitter *out, const struct block *block)
+{
+    enum { INLINED_OPS_MAX = 16 };
+    if (block->ops.count > INLINED_OPS_MAX)
+        emit_block(out, block, 1);
+    else if (block->ops.count == 1 && block->ops.items->kind == OP_REPEAT && block->ops.items->times == 1)
+        emit_inline(out, block->ops.items->block);
+    else
+        VEC_EXTEND(out->writer->arena, &out->block->ops, &block->ops);
+}
+
 void emit_periodic(struct emitter *out, const struct block *const *blocks, int32_t count, int32_t period)
 {
     for (int32_t first = 0; first < count;) {

@@ -121,7 +121,7 @@ static const struct block *fixed_turn(struct stage *stage, struct map *known, co
     emit_transfers(stage, &out, actions, end, false);
     for (int32_t index = first; index < end; index++)
         emit_regather(stage, &out, transfer_of(stage, actions, index, false));
-    emit_block(&out, work, 1);
+    emit_inline(&out, work);
     emit_transfers(stage, &out, actions, first, true);
     *slot = out.block;
     return out.block;
