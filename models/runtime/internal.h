@@ -41,11 +41,8 @@ struct task {
 };
 
 struct stream {
-    struct task *head;
-    union {
-        struct task *tail;
-        struct post *post; /* with no head: the shortcut's that had its latest operation, or null */
-    };
+    struct task *head, *tail;
+    struct post *post; /* a shortcut's, for the latest operation that was posted here; or null */
     int64_t issued, ended;
 };
 
@@ -103,6 +100,9 @@ struct actor {
     double earlier_speed; /* before the instant in which it last changed under a compute */
     int64_t speed_changed_ps, computing_since_ps, down_ps;
 };
+
+/* What an operation reads of one. */
+#define ACTOR_HOT_BYTES offsetof(struct actor, result.idle_ps[ACCOUNT_OPTIMIZER])
 
 /* Those whose calls match: a group, or one sender and one receiver in it. */
 struct comm_id {

@@ -95,7 +95,7 @@ void match_fetch_ahead(const struct match *match)
         prefetch(match->tasks[endpoint], sizeof(struct task));
     for (int32_t endpoint = 0; endpoint < count; endpoint++)
         if (match->tasks[endpoint])
-            prefetch(match->tasks[endpoint]->actor, offsetof(struct actor, recent_pairs));
+            prefetch(match->tasks[endpoint]->actor, ACTOR_HOT_BYTES);
     for (int32_t endpoint = 0; endpoint < count; endpoint++)
         if (match->tasks[endpoint])
             actor_fetch_ahead(match->tasks[endpoint]->actor);

@@ -92,12 +92,12 @@ struct op_record {
 
 /* What one rank did, or each of several that were folded. */
 struct rank_result {
-    int64_t end_ps;                    /* of its program, and of the traffic that it sent */
-    int64_vec marks_ps;                /* when it passed each OP_MARK */
+    int64_t compute_ps;                /* on any stream */
     int64_t blocked_ps[ACCOUNT_COUNT]; /* the host's time, by the account of the operation that held it */
     int64_t idle_ps[ACCOUNT_COUNT];    /* the part of that before the last peer had started its call */
-    int64_t compute_ps;                /* on any stream */
     VEC(struct op_record) ops;         /* in order of issue; a batch is recorded as its parts */
+    int64_t end_ps;                    /* of its program, and of the traffic that it sent */
+    int64_vec marks_ps;                /* when it passed each OP_MARK */
 };
 
 /* The time that its calls held it beyond its compute, but for waiting for peers to start theirs. */

@@ -132,9 +132,7 @@ static void leave_stream(struct actor *actor, const struct task *task)
     struct stream *stream = &actor->streams.items[task->op->stream];
     stream->ended++;
     stream->head = task->next;
-    if (!stream->head)
-        stream->post = NULL;
-    else if (!actor->down)
+    if (stream->head && !actor->down)
         task_start(stream->head);
 }
 

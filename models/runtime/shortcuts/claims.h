@@ -52,9 +52,14 @@ bool claims_take(struct claims *claims, struct holder *holder, int32_t link);
 /* The same, until a time. */
 static inline bool claims_take_until(struct claims *claims, struct holder *holder, int32_t link, int64_t until_ps)
 {
+    struct claim *claim = &claims->links[link];
+    if (claim->idle && claim->until_ps <= run_now(claims->run)) {
+        *claim = (struct claim){holder, holder->ticket, until_ps, -1, true};
+        return true;
+    }
     if (!claims_take(claims, holder, link))
         return false;
-    claims->links[link].until_ps = until_ps;
+    claim->until_ps = until_ps;
     return true;
 }
 

@@ -1,23 +1,12 @@
 /* Each pass goes over all the events, and reads only what the earlier passes asked for. */
 #include "models/runtime/shortcuts/fetch_ahead.h"
 
-#include "models/runtime/actor.h"
 #include "models/runtime/comm.h"
 #include "models/runtime/shortcuts/lookahead.h"
-#include "models/runtime/shortcuts/pairs.h"
-#include "sim/prefetch.h"
+#include "models/runtime/shortcuts/pairs/pair.h"
 
 /* Between two layers, a stage of a pipeline sends, waits, receives, and makes its first call. */
-enum { OPS_FETCHED = 4, FRAMES_FETCHED = 5 };
-
-/* A rank whose host is about to go on. */
-struct host {
-    struct actor *actor;
-    const struct lease *lease; /* null if the one before has asked for it */
-    const struct stream *streams[OPS_FETCHED];
-    const struct place *pairs[OPS_FETCHED];
-    int32_t stream_count, pair_count;
-};
+enum { OPS_FETCHED = 4, FRAMES_FETCHED = 3, TRANSFERS_MAX = OPS_FETCHED * QUEUE_FETCHED_MAX };
 
 /* The operations that follow one place in a program, at which the ranks of a group arrive one after another. */
 struct preview {
@@ -26,96 +15,136 @@ struct preview {
     int32_t count;
 };
 
+/* A send or receive that is about to be issued. One of the two says where its pair is. */
+struct next_transfer {
+    const struct op *op;
+    const struct stream *stream;
+    const struct place *place;
+    const struct pair *pair;
+};
+
+struct fetching {
+    struct actor *hosts[QUEUE_FETCHED_MAX]; /* that are about to go on */
+    const struct lease *leases[QUEUE_FETCHED_MAX];
+    struct next_transfer transfers[TRANSFERS_MAX];
+    int32_t host_count, lease_count, transfer_count;
+};
+
 static void fetch_stream(const struct actor *actor, int32_t index)
 {
     if (index < actor->streams.count)
-        prefetch(&actor->streams.items[index], sizeof(struct stream));
+        prefetch(&actor->streams.items[index], CACHE_LINE + 1);
 }
 
-/* Returns whether the host is likely to go on. `task` is the one that ends, or null where a lookahead does. */
-static bool fetch_cursor(const struct actor *actor, const struct task *task)
+/* Returns whether the host is likely to go on after the task. */
+static bool fetch_for_end(const struct actor *actor, const struct task *task)
 {
-    if (task)
-        fetch_stream(actor, task->op->stream);
-    if (task && task != actor->holding && task->op->stream != actor->awaited && actor->awaited != ALL_STREAMS)
+    fetch_stream(actor, task->op->stream);
+    if (task != actor->holding && task->op->stream != actor->awaited && actor->awaited != ALL_STREAMS)
         return false;
-    prefetch(actor->holding, actor->holding ? sizeof(struct task) : 0);
-    prefetch(&actor->cursor.frames.items[MAX(actor->cursor.frames.count - 3, 0)],
+    prefetch(actor->holding, sizeof(struct task));
+    return true;
+}
+
+static void add_host(struct fetching *work, struct actor *actor)
+{
+    work->hosts[work->host_count++] = actor;
+    prefetch(&actor->cursor.frames.items[MAX(actor->cursor.frames.count - 2, 0)],
              FRAMES_FETCHED * sizeof(struct cursor_frame));
     prefetch(actor->places, 1);
-    return actor->cursor.frames.count > 0;
+    if (actor->latest_lease && (!work->lease_count || work->leases[work->lease_count - 1] != actor->latest_lease))
+        work->leases[work->lease_count++] = actor->latest_lease;
 }
 
-static void fetch_place(struct host *host, const struct op *op, bool batched)
-{
-    if ((op->kind == OP_SEND || op->kind == OP_RECV) && host->pair_count < OPS_FETCHED)
-        prefetch(host->pairs[host->pair_count++] = &comm_recent_pair(host->actor, op, batched)->place, 1);
-}
-
-static void fetch_ops(struct host *host, struct preview *preview)
-{
-    struct actor *actor = host->actor;
-    const struct op *next = actor->cursor.frames.items[actor->cursor.frames.count - 1].next;
-    if (next != preview->from)
-        preview->count = cursor_preview(&actor->cursor, preview->ops, OPS_FETCHED);
-    preview->from = next;
-    host->stream_count = host->pair_count = 0;
-    for (int32_t i = 0; i < preview->count; i++) {
-        const struct op *op = preview->ops[i];
-        if (op->stream < actor->streams.count && (op_communicates(op) || op->kind == OP_BATCH))
-            prefetch(host->streams[host->stream_count++] = &actor->streams.items[op->stream], sizeof(struct stream));
-        fetch_place(host, op, false);
-        for (int32_t part = 0; op->kind == OP_BATCH && part < MIN(op->block->ops.count, OPS_FETCHED); part++)
-            fetch_place(host, &op->block->ops.items[part], true);
-    }
-}
-
-static void fetch_pairs(const struct host *host, int32_t step)
-{
-    for (int32_t i = 0; step == 0 && i < host->stream_count; i++)
-        prefetch(host->streams[i]->head, host->streams[i]->head ? sizeof(struct task) : 0);
-    for (int32_t i = 0; i < host->pair_count; i++)
-        if (host->pairs[i]->pair)
-            pairs_fetch_ahead(host->actor->run, host->pairs[i]->pair, step);
-}
-
-static int32_t list_hosts(const struct event *events, int32_t count, struct host *hosts)
+static void list_hosts(struct fetching *work, const struct event *events, int32_t count)
 {
     struct actor *actors[QUEUE_FETCHED_MAX];
     const struct task *tasks[QUEUE_FETCHED_MAX];
     for (int32_t i = 0; i < count; i++) {
-        tasks[i] = task_of_event(&events[i]);
-        actors[i] = tasks[i] ? tasks[i]->actor : lookahead_actor_of_event(&events[i]);
-        prefetch(actors[i], actors[i] ? offsetof(struct actor, recent_pairs) : 0);
+        actors[i] = lookahead_actor_of_event(&events[i]);
+        tasks[i] = actors[i] ? NULL : task_of_event(&events[i]);
+        actors[i] = tasks[i] ? tasks[i]->actor : actors[i];
+        if (actors[i])
+            prefetch(actors[i], ACTOR_HOT_BYTES);
     }
-    int32_t listed = 0;
     for (int32_t i = 0; i < count; i++)
-        if (actors[i] && fetch_cursor(actors[i], tasks[i]))
-            hosts[listed++].actor = actors[i];
-    return listed;
+        if (actors[i] && (!tasks[i] || fetch_for_end(actors[i], tasks[i])) && actors[i]->cursor.frames.count)
+            add_host(work, actors[i]);
 }
 
-static void fetch_leases(const struct host *hosts, const struct host *end, int32_t step)
+static void add_transfer(struct fetching *work, struct actor *actor, const struct op *op, bool batched)
 {
-    for (const struct host *host = hosts; host < end; host++)
-        if (host->lease)
-            lookahead_fetch_ahead(host->lease, step);
+    if ((op->kind != OP_SEND && op->kind != OP_RECV) || work->transfer_count == TRANSFERS_MAX)
+        return;
+    struct next_transfer *next = &work->transfers[work->transfer_count++];
+    *next = (struct next_transfer){.op = op};
+    if (op->async && op->stream < actor->streams.count)
+        next->stream = &actor->streams.items[op->stream];
+    else
+        prefetch(next->place = &comm_recent_pair(actor, op, batched)->place, 1);
+}
+
+static void fetch_ops(struct fetching *work, struct actor *actor, struct preview *preview)
+{
+    const struct op *next = actor->cursor.frames.items[actor->cursor.frames.count - 1].next;
+    if (next != preview->from)
+        preview->count = cursor_preview(&actor->cursor, preview->ops, OPS_FETCHED);
+    preview->from = next;
+    for (int32_t i = 0; i < preview->count; i++) {
+        const struct op *op = preview->ops[i];
+        fetch_stream(actor, op->stream);
+        add_transfer(work, actor, op, false);
+        for (int32_t part = 0; op->kind == OP_BATCH && part < op->block->ops.count; part++)
+            add_transfer(work, actor, &op->block->ops.items[part], true);
+    }
+}
+
+static void fetch_pair(struct next_transfer *next)
+{
+    if (next->place)
+        next->pair = next->place->pair;
+    else if (next->stream->post)
+        next->pair = pair_of(next->stream->post, next->op);
+    if (next->pair)
+        prefetch(next->pair, offsetof(struct pair, last));
+}
+
+/* A stream that has changed between sends and receives gave a wrong address for its pair. */
+static void fetch_claims(const struct claims *claims, const struct next_transfer *next)
+{
+    const struct pair *pair = next->pair;
+    if (!pair || (next->stream && next->stream->post->op->kind != next->op->kind))
+        return;
+    const struct end *other = &pair->ends[!endpoint_of(next->op)];
+    if (other->first)
+        prefetch(other->first, sizeof(struct task));
+    else if (other->posted != POSTED)
+        return;
+    for (int32_t i = 0; i < MIN(pair->link_count, FEW_LINKS); i++)
+        prefetch(&claims->links[pair->few_links[i]], 1);
+}
+
+static void fetch_leases(const struct fetching *work, int32_t step)
+{
+    for (int32_t i = 0; i < work->lease_count; i++)
+        lookahead_fetch_ahead(work->leases[i], step);
 }
 
 void fetch_ranks_ahead(const struct event *events, int32_t count)
 {
-    struct host hosts[QUEUE_FETCHED_MAX], *end = hosts + list_hosts(events, count, hosts);
-    for (struct host *host = hosts; host < end; host++)
-        host->lease = host > hosts && host[-1].actor->latest_lease == host->actor->latest_lease
-                          ? NULL
-                          : host->actor->latest_lease;
-    fetch_leases(hosts, end, 0);
+    struct fetching work;
+    work.host_count = work.lease_count = work.transfer_count = 0;
+    list_hosts(&work, events, count);
+    if (!work.host_count)
+        return;
+    fetch_leases(&work, 0);
     struct preview preview = {0};
-    for (struct host *host = hosts; host < end; host++)
-        fetch_ops(host, &preview);
-    for (int32_t step = 1; step < LOOKAHEAD_FETCH_STEPS; step++) {
-        fetch_leases(hosts, end, step);
-        for (const struct host *host = hosts; step <= PAIRS_FETCH_STEPS && host < end; host++)
-            fetch_pairs(host, step - 1);
-    }
+    for (int32_t i = 0; i < work.host_count; i++)
+        fetch_ops(&work, work.hosts[i], &preview);
+    fetch_leases(&work, 1);
+    for (int32_t i = 0; i < work.transfer_count; i++)
+        fetch_pair(&work.transfers[i]);
+    fetch_leases(&work, 2);
+    for (int32_t i = 0; i < work.transfer_count; i++)
+        fetch_claims(work.hosts[0]->run->shortcut_state->claims, &work.transfers[i]);
 }

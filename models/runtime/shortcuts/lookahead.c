@@ -6,11 +6,13 @@
 #include "models/runtime/shortcuts/components/split.h"
 #include "models/runtime/shortcuts/shortcuts.h"
 
+#include <string.h>
+
 /* A member looks no further ahead than this, which bounds the work that catching up wastes. */
 enum { OPS_AHEAD_MAX = 64 };
 /* Catching up costs about as much as this many collectives save. */
 enum { CATCH_UP_COST = 2, DEBT_MAX = 12 };
-enum { MEMBERS_FETCHED = 8, CALLS_FETCHED = 4 };
+enum { CALLS_REMEMBERED = 4, MEMBERS_FETCHED = 8, CALLS_FETCHED = 4 };
 
 /* A collective that at least one member has reached ahead of the clock. */
 struct call_ahead {
@@ -38,8 +40,12 @@ struct lease {
     struct comm *comm;
     VEC(struct call_ahead *) calls, spare_calls; /* the first is the communicator's `first_sequence` */
     int32_t debt, resting;
-    uint64_t links_key;      /* see lease_links */
-    struct member members[]; /* by endpoint */
+    uint64_t links_key; /* see lease_links */
+    struct leased_call {
+        const struct call *call;
+        struct wiring *wiring;
+    } leased[CALLS_REMEMBERED]; /* the latest whose links it was found to hold */
+    struct member members[];    /* by endpoint */
 };
 
 static struct shortcuts *state_of(const struct lease *lease)
@@ -64,8 +70,8 @@ static void retire_first_calls(struct lease *lease, int32_t count)
 {
     for (int32_t i = 0; i < count; i++) {
         const struct call_ahead *call = lease->calls.items[i];
-        outcome_charge(state_of(lease)->outcomes, &call->wiring->memo->unmetered, call->wiring, call->outcome,
-                       call->first_ps, call->op->account);
+        charges_add(&state_of(lease)->charges, &call->wiring->memo->uncharged, call->wiring, call->outcome,
+                    call->first_ps, call->op->account);
     }
     lease->comm->first_sequence += count;
     lease->debt = MAX(lease->debt - count, 0);
@@ -178,6 +184,7 @@ void lookahead_catch_up(struct lease *lease)
         claims_release(state_of(lease)->claims, &lease->holder);
     comm->lease_is_active = false;
     lease->links_key = 0;
+    memset(lease->leased, 0, sizeof lease->leased);
     for (int32_t endpoint = 0; endpoint < comm->endpoint_count; endpoint++)
         if (lease->members[endpoint].op_count)
             rewind_member(lease, endpoint);
@@ -228,15 +235,29 @@ static bool is_plain_collective(const struct actor *actor, const struct op *op)
            actor->streams.items[op->stream].ended == actor->streams.items[op->stream].issued;
 }
 
-static struct call_ahead *add_call(struct lease *lease, const struct op *op)
+/* Null unless the lease holds its links. */
+static struct wiring *leased_wiring(struct lease *lease, const struct call *call)
 {
-    struct comm *comm = lease->comm;
-    struct wiring *wiring = map_get(&comm->wirings, (uintptr_t)op->call);
+    for (int32_t i = 0; i < CALLS_REMEMBERED; i++)
+        if (lease->leased[i].call == call)
+            return lease->leased[i].wiring;
+    struct wiring *wiring = map_get(&lease->comm->wirings, (uintptr_t)call);
     if (!wiring)
         return NULL;
     const struct leasing *leasing = &memo_of(wiring)->leasing;
     if (leasing->ticket != lease->holder.ticket &&
         (leasing->refused || !lease_links(state_of(lease)->claims, &lease->holder, &lease->links_key, wiring)))
+        return NULL;
+    memmove(lease->leased + 1, lease->leased, sizeof lease->leased - sizeof *lease->leased);
+    lease->leased[0] = (struct leased_call){call, wiring};
+    return wiring;
+}
+
+static struct call_ahead *add_call(struct lease *lease, const struct op *op)
+{
+    const struct comm *comm = lease->comm;
+    struct wiring *wiring = leased_wiring(lease, op->call);
+    if (!wiring)
         return NULL;
     struct arena *arena = comm->run->arena;
     struct call_ahead *call =
@@ -270,13 +291,17 @@ static bool work_out(struct lease *lease, struct call_ahead *call)
         first_ps = MIN(first_ps, call->start_ps[endpoint]);
         last_ps = MAX(last_ps, call->start_ps[endpoint]);
     }
+    if (last_ps == TIME_NEVER)
+        return false;
     int64_t deadline_ps = time_add(first_ps, comm->timeout_ps);
     call->first_ps = call->wiring->together ? last_ps : first_ps;
     call->last_ps = last_ps;
+    const struct shortcuts *state = state_of(lease);
     bool learned = false;
     struct outcome *outcome =
-        outcome_find(state_of(lease)->outcomes, call->wiring, call->first_ps < last_ps ? call->start_ps : NULL,
-                     call->first_ps, call->op->account, &learned);
+        call->first_ps == last_ps
+            ? outcome_of_equal_starts(state->outcomes, state->link_epoch, call->wiring, last_ps, call->op->account)
+            : outcome_find(state->outcomes, call->wiring, call->start_ps, first_ps, call->op->account, &learned);
     if (!outcome || time_add(call->first_ps, outcome->end_ps) >= deadline_ps)
         return false;
     call->outcome = outcome;
@@ -284,17 +309,10 @@ static bool work_out(struct lease *lease, struct call_ahead *call)
     return true;
 }
 
-static inline void enter_call(struct lease *lease, int32_t endpoint, struct call_ahead *call, int64_t start_ps)
-{
-    lease->comm->calls_made[endpoint]++;
-    call->start_ps[endpoint] = start_ps;
-    call->started++;
-    lease->members[endpoint].end_ps = TIME_NEVER;
-}
-
 /* Takes the member on from that time to its next collective, which it returns; or to anything else, and sets its event.
  */
-static struct call_ahead *look_ahead(struct lease *lease, int32_t endpoint, int64_t time_ps)
+static inline __attribute__((always_inline)) struct call_ahead *look_ahead(struct lease *lease, int32_t endpoint,
+                                                                           int64_t time_ps)
 {
     struct member *member = &lease->members[endpoint];
     struct actor *actor = member->actor;
@@ -309,7 +327,10 @@ static struct call_ahead *look_ahead(struct lease *lease, int32_t endpoint, int6
         cursor_skip(&actor->cursor);
         member->op_count++;
         if (call) {
-            enter_call(lease, endpoint, call, time_ps);
+            lease->comm->calls_made[endpoint]++;
+            call->start_ps[endpoint] = time_ps;
+            call->started++;
+            member->end_ps = TIME_NEVER;
             member->call_op = op;
             call->by_one_op &= op == call->op;
             return call;
@@ -325,31 +346,66 @@ static struct call_ahead *look_ahead(struct lease *lease, int32_t endpoint, int6
     return NULL;
 }
 
-/* For members that are all in one call by one operation: the next, if it follows in that block after at most a compute.
- */
-static struct call_ahead *next_call_of_all(struct lease *lease, const struct call_ahead *call)
+static inline int64_t done_ps(const struct call_ahead *call, int32_t endpoint)
 {
-    const struct op *op = call->op + 1, *end = op + cursor_left_in_block(&lease->members->actor->cursor);
-    op += op < end && op->kind == OP_COMPUTE && holds_host_alone(op);
-    return op < end && op->kind == OP_COLLECTIVE && holds_host_alone(op) ? call_for(lease, 0, op) : NULL;
+    return call->first_ps + call->outcome->done_ps[endpoint];
 }
 
-/* As look_ahead, but to a call that next_call_of_all gave, with no need to read the member's program. */
-static inline bool go_straight_to(struct lease *lease, int32_t endpoint, struct call_ahead *call, int64_t time_ps)
+static inline struct op_span span_in(const struct call_ahead *call, const struct op *op, int32_t endpoint)
 {
-    struct member *member = &lease->members[endpoint];
-    struct actor *actor = member->actor;
-    const struct op *compute = member->call_op + 1 < call->op ? member->call_op + 1 : NULL;
-    int64_t start_ps = compute ? time_add(time_ps, actor_compute_takes_ps(actor, compute, actor->issued)) : time_ps;
-    if (member->op_count >= OPS_AHEAD_MAX || start_ps == TIME_NEVER)
+    return (struct op_span){op, call->start_ps[endpoint], call->last_ps, done_ps(call, endpoint)};
+}
+
+/* The call that follows one in its block, which ends there, after at most a compute. */
+static struct call_ahead *add_following_call(struct lease *lease, const struct call_ahead *call, const struct op *end)
+{
+    const struct op *op = call->op + 1;
+    op += op < end && op->kind == OP_COMPUTE && holds_host_alone(op);
+    bool follows = op < end && op->kind == OP_COLLECTIVE && holds_host_alone(op) && op->slot == call->op->slot &&
+                   op->stream == call->op->stream && call == lease->calls.items[lease->calls.count - 1];
+    return follows ? add_call(lease, op) : NULL;
+}
+
+/* Takes all the members from the one call to the other, but not their cursors. False if they must go one by one. */
+static bool go_on_to(struct lease *lease, const struct call_ahead *call, struct call_ahead *next)
+{
+    const struct op *compute = call->op + 1 < next->op ? call->op + 1 : NULL;
+    int32_t count = lease->comm->endpoint_count;
+    for (int32_t endpoint = 0; endpoint < count; endpoint++) {
+        const struct actor *actor = lease->members[endpoint].actor;
+        int64_t takes_ps = compute ? actor_compute_takes_ps(actor, compute, actor->issued + 1) : 0;
+        next->start_ps[endpoint] = time_add(done_ps(call, endpoint), takes_ps);
+    }
+    if (!work_out(lease, next))
         return false;
-    if (compute)
-        actor_book_op(actor, (struct op_span){compute, time_ps, .end_ps = start_ps}, 1);
-    cursor_skip_some(&actor->cursor, compute ? 2 : 1);
-    member->op_count += compute ? 2 : 1;
-    member->call_op = call->op;
-    enter_call(lease, endpoint, call, start_ps);
+    next->started = count;
+    for (int32_t endpoint = 0; endpoint < count; endpoint++) {
+        struct actor *actor = lease->members[endpoint].actor;
+        struct op_span span = span_in(call, call->op, endpoint);
+        actor_book_op(actor, span, 1);
+        if (compute)
+            actor_book_op(actor, (struct op_span){compute, span.end_ps, .end_ps = next->start_ps[endpoint]}, 1);
+    }
     return true;
+}
+
+/* Members that are all in a call by one operation need their program read only once, for the rest of its block. Returns
+ * the call that they come to, which has been worked out. */
+static struct call_ahead *go_through_block(struct lease *lease, struct call_ahead *call)
+{
+    const struct op *first = call->op;
+    const struct op *end = first + 1 + MIN(cursor_left_in_block(&lease->members->actor->cursor), OPS_AHEAD_MAX);
+    int32_t calls = 0;
+    for (struct call_ahead *next; (next = add_following_call(lease, call, end)) && go_on_to(lease, call, next); calls++)
+        call = next;
+    for (int32_t endpoint = 0; calls && endpoint < lease->comm->endpoint_count; endpoint++) {
+        struct member *member = &lease->members[endpoint];
+        cursor_skip_some(&member->actor->cursor, (int32_t)(call->op - first));
+        member->op_count += (int32_t)(call->op - first);
+        member->call_op = call->op;
+        lease->comm->calls_made[endpoint] += calls;
+    }
+    return call;
 }
 
 /* While every member is in one call, works that out and takes them all on. */
@@ -361,16 +417,12 @@ static void run_together(struct lease *lease, struct call_ahead *call)
             lookahead_catch_up(lease);
             return;
         }
-        const struct call_ahead *ended = call;
-        struct call_ahead *of_all = ended->by_one_op ? next_call_of_all(lease, ended) : NULL;
-        call = of_all;
+        const struct call_ahead *ended = call->by_one_op ? go_through_block(lease, call) : call;
+        call = NULL;
         for (int32_t endpoint = 0; endpoint < count; endpoint++) {
             const struct member *member = &lease->members[endpoint];
-            struct op_span span = {member->call_op, ended->start_ps[endpoint], ended->last_ps,
-                                   ended->first_ps + ended->outcome->done_ps[endpoint]};
+            struct op_span span = span_in(ended, member->call_op, endpoint);
             actor_book_op(member->actor, span, 1);
-            if (of_all && go_straight_to(lease, endpoint, of_all, span.end_ps))
-                continue;
             struct call_ahead *next = look_ahead(lease, endpoint, span.end_ps);
             call = next ? next : call;
         }
@@ -422,18 +474,18 @@ void lookahead_fetch_ahead(const struct lease *lease, int32_t step)
 {
     if (step == 0) {
         prefetch(lease, sizeof *lease + MEMBERS_FETCHED * sizeof(struct member));
-    } else if (step == 1) {
+        return;
+    }
+    if (step == 1) {
         prefetch(lease->comm, sizeof *lease->comm + MEMBERS_FETCHED * sizeof(int64_t));
         prefetch(lease->calls.items, 1);
         prefetch(lease->spare_calls.items, 1);
-    } else if (step == 2) {
-        prefetch(lease->comm->wirings.entries, MIN(lease->comm->wirings.capacity, 16) * sizeof(struct map_entry));
     }
-    for (int32_t i = 0; step >= 2 && i < MIN(lease->calls.count, CALLS_FETCHED); i++) {
-        const struct call_ahead *call = lease->calls.items[i];
-        if (step == 2)
-            prefetch(call, sizeof *call + MEMBERS_FETCHED * sizeof(int64_t) + CACHE_LINE);
-        else
-            prefetch(step == 3 ? (const void *)call->wiring : call->wiring->memo, CACHE_LINE + 1);
-    }
+    for (const struct leased_call *leased = lease->leased; leased < lease->leased + CALLS_REMEMBERED; leased++)
+        if (leased->wiring)
+            prefetch(step == 1 ? (const void *)leased->wiring : leased->wiring->memo, CACHE_LINE + 1);
+    for (int32_t i = 0; step == 2 && i < MIN(lease->calls.count, CALLS_FETCHED); i++)
+        prefetch(lease->calls.items[i], sizeof(struct call_ahead) + MEMBERS_FETCHED * sizeof(int64_t) + CACHE_LINE);
+    if (step == 2 && lease->spare_calls.count)
+        prefetch(lease->spare_calls.items[lease->spare_calls.count - 1], 3 * CACHE_LINE);
 }

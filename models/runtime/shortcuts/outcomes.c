@@ -27,8 +27,7 @@ struct outcomes {
     struct run *run;
     struct sandbox *sandbox; /* made on first use */
     struct map tables;       /* by signature */
-    VEC(struct unmetered *) unmetered;
-    int64_vec equal_starts; /* scratch */
+    int64_vec equal_starts;  /* scratch */
 };
 
 struct outcomes *outcomes_create(struct run *run)
@@ -112,6 +111,9 @@ static inline struct outcome_table *table_of(struct outcomes *outcomes, struct w
             table->model = wiring;
         table->arena = arena;
         table->epoch = epoch;
+        if (memo->even)
+            outcome_release(memo->even);
+        memo->even = NULL;
         memo->table = table;
         memo->epoch = epoch;
     }
@@ -209,74 +211,34 @@ static const int64_t *equal_starts(struct outcomes *outcomes, int32_t count, int
     return outcomes->equal_starts.items;
 }
 
-struct outcome *outcome_find(struct outcomes *outcomes, struct wiring *wiring, const int64_t *start_ps,
-                             int64_t first_ps, enum account account, bool *learned)
+static struct outcome *find(struct outcomes *outcomes, struct outcome_table *table, uint64_t key,
+                            const int64_t *start_ps, int64_t first_ps, enum account account, bool *learned)
 {
-    uint64_t key = start_ps ? key_of_starts(start_ps, wiring->request.endpoint_count, first_ps) : 0;
-    struct bucket *bucket = bucket_of(table_of(outcomes, wiring), key);
+    struct bucket *bucket = bucket_of(table, key);
     for (int32_t i = 0; i < bucket->count; i++)
         if (bucket->keys[i] == key)
             return bucket->outcomes[i];
     *learned = true;
-    struct wiring *model = wiring->memo->table->model;
-    struct outcome *outcome = take_outcome(model);
-    start_ps = start_ps ? start_ps : equal_starts(outcomes, wiring->request.endpoint_count, first_ps);
-    if (!learn(outcomes, model, start_ps, first_ps, outcome))
+    struct outcome *outcome = take_outcome(table->model);
+    start_ps = start_ps ? start_ps : equal_starts(outcomes, table->model->request.endpoint_count, first_ps);
+    if (!learn(outcomes, table->model, start_ps, first_ps, outcome))
         return NULL;
     keep(bucket, key, outcome);
     outcomes->run->status.tallies[account].simulated += outcome->tally.simulated;
     return outcome;
 }
 
-static void meter_link_by_link(struct meter *meter, const struct wiring *wiring, const struct outcome *outcome,
-                               int64_t first_ps)
+struct outcome *outcome_find(struct outcomes *outcomes, struct wiring *wiring, const int64_t *start_ps,
+                             int64_t first_ps, enum account account, bool *learned)
 {
-    for (int32_t i = 0; i < wiring->links.count; i++) {
-        const struct link_outcome *link = &outcome->links[i];
-        int64_t from_ps = first_ps + link->from_ps, to_ps = first_ps + link->to_ps;
-        meter_add(meter, wiring->links.items[i], from_ps, to_ps, link->bytes);
-        if (outcome->queues && link->bytes)
-            meter_add_queue(meter, wiring->links.items[i], from_ps, to_ps, outcome->queues[i]);
-    }
-}
-
-static void meter_together(struct meter *meter, struct unmetered *unmetered)
-{
-    const struct wiring *wiring = unmetered->wiring;
-    for (int32_t i = 0; i < wiring->links.count; i++)
-        meter_add(meter, wiring->links.items[i], unmetered->end_ps, unmetered->end_ps,
-                  unmetered->count * unmetered->like->links[i].bytes);
-    unmetered->count = 0;
-}
-
-static bool in_one_window(const struct meter *meter, int64_t from_ps, int64_t to_ps)
-{
-    return !meter->window_count || from_ps / meter->window_ps == to_ps / meter->window_ps;
-}
-
-void outcome_charge(struct outcomes *outcomes, struct unmetered *unmetered, const struct wiring *wiring,
-                    const struct outcome *outcome, int64_t first_ps, enum account account)
-{
-    struct run *run = outcomes->run;
-    struct meter *meter = run->engine->network->meter;
-    int64_t end_ps = first_ps + outcome->end_ps;
-    tally_add(&run->status.tallies[account], &outcome->tally, first_ps);
-    if (outcome->queues || !in_one_window(meter, first_ps, end_ps)) {
-        meter_link_by_link(meter, wiring, outcome, first_ps);
-        return;
-    }
-    if (!unmetered->count)
-        VEC_PUSH(run->arena, &outcomes->unmetered, unmetered);
-    else if (unmetered->wiring != wiring || !in_one_window(meter, unmetered->end_ps, end_ps))
-        meter_together(meter, unmetered);
-    *unmetered = (struct unmetered){wiring, unmetered->count + 1, end_ps, outcome};
-}
-
-void outcomes_meter(struct outcomes *outcomes)
-{
-    VEC_EACH(unmetered, &outcomes->unmetered)
-        meter_together(outcomes->run->engine->network->meter, *unmetered);
-    outcomes->unmetered.count = 0;
+    uint64_t key = start_ps ? key_of_starts(start_ps, wiring->request.endpoint_count, first_ps) : 0;
+    struct outcome_table *table = table_of(outcomes, wiring);
+    if (key)
+        return find(outcomes, table, key, start_ps, first_ps, account, learned);
+    struct memo *memo = wiring->memo;
+    if (!memo->even && (memo->even = find(outcomes, table, key, start_ps, first_ps, account, learned)))
+        memo->even->users++;
+    return memo->even;
 }
 
 /* Waiting for late members is sound if no endpoint can be done without them, and every lane has an endpoint to claim

@@ -2,36 +2,18 @@
  * all wirings with one signature. */
 #pragma once
 
+#include "models/runtime/shortcuts/charges.h"
 #include "models/runtime/shortcuts/leasing.h"
-#include "models/runtime/shortcuts/sandbox.h"
-
-/* Times count from the first start. */
-struct outcome {
-    int32_t users; /* its table, while it is there, and whoever else reads it later */
-    struct outcome_table *table;
-    int64_t end_ps;
-    struct tally tally;
-    struct link_outcome *links; /* in the order of the wiring's */
-    struct queue_use *queues;   /* likewise; null unless the network has them */
-    wire_holdup_vec holdups;
-    int64_t done_ps[]; /* by endpoint */
-};
-
-/* Executions of a wiring whose bytes the meter has yet to hear of. All lie in one of its windows. */
-struct unmetered {
-    const struct wiring *wiring;
-    int64_t count, end_ps;
-    const struct outcome *like; /* any of their outcomes, since all have the same bytes */
-};
 
 /* What the shortcuts keep of a wiring. */
 struct memo {
     struct outcome_table *table; /* of its signature as of `epoch`; null until first used */
     uint32_t epoch;
-    bool may_wait; /* for members that start late */
+    bool may_wait;        /* for members that start late */
+    struct outcome *even; /* of that table, for equal starts; null until it is needed */
+    struct uncharged uncharged;
     /* Learning an outcome and then being intruded on does the work twice; a wiring that keeps doing so rests. */
     int32_t wasted, resting;
-    struct unmetered unmetered;
     struct leasing leasing;
 };
 
@@ -50,14 +32,19 @@ static inline struct memo *memo_of(struct wiring *wiring)
 struct outcome *outcome_find(struct outcomes *outcomes, struct wiring *wiring, const int64_t *start_ps,
                              int64_t first_ps, enum account account, bool *learned);
 
+/* The same, for a wiring that has its memo. */
+static inline struct outcome *outcome_of_equal_starts(struct outcomes *outcomes, uint32_t link_epoch,
+                                                      struct wiring *wiring, int64_t start_ps, enum account account)
+{
+    bool learned = false;
+    const struct memo *memo = wiring->memo;
+    return memo->even && memo->epoch == link_epoch ? memo->even
+                                                   : outcome_find(outcomes, wiring, NULL, start_ps, account, &learned);
+}
+
 /* For a user that is done with it. */
 void outcome_release(struct outcome *outcome);
 
-/* Adds its messages to the run's. Its bytes may wait in `unmetered` until the next outcomes_meter, which must come
- * before the meter is read, and before a link or a route changes. */
-void outcome_charge(struct outcomes *outcomes, struct unmetered *unmetered, const struct wiring *wiring,
-                    const struct outcome *outcome, int64_t first_ps, enum account account);
-void outcomes_meter(struct outcomes *outcomes);
 void outcome_charge_holdups(struct match *match, const wire_holdup_vec *holdups);
 
 /* Where the components of the wiring's signature are kept. */

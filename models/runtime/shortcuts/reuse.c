@@ -87,8 +87,8 @@ static void on_end_due(void *object, int64_t ticket)
     struct match *match = deferral->match;
     struct run *run = match->comm->run;
     const struct outcome *outcome = deferral->outcome;
-    outcome_charge(run->shortcut_state->outcomes, &match->wiring->memo->unmetered, match->wiring, outcome,
-                   deferral->first_start_ps, match->op->account);
+    charges_add(&run->shortcut_state->charges, &match->wiring->memo->uncharged, match->wiring, outcome,
+                deferral->first_start_ps, match->op->account);
     outcome_charge_holdups(match, &outcome->holdups);
     if (!deferral->learned && match->wiring->memo->wasted)
         match->wiring->memo->wasted--;

@@ -8,7 +8,7 @@
 #include "models/runtime/shortcuts/fetch_ahead.h"
 #include "models/runtime/shortcuts/folding/unfold.h"
 #include "models/runtime/shortcuts/lookahead.h"
-#include "models/runtime/shortcuts/pairs.h"
+#include "models/runtime/shortcuts/pairs/pairs.h"
 #include "models/runtime/shortcuts/reuse.h"
 #include "models/runtime/shortcuts/rings/pacing.h"
 
@@ -41,6 +41,7 @@ static void begin(struct run *run, const effect_vec *effects)
     state->fold = folding == FOLD_NOTHING ? NULL : choose_fold(run, effects, folding);
     state->claims = claims_create(run);
     state->outcomes = outcomes_create(run);
+    state->charges.run = run;
     state->loads = link_loads_create(run->arena, run->view.count);
     state->rings = rings_create(state->claims, state->loads);
     state->chains = chains_create(run);
@@ -119,7 +120,7 @@ static void pace(struct run *run, struct exchange *exchange)
 static void give_way(struct run *run)
 {
     claims_give_way(run->shortcut_state->claims);
-    outcomes_meter(run->shortcut_state->outcomes);
+    charges_flush(&run->shortcut_state->charges);
 }
 
 static void make_way(struct run *run, const struct path *path, const struct pacer *pacer)
@@ -154,7 +155,7 @@ static struct run *finish(struct run *run)
 {
     give_way(run);
     engine_run_instant(run->engine);
-    outcomes_meter(run->shortcut_state->outcomes);
+    charges_flush(&run->shortcut_state->charges);
     return run->shortcut_state->fold && run->status.stop != STOP_COMPLETED ? run_unfold(run, FOLD_NOTHING) : run;
 }
 

@@ -16,6 +16,7 @@ struct shortcuts {
     const struct fold *fold; /* null if nothing is folded */
     struct claims *claims;
     struct outcomes *outcomes;
+    struct charges charges;
     struct chains *chains;
     struct rings *rings;
     struct link_loads *loads;  /* scratch */

@@ -1,0 +1,13 @@
+/* Sends with no match and no messages. The sends and receives of one pair of ranks wait in line; once the first of each
+ * has started and their links are free, both are given the ends of the send's outcome. A send of one flow that has to
+ * share a link goes as a message. Whatever else happens, they get the matches that they would have had, and a send
+ * under way is replayed. */
+#pragma once
+
+#include "models/runtime/internal.h"
+
+/* As in hooks.h. */
+bool pairs_hold(struct task *task, struct place *place);
+bool pairs_start(struct task *task);
+bool pairs_post(struct actor *actor, const struct op *op, struct stream *stream);
+void pairs_settle(struct post *post);
