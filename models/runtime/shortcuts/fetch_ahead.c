@@ -115,6 +115,7 @@ static void fetch_claims(const struct claims *claims, const struct next_transfer
     const struct pair *pair = next->pair;
     if (!pair || (next->stream && next->stream->post->op->kind != next->op->kind))
         return;
+    prefetch(pair, offsetof(struct pair, last));
     const struct end *other = &pair->ends[!endpoint_of(next->op)];
     if (other->first)
         prefetch(other->first, sizeof(struct task));
@@ -147,4 +148,5 @@ void fetch_ranks_ahead(const struct event *events, int32_t count)
     fetch_leases(&work, 2);
     for (int32_t i = 0; i < work.transfer_count; i++)
         fetch_claims(work.hosts[0]->run->shortcut_state->claims, &work.transfers[i]);
+    fetch_leases(&work, 2);
 }
