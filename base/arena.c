@@ -1,5 +1,6 @@
 /* Each allocation is a malloc of its own on a ring, so that sanitizers see its bounds and it can be resized. The small
- * ones of a packed arena come from its slabs instead, unless AddressSanitizer is watching. */
+ * ones of a packed arena come from its slabs instead, and any arena's first few from its own room, unless
+ * AddressSanitizer is watching. */
 #include "base/arena.h"
 
 #include "base/slabs.h"
@@ -19,10 +20,12 @@ struct packed {
     size_t room;
 };
 
+enum { ROOM_BYTES = 896 };
+
 #ifdef __SANITIZE_ADDRESS__
-enum { PACKED_BYTES_MAX = 0 };
+enum { PACKED_BYTES_MAX = 0, ROOM_USABLE = 0 };
 #else
-enum { PACKED_BYTES_MAX = 16384 };
+enum { PACKED_BYTES_MAX = 16384, ROOM_USABLE = ROOM_BYTES };
 #endif
 
 struct arena {
@@ -30,6 +33,8 @@ struct arena {
     struct ring children, blocks;
     size_t packed_bytes_max; /* 0 unless it is packed */
     struct slabs slabs;
+    size_t room_used;
+    _Alignas(max_align_t) char room[ROOM_BYTES];
 };
 
 static void ring_clear(struct ring *ring)
@@ -70,7 +75,8 @@ static size_t block_size(size_t count, size_t size)
 
 struct arena *arena_create(struct arena *parent)
 {
-    struct arena *arena = checked(calloc(1, sizeof *arena));
+    struct arena *arena = checked(malloc(sizeof *arena));
+    memset(arena, 0, offsetof(struct arena, room));
     ring_clear(&arena->siblings);
     ring_clear(&arena->children);
     ring_clear(&arena->blocks);
@@ -103,17 +109,35 @@ void arena_destroy(struct arena *arena)
     free(arena);
 }
 
+static bool would_pack(const struct arena *arena, size_t bytes)
+{
+    return bytes <= arena->packed_bytes_max || bytes + arena->room_used <= ROOM_USABLE;
+}
+
+static struct packed *pack(struct arena *arena, size_t bytes)
+{
+    if (arena->packed_bytes_max)
+        return checked(slabs_take(&arena->slabs, bytes, _Alignof(max_align_t)));
+    char *start = arena->room + arena->room_used;
+    arena->room_used += bytes + -bytes % _Alignof(max_align_t);
+    return memset(start, 0, bytes);
+}
+
+static void *add_block(struct arena *arena, struct ring *block, size_t bytes)
+{
+    prefer_huge_pages(checked(block), bytes);
+    ring_add(&arena->blocks, block);
+    return block + 1;
+}
+
 void *arena_alloc(struct arena *arena, size_t count, size_t size)
 {
     size_t bytes = block_size(count, size);
-    if (bytes <= arena->packed_bytes_max) {
-        struct packed *packed = checked(slabs_take(&arena->slabs, bytes, _Alignof(max_align_t)));
-        packed->room = count * size;
-        return packed + 1;
-    }
-    struct ring *block = checked(calloc(1, bytes));
-    ring_add(&arena->blocks, block);
-    return block + 1;
+    if (!would_pack(arena, bytes))
+        return add_block(arena, calloc(1, bytes), bytes);
+    struct packed *packed = pack(arena, bytes);
+    packed->room = count * size;
+    return packed + 1;
 }
 
 void *arena_alloc_aligned(struct arena *arena, size_t bytes)
@@ -138,14 +162,12 @@ void *arena_resize(struct arena *arena, void *memory, size_t count, size_t size)
     if (packed)
         return bytes - sizeof *packed <= packed->room ? memory
                                                       : memcpy(arena_alloc(arena, count, size), memory, packed->room);
-    if (!memory && bytes <= arena->packed_bytes_max)
+    if (!memory && would_pack(arena, bytes))
         return arena_alloc(arena, count, size);
     struct ring *block = memory ? (struct ring *)memory - 1 : NULL;
     if (block)
         ring_remove(block);
-    block = checked(realloc(block, bytes));
-    ring_add(&arena->blocks, block);
-    return block + 1;
+    return add_block(arena, realloc(block, bytes), bytes);
 }
 
 void arena_free(void *memory)

@@ -16,10 +16,10 @@ void *map_get(const struct map *map, uint64_t key)
     return map->capacity ? probe(map, key)->value : NULL;
 }
 
-static void grow(struct arena *arena, struct map *map)
+static void grow(struct arena *arena, struct map *map, size_t capacity)
 {
     struct map old = *map;
-    map->capacity = MAX(8, old.capacity * 2);
+    map->capacity = capacity;
     map->entries = NEW_ARRAY(arena, struct map_entry, map->capacity + 1);
     for (size_t i = 0; i < old.capacity; i++)
         if (old.entries[i].key)
@@ -29,10 +29,19 @@ static void grow(struct arena *arena, struct map *map)
     arena_free(old.entries);
 }
 
+void map_reserve(struct arena *arena, struct map *map, size_t count)
+{
+    size_t capacity = 8;
+    while (capacity <= 2 * count)
+        capacity *= 2;
+    if (capacity > map->capacity)
+        grow(arena, map, capacity);
+}
+
 void **map_slot(struct arena *arena, struct map *map, uint64_t key)
 {
     if (map->count * 2 >= map->capacity)
-        grow(arena, map);
+        grow(arena, map, MAX(8, map->capacity * 2));
     struct map_entry *entry = probe(map, key);
     if (!entry->key) {
         entry->key = key ? key : 1;

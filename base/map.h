@@ -18,6 +18,9 @@ struct map {
 /* Null if the key is absent. */
 void *map_get(const struct map *map, uint64_t key);
 
+/* Makes room for so many keys in all. */
+void map_reserve(struct arena *arena, struct map *map, size_t count);
+
 /* Where the key's value is kept; a new key's is null. Valid until the next call. */
 void **map_slot(struct arena *arena, struct map *map, uint64_t key) __attribute__((returns_nonnull));
 

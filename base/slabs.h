@@ -13,3 +13,6 @@ struct slabs {
 /* Zeroed; null if memory has run out. The alignment is a power of two, and at most a page. */
 void *slabs_take(struct slabs *slabs, size_t bytes, size_t alignment);
 void slabs_free(struct slabs *slabs);
+
+/* A hint for any large stretch of memory, which saves page faults and misses of the TLB. */
+void prefer_huge_pages(void *start, size_t bytes);

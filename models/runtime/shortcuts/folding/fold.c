@@ -210,6 +210,23 @@ static bool add_call(struct survey *survey, struct comm_node *comm, const struct
     return added;
 }
 
+/* A guess, since growing a large graph costs about as much as filling it. */
+static void reserve(struct survey *survey)
+{
+    enum { NODES_PER_USE = 3, EDGES_PER_USE = 8, USES_RESERVED_MAX = 1 << 22 };
+    const struct run *run = survey->run;
+    int32_t uses = 0, sends = 0;
+    for (int32_t rank = 0; rank < run->job->ranks.count && uses < USES_RESERVED_MAX; rank++)
+        VEC_EACH(use, &uses_of(survey, program_of(survey, rank))->uses) {
+            uses++;
+            sends += use->first_in_comm && use->op->kind == OP_SEND;
+        }
+    map_reserve(run->arena, &survey->fold->comms, (size_t)sends + (size_t)run->job->groups.count);
+    VEC_RESERVE(survey->scratch, &survey->graph.colours,
+                run->job->ranks.count + run->system->fabric->links.count + NODES_PER_USE * uses);
+    VEC_RESERVE(survey->scratch, &survey->graph.edges, EDGES_PER_USE * uses);
+}
+
 static bool add_calls(struct survey *survey)
 {
     const struct job *job = survey->run->job;
@@ -307,6 +324,7 @@ const struct fold *fold_job(struct run *run, const effect_vec *effects, bool sta
                             .route = {.arena = scratch}};
     bool folds = may_fold(&survey, effects, starting);
     if (folds) {
+        reserve(&survey);
         add_ranks_and_links(&survey, effects);
         folds = add_calls(&survey);
     }
