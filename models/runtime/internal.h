@@ -14,7 +14,7 @@ struct work {
 struct task {
     _Alignas(CACHE_LINE) const struct op *op;
     struct actor *actor;
-    struct task *next;  /* on its stream, among a batch's parts, or among the spares */
+    struct task *next;  /* on its stream, or among a batch's parts */
     struct task *batch; /* that it is part of */
     int64_t serial, issued_ps;
     int64_t started_ps; /* TIME_NEVER while it is queued */
@@ -198,7 +198,7 @@ struct run {
     struct actor **actor_of_rank;
     int32_t *rank_of_chip; /* -1 for a spare */
     struct map comms, rendezvous;
-    struct task *spare_tasks;
+    VEC(struct task *) spare_tasks;
     int64_t open_tasks, match_endpoints, issued, next_message_id;
     double total_ops;
     int64_t unfinished; /* actors and pieces of traffic */

@@ -134,7 +134,7 @@ struct run *run_build(const struct run *model)
     const struct fabric *fabric = run->system->fabric;
     run->arena = arena;
     run->comms = (struct map){0};
-    run->spare_tasks = NULL;
+    run->spare_tasks = (__typeof__(run->spare_tasks)){0};
     run->open_tasks = run->match_endpoints = run->issued = 0;
     run->total_ops = 0;
     run->first_rank_like = NULL;

@@ -4,7 +4,7 @@
 #include "models/runtime/hooks.h"
 #include "models/runtime/match.h"
 
-enum { TASKS_AT_ONCE = 32 };
+enum { TASKS_AT_ONCE = 32, TASKS_FETCHED_AHEAD = 8 };
 
 static void on_task_due(void *object, int64_t ticket)
 {
@@ -102,21 +102,19 @@ void task_start(struct task *task)
 static void recycle(struct run *run, struct task *task)
 {
     task->ticket = 0;
-    task->next = run->spare_tasks;
-    run->spare_tasks = task;
+    VEC_PUSH(run->arena, &run->spare_tasks, task);
 }
 
 struct task *task_take(struct run *run)
 {
-    if (!run->spare_tasks) {
+    if (!run->spare_tasks.count) {
         struct task *tasks = NEW_ALIGNED(run->arena, struct task, TASKS_AT_ONCE);
         for (int32_t i = 0; i < TASKS_AT_ONCE; i++)
             recycle(run, &tasks[i]);
     }
-    struct task *task = run->spare_tasks;
-    run->spare_tasks = task->next;
-    prefetch(task->next, sizeof *task);
-    return task;
+    int32_t last = --run->spare_tasks.count;
+    prefetch(run->spare_tasks.items[MAX(last - TASKS_FETCHED_AHEAD, 0)], sizeof(struct task));
+    return run->spare_tasks.items[last];
 }
 
 static void charge_host(struct actor *actor, const struct task *task, int64_t now_ps)

@@ -131,11 +131,6 @@ static void on_flow_through(void *object, int64_t latency_ps, const struct holdu
 static inline void go_on(struct lane_run *lane)
 {
     struct exchange *exchange = lane->exchange;
-    if (exchange->pacer) {
-        lane->busy = true;
-        exchange->pacer->message_left(exchange->pacer, lane);
-        return;
-    }
     if (lane->left >= exchange->next_offer) {
         exchange->next_offer = lane->left + lane->left / 2 + 1;
         if (exchange->site.hooks->offer)
@@ -155,7 +150,11 @@ static void on_flow_left(void *owner, const struct path *path)
         lane->arrival_ps = MAX(lane->arrival_ps, arrival_ps);
     if (--lane->flows)
         return;
-    lane->left++;
+    if (++lane->left < lane->wire->count && exchange->pacer) {
+        lane->arrived++;
+        exchange->pacer->message_left(exchange->pacer, lane);
+        return;
+    }
     lane->busy = false;
     if (!lane->oldest)
         set_arrival(lane, lane);

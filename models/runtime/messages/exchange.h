@@ -63,7 +63,7 @@ struct endpoint_run {
 
 /* Starts the messages of an exchange in its place, but for each lane's first. */
 struct pacer {
-    /* A message has left that is not its lane's last. The lane stays `busy`. */
+    /* A message has left that is not its lane's last. It counts as arrived, and the lane stays `busy`. */
     void (*message_left)(struct pacer *pacer, struct lane_run *lane);
 };
 
@@ -97,6 +97,12 @@ struct exchange {
     struct pacer *pacer;
     struct exchange *next_spare;
 };
+
+/* It does not read the lane. */
+static inline bool exchange_has_lane(const struct exchange *exchange, const struct lane_run *lane)
+{
+    return (uintptr_t)lane - (uintptr_t)exchange->lanes < (size_t)exchange->wiring->wires.count * sizeof *lane;
+}
 
 struct exchange *exchange_begin(struct wiring *wiring, struct exchange_site site);
 

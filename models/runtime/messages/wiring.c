@@ -6,6 +6,8 @@ static int64_t lane_even_bytes(const struct plan *plan, const struct lane *lane)
 {
     if (!lane->count)
         return 0;
+    if (lane->pieces == 1 && lane->slices == 1)
+        return lane->length * plan->element_bytes;
     struct span first = lane_span(lane, 0);
     bool one_piece = lane->count <= lane->slices || lane->piece_step % lane->pieces == 0;
     if (lane->count > 1 && !one_piece && lane->length % lane->pieces)

@@ -60,7 +60,7 @@ bool claims_take_among_own(struct claims *claims, struct holder *holder, int32_t
     if (!count)
         return claims_take(claims, holder, link);
     for (int32_t i = 0; i < count; i++)
-        if (((const struct lane_run *)engine_flow(engine, link, i)->owner)->exchange != exchange)
+        if (!exchange_has_lane(exchange, engine_flow(engine, link, i)->owner))
             return false;
     claims->links[link] = (struct claim){holder, holder->ticket, TIME_NEVER, -1, false};
     return true;

@@ -98,6 +98,23 @@ int64_t clocks_next_ps(struct clocks *clocks)
     return (int64_t)clocks->finishes.items[0].key;
 }
 
+static int32_t list_due_below(const struct clocks *clocks, int32_t place, int64_t time_ps, const struct clock **due,
+                              int32_t room)
+{
+    if (!room || place >= clocks->finishes.count || clocks->finishes.items[place].key > (uint64_t)time_ps)
+        return 0;
+    int32_t count = 1;
+    *due = clock_at(clocks, place);
+    for (int32_t child = 1; child <= HEAP_ARITY; child++)
+        count += list_due_below(clocks, HEAP_ARITY * place + child, time_ps, due + count, room - count);
+    return count;
+}
+
+int32_t clocks_list_due(const struct clocks *clocks, int64_t time_ps, const struct clock **due, int32_t count_max)
+{
+    return list_due_below(clocks, 0, time_ps, due, count_max);
+}
+
 static int32_t take_last(struct clock *clock, struct progress **finished, int32_t count_max)
 {
     int32_t count = MIN(count_max, clock->flows.count);

@@ -2,7 +2,7 @@
  * no solving, and the solver hears of it only when company comes. */
 #include "sim/network/fair/fair.h"
 
-#include "sim/network/fair/clocks.h"
+#include "sim/network/fair/state.h"
 
 #include <math.h>
 
@@ -11,47 +11,6 @@ enum { FINISHES_AT_ONCE = 32, CACHED_LINKS_MAX = 8192 };
 /* Rates count fractions of a byte a second, so that even a slow link divides evenly enough. */
 enum { RATE_PER_BYTE = 4096 };
 #define WORK_PER_BYTE ((uint64_t)PS_PER_S * RATE_PER_BYTE)
-
-struct fair_flow {
-    struct progress progress; /* first, so that a progress is its flow */
-    struct flow flow;
-    int64_t metered_bytes, metered_ps;
-    int32_t place; /* among the network's flows */
-    bool alone;    /* the solver does not know it */
-    struct demand demand;
-};
-
-struct fair_link {
-    struct fair_flow *alone; /* its only flow, if that one is alone */
-    int32_t flow_count;
-};
-
-/* The last answer to whether other callers fill a link. */
-struct fullness {
-    int64_t asked_ps;
-    uint64_t caller;
-    bool full;
-};
-
-struct fair {
-    struct network network;
-    struct arena *arena;
-    VEC(struct fair_flow *) flows; /* the first `flow_count` are under way, and the rest are spare */
-    int32_t flow_count;
-    void (*on_rate)(struct flow *flow, uint64_t rate);
-    /* By link. */
-    struct fair_link *links;
-    struct clock **clock_of; /* of the flows that it holds */
-    const struct link_spec *specs;
-    struct fullness *fullness;
-
-    struct clock stopped; /* for flows that wait for their first rate; it does not list them */
-    struct clocks clocks;
-    struct maxmin solver;
-};
-
-#define FAIR(network) ((struct fair *)(network))
-#define FLOW_WITH(member, pointer) ((struct fair_flow *)((char *)(pointer)-offsetof(struct fair_flow, member)))
 
 static struct network *create(struct arena *arena, struct meter *meter, const struct link_spec *links)
 {
@@ -356,61 +315,6 @@ int64_t fair_carried_bytes(const struct flow *flow, int64_t now_ps)
     return (int64_t)(((uint64_t)flow->wire_bytes - wire_left) * (uint64_t)flow->bytes / (uint64_t)flow->wire_bytes);
 }
 
-/* Each pass asks for what the next one reads. */
-static void fetch_ahead(struct progress *const *finished, int32_t count)
-{
-    for (int32_t i = 0; i < count; i++)
-        prefetch(finished[i], offsetof(struct fair_flow, demand));
-    for (int32_t i = 0; i < count; i++) {
-        const struct flow *flow = &FLOW_WITH(progress, finished[i])->flow;
-        prefetch(flow->path, 1);
-        prefetch(flow->owner, 1);
-    }
-}
-
-static void fetch_link(const struct fair *fair, int32_t link)
-{
-    prefetch(&fair->solver.flows[link], CACHE_LINE + 1);
-    prefetch(&fair->solver.links[link], 1);
-    prefetch(&fair->solver.capacities[link], 1);
-    prefetch(&fair->links[link], 1);
-    prefetch(&fair->clock_of[link], 1);
-    prefetch(&fair->fullness[link], 1);
-    prefetch(&fair->specs[link], 1);
-    prefetch(&fair->network.meter->total_bytes[link], 1);
-}
-
-static void fetch_lists(const struct maxmin_flows *flows)
-{
-    prefetch(flows->uses.items, 1);
-    prefetch(flows->held.items, 1);
-    prefetch(flows->held_hops.items, 1);
-}
-
-void fair_fetch_links(const struct network *network, const int32_t *links, int32_t count)
-{
-    for (int32_t i = 0; i < count; i++)
-        fetch_link(FAIR(network), links[i]);
-    for (int32_t i = 0; i < count; i++)
-        fetch_lists(&FAIR(network)->solver.flows[links[i]]);
-}
-
-/* In a large fabric, the links of a flow and the lists that they keep have left the cache since it started. */
-static void fetch_links_ahead(const struct fair *fair, const struct fair_flow *flow)
-{
-    prefetch(flow, sizeof *flow);
-    prefetch(flow->flow.owner, 2 * CACHE_LINE);
-    prefetch(flow->flow.path, CACHE_LINE + 1);
-    if (flow->alone)
-        return;
-    const struct hop *hops = flow->demand.hops, *end = hops + flow->demand.hop_count;
-    prefetch(flow->demand.places.items, 1);
-    for (const struct hop *hop = hops; hop < end; hop++)
-        fetch_link(fair, hop->link);
-    for (const struct hop *hop = hops; hop < end; hop++)
-        fetch_lists(&fair->solver.flows[hop->link]);
-}
-
 static void finish_due(struct network *network, int64_t now_ps)
 {
     struct fair *fair = FAIR(network);
@@ -420,11 +324,11 @@ static void finish_due(struct network *network, int64_t now_ps)
         void *owner;
         const struct path *path;
     } calls[FINISHES_AT_ONCE];
+    if (network->meter->link_count > CACHED_LINKS_MAX && now_ps > fair->fetched_ps)
+        fair_fetch_due(fair, now_ps);
     int32_t count = clocks_take_finished(&fair->clocks, finished, FINISHES_AT_ONCE);
     if (count > 1)
-        fetch_ahead(finished, count);
-    for (int32_t i = 0; network->meter->link_count > CACHED_LINKS_MAX && i < count; i++)
-        fetch_links_ahead(fair, FLOW_WITH(progress, finished[i]));
+        fair_fetch_finished(finished, count);
     for (int32_t i = 0; i < count; i++) {
         struct fair_flow *flow = FLOW_WITH(progress, finished[i]);
         meter_up_to(fair, flow, now_ps, flow->flow.bytes);

@@ -326,15 +326,14 @@ static void on_message_left(struct pacer *pacer, struct lane_run *lane)
 {
     struct ring *ring = (struct ring *)((char *)pacer - offsetof(struct ring, pacer));
     struct runner *runner = &ring->runners[ring->lanes[lane - ring->exchange->lanes].runner_of_wire];
-    ring->lanes[runner->piece].real_arrival = runner->sent + 1;
     pass_piece_on(ring, runner, now_of(ring), lane->arrival_ps);
     runner->mode = WAITING;
     expect(ring, runner);
     expect_soon(ring, follower_of(ring, runner));
 }
 
-/* Of the runner's messages that its follower has not passed on, the calculated ones that are on their way get their
- * events. */
+/* Of the runner's messages that its follower has not passed on, those that are on their way get their events, unless
+ * they had left before it was paced. */
 static void restore_arrivals(const struct ring *ring, struct runner *runner)
 {
     struct runner *follower = follower_of(ring, runner);

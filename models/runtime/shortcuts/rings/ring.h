@@ -31,7 +31,8 @@ struct runner {
 struct runner_lane {
     struct lane_run *lane;
     int64_t uncharged_since_ps;
-    int32_t real_arrival; /* of the piece with its index: that came with the real message before this one */
+    int32_t
+        real_arrival; /* of the piece with its index: that came with the message before this one, which has its event */
     int32_t runner_of_wire;
     int32_t first_hop; /* among the ring's `hops`; its others follow */
 };
