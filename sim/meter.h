@@ -39,6 +39,11 @@ void meter_copy(struct meter *to, const struct meter *from, const int32_t *sourc
 /* Widens the windows until they reach `time_ps`. */
 void meter_cover(struct meter *meter, int64_t time_ps);
 
+static inline bool meter_keeps_only_totals(const struct meter *meter)
+{
+    return !meter->spans && !meter->window_count;
+}
+
 /* Only for meter_add. */
 void meter_add_to_windows(struct meter *meter, int32_t link, int64_t from_ps, int64_t to_ps, int64_t bytes);
 

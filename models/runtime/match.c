@@ -187,6 +187,7 @@ static void on_message_arrived(void *object, const struct lane_run *lane)
 
 struct exchange_site match_site(struct match *match)
 {
+    static const struct exchange_hooks plain = {match_endpoint_done, match_finished, .held_up = match_held_up};
     static const struct exchange_hooks quiet = {.endpoint_done = match_endpoint_done,
                                                 .finished = match_finished,
                                                 .flow_starting = on_flow_starting,
@@ -196,7 +197,12 @@ struct exchange_site match_site(struct match *match)
         match_endpoint_done, match_finished,     on_flow_starting, on_message_started,
         on_message_left,     on_message_arrived, match_held_up,    NULL};
     struct run *run = match->comm->run;
-    return (struct exchange_site){run->engine, run->options.observer || run->options.on_message ? &observed : &quiet,
+    bool minds_flows = run->shortcuts || run->options.disturbance_count || run->options.cosimulator;
+    bool is_observed = run->options.observer || run->options.on_message;
+    return (struct exchange_site){run->engine,
+                                  is_observed   ? &observed
+                                  : minds_flows ? &quiet
+                                                : &plain,
                                   match, &run->status.tallies[match->op->account]};
 }
 

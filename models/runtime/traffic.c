@@ -11,7 +11,7 @@ struct traffic_feed {
     int32_t next;
     struct detours detours; /* all the messages count as one call */
     VEC(struct transfer *) delivered;
-    struct arena *wirings; /* not packed, since their routes come and go */
+    uint64_t route_key;
 };
 
 /* One message under way. Once that is delivered, the transfer and its wiring serve another. */
@@ -109,8 +109,7 @@ static bool route_transfer(struct transfer *transfer, const struct traffic *traf
     transfer->lane.length = traffic->bytes;
     transfer->detours = transfer->feed->detours;
     transfer->detours.message_bytes = (double)traffic->bytes;
-    uint64_t flow_key =
-        hash_mix(hash_text(run->options.seed, "traffic"), (uint64_t)(traffic - run->job->traffic.items));
+    uint64_t flow_key = hash_mix(transfer->feed->route_key, (uint64_t)(traffic - run->job->traffic.items));
     struct wiring_request request = {.plan = &transfer->plan,
                                      .chips = transfer->chips,
                                      .flow_key = flow_key,
@@ -119,7 +118,7 @@ static bool route_transfer(struct transfer *transfer, const struct traffic *traf
                                      .endpoint_count = 2};
     if (transfer->wiring)
         return wiring_renew(transfer->wiring, &request, run->error);
-    transfer->wiring = wiring_create(transfer->feed->wirings, &run->view, &request, run->error);
+    transfer->wiring = wiring_create(run->arena, &run->view, &request, run->error);
     return transfer->wiring;
 }
 
@@ -200,10 +199,14 @@ void traffic_start(struct run *run)
     struct traffic_feed *feed = NEW(run->arena, struct traffic_feed);
     *feed = (struct traffic_feed){.run = run, .by_start = NEW_ARRAY(run->arena, const struct traffic *, count)};
     feed->detours = list_traffic(run);
-    feed->wirings = arena_create(run->arena);
-    for (int32_t i = 0; i < count; i++)
+    feed->route_key = hash_text(run->options.seed, "traffic");
+    bool in_order = true;
+    for (int32_t i = 0; i < count; i++) {
         feed->by_start[i] = &run->job->traffic.items[i];
-    qsort(feed->by_start, (size_t)count, sizeof *feed->by_start, by_start);
+        in_order &= !i || feed->by_start[i - 1]->start_ps <= feed->by_start[i]->start_ps;
+    }
+    if (!in_order)
+        qsort(feed->by_start, (size_t)count, sizeof *feed->by_start, by_start);
     run->unfinished += count;
     run->next_message_id = count;
     engine_at(run->engine, 0, (struct event){on_traffic_due, feed, 0});

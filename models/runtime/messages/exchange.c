@@ -5,13 +5,19 @@
 static void start_message(void *object, int64_t unused);
 static void on_gate_open(void *object, int64_t unused);
 
+static inline bool allows(const struct lane_run *leader, const struct lane_run *lane, int32_t lead)
+{
+    return leader->arrived >= lane->started + lead || leader->complete;
+}
+
 static inline bool leaders_allow(const struct lane_run *lane)
 {
-    const struct exchange *exchange = lane->exchange;
-    const int32_t *pair = exchange->wiring->indexes + lane->wire->leaders.first;
-    for (const int32_t *end = pair + lane->wire->leaders.count; pair < end; pair += 2) {
-        const struct lane_run *leader = &exchange->lanes[pair[0]];
-        if (leader->arrived < lane->started + pair[1] && !leader->complete)
+    const struct wire *wire = lane->wire;
+    if (wire->leaders.count && !allows(lane + wire->to_leader, lane, wire->lead))
+        return false;
+    for (int32_t i = 2; i < wire->leaders.count; i += 2) {
+        const int32_t *pair = lane->exchange->wiring->indexes + wire->leaders.first + i;
+        if (!allows(&lane->exchange->lanes[pair[0]], lane, pair[1]))
             return false;
     }
     return true;
@@ -71,14 +77,11 @@ static void on_gate_open(void *object, int64_t unused)
     exchange_close_one(gate->exchange);
 }
 
-static void on_arrival(void *object, int64_t unused)
+static __attribute__((noinline)) void pass_arrival_on(struct lane_run *lane)
 {
-    (void)unused;
-    struct lane_run *lane = object;
     struct exchange *exchange = lane->exchange;
     const struct wire *wire = lane->wire;
-    exchange->site.tally->last_arrival_ps = exchange->site.engine->now_ps;
-    bool is_last = lane->complete = ++lane->arrived == wire->count;
+    bool is_last = lane->complete;
     if (exchange->site.hooks->message_arrived)
         exchange->site.hooks->message_arrived(exchange->site.owner, lane);
     const int32_t *followers = exchange->wiring->indexes + wire->followers.first;
@@ -89,6 +92,20 @@ static void on_arrival(void *object, int64_t unused)
     unblock(exchange, wire->after_arrived);
     settle_endpoint(exchange, wire->to_endpoint);
     exchange_close_one(exchange);
+}
+
+static void on_arrival(void *object, int64_t unused)
+{
+    (void)unused;
+    struct lane_run *lane = object;
+    const struct exchange_site *site = &lane->exchange->site;
+    const struct wire *wire = lane->wire;
+    site->tally->last_arrival_ps = site->engine->now_ps;
+    lane->complete = ++lane->arrived == wire->count;
+    if (lane->complete || wire->followers.count != 1 || site->hooks->message_arrived)
+        pass_arrival_on(lane);
+    else
+        try_next_message(lane + wire->to_follower);
 }
 
 /* Once the lane's `arrival_ps` is known. `message` is the lane as it was when that message was its latest. */

@@ -27,8 +27,6 @@ uint64_t lane_sizes_hash(const struct plan *plan, const struct lane *lane)
                    (uint64_t)lane->slices, (uint64_t)lane->first_piece, (uint64_t)lane->piece_step);
 }
 
-typedef VEC(struct hop) hop_vec;
-
 /* Appends the path's contended links, or its others. A class that is crossed twice is one hop of double weight. */
 static int32_t add_hops(struct wiring *wiring, const struct wire *wire, const struct route_path *path, bool contended,
                         hop_vec *hops)
@@ -117,10 +115,9 @@ static struct path lay_path(struct wiring *wiring, struct wire *wire, const stru
     return path;
 }
 
-static bool route_wires(struct wiring *wiring, struct error *error)
+/* Into those empty vectors. */
+static bool route_wires(struct wiring *wiring, path_vec paths, hop_vec hops, struct error *error)
 {
-    VEC(struct wire_path) paths = {0};
-    hop_vec hops = {0};
     VEC_RESERVE(wiring->arena, &paths, wiring->wires.count);
     VEC_RESERVE(wiring->arena, &hops, 2 * wiring->wires.count + 2);
     VEC_EACH(wire, &wiring->wires) {
@@ -148,6 +145,8 @@ static bool route_wires(struct wiring *wiring, struct error *error)
         wire->paths = wire->path_count ? paths.items + used : NULL;
         used += wire->path_count;
     }
+    wiring->paths = paths;
+    wiring->hops = hops;
     wiring->route_epoch = wiring->view->route_epoch;
     wiring->links.count = 0;
     return true;
@@ -156,7 +155,7 @@ static bool route_wires(struct wiring *wiring, struct error *error)
 void wiring_reroute(struct wiring *wiring)
 {
     struct error error;
-    bool routed = route_wires(wiring, &error);
+    bool routed = route_wires(wiring, (path_vec){0}, (hop_vec){0}, &error);
     ASSERT(routed);
 }
 
@@ -164,12 +163,11 @@ bool wiring_renew(struct wiring *wiring, const struct wiring_request *request, s
 {
     struct wire *wire = wiring->wires.items;
     ASSERT(wiring->wires.count == 1 && wire->paths);
-    arena_free((void *)wire->paths->path.hops);
-    arena_free((void *)wire->paths);
     wiring->request = *request;
     wire->even_bytes = lane_even_bytes(request->plan, wire->lane);
     wire->meets_queues = false;
-    return route_wires(wiring, error);
+    wiring->paths.count = wiring->hops.count = 0;
+    return route_wires(wiring, wiring->paths, wiring->hops, error);
 }
 
 static int32_t endpoint_of(const struct wiring_request *request, const struct lane *lane, int32_t end)
@@ -253,6 +251,17 @@ static void reserve(struct index_range *range, int32_t *used)
     *used += count;
 }
 
+static void note_first_dependents(struct wiring *wiring, int32_t index)
+{
+    struct wire *wire = &wiring->wires.items[index];
+    if (wire->leaders.count) {
+        wire->to_leader = wiring->indexes[wire->leaders.first] - index;
+        wire->lead = wiring->indexes[wire->leaders.first + 1];
+    }
+    if (wire->followers.count)
+        wire->to_follower = wiring->indexes[wire->followers.first] - index;
+}
+
 static void index_dependents(struct wiring *wiring, const int32_t *wire_of_lane)
 {
     wiring->endpoint_wires = NEW_ARRAY(wiring->arena, struct index_range, wiring->request.endpoint_count);
@@ -268,6 +277,8 @@ static void index_dependents(struct wiring *wiring, const int32_t *wire_of_lane)
     }
     wiring->indexes = NEW_ARRAY(wiring->arena, int32_t, used);
     list_dependents(wiring, wire_of_lane);
+    for (int32_t index = 0; index < wiring->wires.count; index++)
+        note_first_dependents(wiring, index);
 }
 
 struct wiring *wiring_create(struct arena *arena, struct link_view *view, const struct wiring_request *request,
@@ -278,7 +289,7 @@ struct wiring *wiring_create(struct arena *arena, struct link_view *view, const 
     struct arena *scratch = arena_create(NULL);
     index_dependents(wiring, choose_wires(wiring, scratch));
     arena_destroy(scratch);
-    return route_wires(wiring, error) ? wiring : NULL;
+    return route_wires(wiring, (path_vec){0}, (hop_vec){0}, error) ? wiring : NULL;
 }
 
 /* Appends its contended links, or its others, unless they are marked; and marks them. */

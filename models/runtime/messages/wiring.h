@@ -29,25 +29,32 @@ struct wire_path {
     double share_so_far; /* of the message, with the earlier paths */
 };
 
+typedef VEC(struct wire_path) path_vec;
+typedef VEC(struct hop) hop_vec;
+
 /* A stretch of the wiring's `indexes`. */
 struct index_range {
     int32_t first, count;
 };
 
+/* What every message reads comes first. */
 struct wire {
-    const struct lane *lane;
     int32_t count;
+    int32_t path_count;
+    const struct wire_path *paths;
+    int64_t even_bytes; /* of every message, or -1 if they differ */
+    int64_t stands_for; /* real lanes */
+    int64_t before_ps;  /* as in the lane's cost, kept at hand */
+    double padding;
+    struct index_range leaders; /* pairs of wire and lead */
+    struct index_range followers;
+    int32_t to_leader, lead, to_follower; /* the first of each, by how many wires further on it is */
+    bool meets_queues;                    /* a link of its paths has a `queueing_ps` */
+
+    const struct lane *lane;
     int32_t from_endpoint, to_endpoint; /* -1 for a relay, and at both ends of a gate */
     int32_t blockers;                   /* ends to join and whole lanes to wait for */
-    int64_t even_bytes;                 /* of every message, or -1 if they differ */
-    int64_t stands_for;                 /* real lanes */
-    int64_t before_ps;                  /* as in the lane's cost, kept at hand */
-    double padding;
-    const struct wire_path *paths;
-    int32_t path_count;
-    bool meets_queues;          /* a link of its paths has a `queueing_ps` */
-    struct index_range leaders; /* pairs of wire and lead */
-    struct index_range followers, after_left, after_arrived;
+    struct index_range after_left, after_arrived;
 };
 
 struct wiring_request {
@@ -76,6 +83,8 @@ struct wiring {
     struct index_range *endpoint_wires; /* by endpoint: a wire appears once for each end that is there */
     int32_t *indexes;
     struct exchange *spare_exchanges;
+    path_vec paths; /* the wires' present ones... */
+    hop_vec hops;   /* ...and theirs */
     struct in_flight *spare_messages;
 };
 
@@ -122,5 +131,5 @@ static inline int64_t wire_path_bytes(const struct wire *wire, int32_t index, in
 /* What those bytes take up on the links. */
 static inline int64_t wire_padded(const struct wire *wire, int64_t bytes)
 {
-    return bytes + (int64_t)(wire->padding * (double)bytes);
+    return wire->padding == 0 ? bytes : bytes + (int64_t)(wire->padding * (double)bytes);
 }

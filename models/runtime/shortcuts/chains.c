@@ -50,7 +50,7 @@ static bool has_shape(const struct wiring *wiring)
         return false;
     VEC_EACH(wire, &wiring->wires) {
         const struct lane *lane = wire->lane;
-        bool follows = wire->leaders.count == 2 && wiring->indexes[wire->leaders.first + 1] == 1;
+        bool follows = wire->leaders.count == 2 && wire->lead == 1;
         bool in_order = lane->pieces == count && lane->slices == 1 && lane->first_piece == 0 && lane->piece_step == 1;
         if (wire->count != count || !in_order || wire->path_count != 1 || wire->from_endpoint < 0 ||
             wire->to_endpoint < 0 || wire->blockers != 2 || (wire->leaders.count && !follows) ||

@@ -140,21 +140,10 @@ static double read_with(const struct spelling *spelling, char decimal_mark)
     return strtod(plain, NULL);
 }
 
-/* Most numbers in a large table are, and they have no marks to make sense of. */
-static bool is_short_integer(const struct spelling *spelling)
-{
-    size_t digits = strspn(spelling->mantissa, "0123456789");
-    return digits <= DBL_DIG && !spelling->mantissa[digits] && !*spelling->exponent;
-}
-
 /* `whole` if a fraction could not be meant. */
 static bool read_number(const struct spelling *spelling, const struct number_style *style, bool whole, double *number,
                         struct error *error)
 {
-    if (is_short_integer(spelling)) {
-        *number = copysign((double)strtoll(spelling->mantissa, NULL, 10), spelling->negative ? -1 : 1);
-        return true;
-    }
     bool point = reads_with(spelling->mantissa, '.'), comma = reads_with(spelling->mantissa, ',');
     if (!point && !comma)
         return FAIL(error, "is not a number");
@@ -176,12 +165,28 @@ static bool read_number(const struct spelling *spelling, const struct number_sty
     return true;
 }
 
+/* Most numbers in a large table are digits with at most a point that cannot separate thousands, and need no splitting.
+ */
+static bool read_if_plain(const char *text, double *number)
+{
+    enum { PLAIN_LENGTH_MAX = 32 };
+    const char *end = text, *point = NULL;
+    for (; is_digit(*end) || (*end == '.' && !point); end++)
+        point = *end == '.' ? end : point;
+    if (*end || !is_digit(*text) || end - text > PLAIN_LENGTH_MAX || (point && end - point == 4))
+        return false;
+    *number = point || end - text > DBL_DIG ? strtod(text, NULL) : (double)strtoll(text, NULL, 10);
+    return true;
+}
+
 static bool parse(const char *text, enum quantity quantity, const struct number_style *style, double *out,
                   struct error *error)
 {
     struct spelling spelling;
     double number;
-    if (!split(text, &spelling))
+    bool is_plain = read_if_plain(text, &number);
+    *spelling.unit = '\0';
+    if (!is_plain && !split(text, &spelling))
         return FAIL(error, "is not %s", quantity_description(quantity));
     if (quantity == QUANTITY_TIME && *spelling.unit &&
         (strchr(text, ':') || fnmatch("[-/]*[-/][0-9]*", spelling.unit, 0) == 0))
@@ -192,8 +197,8 @@ static bool parse(const char *text, enum quantity quantity, const struct number_
     struct scale scale = {1, 1};
     if (*spelling.unit && !unit_scale(spelling.unit, quantity, &scale, error))
         return false;
-    if (!read_number(&spelling, style, style->whole || (quantity == QUANTITY_BYTES && scale.times == 1), &number,
-                     error))
+    if (!is_plain && !read_number(&spelling, style, style->whole || (quantity == QUANTITY_BYTES && scale.times == 1),
+                                  &number, error))
         return false;
     if (!*spelling.unit && number != 0 && (quantity == QUANTITY_FLOW || quantity == QUANTITY_VOLUME))
         return FAIL(error, "needs a unit: this takes %s", quantity_description(quantity));

@@ -134,12 +134,17 @@ static inline struct fair_flow *take_flow(struct fair *fair)
     return flow;
 }
 
-static bool is_idle(const struct fair *fair, const struct path *path)
+/* The rate that a flow would have alone; 0 unless it has contended links, and they are all idle. */
+static inline uint64_t rate_if_idle(const struct fair *fair, const struct path *path)
 {
-    for (int32_t i = 0; i < path->contended_count; i++)
-        if (fair->links[path->hops[i].link].flow_count)
-            return false;
-    return true;
+    const struct hop *hop = path->hops, *end = hop + path->contended_count;
+    uint64_t rate = hop < end ? limit_of(path) : 0;
+    for (; hop < end; hop++) {
+        if (fair->links[hop->link].flow_count)
+            return 0;
+        rate = maxmin_ceiling(&fair->solver, hop, 1, rate);
+    }
+    return rate;
 }
 
 static void enter_alone(struct fair *fair, struct fair_flow *flow, const struct path *path)
@@ -161,8 +166,11 @@ static void enter_shared(struct fair *fair, struct fair_flow *flow, const struct
 /* Takes it off its links, but not off its clock. It can still be read until the next flow starts. */
 static inline void retire(struct fair *fair, struct fair_flow *flow)
 {
-    for (const struct hop *hop = flow->flow.path->hops, *end = hop + flow->flow.path->contended_count; hop < end; hop++)
-        fair->links[hop->link] = (struct fair_link){NULL, fair->links[hop->link].flow_count - 1};
+    const struct hop *hops = flow->flow.path->hops;
+    for (int32_t i = 0, count = flow->flow.path->contended_count; i < count; i++) {
+        fair->links[hops[i].link].alone = NULL;
+        fair->links[hops[i].link].flow_count--;
+    }
     if (!flow->alone)
         maxmin_remove(&fair->solver, &flow->demand);
     struct fair_flow *last = fair->flows.items[--fair->flow_count];
@@ -191,10 +199,10 @@ static void start(struct network *network, int64_t now_ps, const struct flow *st
     flow->metered_bytes = 0;
     const struct path *path = started->path;
     uint128 work = (uint128)(uint64_t)started->wire_bytes * WORK_PER_BYTE;
-    if (work && path->contended_count && is_idle(fair, path)) {
-        struct pace pace = {now_ps, work, fair_rate_alone(network, path), 0};
+    uint64_t rate = started->wire_bytes ? rate_if_idle(fair, path) : 0;
+    if (rate) {
         enter_alone(fair, flow, path);
-        if (clocks_join_steady(&fair->clocks, &flow->progress, &pace))
+        if (clocks_join_steady(&fair->clocks, &flow->progress, &(struct pace){now_ps, work, rate, 0}))
             publish(fair);
     } else {
         flow->progress = (struct progress){work, &fair->stopped, .joined_ps = now_ps};
@@ -300,8 +308,13 @@ static inline void meter_up_to(struct fair *fair, struct fair_flow *flow, int64_
 {
     const struct path *path = flow->flow.path;
     int64_t bytes = carried_bytes - flow->metered_bytes;
-    for (const struct hop *hop = path->hops, *end = hop + path->hop_count; hop < end; hop++)
-        meter_add(fair->network.meter, hop->link, flow->metered_ps, now_ps, bytes * hop->weight);
+    struct meter *meter = fair->network.meter;
+    if (meter_keeps_only_totals(meter))
+        for (int32_t i = 0, count = path->hop_count; i < count; i++)
+            meter->total_bytes[path->hops[i].link] += bytes * path->hops[i].weight;
+    else
+        for (const struct hop *hop = path->hops, *end = hop + path->hop_count; hop < end; hop++)
+            meter_add(meter, hop->link, flow->metered_ps, now_ps, bytes * hop->weight);
     flow->metered_bytes = carried_bytes;
     flow->metered_ps = now_ps;
 }
@@ -324,10 +337,11 @@ static void finish_due(struct network *network, int64_t now_ps)
         void *owner;
         const struct path *path;
     } calls[FINISHES_AT_ONCE];
-    if (network->meter->link_count > CACHED_LINKS_MAX && now_ps > fair->fetched_ps)
+    bool is_large = network->meter->link_count > CACHED_LINKS_MAX;
+    if (is_large && now_ps > fair->fetched_ps)
         fair_fetch_due(fair, now_ps);
     int32_t count = clocks_take_finished(&fair->clocks, finished, FINISHES_AT_ONCE);
-    if (count > 1)
+    if (is_large && count > 1)
         fair_fetch_finished(finished, count);
     for (int32_t i = 0; i < count; i++) {
         struct fair_flow *flow = FLOW_WITH(progress, finished[i]);

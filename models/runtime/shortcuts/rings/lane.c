@@ -5,7 +5,7 @@
 bool wiring_is_ring(const struct wiring *wiring)
 {
     VEC_EACH(wire, &wiring->wires) {
-        bool follows = wire->leaders.count == 2 && wiring->indexes[wire->leaders.first + 1] == 0;
+        bool follows = wire->leaders.count == 2 && wire->lead == 0;
         if (wire->count != wiring->wires.items[0].count || wire->path_count != 1 || wire->lane->slices != 1 ||
             wire->from_endpoint < 0 || wire->to_endpoint < 0 || wire->blockers != 2 ||
             (wire->leaders.count && !follows))
