@@ -35,7 +35,7 @@ static struct value **find(const struct value *map, const char *key)
 {
     if (map && map->kind == VALUE_MAP)
         VEC_EACH(child, &map->children)
-            if (strcmp((*child)->key, key) == 0)
+            if (keys_are_equal((*child)->key, key))
                 return child;
     return NULL;
 }

@@ -3,6 +3,8 @@
 
 #include "base/vec.h"
 
+#include <string.h>
+
 enum value_kind { VALUE_NULL, VALUE_BOOL, VALUE_NUMBER, VALUE_TEXT, VALUE_LIST, VALUE_MAP };
 
 struct value {
@@ -33,3 +35,9 @@ struct value *value_put_texts(struct value *parent, const char *key, const text_
 struct value *value_get(const struct value *map, const char *key);
 double value_get_number(const struct value *map, const char *key, double fallback);
 const char *value_get_text(const struct value *map, const char *key, const char *fallback);
+
+/* A large table compares millions, which mostly are one pointer or differ in their first letter. */
+static inline bool keys_are_equal(const char *key, const char *other)
+{
+    return key == other || (*key == *other && strcmp(key, other) == 0);
+}

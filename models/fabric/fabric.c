@@ -112,6 +112,9 @@ void fabric_index_links(struct arena *arena, struct fabric *fabric)
     fabric->out_links = NEW_ARRAY(arena, int32_t, count);
     for (int32_t index = 0; index < count; index++)
         fabric->out_links[next_out[links[by_end[index]].from]++] = by_end[index];
+    fabric->out_ends = NEW_ARRAY(arena, int32_t, count);
+    for (int32_t out = 0; out < count; out++)
+        fabric->out_ends[out] = links[fabric->out_links[out]].to;
     fabric->first_out = first;
     arena_free(by_end);
     arena_free(next_in);

@@ -24,6 +24,7 @@ struct fabric {
     VEC(struct tier) tiers; /* innermost first */
     /* The links that leave node n are out_links[first_out[n]] up to out_links[first_out[n + 1]], in order of `to`. */
     int32_t *first_out, *out_links;
+    int32_t *out_ends; /* the `to` of each of `out_links`, side by side for searching */
 };
 
 /* `chip_count` may leave the last domains partly filled; 0 fills them. Null, with an error that starts with the

@@ -26,15 +26,14 @@ const struct tier *fabric_switch_tier(const struct fabric *fabric, int32_t node)
 
 int32_t fabric_first_link_to(const struct fabric *fabric, int32_t node, int32_t other)
 {
-    return PARTITION_POINT(at, fabric->first_out[node], fabric->first_out[node + 1],
-                           fabric->links.items[fabric->out_links[at]].to < other);
+    return PARTITION_POINT(at, fabric->first_out[node], fabric->first_out[node + 1], fabric->out_ends[at] < other);
 }
 
 /* The node's first neighbour in [first, end), or -1. */
 static int32_t first_neighbour(const struct fabric *fabric, int32_t node, int32_t first, int32_t end)
 {
     int32_t out = fabric_first_link_to(fabric, node, first);
-    int32_t found = out < fabric->first_out[node + 1] ? fabric->links.items[fabric->out_links[out]].to : end;
+    int32_t found = out < fabric->first_out[node + 1] ? fabric->out_ends[out] : end;
     return found < end ? found : -1;
 }
 

@@ -32,9 +32,8 @@ void leg_step(struct leg *leg, int32_t node, uint64_t pick)
     bool backward = fabric_degree(fabric, node) < fabric_degree(fabric, leg->at);
     int32_t near = backward ? node : leg->at, far = backward ? leg->at : node;
     int32_t first = fabric_first_link_to(fabric, near, far), count = 0;
-    for (int32_t out = first; out < fabric->first_out[near + 1]; out++) {
-        const struct fabric_link *link = &fabric->links.items[fabric->out_links[out]];
-        if (link->to != far || link->tier != leg->tier)
+    for (int32_t out = first; out < fabric->first_out[near + 1] && fabric->out_ends[out] == far; out++) {
+        if (fabric->links.items[fabric->out_links[out]].tier != leg->tier)
             break;
         count++;
     }

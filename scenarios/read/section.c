@@ -19,17 +19,11 @@ bool key_applies(const struct key *key, const char *selected)
     return false;
 }
 
-/* The cells of a table are named by the keys' own pointers. */
-static inline bool names_are_equal(const char *name, const char *other)
-{
-    return name == other || (*name == *other && strcmp(name, other) == 0);
-}
-
 static const struct key *find_key(const struct section *section, const char *name, const char *selected)
 {
     for (; section; section = section->include)
         for (const struct key *key = section->keys; key && key->name; key++)
-            if (names_are_equal(key->name, name) && key_applies(key, selected))
+            if (keys_are_equal(key->name, name) && key_applies(key, selected))
                 return key;
     return NULL;
 }

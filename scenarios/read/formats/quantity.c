@@ -171,11 +171,15 @@ static bool read_if_plain(const char *text, double *number)
 {
     enum { PLAIN_LENGTH_MAX = 32 };
     const char *end = text, *point = NULL;
-    for (; is_digit(*end) || (*end == '.' && !point); end++)
-        point = *end == '.' ? end : point;
+    uint64_t whole = 0;
+    for (; is_digit(*end); end++)
+        whole = 10 * whole + (uint64_t)(*end - '0');
+    if (*end == '.')
+        for (point = end++; is_digit(*end);)
+            end++;
     if (*end || !is_digit(*text) || end - text > PLAIN_LENGTH_MAX || (point && end - point == 4))
         return false;
-    *number = point || end - text > DBL_DIG ? strtod(text, NULL) : (double)strtoll(text, NULL, 10);
+    *number = point || end - text > DBL_DIG ? strtod(text, NULL) : (double)whole;
     return true;
 }
 
