@@ -11,7 +11,7 @@ static enum phase phase_of(const struct queue_batch *batch)
 
 static bool before(const struct queue_batch *a, const struct queue_batch *b)
 {
-    return a->time_ps != b->time_ps ? a->time_ps < b->time_ps : a->order < b->order;
+    return ((uint128)(uint64_t)a->time_ps << 64 | a->order) < ((uint128)(uint64_t)b->time_ps << 64 | b->order);
 }
 
 static struct queue_chunk *take_chunk(struct queue *queue)

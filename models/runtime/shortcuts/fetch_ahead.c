@@ -72,6 +72,13 @@ static void list_hosts(struct fetching *work, const struct event *events, int32_
             add_host(work, actors[i]);
 }
 
+static void fetch_program(const struct cursor *cursor)
+{
+    const struct cursor_frame *frame = &cursor->frames.items[cursor->frames.count - 1];
+    prefetch(frame->next, OPS_FETCHED * sizeof(struct op));
+    prefetch(frame[-(cursor->frames.count > 1)].next, sizeof(struct op));
+}
+
 static void add_transfer(struct fetching *work, struct actor *actor, const struct op *op, bool batched)
 {
     if ((op->kind != OP_SEND && op->kind != OP_RECV) || work->transfer_count == TRANSFERS_MAX)
@@ -139,6 +146,8 @@ void fetch_ranks_ahead(const struct event *events, int32_t count)
     if (!work.host_count)
         return;
     fetch_leases(&work, 0);
+    for (int32_t i = 0; i < work.host_count; i++)
+        fetch_program(&work.hosts[i]->cursor);
     struct preview preview = {0};
     for (int32_t i = 0; i < work.host_count; i++)
         fetch_ops(&work, work.hosts[i], &preview);

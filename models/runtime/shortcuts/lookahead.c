@@ -332,6 +332,7 @@ static inline __attribute__((always_inline)) struct call_ahead *look_ahead(struc
             call->started++;
             member->end_ps = TIME_NEVER;
             member->call_op = op;
+            prefetch(op + 1, 3 * sizeof *op); /* each member may have a program of its own */
             call->by_one_op &= op == call->op;
             return call;
         }

@@ -5,9 +5,6 @@
 
 enum { FLOWS_FETCHED = 48, NEIGHBOURS_FETCHED = 2 * FLOWS_FETCHED, FEW_FLOWS = 3 };
 
-/* Flows that finish this soon are fetched with those that are due. */
-enum { SOON_PS = 2000000 };
-
 static void fetch_link(const struct fair *fair, int32_t link)
 {
     prefetch(&fair->solver.flows[link], CACHE_LINE + 1);
@@ -44,15 +41,24 @@ void fair_fetch_finished(struct progress *const *finished, int32_t count)
     }
 }
 
+/* Looks as far ahead as gives about half of what there is room for. */
+static int32_t list_due_clocks(struct fair *fair, int64_t now_ps, const struct clock **clocks)
+{
+    enum { SPAN_MAX_PS = 1000000000 };
+    for (;; fair->fetch_span_ps /= 2) {
+        fair->fetched_ps = time_add(now_ps, fair->fetch_span_ps);
+        int32_t count = clocks_list_due(&fair->clocks, fair->fetched_ps, clocks, FLOWS_FETCHED);
+        if (count < FLOWS_FETCHED / 3)
+            fair->fetch_span_ps = MIN(2 * fair->fetch_span_ps + 1, SPAN_MAX_PS);
+        if (count < FLOWS_FETCHED || !fair->fetch_span_ps)
+            return count;
+    }
+}
+
 static int32_t list_due_flows(struct fair *fair, int64_t now_ps, const struct fair_flow **flows)
 {
     const struct clock *clocks[FLOWS_FETCHED];
-    fair->fetched_ps = time_add(now_ps, SOON_PS);
-    int32_t clock_count = clocks_list_due(&fair->clocks, fair->fetched_ps, clocks, FLOWS_FETCHED), count = 0;
-    if (clock_count == FLOWS_FETCHED) {
-        fair->fetched_ps = now_ps;
-        clock_count = clocks_list_due(&fair->clocks, now_ps, clocks, FLOWS_FETCHED);
-    }
+    int32_t clock_count = list_due_clocks(fair, now_ps, clocks), count = 0;
     for (int32_t i = 0; i < clock_count; i++)
         prefetch(clocks[i], sizeof(struct clock) + CACHE_LINE);
     for (int32_t i = 0; i < clock_count; i++)

@@ -36,7 +36,8 @@ struct fair {
     const struct link_spec *specs;
     struct fullness *fullness;
 
-    int64_t fetched_ps; /* what finishes by then has been asked for */
+    int64_t fetched_ps;    /* what finishes by then has been asked for... */
+    int64_t fetch_span_ps; /* ...and this is how much further the next asking goes */
 
     struct clock stopped; /* for flows that wait for their first rate; it does not list them */
     struct clocks clocks;

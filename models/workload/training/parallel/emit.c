@@ -71,15 +71,27 @@ void emit_block(struct emitter *out, const struct block *block, int64_t times)
     emit(out, op);
 }
 
+static bool is_subroutine(const struct op *op)
+{
+    return op->kind == OP_REPEAT && op->times == 1;
+}
+
 void emit_inline(struct emitter *out, const struct block *block)
 {
-    enum { INLINED_OPS_MAX = 16 };
-    if (block->ops.count > INLINED_OPS_MAX)
+    enum { INLINED_OPS_MAX = 64 };
+    int64_t count = 0;
+    VEC_EACH(op, &block->ops)
+        count += is_subroutine(op) ? op->block->ops.count : 1;
+    if (count > INLINED_OPS_MAX) {
         emit_block(out, block, 1);
-    else if (block->ops.count == 1 && block->ops.items->kind == OP_REPEAT && block->ops.items->times == 1)
-        emit_inline(out, block->ops.items->block);
-    else
-        VEC_EXTEND(out->writer->arena, &out->block->ops, &block->ops);
+        return;
+    }
+    VEC_RESERVE(out->writer->arena, &out->block->ops, out->block->ops.count + (int32_t)count + 1);
+    VEC_EACH(op, &block->ops)
+        if (is_subroutine(op))
+            VEC_EXTEND(out->writer->arena, &out->block->ops, &op->block->ops);
+        else
+            VEC_PUSH(out->writer->arena, &out->block->ops, *op);
 }
 
 void emit_periodic(struct emitter *out, const struct block *const *blocks, int32_t count, int32_t period)

@@ -25,7 +25,7 @@ const struct call *writer_call(struct writer *writer, enum call_op op, enum dtyp
 void emit(struct emitter *out, struct op op);
 void emit_compute(struct emitter *out, enum account account, const char *name, double seconds);
 void emit_block(struct emitter *out, const struct block *block, int64_t times);
-/* The same once, but a short one is copied, which saves a rank the time of entering it. */
+/* The same once, but a short one is copied with the blocks that it calls, so that a rank reads them in order. */
 void emit_inline(struct emitter *out, const struct block *block);
 
 /* The blocks in order, as loops where they repeat with this period. */
