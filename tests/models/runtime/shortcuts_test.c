@@ -193,7 +193,7 @@ static void draw_layers(struct draw *draw)
     draw_system(draw);
     draw_job(draw);
     struct block *layer = NEW(draw->arena, struct block);
-    for (int32_t ops = 2 + below(draw, 5); ops > 0; ops--) {
+    for (int32_t ops = 2 + below(draw, 8); ops > 0; ops--) {
         struct op op = {.kind = OP_COMPUTE, .time_ps = 3000000 * below(draw, 4)};
         for (bool calls = below(draw, 2); calls && (op.kind != OP_COLLECTIVE || op.slot || op.async);)
             op = draw_collective(draw);
@@ -351,6 +351,52 @@ Test(shortcuts, change_nothing_where_sends_cross_rings)
 Test(shortcuts, change_nothing_where_sends_cross_all_to_alls)
 {
     require_same_healthy_and_troubled("experts", draws_asked() / 3, draw_experts);
+}
+
+enum { SHARED_STREAMS = 3 };
+
+static struct op draw_wait(struct draw *draw)
+{
+    int32_t awaited = below(draw, SHARED_STREAMS + 1) - 1;
+    return (struct op){OP_WAIT, .async = !below(draw, 6), .stream = SHARED_STREAMS + 1, .awaited = awaited,
+                       .keep = awaited == ALL_STREAMS ? 0 : below(draw, 3) / 2};
+}
+
+/* Async sends that cross each other, on so few streams that those serve several pairs, and a pair several of them. */
+static void draw_posts(struct draw *draw)
+{
+    draw_stages(draw, 1 << below(draw, 2));
+    struct block *bodies = NEW_ARRAY(draw->arena, struct block, 2 * draw->outer), *programs = bodies + draw->outer;
+    struct call *calls = NEW_ARRAY(draw->arena, struct call, 3);
+    calls[0] = (struct call){.op = CALL_SEND_RECV, .bytes = 100000};
+    calls[1] = (struct call){.op = CALL_SEND_RECV, .bytes = 100000 * below(draw, 5)};
+    calls[2] = (struct call){.op = CALL_ALL_GATHER, .bytes = 200000};
+    for (int32_t sends = 2 + below(draw, 5); sends > 0; sends--) {
+        int32_t from = below(draw, draw->outer), to = (from + 1 + below(draw, draw->outer - 1)) % draw->outer;
+        const struct call *call = &calls[below(draw, 3) / 2];
+        for (int32_t end = 0; end < 2; end++) {
+            struct block *body = &bodies[end ? to : from];
+            VEC_PUSH(draw->arena, &body->ops,
+                     (struct op){end ? OP_RECV : OP_SEND, .async = below(draw, 8),
+                                 .stream = below(draw, SHARED_STREAMS), .call = call, .slot = 1,
+                                 .peer = end ? from : to});
+            if (below(draw, 3))
+                VEC_PUSH(draw->arena, &body->ops, (struct op){OP_COMPUTE, .time_ps = 2000000 * below(draw, 6)});
+            if (!below(draw, 3))
+                VEC_PUSH(draw->arena, &body->ops, draw_wait(draw));
+            if (!below(draw, 4))
+                VEC_PUSH(draw->arena, &body->ops, (struct op){OP_COLLECTIVE, .call = &calls[2], .slot = 2});
+        }
+    }
+    for (int32_t stage = 0; stage < draw->outer; stage++)
+        VEC_PUSH(draw->arena, &programs[stage].ops, (struct op){OP_REPEAT, .block = &bodies[stage], .times = 5});
+    for (int32_t rank = 0; rank < draw->job->ranks.count; rank++)
+        draw->job->ranks.items[rank].program = &programs[rank / draw->inner];
+}
+
+Test(shortcuts, change_nothing_where_pairs_share_streams_and_links)
+{
+    require_same_healthy_and_troubled("posts", draws_asked(), draw_posts);
 }
 
 #define RING_OF(ranks, size)                                                                                           \
