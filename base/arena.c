@@ -130,14 +130,24 @@ static void *add_block(struct arena *arena, struct ring *block, size_t bytes)
     return block + 1;
 }
 
-void *arena_alloc(struct arena *arena, size_t count, size_t size)
+static void *allocate(struct arena *arena, size_t count, size_t size, bool packs)
 {
     size_t bytes = block_size(count, size);
-    if (!would_pack(arena, bytes))
+    if (!packs && !would_pack(arena, bytes))
         return add_block(arena, calloc(1, bytes), bytes);
     struct packed *packed = pack(arena, bytes);
     packed->room = count * size;
     return packed + 1;
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+    return allocate(arena, count, size, false);
+}
+
+void *arena_alloc_packed(struct arena *arena, size_t count, size_t size)
+{
+    return allocate(arena, count, size, arena->packed_bytes_max > 0);
 }
 
 void *arena_alloc_aligned(struct arena *arena, size_t bytes)

@@ -17,6 +17,8 @@ void arena_destroy(struct arena *arena);
 
 /* Zeroed, and never null. */
 void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
+/* The same, but a packed arena packs it whatever its size. For arrays that are many, and seldom grow. */
+void *arena_alloc_packed(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 /* Zeroed, and at the start of a cache line. It cannot be resized or freed. */
 void *arena_alloc_aligned(struct arena *arena, size_t bytes) __attribute__((returns_nonnull));
 /* Like realloc: added memory is not zeroed, and `memory` may be null. */

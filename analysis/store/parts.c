@@ -7,6 +7,9 @@
 /* A part costs as much as two rows, and a match may split one in two, so short matches do not pay. */
 enum { MATCH_ROWS_MIN = 12, SEAMLESS_ROWS_MAX = 48 };
 
+/* Pages that are not used cost nothing, and growing would copy those that are. */
+enum { ROWS_RESERVED = 1 << 19 };
+
 struct parts {
     struct arena *arena;
     struct batch *rows, *parts;
@@ -24,6 +27,7 @@ struct parts *parts_start(struct arena *arena, struct store *store, int64_t run_
     struct parts *parts = NEW(arena, struct parts);
     *parts = (struct parts){arena_create_packed(arena), batch_start(store, "op_rows", run_id),
                             .parts = batch_start(store, "timeline_parts", run_id)};
+    VEC_RESERVE(parts->arena, &parts->stored, ROWS_RESERVED);
     return parts;
 }
 

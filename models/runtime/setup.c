@@ -110,7 +110,9 @@ static void reserve_records(struct run *run)
     double most = (double)RECORDS_RESERVED_MAX / run->actors.count;
     VEC_EACH(actor, &run->actors) {
         double count = block_count_ops(run->arena, &known, actor->spec->program);
-        VEC_RESERVE(run->arena, &actor->result.ops, (int32_t)MIN(count, most));
+        actor->result.ops.capacity = (int32_t)MIN(count, most);
+        actor->result.ops.items =
+            arena_alloc_packed(run->arena, (size_t)actor->result.ops.capacity, sizeof(struct op_record));
     }
 }
 
