@@ -25,7 +25,7 @@ struct queue_chunk {
     struct event events[QUEUE_CHUNK_EVENTS];
 };
 
-enum { QUEUE_RECENT = 1024, QUEUE_FETCHED_MAX = 40 };
+enum { QUEUE_RECENT = 256, QUEUE_FETCHED_MAX = 40 };
 
 /* Start one as `{.arena = arena}`. */
 struct queue {
@@ -49,7 +49,7 @@ void queue_drop_chunk(struct queue *queue);
 
 static inline struct queue_tail *queue_tail_of(struct queue *queue, int64_t time_ps, enum phase phase)
 {
-    return &queue->recent[((uint64_t)time_ps * 0x9e3779b97f4a7c15U >> 54 & ~1U) | phase];
+    return &queue->recent[((uint64_t)time_ps * 0x9e3779b97f4a7c15U >> 56 & ~1U) | phase];
 }
 
 /* Adds an event, for the caller to fill in. */

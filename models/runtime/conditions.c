@@ -160,6 +160,8 @@ bool conditions_will_ease(const struct conditions *conditions)
 
 int64_t conditions_stall_ends_ps(const struct conditions *conditions, const struct actor *actor)
 {
+    if (!conditions->changes.count)
+        return 0;
     return conditions->on_actor[actor - conditions->run->actors.items].stall_ends_ps;
 }
 

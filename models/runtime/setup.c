@@ -62,8 +62,10 @@ static void view_links(struct run *run, const effect_vec *effects, bool all_cont
             contended[view->class_of[effect->disturbance.target]] = true;
     view->contended = contended;
     struct link_spec *specs = NEW_ARRAY(run->arena, struct link_spec, view->count);
-    for (int32_t link = 0; link < view->count; link++)
+    for (int32_t link = 0; link < view->count; link++) {
         specs[link] = link_spec_of(fabric, view->first_link[link]);
+        view->has_queueing |= specs[link].queueing_ps > 0;
+    }
     view->specs = specs;
 }
 

@@ -19,6 +19,7 @@ struct transfer {
     struct traffic_feed *feed;
     struct wiring *wiring;
     struct run *run;
+    struct actor *sender;
     const struct traffic *traffic;
     int32_t chips[2];
     struct lane lane;
@@ -46,7 +47,7 @@ static void on_endpoint_done(void *object, int32_t endpoint)
 static void on_delivered(void *object)
 {
     struct transfer *transfer = object;
-    transfer->run->actor_of_rank[transfer->traffic->from]->result.end_ps = run_now(transfer->run);
+    transfer->sender->result.end_ps = run_now(transfer->run);
     transfer->run->unfinished--;
     VEC_PUSH(transfer->run->arena, &transfer->feed->delivered, transfer);
 }
@@ -104,6 +105,7 @@ static bool route_transfer(struct transfer *transfer, const struct traffic *traf
 {
     struct run *run = transfer->run;
     transfer->traffic = traffic;
+    transfer->sender = run->actor_of_rank[traffic->from];
     transfer->chips[0] = run->job->ranks.items[traffic->from].chip;
     transfer->chips[1] = run->job->ranks.items[traffic->to].chip;
     transfer->lane.length = traffic->bytes;
@@ -156,6 +158,7 @@ static void on_traffic_due(void *object, int64_t unused)
     for (; feed->next < run->job->traffic.count && !run->failed; feed->next++) {
         const struct traffic *traffic = feed->by_start[feed->next];
         if (traffic->start_ps > run_now(run)) {
+            prefetch(feed->by_start[MIN(feed->next + 2, run->job->traffic.count - 1)], sizeof *traffic);
             engine_at(run->engine, traffic->start_ps, (struct event){on_traffic_due, feed, 0});
             return;
         }

@@ -107,7 +107,7 @@ static struct path lay_path(struct wiring *wiring, struct wire *wire, const stru
         path.max_bytes_per_s = cost.max_bytes_per_s;
     path.contended_count = add_hops(wiring, wire, route, true, hops);
     path.hop_count = path.contended_count + add_hops(wiring, wire, route, false, hops);
-    for (int32_t i = 0; i < path.contended_count; i++)
+    for (int32_t i = 0; view->has_queueing && i < path.contended_count; i++)
         wire->meets_queues |= view->specs[hops->items[hops->count - path.hop_count + i].link].queueing_ps > 0;
     wire->meets_queues &= !wiring->request.priority;
     if (view->lossless)

@@ -17,6 +17,7 @@ struct link_view {
     const int32_t *class_size;     /* by simulated link; null if nothing is folded */
     const bool *contended;         /* by simulated link: the solver must see it */
     const struct link_spec *specs; /* by simulated link */
+    bool has_queueing;             /* some link has a `queueing_ps` */
     bool lossless;                 /* paths need their buffers; nothing is folded, and every link is contended */
     const bool *avoid;             /* by fabric link, or null */
     uint32_t route_epoch;          /* changes with `avoid` */

@@ -1,4 +1,4 @@
-/* Links that wait their turn, roughly by rising rate: a bucket queue on a logarithmic scale, first in first out within
+/* Links that wait their turn, roughly by rising rate: a bucket queue on a logarithmic scale, last in first out within
  * a bucket. Both operations take constant time. */
 #pragma once
 
@@ -11,9 +11,8 @@ enum { OCTAVES = 64, BUCKET_BITS = 6, BUCKETS_PER_OCTAVE = 1 << BUCKET_BITS };
 struct worklist {
     uint64_t octaves;          /* a bit for each one that is not empty */
     uint64_t buckets[OCTAVES]; /* likewise, within each */
-    struct worklist_bucket {
-        int32_t first, last;
-    } ends[OCTAVES * BUCKETS_PER_OCTAVE];
+    /* Links, plus one: */
+    int32_t first[OCTAVES * BUCKETS_PER_OCTAVE];
     int32_t *next; /* by link */
 };
 
@@ -55,9 +54,8 @@ static inline void worklist_push(struct worklist *list, int32_t link, uint64_t r
 {
     uint32_t bucket = worklist_bucket_of(rate), octave = bucket / BUCKETS_PER_OCTAVE;
     uint64_t bit = (uint64_t)1 << bucket % BUCKETS_PER_OCTAVE;
-    struct worklist_bucket *ends = &list->ends[bucket];
-    *(list->buckets[octave] & bit ? &list->next[ends->last] : &ends->first) = link;
-    ends->last = link;
+    list->next[link] = list->first[bucket];
+    list->first[bucket] = link + 1;
     list->buckets[octave] |= bit;
     list->octaves |= (uint64_t)1 << octave;
 }
@@ -66,10 +64,8 @@ static inline void worklist_push(struct worklist *list, int32_t link, uint64_t r
 static inline int32_t worklist_pop(struct worklist *list)
 {
     uint32_t bucket = worklist_first_bucket(list), octave = bucket / BUCKETS_PER_OCTAVE;
-    struct worklist_bucket *ends = &list->ends[bucket];
-    int32_t link = ends->first;
-    ends->first = list->next[link];
-    list->buckets[octave] &= list->buckets[octave] - (link == ends->last);
+    int32_t link = list->first[bucket] - 1, next = list->first[bucket] = list->next[link];
+    list->buckets[octave] &= list->buckets[octave] - !next;
     list->octaves &= list->octaves - !list->buckets[octave];
     return link;
 }
