@@ -1,10 +1,10 @@
 #include "sim/network/fair/worklist.h"
 #include "tests/support/support.h"
 
-Test(worklist, lower_rates_leave_first_and_close_ones_in_turn)
+Test(worklist, lower_rates_leave_first_and_of_close_ones_the_latest)
 {
     const uint64_t rates[] = {(uint64_t)1 << 62, 1000001, 0, 1000000, 1100000, 1000002, 40};
-    const int32_t order[] = {2, 6, 1, 3, 5, 4, 0};
+    const int32_t order[] = {2, 6, 5, 3, 1, 4, 0};
     struct worklist *list = NEW(test_arena(), struct worklist);
     worklist_init(list, test_arena(), COUNT_OF(rates));
     for (int32_t link = 0; link < (int32_t)COUNT_OF(rates); link++)

@@ -23,6 +23,14 @@ static inline bool leaders_allow(const struct lane_run *lane)
     return true;
 }
 
+inline void exchange_send_now(struct lane_run *lane)
+{
+    if (lane->wire->before_ps)
+        engine_after(lane->exchange->site.engine, lane->wire->before_ps, (struct event){start_message, lane, 0});
+    else
+        start_message(lane, 0);
+}
+
 static inline __attribute__((always_inline)) void try_next_message(struct lane_run *lane)
 {
     const struct wire *wire = lane->wire;
@@ -36,10 +44,7 @@ static inline __attribute__((always_inline)) void try_next_message(struct lane_r
     if (!leaders_allow(lane))
         return;
     lane->busy = true;
-    if (wire->before_ps)
-        engine_after(lane->exchange->site.engine, wire->before_ps, (struct event){start_message, lane, 0});
-    else
-        start_message(lane, 0);
+    exchange_send_now(lane);
 }
 
 void exchange_close_one(struct exchange *exchange)

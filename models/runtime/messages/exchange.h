@@ -128,6 +128,8 @@ void exchange_join_at(struct exchange *exchange, int32_t endpoint, int64_t start
 /* For a shortcut: the next message of a busy lane was ready at that time. Returns whether its flow has been started in
  * the past. Then nothing must have slowed it since, and it must not have left yet. */
 bool exchange_send_next(struct lane_run *lane, int64_t ready_ps);
+/* For a pacer: it is ready now, and may start from within. */
+void exchange_send_now(struct lane_run *lane);
 /* For a pacer: a message that it has counted as arrived is still on its way. */
 void exchange_arrive_later(struct lane_run *lane, int64_t arrival_ps);
 

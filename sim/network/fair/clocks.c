@@ -6,7 +6,7 @@ static struct clock *clock_at(const struct clocks *clocks, int32_t place)
 }
 
 /* A dead link is a state for the hang report to explain, not an error. */
-static void file(struct clocks *clocks, struct clock *clock, uint64_t rate)
+static inline void file(struct clocks *clocks, struct clock *clock, uint64_t rate)
 {
     uint128 work = clock->first_finish - MIN(clock->first_finish, clock->served);
     int64_t finish_ps = time_add(clock->set_ps, work_duration_ps(work, rate));

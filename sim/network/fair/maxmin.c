@@ -57,7 +57,7 @@ static inline void add_load(struct maxmin *solver, const struct hop *hops, int32
     }
 }
 
-static void note_move(struct maxmin *solver, struct demand *demand)
+static inline void note_move(struct maxmin *solver, struct demand *demand)
 {
     if (!demand->moved_place) {
         VEC_PUSH(solver->arena, &solver->moved, demand);

@@ -203,12 +203,17 @@ static void stop_calculating(struct ring *ring, struct runner *runner, int64_t l
     runner->mode = WAITING;
 }
 
-static void send(struct ring *ring, struct runner *runner, int64_t time_ps)
+static struct lane_run *start_sending(struct ring *ring, struct runner *runner)
 {
     runner->mode = SENDING;
     runner->timer = 0;
     ring->unfinished -= runner->sent == ring->last_message;
-    if (exchange_send_next(lane_of(ring, runner)->lane, time_ps))
+    return lane_of(ring, runner)->lane;
+}
+
+static void send(struct ring *ring, struct runner *runner, int64_t time_ps)
+{
+    if (exchange_send_next(start_sending(ring, runner), time_ps))
         fair_keep_lone_rate(ring->exchange->site.engine->network);
 }
 
@@ -317,9 +322,10 @@ static void on_timer(void *object, int64_t argument)
         return;
     }
     note_arrival(ring, ring->arrival_ps[runner->piece]);
-    send(ring, runner, now_of(ring));
+    struct lane_run *lane = start_sending(ring, runner);
     if (!ring->unfinished)
         retire(ring);
+    exchange_send_now(lane);
 }
 
 static void on_message_left(struct pacer *pacer, struct lane_run *lane)
