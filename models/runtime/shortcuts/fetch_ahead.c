@@ -8,11 +8,13 @@
 /* Between two layers, a stage of a pipeline sends, waits, receives, and makes its first call. */
 enum { OPS_FETCHED = 4, FRAMES_FETCHED = 3, TRANSFERS_MAX = OPS_FETCHED * QUEUE_FETCHED_MAX };
 
-/* The operations that follow one place in a program, at which the ranks of a group arrive one after another. */
+/* What follows one place in a program, at which the ranks of a group arrive one after another. */
 struct preview {
     const struct op *from;
-    const struct op *ops[OPS_FETCHED];
-    int32_t count;
+    const struct op *transfers[OPS_FETCHED];
+    bool batched[OPS_FETCHED];
+    int32_t transfer_count;
+    int32_t stream; /* of a collective among it, or 0 */
 };
 
 /* A send or receive that is about to be issued. One of the two says where its pair is. */
@@ -72,37 +74,55 @@ static void list_hosts(struct fetching *work, const struct event *events, int32_
             add_host(work, actors[i]);
 }
 
-static void fetch_program(const struct cursor *cursor)
+static const struct op *next_op(const struct actor *actor)
 {
-    const struct cursor_frame *frame = &cursor->frames.items[cursor->frames.count - 1];
-    prefetch(frame->next, OPS_FETCHED * sizeof(struct op));
-    prefetch(frame[-(cursor->frames.count > 1)].next, sizeof(struct op));
+    return actor->cursor.frames.items[actor->cursor.frames.count - 1].next;
 }
 
-static void add_transfer(struct fetching *work, struct actor *actor, const struct op *op, bool batched)
+static void fetch_programs(const struct fetching *work)
 {
-    if ((op->kind != OP_SEND && op->kind != OP_RECV) || work->transfer_count == TRANSFERS_MAX)
-        return;
-    struct next_transfer *next = &work->transfers[work->transfer_count++];
-    *next = (struct next_transfer){.op = op};
-    if (op->async && op->stream < actor->streams.count)
-        next->stream = &actor->streams.items[op->stream];
-    else
-        prefetch(next->place = &comm_recent_pair(actor, op, batched)->place, 1);
+    const struct op *last = NULL;
+    for (int32_t i = 0; i < work->host_count; last = next_op(work->hosts[i++])) {
+        const struct cursor *cursor = &work->hosts[i]->cursor;
+        if (next_op(work->hosts[i]) == last)
+            continue;
+        prefetch(next_op(work->hosts[i]), OPS_FETCHED * sizeof(struct op));
+        prefetch(cursor->frames.items[MAX(cursor->frames.count - 2, 0)].next, sizeof(struct op));
+    }
 }
 
-static void fetch_ops(struct fetching *work, struct actor *actor, struct preview *preview)
+static void note_op(struct preview *preview, const struct op *op, bool batched)
 {
-    const struct op *next = actor->cursor.frames.items[actor->cursor.frames.count - 1].next;
-    if (next != preview->from)
-        preview->count = cursor_preview(&actor->cursor, preview->ops, OPS_FETCHED);
-    preview->from = next;
-    for (int32_t i = 0; i < preview->count; i++) {
-        const struct op *op = preview->ops[i];
-        fetch_stream(actor, op->stream);
-        add_transfer(work, actor, op, false);
-        for (int32_t part = 0; op->kind == OP_BATCH && part < op->block->ops.count; part++)
-            add_transfer(work, actor, &op->block->ops.items[part], true);
+    if (op->kind == OP_COLLECTIVE || op->kind == OP_BATCH)
+        preview->stream = op->stream;
+    if ((op->kind == OP_SEND || op->kind == OP_RECV) && preview->transfer_count < OPS_FETCHED) {
+        preview->batched[preview->transfer_count] = batched;
+        preview->transfers[preview->transfer_count++] = op;
+    }
+    for (int32_t part = 0; op->kind == OP_BATCH && part < MIN(op->block->ops.count, OPS_FETCHED); part++)
+        note_op(preview, &op->block->ops.items[part], true);
+}
+
+static struct preview preview_of(const struct actor *actor)
+{
+    struct preview preview = {next_op(actor), .stream = 0};
+    const struct op *ops[OPS_FETCHED];
+    for (int32_t i = 0, count = cursor_preview(&actor->cursor, ops, OPS_FETCHED); i < count; i++)
+        note_op(&preview, ops[i], false);
+    return preview;
+}
+
+static void fetch_streams(struct fetching *work, struct actor *actor, const struct preview *preview)
+{
+    fetch_stream(actor, preview->stream);
+    for (int32_t i = 0; i < preview->transfer_count; i++) {
+        const struct op *op = preview->transfers[i];
+        struct next_transfer *next = &work->transfers[work->transfer_count++];
+        *next = (struct next_transfer){.op = op};
+        if (op->async && op->stream < actor->streams.count)
+            prefetch(next->stream = &actor->streams.items[op->stream], CACHE_LINE + 1);
+        else
+            prefetch(next->place = &comm_recent_pair(actor, op, preview->batched[i])->place, 1);
     }
 }
 
@@ -122,7 +142,7 @@ static void fetch_claims(const struct claims *claims, const struct next_transfer
     const struct pair *pair = next->pair;
     if (!pair || (next->stream && next->stream->post->op->kind != next->op->kind))
         return;
-    prefetch(pair, offsetof(struct pair, last));
+    prefetch(pair, offsetof(struct pair, last)); /* again, since a busy processor drops some */
     const struct end *other = &pair->ends[!endpoint_of(next->op)];
     if (other->first)
         prefetch(other->first, sizeof(struct task));
@@ -146,16 +166,18 @@ void fetch_ranks_ahead(const struct event *events, int32_t count)
     if (!work.host_count)
         return;
     fetch_leases(&work, 0);
-    for (int32_t i = 0; i < work.host_count; i++)
-        fetch_program(&work.hosts[i]->cursor);
+    fetch_programs(&work);
     struct preview preview = {0};
-    for (int32_t i = 0; i < work.host_count; i++)
-        fetch_ops(&work, work.hosts[i], &preview);
+    for (int32_t i = 0; i < work.host_count; i++) {
+        if (next_op(work.hosts[i]) != preview.from)
+            preview = preview_of(work.hosts[i]);
+        fetch_streams(&work, work.hosts[i], &preview);
+    }
     fetch_leases(&work, 1);
     for (int32_t i = 0; i < work.transfer_count; i++)
         fetch_pair(&work.transfers[i]);
     fetch_leases(&work, 2);
     for (int32_t i = 0; i < work.transfer_count; i++)
         fetch_claims(work.hosts[0]->run->shortcut_state->claims, &work.transfers[i]);
-    fetch_leases(&work, 2);
+    fetch_leases(&work, 2); /* likewise */
 }
