@@ -167,7 +167,7 @@ static void find_down_links(struct findings *findings, const struct evidence *ev
         const struct fabric_link *link = &fabric->links.items[(*failure)->first];
         struct finding *finding = blame(findings, CAUSE_LINK_DOWN, *failure, waits);
         text_printf(&finding->explanation, "Messages wait at the link between %s and %s, which went down at %s",
-                    fabric_node_name(fabric, MIN(link->from, link->to)).text,
+                    fabric_node_name(fabric, fabric_link_lower_end(link)).text,
                     fabric_node_name(fabric, MAX(link->from, link->to)).text, describe_time(finding->since_ps).text);
         if ((*failure)->link_count > 1)
             text_printf(&finding->explanation, " with %s more", format_count((*failure)->link_count - 1).text);

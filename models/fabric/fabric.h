@@ -18,6 +18,12 @@ struct fabric_link {
     int32_t cables; /* the physical links that it stands for; 0 round a slice, or to a gateway */
 };
 
+/* Its end with the lower number, which is a chip if either is. */
+static inline int32_t fabric_link_lower_end(const struct fabric_link *link)
+{
+    return MIN(link->from, link->to);
+}
+
 struct fabric {
     int32_t chip_count, node_count;
     VEC(struct fabric_link) links;

@@ -129,7 +129,7 @@ static void report_tier(struct reachability *reach, int32_t index, struct value 
                                  {.name = "switch-link", .component = COMPONENT_LINK, .tier = index}};
     for (int32_t link = tier->first_link; link < tier->first_link + tier->link_count; link += 2) {
         const struct fabric_link *own = &fabric->links.items[link];
-        struct components *kind = &links[MIN(own->from, own->to) >= fabric->chip_count];
+        struct components *kind = &links[fabric_link_lower_end(own) >= fabric->chip_count];
         if (own->cables > 0)
             VEC_PUSH(reach->arena, &kind->members, link);
         kind->physical += own->cables;

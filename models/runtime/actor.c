@@ -19,13 +19,6 @@ static inline struct stream *stream_of(struct actor *actor, int32_t index)
     return &actor->streams.items[index];
 }
 
-void actor_fetch_ahead(const struct actor *actor)
-{
-    prefetch(actor->streams.items, 2 * CACHE_LINE);
-    prefetch(actor->cursor.frames.items, 2 * CACHE_LINE);
-    prefetch(actor->places, 1);
-}
-
 static inline struct stream *settled_stream(struct actor *actor, int32_t index)
 {
     struct stream *stream = stream_of(actor, index);

@@ -17,9 +17,6 @@ void actor_settle_posts(struct actor *actor);
 /* Visits the actor's tasks that have not ended, in no set order; a batch as its parts. */
 void actor_each_task(const struct actor *actor, void (*visit)(void *context, struct task *task), void *context);
 
-/* A hint that the actor is about to go on. */
-void actor_fetch_ahead(const struct actor *actor);
-
 /* Adds an operation that is being issued to the actor's timeline, and returns its index there. */
 static inline int32_t actor_record_issue(struct actor *actor, const struct op *op)
 {

@@ -101,9 +101,6 @@ struct actor {
     int64_t speed_changed_ps, computing_since_ps, down_ps;
 };
 
-/* What an operation reads of one. */
-#define ACTOR_HOT_BYTES offsetof(struct actor, result.idle_ps[ACCOUNT_OPTIMIZER])
-
 /* Those whose calls match: a group, or one sender and one receiver in it. */
 struct comm_id {
     int32_t group;

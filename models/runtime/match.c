@@ -3,11 +3,10 @@
 #include "models/runtime/actor.h"
 #include "models/runtime/comm.h"
 #include "models/runtime/hooks.h"
-#include "sim/prefetch.h"
 
 #include <string.h>
 
-enum { CROSSINGS_KEPT = 1000, ENDPOINTS_FETCHED = 16 };
+enum { CROSSINGS_KEPT = 1000 };
 
 struct match *match_add(struct comm *comm, const struct op *op)
 {
@@ -86,19 +85,6 @@ void match_endpoint_done(void *object, int32_t endpoint)
     if (run->options.observer)
         run->options.observer->done(match->observed, endpoint, task->actor->rank, run_now(run));
     task_end(task);
-}
-
-void match_fetch_ahead(const struct match *match)
-{
-    int32_t count = MIN(match->comm->endpoint_count, ENDPOINTS_FETCHED);
-    for (int32_t endpoint = 0; endpoint < count; endpoint++)
-        prefetch(match->tasks[endpoint], sizeof(struct task));
-    for (int32_t endpoint = 0; endpoint < count; endpoint++)
-        if (match->tasks[endpoint])
-            prefetch(match->tasks[endpoint]->actor, ACTOR_HOT_BYTES);
-    for (int32_t endpoint = 0; endpoint < count; endpoint++)
-        if (match->tasks[endpoint])
-            actor_fetch_ahead(match->tasks[endpoint]->actor);
 }
 
 void match_finished(void *object)

@@ -24,6 +24,3 @@ void match_held_up(void *object, const struct wire *wire, const struct holdup *h
 
 /* The record of a lane's latest message. */
 struct message_record match_message(const struct match *match, const struct lane_run *lane);
-
-/* A hint that its endpoints are about to be done. */
-void match_fetch_ahead(const struct match *match);

@@ -34,7 +34,7 @@ static bool may_reroute_between_switches(const struct run *run, const effect_vec
     const struct fabric *fabric = run->system->fabric;
     VEC_EACH(effect, effects) {
         const struct fabric_link *link = effect->on_link ? &fabric->links.items[effect->disturbance.target] : NULL;
-        if (run->options.reroute && link && MIN(link->from, link->to) >= fabric->chip_count)
+        if (run->options.reroute && link && fabric_link_lower_end(link) >= fabric->chip_count)
             return true;
     }
     return false;
@@ -55,7 +55,7 @@ static void view_links(struct run *run, const effect_vec *effects, bool all_cont
     for (int32_t index = 0; index < fabric->links.count; index++) {
         const struct fabric_link *link = &fabric->links.items[index];
         contended[view->class_of[index]] |=
-            all_contended || !link->never_full || MIN(link->from, link->to) < fabric->chip_count;
+            all_contended || !link->never_full || fabric_link_lower_end(link) < fabric->chip_count;
     }
     VEC_EACH(effect, effects)
         if (effect->on_link)

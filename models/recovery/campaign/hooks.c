@@ -148,8 +148,8 @@ static bool is_on_node(const struct incident *incident, const struct system *sys
     int32_t size = system->chips_per_node;
     for (int32_t i = 0; i < incident_link_count(incident); i++) {
         const struct fabric_link *link = &system->fabric->links.items[incident->fault->links.items[i]];
-        if (incident->fault->target != DOMAIN_SWITCH && MIN(link->from, link->to) < system->fabric->chip_count &&
-            MIN(link->from, link->to) / size == node)
+        if (incident->fault->target != DOMAIN_SWITCH && fabric_link_lower_end(link) < system->fabric->chip_count &&
+            fabric_link_lower_end(link) / size == node)
             return true;
     }
     return incident->fault && incident->first_chip < (node + 1) * size && incident->end_chip > node * size &&

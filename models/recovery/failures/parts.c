@@ -10,7 +10,7 @@ static void list_links(struct arena *arena, const struct fabric *fabric, const s
 {
     for (int32_t id = 0; id < fabric->links.count; id += 2) {
         const struct fabric_link *link = &fabric->links.items[id];
-        bool of_chip = MIN(link->from, link->to) < fabric->chip_count;
+        bool of_chip = fabric_link_lower_end(link) < fabric->chip_count;
         if ((class->tier >= 0 && link->tier != class->tier) ||
             class->links == (of_chip ? LINKS_BETWEEN_SWITCHES : LINKS_OF_CHIPS))
             continue;

@@ -64,7 +64,7 @@ static bool avoid_abandoned(struct reconfig *reconfig, const struct health *heal
         bool of_chips = incident->effect == EFFECT_CHIPS_DOWN;
         for (int32_t i = 0; i < incident_link_count(incident); i++) {
             const struct fabric_link *link = &fabric->links.items[incident->fault->links.items[i]];
-            of_chips |= MIN(link->from, link->to) < fabric->chip_count &&
+            of_chips |= fabric_link_lower_end(link) < fabric->chip_count &&
                         !rank_map_ignores(reconfig->rank_map, link->from) &&
                         !rank_map_ignores(reconfig->rank_map, link->to);
         }

@@ -142,7 +142,7 @@ bool speeds_uses_link(const struct speeds *speeds, const struct state *state, co
     const struct rank_map *rank_map = state->rank_map;
     const struct fabric *fabric = speeds->experiment->system->fabric;
     const struct fabric_link *ends = &fabric->links.items[link];
-    int32_t duplex = link / 2, chip = MIN(ends->from, ends->to);
+    int32_t duplex = link / 2, chip = fabric_link_lower_end(ends);
     bool to_switch = chip < fabric->chip_count && MAX(ends->from, ends->to) >= fabric->chip_count;
     if (speeds->sends_empty && (!to_switch || rank_map_own_rank(rank_map, chip) >= 0))
         return true;

@@ -35,7 +35,7 @@ bool state_wounds(struct arena *arena, const struct state *state, incident_refs 
         int32_t before = wounds->count;
         for (int32_t i = 0; incident_cuts(*incident) && i < incident_link_count(*incident); i++) {
             const struct fabric_link *link = &home->system->fabric->links.items[(*incident)->fault->links.items[i]];
-            int32_t rank = rank_map_own_rank(state->rank_map, MIN(link->from, link->to));
+            int32_t rank = rank_map_own_rank(state->rank_map, fabric_link_lower_end(link));
             if (rank < 0)
                 continue;
             separate &= !wounded[home->replica_of_rank[rank]];
@@ -199,7 +199,7 @@ static int32_t link_at_home(const struct rank_map *rank_map, int32_t duplex)
     const struct system *system = rank_map->home->system;
     const struct fabric *fabric = system->fabric;
     const struct fabric_link *ends = &fabric->links.items[2 * (size_t)duplex];
-    int32_t chip = MIN(ends->from, ends->to), index = 0;
+    int32_t chip = fabric_link_lower_end(ends), index = 0;
     if (rank_map_own_rank(rank_map, chip) < 0 || MAX(ends->from, ends->to) < fabric->chip_count)
         return -1;
     int32_t home = rank_map->home->chip_of_rank[rank_map->rank_of_chip[chip]];
@@ -214,7 +214,7 @@ static bool serves_idle_node(const struct classifier *classifier, const struct r
 {
     const struct fabric *fabric = classifier->home->system->fabric;
     const struct fabric_link *link = &fabric->links.items[2 * (size_t)duplex];
-    int32_t chip = MIN(link->from, link->to), size = home_unit_chips(classifier->home), first = chip - chip % size;
+    int32_t chip = fabric_link_lower_end(link), size = home_unit_chips(classifier->home), first = chip - chip % size;
     bool idle = classifier->isolates_nodes && chip < fabric->chip_count;
     for (int32_t each = first; idle && each < first + size; each++)
         idle = rank_map_own_rank(rank_map, each) < 0;
@@ -233,7 +233,7 @@ static void classify_damage(struct arena *arena, const struct classifier *classi
         int32_t home = duplex >= 0 && class->displaced ? link_at_home(state->rank_map, duplex) : duplex;
         if (duplex >= 0) {
             const struct fabric_link *link = &fabric->links.items[2 * (size_t)duplex];
-            class->confined &= MIN(link->from, link->to) < fabric->chip_count;
+            class->confined &= fabric_link_lower_end(link) < fabric->chip_count;
         }
         if (duplex >= 0 && part->factor == 0) {
             if (!serves_idle_node(classifier, state->rank_map, duplex))

@@ -2,11 +2,17 @@
 #include "models/runtime/shortcuts/fetch_ahead.h"
 
 #include "models/runtime/comm.h"
-#include "models/runtime/shortcuts/lookahead.h"
+#include "models/runtime/shortcuts/lookahead/lease.h"
+#include "models/runtime/shortcuts/lookahead/lookahead.h"
 #include "models/runtime/shortcuts/pairs/pair.h"
+#include "models/runtime/task.h"
 
 /* Between two layers, a stage of a pipeline sends, waits, receives, and makes its first call. */
-enum { OPS_FETCHED = 4, FRAMES_FETCHED = 3, TRANSFERS_MAX = OPS_FETCHED * QUEUE_FETCHED_MAX };
+enum { OPS_FETCHED = 4, TRANSFERS_MAX = OPS_FETCHED * QUEUE_FETCHED_MAX };
+enum { FRAMES_FETCHED = 3, MEMBERS_FETCHED = 8, CALLS_FETCHED = 4 };
+
+/* What an operation reads of an actor. */
+#define ACTOR_HOT_BYTES offsetof(struct actor, result.idle_ps[ACCOUNT_OPTIMIZER])
 
 /* What follows one place in a program, at which the ranks of a group arrive one after another. */
 struct preview {
@@ -58,17 +64,13 @@ static void add_host(struct fetching *work, struct actor *actor)
         work->leases[work->lease_count++] = actor->latest_lease;
 }
 
-static void list_hosts(struct fetching *work, const struct event *events, int32_t count)
+/* Each has a task that ends, or else an actor whose lookahead does; or neither. */
+static void list_hosts(struct fetching *work, struct task *const *tasks, struct actor **actors, int32_t count)
 {
-    struct actor *actors[QUEUE_FETCHED_MAX];
-    const struct task *tasks[QUEUE_FETCHED_MAX];
-    for (int32_t i = 0; i < count; i++) {
-        actors[i] = lookahead_actor_of_event(&events[i]);
-        tasks[i] = actors[i] ? NULL : task_of_event(&events[i]);
-        actors[i] = tasks[i] ? tasks[i]->actor : actors[i];
-        if (actors[i])
+    work->host_count = work->lease_count = work->transfer_count = 0;
+    for (int32_t i = 0; i < count; i++)
+        if ((actors[i] = tasks[i] ? tasks[i]->actor : actors[i]))
             prefetch(actors[i], ACTOR_HOT_BYTES);
-    }
     for (int32_t i = 0; i < count; i++)
         if (actors[i] && (!tasks[i] || fetch_for_end(actors[i], tasks[i])) && actors[i]->cursor.frames.count)
             add_host(work, actors[i]);
@@ -152,32 +154,69 @@ static void fetch_claims(const struct claims *claims, const struct next_transfer
         prefetch(&claims->links[pair->few_links[i]], 1);
 }
 
-static void fetch_leases(const struct fetching *work, int32_t step)
+static void fetch_comm(const struct lease *lease)
+{
+    prefetch(lease->comm, sizeof *lease->comm + MEMBERS_FETCHED * sizeof(int64_t));
+    prefetch(lease->calls.items, 1);
+    prefetch(lease->spare_calls.items, 1);
+    for (int32_t i = 0; i < CALLS_REMEMBERED && lease->leased[i].wiring; i++)
+        prefetch(lease->leased[i].wiring, CACHE_LINE + 1);
+}
+
+static void fetch_calls(const struct lease *lease)
+{
+    const size_t call_bytes = sizeof(struct call_ahead) + MEMBERS_FETCHED * sizeof(int64_t) + CACHE_LINE;
+    for (int32_t i = 0; i < CALLS_REMEMBERED && lease->leased[i].wiring; i++)
+        prefetch(lease->leased[i].wiring->memo, CACHE_LINE + 1);
+    for (int32_t i = 0; i < MIN(lease->calls.count, CALLS_FETCHED); i++)
+        prefetch(lease->calls.items[i], call_bytes);
+    if (lease->spare_calls.count)
+        prefetch(lease->spare_calls.items[lease->spare_calls.count - 1], call_bytes);
+}
+
+static void fetch_for_hosts(struct fetching *work)
 {
     for (int32_t i = 0; i < work->lease_count; i++)
-        lookahead_fetch_ahead(work->leases[i], step);
+        prefetch(work->leases[i], sizeof(struct lease) + MEMBERS_FETCHED * sizeof(struct member));
+    fetch_programs(work);
+    struct preview preview = {0};
+    for (int32_t i = 0; i < work->host_count; i++) {
+        if (next_op(work->hosts[i]) != preview.from)
+            preview = preview_of(work->hosts[i]);
+        fetch_streams(work, work->hosts[i], &preview);
+    }
+    for (int32_t i = 0; i < work->lease_count; i++)
+        fetch_comm(work->leases[i]);
+    for (int32_t i = 0; i < work->transfer_count; i++)
+        fetch_pair(&work->transfers[i]);
+    for (int32_t i = 0; i < work->lease_count; i++)
+        fetch_calls(work->leases[i]);
+    for (int32_t i = 0; i < work->transfer_count; i++)
+        fetch_claims(work->hosts[0]->run->shortcut_state->claims, &work->transfers[i]);
 }
 
 void fetch_ranks_ahead(const struct event *events, int32_t count)
 {
-    struct fetching work;
-    work.host_count = work.lease_count = work.transfer_count = 0;
-    list_hosts(&work, events, count);
-    if (!work.host_count)
-        return;
-    fetch_leases(&work, 0);
-    fetch_programs(&work);
-    struct preview preview = {0};
-    for (int32_t i = 0; i < work.host_count; i++) {
-        if (next_op(work.hosts[i]) != preview.from)
-            preview = preview_of(work.hosts[i]);
-        fetch_streams(&work, work.hosts[i], &preview);
+    struct actor *actors[QUEUE_FETCHED_MAX];
+    struct task *tasks[QUEUE_FETCHED_MAX];
+    for (int32_t i = 0; i < count; i++) {
+        actors[i] = lookahead_actor_of_event(&events[i]);
+        tasks[i] = actors[i] ? NULL : task_of_event(&events[i]);
     }
-    fetch_leases(&work, 1);
-    for (int32_t i = 0; i < work.transfer_count; i++)
-        fetch_pair(&work.transfers[i]);
-    fetch_leases(&work, 2);
-    for (int32_t i = 0; i < work.transfer_count; i++)
-        fetch_claims(work.hosts[0]->run->shortcut_state->claims, &work.transfers[i]);
-    fetch_leases(&work, 2); /* likewise */
+    struct fetching work;
+    list_hosts(&work, tasks, actors, count);
+    fetch_for_hosts(&work);
+}
+
+void fetch_members_ahead(const struct match *match)
+{
+    if (!match->comm->run->engine->queue.fetch_ahead)
+        return;
+    struct actor *actors[QUEUE_FETCHED_MAX] = {0};
+    int32_t count = MIN(match->comm->endpoint_count, QUEUE_FETCHED_MAX);
+    for (int32_t endpoint = 0; endpoint < count; endpoint++)
+        prefetch(match->tasks[endpoint], sizeof(struct task));
+    struct fetching work;
+    list_hosts(&work, match->tasks, actors, count);
+    fetch_for_hosts(&work);
 }

@@ -2,7 +2,9 @@
  * the chains of the next few events are followed side by side, a step at a time, and their waits for memory overlap. */
 #pragma once
 
-#include "sim/queue.h"
+#include "models/runtime/internal.h"
 
-/* For the queue of a run with shortcuts. It changes nothing. */
+/* Neither changes anything. The first is for the queue of a run with shortcuts... */
 void fetch_ranks_ahead(const struct event *events, int32_t count);
+/* ...and the second for a match whose endpoints are about to be done. */
+void fetch_members_ahead(const struct match *match);

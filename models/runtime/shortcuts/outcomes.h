@@ -3,7 +3,7 @@
 #pragma once
 
 #include "models/runtime/shortcuts/charges.h"
-#include "models/runtime/shortcuts/leasing.h"
+#include "models/runtime/shortcuts/lookahead/leasing.h"
 
 /* What the shortcuts keep of a wiring. */
 struct memo {

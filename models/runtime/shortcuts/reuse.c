@@ -2,6 +2,7 @@
 
 #include "models/runtime/match.h"
 #include "models/runtime/shortcuts/components/split.h"
+#include "models/runtime/shortcuts/fetch_ahead.h"
 #include "models/runtime/shortcuts/shortcuts.h"
 
 struct deferral {
@@ -93,7 +94,7 @@ static void on_end_due(void *object, int64_t ticket)
     if (!deferral->learned && match->wiring->memo->wasted)
         match->wiring->memo->wasted--;
     release(deferral);
-    match_fetch_ahead(match);
+    fetch_members_ahead(match);
     for (int32_t endpoint = 0; endpoint < match->comm->endpoint_count; endpoint++)
         match_endpoint_done(match, endpoint);
     match_finished(match);

@@ -7,7 +7,7 @@
 #include "models/runtime/shortcuts/components/split.h"
 #include "models/runtime/shortcuts/fetch_ahead.h"
 #include "models/runtime/shortcuts/folding/unfold.h"
-#include "models/runtime/shortcuts/lookahead.h"
+#include "models/runtime/shortcuts/lookahead/lookahead.h"
 #include "models/runtime/shortcuts/pairs/pairs.h"
 #include "models/runtime/shortcuts/reuse.h"
 #include "models/runtime/shortcuts/rings/pacing.h"

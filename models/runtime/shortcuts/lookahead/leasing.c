@@ -1,4 +1,4 @@
-#include "models/runtime/shortcuts/leasing.h"
+#include "models/runtime/shortcuts/lookahead/leasing.h"
 
 #include "models/runtime/shortcuts/outcomes.h"
 

@@ -16,7 +16,3 @@ void lookahead_catch_up_all(struct run *run);
 
 /* The actor that the event would set going, if it is a lookahead's; otherwise null. */
 struct actor *lookahead_actor_of_event(const struct event *event);
-
-/* Asks the cache for what the lease's next calls would read. Each step reads only what the earlier ones asked for. */
-enum { LOOKAHEAD_FETCH_STEPS = 3 };
-void lookahead_fetch_ahead(const struct lease *lease, int32_t step);

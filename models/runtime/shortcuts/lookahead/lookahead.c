@@ -1,82 +1,13 @@
-#include "models/runtime/shortcuts/lookahead.h"
+#include "models/runtime/shortcuts/lookahead/lookahead.h"
 
 #include "models/runtime/actor.h"
 #include "models/runtime/comm.h"
-#include "models/runtime/match.h"
-#include "models/runtime/shortcuts/components/split.h"
-#include "models/runtime/shortcuts/shortcuts.h"
+#include "models/runtime/shortcuts/lookahead/lease.h"
 
 #include <string.h>
 
 /* A member looks no further ahead than this, which bounds the work that catching up wastes. */
 enum { OPS_AHEAD_MAX = 64 };
-/* Catching up costs about as much as this many collectives save. */
-enum { CATCH_UP_COST = 2, DEBT_MAX = 12 };
-enum { CALLS_REMEMBERED = 4, MEMBERS_FETCHED = 8, CALLS_FETCHED = 4 };
-
-/* A collective that at least one member has reached ahead of the clock. */
-struct call_ahead {
-    const struct op *op;
-    struct wiring *wiring;
-    struct outcome *outcome; /* null until every member has */
-    int32_t started;
-    bool by_one_op; /* every member so far has come by `op` itself, and so is in the same block */
-    int64_t first_ps, last_ps;
-    int64_t start_ps[]; /* by endpoint */
-};
-
-/* Its actor's cursor and totals are already past the operations, but for a call that others have yet to reach. */
-struct member {
-    struct actor *actor;
-    int64_t ticket;
-    int64_t end_ps;           /* of its last operation; TIME_NEVER while it waits for other members... */
-    const struct op *call_op; /* ...in this call */
-    int32_t slot, stream;     /* of all its calls */
-    int32_t op_count;         /* 0 unless it is ahead */
-};
-
-struct lease {
-    struct holder holder;
-    struct comm *comm;
-    VEC(struct call_ahead *) calls, spare_calls; /* the first is the communicator's `first_sequence` */
-    int32_t debt, resting;
-    uint64_t links_key; /* see lease_links */
-    struct leased_call {
-        const struct call *call;
-        struct wiring *wiring;
-    } leased[CALLS_REMEMBERED]; /* the latest whose links it was found to hold */
-    struct member members[];    /* by endpoint */
-};
-
-static struct shortcuts *state_of(const struct lease *lease)
-{
-    return lease->comm->run->shortcut_state;
-}
-
-static void drop_first_calls(struct lease *lease, int32_t count)
-{
-    struct call_ahead **calls = lease->calls.items;
-    for (int32_t i = 0; i < count; i++) {
-        if (calls[i]->outcome)
-            outcome_release(calls[i]->outcome);
-        VEC_PUSH(lease->comm->run->arena, &lease->spare_calls, calls[i]);
-    }
-    lease->calls.count -= count;
-    for (int32_t i = 0; i < lease->calls.count; i++)
-        calls[i] = calls[count + i];
-}
-
-static void retire_first_calls(struct lease *lease, int32_t count)
-{
-    for (int32_t i = 0; i < count; i++) {
-        const struct call_ahead *call = lease->calls.items[i];
-        charges_add(&state_of(lease)->charges, &call->wiring->memo->uncharged, call->wiring, call->outcome,
-                    call->first_ps, call->op->account);
-    }
-    lease->comm->first_sequence += count;
-    lease->debt = MAX(lease->debt - count, 0);
-    drop_first_calls(lease, count);
-}
 
 static bool ends_before(const struct call_ahead *call, int64_t time_ps)
 {
@@ -89,7 +20,7 @@ static void retire_ended_calls(struct lease *lease, int64_t now_ps)
     while (count < lease->calls.count && ends_before(lease->calls.items[count], now_ps))
         count++;
     if (count)
-        retire_first_calls(lease, count);
+        lease_retire_calls(lease, count);
 }
 
 static void on_member_due(void *object, int64_t ticket)
@@ -112,116 +43,6 @@ struct actor *lookahead_actor_of_event(const struct event *event)
 bool lookahead_event_lapsed(const struct event *event)
 {
     return event->handle == on_member_due && ((const struct member *)event->object)->ticket != event->argument;
-}
-
-/* Takes back the operations that the clock has not passed. The first of those stays as the member's only one, and as
- * the next at its cursor; `end_ps` is then its start. */
-static void rewind_member(struct lease *lease, int32_t endpoint)
-{
-    struct comm *comm = lease->comm;
-    struct member *member = &lease->members[endpoint];
-    struct actor *actor = member->actor;
-    do {
-        struct op_span span = {cursor_back(&actor->cursor), .end_ps = member->end_ps};
-        if (span.op->kind == OP_COLLECTIVE) {
-            const struct call_ahead *call = lease->calls.items[--comm->calls_made[endpoint] - comm->first_sequence];
-            span.start_ps = call->start_ps[endpoint];
-            span.matched_ps = call->last_ps;
-        } else {
-            span.start_ps = span.end_ps - actor_compute_takes_ps(actor, span.op, actor->issued - 1);
-        }
-        if (span.end_ps != TIME_NEVER)
-            actor_book_op(actor, span, -1);
-        member->end_ps = span.start_ps;
-    } while (--member->op_count && member->end_ps >= run_now(comm->run));
-    member->op_count = 1;
-}
-
-static int32_t calls_that_all_have_passed(const struct lease *lease)
-{
-    const struct comm *comm = lease->comm;
-    int64_t count = lease->calls.count;
-    for (int32_t endpoint = 0; endpoint < comm->endpoint_count; endpoint++)
-        count = MIN(count, comm->calls_made[endpoint] - comm->first_sequence);
-    return (int32_t)count;
-}
-
-/* Makes a match of the first call, with the starts that have come. Null if none has. */
-static struct match *open_match(struct lease *lease, const struct call_ahead *call)
-{
-    struct comm *comm = lease->comm;
-    int64_t sequence = comm->first_sequence + comm->matches.count;
-    struct match *match = NULL;
-    for (int32_t endpoint = 0; endpoint < comm->endpoint_count; endpoint++) {
-        const struct member *member = &lease->members[endpoint];
-        bool is_in_it = member->op_count && comm->calls_made[endpoint] == sequence &&
-                        cursor_peek(&member->actor->cursor)->kind == OP_COLLECTIVE;
-        if (!is_in_it && comm->calls_made[endpoint] <= sequence)
-            continue;
-        match = match ? match : match_add(comm, call->op);
-        match->wiring = call->wiring;
-        match->start_ps[endpoint] = call->start_ps[endpoint];
-        match->last_start_ps = MAX(match->last_start_ps, match->start_ps[endpoint]);
-        match->started++;
-    }
-    return match;
-}
-
-static void resume_as_messages(struct match *match)
-{
-    bool together = match->wiring->together;
-    if (together && match->started < match->comm->endpoint_count)
-        return;
-    for (int32_t endpoint = 0; together && endpoint < match->comm->endpoint_count; endpoint++)
-        match->start_ps[endpoint] = match->last_start_ps;
-    split_or_replay(match);
-}
-
-void lookahead_catch_up(struct lease *lease)
-{
-    struct comm *comm = lease->comm;
-    if (lease->holder.place)
-        claims_release(state_of(lease)->claims, &lease->holder);
-    comm->lease_is_active = false;
-    lease->links_key = 0;
-    memset(lease->leased, 0, sizeof lease->leased);
-    for (int32_t endpoint = 0; endpoint < comm->endpoint_count; endpoint++)
-        if (lease->members[endpoint].op_count)
-            rewind_member(lease, endpoint);
-    retire_first_calls(lease, calls_that_all_have_passed(lease));
-    if (lease->calls.count) {
-        lease->debt = MIN(lease->debt + CATCH_UP_COST, DEBT_MAX);
-        lease->resting = lease->debt > 2 * CATCH_UP_COST ? comm->endpoint_count << lease->debt : 0;
-    }
-    for (; lease->calls.count; drop_first_calls(lease, 1)) {
-        struct match *match = open_match(lease, lease->calls.items[0]);
-        if (match)
-            resume_as_messages(match);
-    }
-    for (struct member *member = lease->members; member < lease->members + comm->endpoint_count; member++) {
-        if (!member->op_count)
-            continue;
-        struct actor *actor = member->actor;
-        const struct op *op = cursor_peek(&actor->cursor);
-        cursor_skip(&actor->cursor);
-        member->op_count = 0;
-        member->ticket = 0;
-        actor->lease = NULL;
-        actor_reissue(actor, op, member->end_ps);
-    }
-}
-
-static void give_way(struct holder *holder)
-{
-    lookahead_catch_up((struct lease *)holder);
-}
-
-void lookahead_catch_up_all(struct run *run)
-{
-    const struct claims *claims = run->shortcut_state->claims;
-    for (int32_t i = claims->holders.count - 1; i >= 0; i--)
-        if (claims->holders.items[i]->give_way == give_way)
-            give_way(claims->holders.items[i]);
 }
 
 static inline bool holds_host_alone(const struct op *op)
@@ -435,7 +256,7 @@ static struct lease *lease_of(struct comm *comm)
     if (!comm->lease) {
         size_t size = sizeof(struct lease) + (size_t)comm->endpoint_count * sizeof(struct member);
         comm->lease = arena_alloc_aligned(comm->run->arena, size);
-        comm->lease->holder = (struct holder){.give_way = give_way, .yields = true};
+        comm->lease->holder = (struct holder){.give_way = lease_give_way, .yields = true};
         comm->lease->comm = comm;
     }
     return comm->lease;
@@ -469,24 +290,4 @@ bool lookahead_begin(struct actor *actor, const struct op *op)
     run->status.watchdog_ps = MIN(run->status.watchdog_ps, actor->lease_deadline_ps);
     run_together(lease, call);
     return true;
-}
-
-void lookahead_fetch_ahead(const struct lease *lease, int32_t step)
-{
-    if (step == 0) {
-        prefetch(lease, sizeof *lease + MEMBERS_FETCHED * sizeof(struct member));
-        return;
-    }
-    if (step == 1) {
-        prefetch(lease->comm, sizeof *lease->comm + MEMBERS_FETCHED * sizeof(int64_t));
-        prefetch(lease->calls.items, 1);
-        prefetch(lease->spare_calls.items, 1);
-    }
-    for (const struct leased_call *leased = lease->leased; leased < lease->leased + CALLS_REMEMBERED; leased++)
-        if (leased->wiring)
-            prefetch(step == 1 ? (const void *)leased->wiring : leased->wiring->memo, CACHE_LINE + 1);
-    for (int32_t i = 0; step == 2 && i < MIN(lease->calls.count, CALLS_FETCHED); i++)
-        prefetch(lease->calls.items[i], sizeof(struct call_ahead) + MEMBERS_FETCHED * sizeof(int64_t) + CACHE_LINE);
-    if (step == 2 && lease->spare_calls.count)
-        prefetch(lease->spare_calls.items[lease->spare_calls.count - 1], 3 * CACHE_LINE);
 }
