@@ -231,6 +231,7 @@ static void set_avoided(struct conditions *conditions, int32_t link, bool avoide
         run->shortcuts->link_changing(run, link, conditions_bandwidth(conditions, link));
     conditions->avoid[link] = avoided;
     run->view.route_epoch++;
+    run->view.rerouted_ps = run_now(run);
 }
 
 static void move_flows(struct conditions *conditions, int32_t link)

@@ -21,6 +21,7 @@ struct link_view {
     bool lossless;                 /* paths need their buffers; nothing is folded, and every link is contended */
     const bool *avoid;             /* by fabric link, or null */
     uint32_t route_epoch;          /* changes with `avoid` */
+    int64_t rerouted_ps;           /* when that last was, if `route_epoch` is not 0 */
     struct route route;            /* scratch */
     int32_t *marks;                /* scratch, by simulated link: zero between uses */
 };

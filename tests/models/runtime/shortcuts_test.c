@@ -485,3 +485,49 @@ Test(shortcuts, leave_a_wait_as_idle_whichever_of_its_calls_ends_last)
                                           "SELECT rank, idle_s FROM rank_accounts WHERE run_id = 2"),
                      "");
 }
+
+/* The link comes back under the gradients' rings, some of whose messages are still on their way round it. */
+Test(shortcuts, pace_no_ring_with_a_message_on_an_old_route)
+{
+    const char *database =
+        run_both_ways("{system: {fabric: [{kind: switch, size: 4, bandwidth: 400 GB/s},"
+                      " {kind: fat-tree, size: 4, leaf: 2, rails: true, oversubscription: 4, bandwidth: 25 GB/s}]},"
+                      " workload: {kind: training, model: {preset: llama3-8b, layers: 4, vocab: 1024}, seq_len: 8192,"
+                      " global_batch: 32}, runtime: {library: nccl}, recovery: {policy: reroute},"
+                      " faults: [{kind: link-down, at: 196613618001 ps, for: 26784772010 ps, link: [7, t0.switch1]}]}");
+    cr_assert_str_eq(test_query(database, "SELECT rank, start_s, end_s FROM ops WHERE run_id = 1 EXCEPT "
+                                          "SELECT rank, start_s, end_s FROM ops WHERE run_id = 2"),
+                     "");
+}
+
+struct reading {
+    int64_t period_ps, excess_ps; /* of a chip's compute over the time so far, at worst */
+};
+
+static int64_t read_compute(void *context, struct run *run, int64_t now_ps)
+{
+    struct reading *reading = context;
+    reading->excess_ps = MAX(reading->excess_ps, run_chip_compute_ps(run, 0) - now_ps);
+    return now_ps + reading->period_ps;
+}
+
+/* Cooling wakes on the very instants at which a compute ends and a collective starts. */
+Test(shortcuts, show_a_cosimulator_no_compute_that_is_yet_to_come)
+{
+    struct draw draw = draw_start(0, "cosimulator");
+    load_system(&draw, "{fabric: [{kind: switch, size: 2, bandwidth: 100 GB/s, latency: 0 us}]}");
+    draw.job = job_create(draw.arena, 2);
+    add_axis(&draw, "all", 2, 1);
+    const struct call call = {.op = CALL_ALL_GATHER, .bytes = 200000}; /* 1 us */
+    struct op ops[] = {{OP_COMPUTE, .time_ps = 3000000}, {OP_COLLECTIVE, .call = &call}};
+    const struct block layer = {{ops, 2, 2}};
+    const struct block program = {{&(struct op){OP_REPEAT, .block = &layer, .times = 10}, 1, 1}};
+    VEC_EACH(rank, &draw.job->ranks)
+        rank->program = &program;
+    struct reading reading = {.period_ps = 1000000};
+    draw.options =
+        (struct run_options){.cosimulator = &(struct cosimulator){.context = &reading, .wake = read_compute}};
+    cr_assert_eq(run_result(simulate(&draw, false))->time_ps, 10 * 4000000);
+    cr_assert_eq(reading.excess_ps, 0);
+    arena_destroy(draw.arena);
+}

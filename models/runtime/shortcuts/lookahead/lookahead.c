@@ -269,6 +269,8 @@ bool lookahead_begin(struct actor *actor, const struct op *op)
     if (!place.comm || place.comm->matches.count || actor->computing || !is_plain_collective(actor, op) ||
         run->options.lazy || run->view.lossless)
         return false;
+    if (run->status.cosimulator_ps <= run_now(run)) /* it reads the ranks' totals when this instant ends */
+        return false;
     struct lease *lease = lease_of(place.comm);
     if (lease->resting) {
         lease->resting--;

@@ -3,6 +3,13 @@
 /* Fewer messages to come, in the mean lane, would not repay the setting up. */
 enum { MESSAGES_MIN = 7 };
 
+/* Such a flow loads links that the wiring no longer lists for its lane. */
+static bool may_be_on_old_route(const struct lane_run *lane)
+{
+    const struct link_view *view = lane->exchange->wiring->view;
+    return view->route_epoch && lane->flows && lane->start_ps <= view->rerouted_ps;
+}
+
 /* A lane must not have two messages on their way, since only the latest one's arrival is on record. */
 static bool suits(const struct exchange *exchange)
 {
@@ -16,7 +23,7 @@ static bool suits(const struct exchange *exchange)
     for (const struct lane_run *lane = exchange->lanes; lane < exchange->lanes + wiring->wires.count; lane++) {
         const struct wire *wire = lane->wire;
         if (!wire->leaders.count || wire->followers.count != 1 || !wire->paths->path.contended_count ||
-            wire->lane->length < wire->lane->pieces || lane->left > lane->arrived + 1)
+            wire->lane->length < wire->lane->pieces || lane->left > lane->arrived + 1 || may_be_on_old_route(lane))
             return false;
         to_come += wire->count - lane->started;
     }
