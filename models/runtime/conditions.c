@@ -234,6 +234,18 @@ static void set_avoided(struct conditions *conditions, int32_t link, bool avoide
     run->view.rerouted_ps = run_now(run);
 }
 
+static int by_message_and_path(const void *a, const void *b)
+{
+    const struct flow *x = *(struct flow *const *)a, *y = *(struct flow *const *)b;
+    int64_t x_ps = ((const struct in_flight *)x->message)->start_ps;
+    int64_t y_ps = ((const struct in_flight *)y->message)->start_ps;
+    uint64_t x_key = x->path->buffers->key, y_key = y->path->buffers->key;
+    if (x_ps != y_ps)
+        return x_ps < y_ps ? -1 : 1;
+    return x_key != y_key ? (x_key < y_key ? -1 : 1) : (x->bytes > y->bytes) - (x->bytes < y->bytes);
+}
+
+/* With queues the order matters, and that of the link's flows follows from the order within earlier instants. */
 static void move_flows(struct conditions *conditions, int32_t link)
 {
     const struct engine *engine = conditions->run->engine;
@@ -241,6 +253,8 @@ static void move_flows(struct conditions *conditions, int32_t link)
     struct flow **flows = NEW_ARRAY(conditions->run->arena, struct flow *, count);
     for (int32_t i = 0; i < count; i++)
         flows[i] = engine_flow(engine, link, i);
+    if (network_has_queues(engine->network))
+        qsort(flows, (size_t)count, sizeof *flows, by_message_and_path);
     for (int32_t i = 0; i < count; i++)
         if (!engine->network->model->is_due(flows[i], run_now(conditions->run)))
             exchange_reroute_flow(flows[i]);
