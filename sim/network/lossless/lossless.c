@@ -128,6 +128,7 @@ static void start(struct network *base, int64_t now_ps, const struct flow *start
     *flow = (struct lossless_flow){.flow = *started,
                                    .stages = {flow->stages.items, 0, flow->stages.capacity},
                                    .sibling = flow,
+                                   .serial = network->started++,
                                    .start_ps = now_ps,
                                    .metered_ps = now_ps,
                                    .fluid_hops = {flow->fluid_hops.items, 0, flow->fluid_hops.capacity},
@@ -470,7 +471,9 @@ static int by_key(const void *a, const void *b)
     uint64_t x_key = x->flow.path->buffers->key, y_key = y->flow.path->buffers->key;
     if (x->start_ps != y->start_ps)
         return x->start_ps < y->start_ps ? -1 : 1;
-    return (x_key > y_key) - (x_key < y_key);
+    if (x_key != y_key)
+        return x_key < y_key ? -1 : 1;
+    return (x->serial > y->serial) - (x->serial < y->serial);
 }
 
 /* Every fluid flow that is connected to a contended link goes on in chunks. */

@@ -88,6 +88,7 @@ struct lossless_flow {
     VEC(struct stage) stages;
     struct lossless_flow *sibling; /* the next, round a ring, of the same message */
     int32_t place;                 /* among the network's flows */
+    int64_t serial;                /* orders those that start together on one path, as rerouted ones may */
     int64_t start_ps, metered_ps, left_ps;
     int64_t delivered_bytes; /* before it last became fluid */
 
@@ -121,6 +122,8 @@ struct lossless {
     struct link **links;
     flow_vec flows, spare_flows, new_flows, scratch;
     VEC(struct link *) suspects, changed, thinned; /* may be contended; have a new bandwidth; have one flow left */
+
+    int64_t started; /* flows so far */
 
     struct agenda due; /* when links are to send and to land chunks; times that have since changed are void */
     struct chunk *spare_chunks;

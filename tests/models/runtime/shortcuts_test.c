@@ -167,7 +167,10 @@ Test(shortcuts, change_nothing_under_rerouting)
 Test(shortcuts, change_nothing_under_a_lossless_transport)
 {
     int64_t draws = draws_asked() / 4, reused = 0, held_up = 0;
-    for (int64_t seed = 0; seed < draws; seed++) {
+    /* In these, two flows of one message are rerouted together. */
+    static const int64_t rare_seeds[] = {1874, 4708};
+    for (int64_t i = 0; i < draws + (int64_t)COUNT_OF(rare_seeds); i++) {
+        int64_t seed = i < draws ? i : rare_seeds[i - draws];
         struct draw draw = draw_start(seed, "lossless");
         draw.lossless = draw.options.record_timeline = true;
         (below(&draw, 2) ? draw_multipath_system : draw_system)(&draw);
