@@ -423,16 +423,34 @@ static bool is_alone(const struct lossless_flow *flow)
     return flow->sibling == flow;
 }
 
+static int by_key(const void *a, const void *b)
+{
+    const struct lossless_flow *x = *(struct lossless_flow *const *)a, *y = *(struct lossless_flow *const *)b;
+    uint64_t x_key = x->flow.path->buffers->key, y_key = y->flow.path->buffers->key;
+    if (x->start_ps != y->start_ps)
+        return x->start_ps < y->start_ps ? -1 : 1;
+    if (x_key != y_key)
+        return x_key < y_key ? -1 : 1;
+    return (x->serial > y->serial) - (x->serial < y->serial);
+}
+
+/* In the order of their keys, since that of the link's stages follows from the order within earlier instants. */
+static void review_link(struct lossless *network, struct link *link, int64_t now_ps)
+{
+    network->scratch.count = 0;
+    VEC_EACH(stage, &link->stages)
+        VEC_PUSH(network->arena, &network->scratch, (*stage)->flow);
+    VEC_SORT(&network->scratch, by_key);
+    VEC_EACH(flow, &network->scratch)
+        if ((*flow)->state != FLOW_NEW && ((*flow)->state != FLOW_CHUNKED || is_down(link)))
+            readmit(network, *flow, now_ps);
+    chunks_wake(network, link, now_ps);
+}
+
 static void review_flows(struct lossless *network, int64_t now_ps)
 {
-    VEC_EACH(link, &network->changed) {
-        VEC_EACH(stage, &(*link)->stages) {
-            enum flow_state state = (*stage)->flow->state;
-            if (state != FLOW_NEW && (state != FLOW_CHUNKED || is_down(*link)))
-                readmit(network, (*stage)->flow, now_ps);
-        }
-        chunks_wake(network, *link, now_ps);
-    }
+    VEC_EACH(link, &network->changed)
+        review_link(network, *link, now_ps);
     VEC_EACH(link, &network->thinned) {
         struct lossless_flow *flow = (*link)->stages.count ? (*link)->stages.items[0]->flow : NULL;
         if (flow && flow->state == FLOW_CHUNKED && is_alone(flow) &&
@@ -463,17 +481,6 @@ static void stop_fluid(struct lossless *network, const struct link *link, int64_
 {
     for (int32_t i = 0; link->fluid_count && i < link->stages.count; i++)
         stop_flow(network, link->stages.items[i]->flow, now_ps);
-}
-
-static int by_key(const void *a, const void *b)
-{
-    const struct lossless_flow *x = *(struct lossless_flow *const *)a, *y = *(struct lossless_flow *const *)b;
-    uint64_t x_key = x->flow.path->buffers->key, y_key = y->flow.path->buffers->key;
-    if (x->start_ps != y->start_ps)
-        return x->start_ps < y->start_ps ? -1 : 1;
-    if (x_key != y_key)
-        return x_key < y_key ? -1 : 1;
-    return (x->serial > y->serial) - (x->serial < y->serial);
 }
 
 /* Every fluid flow that is connected to a contended link goes on in chunks. */
