@@ -193,6 +193,10 @@ static void fetch_for_hosts(struct fetching *work)
         fetch_calls(work->leases[i]);
     for (int32_t i = 0; i < work->transfer_count; i++)
         fetch_claims(work->hosts[0]->run->shortcut_state->claims, &work->transfers[i]);
+    for (int32_t i = 0; i < work->lease_count; i++) { /* again, as in fetch_claims */
+        fetch_comm(work->leases[i]);
+        fetch_calls(work->leases[i]);
+    }
 }
 
 void fetch_ranks_ahead(const struct event *events, int32_t count)
