@@ -75,3 +75,24 @@ static inline void heap_remove(heap *items, struct heap_node *node)
     if (at < --items->count)
         heap_settle(items, at, items->items[items->count]);
 }
+
+/* Lists some of the items whose keys are no greater, without reading them. Returns how many. */
+static inline int32_t heap_list_up_to(const heap *items, uint64_t key, const struct heap_node **nodes,
+                                      int32_t count_max)
+{
+    enum { LISTED_MAX = 64 };
+    int32_t places[LISTED_MAX + HEAP_ARITY], count = items->count && items->items[0].key <= key;
+    count_max = MIN(count_max, LISTED_MAX);
+    places[0] = 0;
+    for (int32_t i = 0; i < count && count < count_max; i++) {
+        int32_t first = HEAP_ARITY * places[i] + 1;
+        for (int32_t child = first, end = MIN(first + HEAP_ARITY, items->count); child < end; child++) {
+            places[count] = child;
+            count += items->items[child].key <= key;
+        }
+    }
+    count = MIN(count, count_max);
+    for (int32_t i = 0; i < count; i++)
+        nodes[i] = items->items[places[i]].node;
+    return count;
+}

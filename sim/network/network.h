@@ -69,6 +69,8 @@ struct network {
     int64_t next_ps;       /* when it next has work to do, or TIME_NEVER */
     bool unsettled;        /* flows or links have changed in this instant */
     bool out_of_range;     /* a flow was to end beyond the range of time */
+    /* If set, a large network calls it shortly before these flows leave, once their owners have been asked for. */
+    void (*fetch_owners)(const struct flow *const *flows, int32_t count);
 };
 
 struct network_model {

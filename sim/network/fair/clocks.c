@@ -2,7 +2,7 @@
 
 static struct clock *clock_at(const struct clocks *clocks, int32_t place)
 {
-    return (struct clock *)((char *)clocks->finishes.items[place].node - offsetof(struct clock, node));
+    return clock_of_node(clocks->finishes.items[place].node);
 }
 
 /* A dead link is a state for the hang report to explain, not an error. */
@@ -96,23 +96,6 @@ int64_t clocks_next_ps(struct clocks *clocks)
     while (!clock_at(clocks, 0)->exact)
         file_exactly(clocks, clock_at(clocks, 0));
     return (int64_t)clocks->finishes.items[0].key;
-}
-
-static int32_t list_due_below(const struct clocks *clocks, int32_t place, int64_t time_ps, const struct clock **due,
-                              int32_t room)
-{
-    if (!room || place >= clocks->finishes.count || clocks->finishes.items[place].key > (uint64_t)time_ps)
-        return 0;
-    int32_t count = 1;
-    *due = clock_at(clocks, place);
-    for (int32_t child = 1; child <= HEAP_ARITY; child++)
-        count += list_due_below(clocks, HEAP_ARITY * place + child, time_ps, due + count, room - count);
-    return count;
-}
-
-int32_t clocks_list_due(const struct clocks *clocks, int64_t time_ps, const struct clock **due, int32_t count_max)
-{
-    return list_due_below(clocks, 0, time_ps, due, count_max);
 }
 
 static int32_t take_last(struct clock *clock, struct progress **finished, int32_t count_max)

@@ -50,6 +50,11 @@ struct pace {
     uint64_t rate, earlier_rate; /* from then on, and just before */
 };
 
+static inline struct clock *clock_of_node(const struct heap_node *node)
+{
+    return (struct clock *)((char *)node - offsetof(struct clock, node));
+}
+
 static inline int64_t work_duration_ps(uint128 work, uint64_t rate)
 {
     uint128 ps = !rate ? TIME_NEVER : rate >= RATE_UNBOUNDED ? 0 : (work + rate - 1) / rate;
@@ -110,9 +115,6 @@ static inline void clocks_set_rate(struct clocks *clocks, struct clock *clock, i
 
 /* When a flow next finishes, or TIME_NEVER. */
 int64_t clocks_next_ps(struct clocks *clocks);
-
-/* Lists some of the clocks that may have a flow that finishes by then, without reading them. Returns how many. */
-int32_t clocks_list_due(const struct clocks *clocks, int64_t time_ps, const struct clock **due, int32_t count_max);
 
 /* Takes some of the flows that finish at clocks_next_ps off their clock, and returns how many; it may be none. */
 int32_t clocks_take_finished(struct clocks *clocks, struct progress **finished, int32_t count_max);

@@ -1,39 +1,40 @@
-/* In a large fabric, a flow's links and the flows beside it have left the cache by the time that it finishes. Many
- * finish together, so each pass goes over them all, and reads only what the earlier passes asked for. */
+/* In a large fabric, a flow and its links have left the cache by the time that it finishes. So the next few are asked
+ * for together: each pass goes over them all, and reads only what the earlier passes asked for. */
 #include "sim/network/fair/fair.h"
 #include "sim/network/fair/state.h"
 
-enum { FLOWS_FETCHED = 48, NEIGHBOURS_FETCHED = 2 * FLOWS_FETCHED, FEW_FLOWS = 3 };
+enum { FLOWS_FETCHED = 48, CLUSTER_FLOWS_FETCHED = 4 };
 
-static void fetch_link(const struct fair *fair, int32_t link)
+/* The flows that finish next, and the clusters and clocks that they are found by. */
+struct due {
+    const struct heap_node *clusters[FLOWS_FETCHED], *clocks[FLOWS_FETCHED];
+    const struct fair_flow *flows[2 * FLOWS_FETCHED];
+    int32_t cluster_count, clock_count, flow_count;
+};
+
+static inline void fetch_link(const struct fair *fair, int32_t link)
 {
-    prefetch(&fair->solver.flows[link], CACHE_LINE + 1);
-    prefetch(&fair->solver.links[link], 1);
-    prefetch(&fair->solver.capacities[link], 1);
     prefetch(&fair->links[link], 1);
-    prefetch(&fair->clock_of[link], 1);
-    prefetch(&fair->fullness[link], 1);
-    prefetch(&fair->specs[link], 1);
     prefetch(&fair->network.meter->total_bytes[link], 1);
-}
-
-static void fetch_lists(const struct maxmin_flows *flows)
-{
-    prefetch(flows->uses.items, 1);
-    prefetch(flows->held.items, 1);
-    prefetch(flows->held_hops.items, 1);
 }
 
 void fair_fetch_links(const struct network *network, const int32_t *links, int32_t count)
 {
-    for (int32_t i = 0; i < count; i++)
-        fetch_link(FAIR(network), links[i]);
+    for (int32_t i = 0; i < count; i++) {
+        prefetch(&FAIR(network)->links[links[i]], 1);
+        prefetch(&FAIR(network)->solver.capacities[links[i]], 1);
+    }
+}
+
+static inline void fetch_flow(const struct fair_flow *flow)
+{
+    prefetch(flow, offsetof(struct fair_flow, progress) + 1);
 }
 
 void fair_fetch_finished(struct progress *const *finished, int32_t count)
 {
     for (int32_t i = 0; i < count; i++)
-        prefetch(finished[i], offsetof(struct fair_flow, demand));
+        fetch_flow(FLOW_WITH(progress, finished[i]));
     for (int32_t i = 0; i < count; i++) {
         const struct flow *flow = &FLOW_WITH(progress, finished[i])->flow;
         prefetch(flow->path, 1);
@@ -42,75 +43,82 @@ void fair_fetch_finished(struct progress *const *finished, int32_t count)
 }
 
 /* Looks as far ahead as gives about half of what there is room for. */
-static int32_t list_due_clocks(struct fair *fair, int64_t now_ps, const struct clock **clocks)
+static void list_due(struct fair *fair, int64_t now_ps, struct due *due)
 {
     enum { SPAN_MAX_PS = 1000000000 };
     for (;; fair->fetch_span_ps /= 2) {
-        fair->fetched_ps = time_add(now_ps, fair->fetch_span_ps);
-        int32_t count = clocks_list_due(&fair->clocks, fair->fetched_ps, clocks, FLOWS_FETCHED);
+        uint64_t until_ps = (uint64_t)(fair->fetched_ps = time_add(now_ps, fair->fetch_span_ps));
+        due->cluster_count = heap_list_up_to(&fair->clusters.finishes, until_ps, due->clusters, FLOWS_FETCHED);
+        due->clock_count =
+            heap_list_up_to(&fair->clocks.finishes, until_ps, due->clocks, FLOWS_FETCHED - due->cluster_count);
+        int32_t count = due->cluster_count + due->clock_count;
         if (count < FLOWS_FETCHED / 3)
             fair->fetch_span_ps = MIN(2 * fair->fetch_span_ps + 1, SPAN_MAX_PS);
         if (count < FLOWS_FETCHED || !fair->fetch_span_ps)
-            return count;
+            return;
     }
 }
 
-static int32_t list_due_flows(struct fair *fair, int64_t now_ps, const struct fair_flow **flows)
+static void add_flow(struct due *due, const struct fair_flow *flow)
 {
-    const struct clock *clocks[FLOWS_FETCHED];
-    int32_t clock_count = list_due_clocks(fair, now_ps, clocks), count = 0;
-    for (int32_t i = 0; i < clock_count; i++)
-        prefetch(clocks[i], sizeof(struct clock) + CACHE_LINE);
-    for (int32_t i = 0; i < clock_count; i++)
-        prefetch(&clocks[i]->flows.items[clocks[i]->flows.count - 1], 1);
-    for (int32_t i = 0; i < clock_count; i++)
-        for (int32_t place = clocks[i]->flows.count - 1; place >= 0 && count < FLOWS_FETCHED; place--)
-            prefetch(flows[count++] = FLOW_WITH(progress, clocks[i]->flows.items[place]),
-                     sizeof(struct fair_flow) + CACHE_LINE);
-    return count;
+    fetch_flow(due->flows[due->flow_count++] = flow);
 }
 
-static void fetch_links_of(const struct fair *fair, const struct fair_flow *const *flows, int32_t count)
+static void list_flows(struct due *due)
 {
-    for (int32_t i = 0; i < count; i++) {
-        prefetch(flows[i]->flow.owner, 2 * CACHE_LINE);
-        prefetch(flows[i]->flow.path, CACHE_LINE + 1);
-        prefetch(flows[i]->progress.clock, sizeof(struct clock));
-        prefetch(flows[i]->demand.places.items, 1);
-        prefetch(flows[i]->demand.hops, 1);
+    for (int32_t i = 0; i < due->cluster_count; i++)
+        prefetch(due->clusters[i], sizeof(struct cluster));
+    for (int32_t i = 0; i < due->clock_count; i++)
+        prefetch(clock_of_node(due->clocks[i]), sizeof(struct clock) + CACHE_LINE);
+    for (int32_t i = 0; i < due->clock_count; i++) {
+        const struct clock *clock = clock_of_node(due->clocks[i]);
+        prefetch(&clock->flows.items[clock->flows.count - 1], 1);
     }
-    for (int32_t i = 0; i < count; i++) {
-        const struct demand *demand = &flows[i]->demand;
-        for (int32_t hop = 0; !flows[i]->alone && hop < demand->hop_count; hop++)
-            fetch_link(fair, demand->hops[hop].link);
+    due->flow_count = 0;
+    for (int32_t i = 0; i < due->cluster_count; i++) {
+        const struct cluster *cluster = (const struct cluster *)due->clusters[i];
+        prefetch(cluster->flows.items, CLUSTER_FLOWS_FETCHED * sizeof *cluster->flows.items);
+        prefetch(cluster->links.items, CLUSTER_FLOWS_FETCHED * sizeof *cluster->links.items + CACHE_LINE);
+        if (cluster->first)
+            add_flow(due, FLOW_WITH(in_cluster, cluster->first));
+    }
+    for (int32_t i = 0; i < due->clock_count; i++) {
+        const struct clock *clock = clock_of_node(due->clocks[i]);
+        for (int32_t place = clock->flows.count - 1; place >= 0 && due->flow_count < FLOWS_FETCHED; place--)
+            add_flow(due, FLOW_WITH(progress, clock->flows.items[place]));
     }
 }
 
-/* Those that share a link of few flows with this one. */
-static int32_t add_neighbours(const struct fair *fair, const struct fair_flow *flow,
-                              const struct fair_flow **neighbours, int32_t count)
+static void fetch_for_solver(const struct fair *fair, const struct fair_flow *flow)
 {
-    for (int32_t hop = 0; !flow->alone && hop < flow->demand.hop_count; hop++) {
-        const struct maxmin_flows *on_link = &fair->solver.flows[flow->demand.hops[hop].link];
-        for (int32_t i = 0; on_link->uses.count <= FEW_FLOWS && i < on_link->uses.count; i++)
-            if (on_link->uses.items[i].demand != &flow->demand && count < NEIGHBOURS_FETCHED)
-                prefetch(neighbours[count++] = FLOW_WITH(demand, on_link->uses.items[i].demand),
-                         sizeof(struct fair_flow) + CACHE_LINE);
+    const struct path *path = flow->flow.path;
+    prefetch(&flow->demand, sizeof flow->demand + CACHE_LINE);
+    for (const struct hop *hop = path->hops; hop < path->hops + path->contended_count; hop++) {
+        prefetch(&fair->solver.flows[hop->link], CACHE_LINE + 1);
+        prefetch(&fair->solver.links[hop->link], 1);
+        prefetch(&fair->clock_of[hop->link], 1);
     }
-    return count;
 }
 
 void fair_fetch_due(struct fair *fair, int64_t now_ps)
 {
-    const struct fair_flow *flows[FLOWS_FETCHED], *neighbours[NEIGHBOURS_FETCHED];
-    int32_t count = list_due_flows(fair, now_ps, flows), neighbour_count = 0;
-    if (!count)
-        return;
-    fetch_links_of(fair, flows, count);
-    for (int32_t i = 0; i < count; i++)
-        for (int32_t hop = 0; !flows[i]->alone && hop < flows[i]->demand.hop_count; hop++)
-            fetch_lists(&fair->solver.flows[flows[i]->demand.hops[hop].link]);
-    for (int32_t i = 0; i < count; i++)
-        neighbour_count = add_neighbours(fair, flows[i], neighbours, neighbour_count);
-    fetch_links_of(fair, neighbours, neighbour_count);
+    struct due due;
+    list_due(fair, now_ps, &due);
+    list_flows(&due);
+    const struct fair_flow **end = due.flows + due.flow_count;
+    for (const struct fair_flow **flow = due.flows; flow < end; flow++) {
+        prefetch((*flow)->flow.owner, 2 * CACHE_LINE);
+        prefetch((*flow)->flow.path, CACHE_LINE + 1);
+    }
+    for (const struct fair_flow **flow = due.flows; flow < end; flow++)
+        prefetch((*flow)->flow.path->hops, 1);
+    for (const struct fair_flow **flow = due.flows; flow < end; flow++) {
+        const struct path *path = (*flow)->flow.path;
+        for (int32_t i = 0; i < path->hop_count; i++)
+            fetch_link(fair, path->hops[i].link);
+        if (!(*flow)->alone && !(*flow)->in_cluster.cluster)
+            fetch_for_solver(fair, *flow);
+    }
+    if (fair->network.fetch_owners)
+        fair->network.fetch_owners((const struct flow *const *)due.flows, due.flow_count);
 }

@@ -1,20 +1,16 @@
 /* The state of a fair network, shared by the files of this folder and by no one else. */
 #pragma once
 
-#include "sim/network/fair/clocks.h"
+#include "sim/network/fair/clusters.h"
 
 struct fair_flow {
-    struct progress progress; /* first, so that a progress is its flow */
-    struct flow flow;
+    struct flow flow; /* first, so that a flow is its fair_flow */
     int64_t metered_bytes, metered_ps;
     int32_t place; /* among the network's flows */
-    bool alone;    /* the solver does not know it */
-    struct demand demand;
-};
-
-struct fair_link {
-    struct fair_flow *alone; /* its only flow, if that one is alone */
-    int32_t flow_count;
+    bool alone;
+    struct cluster_place in_cluster;
+    struct progress progress; /* unless it is in a cluster */
+    struct demand demand;     /* unless it is in a cluster, or alone */
 };
 
 /* The last answer to whether other callers fill a link. */
@@ -40,6 +36,7 @@ struct fair {
     int64_t fetch_span_ps; /* ...and this is how much further the next asking goes */
 
     struct clock stopped; /* for flows that wait for their first rate; it does not list them */
+    struct clusters clusters;
     struct clocks clocks;
     struct maxmin solver;
 };
@@ -47,6 +44,7 @@ struct fair {
 #define FAIR(network) ((struct fair *)(network))
 #define FLOW_WITH(member, pointer) ((struct fair_flow *)((char *)(pointer)-offsetof(struct fair_flow, member)))
 
-/* fetch_ahead.c: hints that flows are about to finish. The first is for a fabric that does not fit in the cache. */
+/* fetch_ahead.c: hints, for a fabric that does not fit in the cache, that the next flows or these are about to finish.
+ */
 void fair_fetch_due(struct fair *fair, int64_t now_ps);
 void fair_fetch_finished(struct progress *const *finished, int32_t count);

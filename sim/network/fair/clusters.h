@@ -1,0 +1,125 @@
+/* A few flows that share their links with no others. Nearly any change among them moves them all, so their rates are
+ * found afresh each time, from a few lines of memory that hold all there is to know. */
+#pragma once
+
+#include "sim/network/fair/clocks.h"
+
+enum { CLUSTER_FLOWS_MAX = 128, CLUSTER_LINKS_MAX = 32, CLUSTER_HOPS_MAX = 7 };
+
+/* With these, no level times the weight on a link passes 2^64. */
+enum { CLUSTER_WEIGHT_MAX = 7, CLUSTER_CAPACITY_BITS = 54 };
+
+/* Part of each flow and of each link. */
+struct cluster_place {
+    struct cluster *cluster; /* or null */
+    int32_t index;
+};
+
+/* Its flows are all in one cluster, or all the solver's; or there is one, which is alone. */
+struct fair_link {
+    _Alignas(CACHE_LINE / 2) struct cluster_place place;
+    struct fair_flow *alone;
+    int32_t flow_count;
+};
+
+struct cluster_flow {
+    uint128 work;                /* that is left at the cluster's `set_ps` */
+    uint64_t rate, earlier_rate; /* in force since then, and just before */
+    uint64_t limit;
+    struct cluster_place *place;
+    struct cluster_hop {
+        uint8_t link, weight;
+    } hops[CLUSTER_HOPS_MAX]; /* if there is one, the second repeats it */
+    uint8_t hop_count;
+};
+
+struct cluster_link {
+    uint128 flows; /* a bit for each */
+    uint64_t capacity;
+    uint32_t weight;
+    int32_t number; /* in the network */
+};
+
+struct cluster {
+    struct heap_node node;
+    bool unsolved;  /* it is listed as such */
+    bool may_split; /* a flow has left that may have been all that connected two parts */
+    bool has_pair_weights;
+    int32_t link_count;
+    uint32_t used_links; /* a bit for each; links keep their indexes, and flows do not */
+    int64_t set_ps;
+    uint64_t lowest_limit;       /* a bound */
+    struct cluster_place *first; /* the one flow that finishes when it is filed; null if that is not known */
+    VEC(struct cluster_flow) flows;
+    VEC(struct cluster_link) links;
+    uint8_t order[CLUSTER_LINKS_MAX]; /* of the used links: that in which they filled last time */
+    /* Kept only for many flows, none of more than two hops: [a][b] is the weight on b of those that also cross a. */
+    uint16_t (*pair_weights)[CLUSTER_LINKS_MAX];
+};
+
+struct clusters {
+    struct arena *arena;
+    const uint64_t *capacities; /* by link; one that is in a cluster must not change */
+    struct fair_link *links;
+    heap finishes; /* by when a flow first may; one whose flows have just finished waits for its rates */
+    VEC(struct cluster *) unsolved, spare;
+    bool out_of_range; /* a flow was to finish beyond the range of time */
+};
+
+/* Removes the lowest bit of a set that has one, and returns its index. */
+static inline int32_t take_lowest_bit(uint128 *bits)
+{
+    uint64_t low = (uint64_t)*bits, high = (uint64_t)(*bits >> 64);
+    *bits &= *bits - 1;
+    return __builtin_ctzll(low ? low : high) + (low ? 0 : 64);
+}
+
+static inline uint128 cluster_all_flows(const struct cluster *cluster)
+{
+    return ~(uint128)0 >> (CLUSTER_FLOWS_MAX - cluster->flows.count);
+}
+
+static inline struct cluster_flow *cluster_flow_at(struct cluster_place place)
+{
+    return &place.cluster->flows.items[place.index];
+}
+
+static inline struct cluster *clusters_filed_at(const struct clusters *clusters, int32_t place)
+{
+    return (struct cluster *)clusters->finishes.items[place].node;
+}
+
+/* As progress_at. */
+static inline struct pace cluster_pace(const struct cluster *cluster, const struct cluster_flow *flow, int64_t now_ps)
+{
+    uint128 served = (uint128)flow->rate * (uint64_t)(now_ps - cluster->set_ps);
+    return (struct pace){now_ps, served < flow->work ? flow->work - served : 0, flow->rate,
+                         cluster->set_ps < now_ps ? flow->rate : flow->earlier_rate};
+}
+
+/* The flow on a link that has this index there. */
+const struct cluster_flow *cluster_flow_on(struct cluster_place link, int32_t index);
+uint32_t cluster_flow_weight(const struct cluster_flow *flow, struct cluster_place link);
+
+/* Puts a flow into the cluster, or into a new one if that is null, and returns which. Its links must be in no other.
+ * Null, having changed nothing, if there is no room. Its rate holds until the next solve. */
+struct cluster *cluster_add(struct clusters *clusters, struct cluster *cluster, struct cluster_place *place,
+                            const struct demand *demand, const struct pace *pace);
+/* Gives a flow a pace that it has had since any time up to the present. */
+void cluster_set_pace(struct clusters *clusters, struct cluster_place place, const struct pace *pace);
+void cluster_remove(struct clusters *clusters, struct cluster_place *place);
+/* Returns the one that has all the flows; null, having changed nothing, if there is no room. */
+struct cluster *cluster_merge(struct clusters *clusters, struct cluster *one, struct cluster *other);
+
+void clusters_solve(struct clusters *clusters, int64_t now_ps);
+
+static inline int64_t clusters_next_ps(const struct clusters *clusters)
+{
+    return clusters->finishes.count ? (int64_t)clusters->finishes.items[0].key : TIME_NEVER;
+}
+
+/* Removes some of the flows that finish at clusters_next_ps, and returns how many; it may be none. */
+int32_t clusters_take_finished(struct clusters *clusters, struct cluster_place **finished, int32_t count_max);
+
+/* They must have been solved. */
+void clusters_shift(struct clusters *clusters, int64_t later_ps);
