@@ -60,5 +60,21 @@ static inline __attribute__((always_inline)) void actor_book_op(struct actor *ac
     run->issued += sign;
 }
 
+/* The sums of several that nobody waited in for a peer. */
+struct spent {
+    int64_t blocked_ps[ACCOUNT_COUNT], compute_ps, ops;
+};
+
+/* Records those as issued and ended, in a run that keeps no timeline. */
+static inline void actor_book_spent(struct actor *restrict actor, const struct spent *restrict spent)
+{
+#pragma GCC unroll 8
+    for (int account = 0; account < ACCOUNT_COUNT; account++)
+        actor->result.blocked_ps[account] += spent->blocked_ps[account];
+    actor->result.compute_ps += spent->compute_ps;
+    actor->issued += spent->ops;
+    actor->run->issued += spent->ops;
+}
+
 /* Makes the task of one that is under way. Its match is the caller's to start. */
 void actor_reissue(struct actor *actor, const struct op *op, int64_t start_ps);

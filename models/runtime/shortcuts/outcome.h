@@ -5,7 +5,8 @@
 
 /* Times count from the first start. */
 struct outcome {
-    int32_t users; /* its table, while it is there, and whoever else reads it later */
+    int32_t users;      /* its table, while it is there, and whoever else reads it later */
+    bool ends_together; /* for all its endpoints */
     struct outcome_table *table;
     int64_t end_ps;
     struct tally tally;

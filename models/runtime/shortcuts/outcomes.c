@@ -181,8 +181,11 @@ static bool learn(struct outcomes *outcomes, struct wiring *wiring, const int64_
         outcomes_abandon_sandbox(outcomes);
         return false;
     }
-    for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++)
+    outcome->ends_together = true;
+    for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++) {
         outcome->done_ps[endpoint] -= first_ps;
+        outcome->ends_together &= outcome->done_ps[endpoint] == outcome->done_ps[0];
+    }
     for (int32_t i = 0; i < wiring->links.count; i++)
         outcome->links[i] = sandbox_link(sandbox, wiring->links.items[i], first_ps);
     if (sandbox->meter->total_queues)

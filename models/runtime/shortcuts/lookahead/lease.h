@@ -12,6 +12,7 @@ struct call_ahead {
     struct outcome *outcome; /* null until every member has */
     int32_t started;
     bool by_one_op; /* every member so far has come by `op` itself, and so is in the same block */
+    bool even;      /* they all started it together */
     int64_t first_ps, last_ps;
     int64_t start_ps[]; /* by endpoint */
 };

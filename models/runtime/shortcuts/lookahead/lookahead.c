@@ -103,20 +103,16 @@ static inline struct call_ahead *call_for(struct lease *lease, int32_t endpoint,
     return call->op->call == op->call || calls_agree(call->op->call, op->call, comm->member_count) ? call : NULL;
 }
 
-/* Every member has reached it. False if it would not end in time, or at all. */
-static bool work_out(struct lease *lease, struct call_ahead *call)
+/* Every member has reached it, between those times. False if it would not end in time, or at all. */
+static inline bool work_out_between(struct lease *lease, struct call_ahead *call, int64_t first_ps, int64_t last_ps)
 {
     const struct comm *comm = lease->comm;
-    int64_t first_ps = call->start_ps[0], last_ps = first_ps;
-    for (int32_t endpoint = 1; endpoint < comm->endpoint_count; endpoint++) {
-        first_ps = MIN(first_ps, call->start_ps[endpoint]);
-        last_ps = MAX(last_ps, call->start_ps[endpoint]);
-    }
     if (last_ps == TIME_NEVER)
         return false;
     int64_t deadline_ps = time_add(first_ps, comm->timeout_ps);
     call->first_ps = call->wiring->together ? last_ps : first_ps;
     call->last_ps = last_ps;
+    call->even = first_ps == last_ps;
     const struct shortcuts *state = state_of(lease);
     bool learned = false;
     struct outcome *outcome =
@@ -128,6 +124,16 @@ static bool work_out(struct lease *lease, struct call_ahead *call)
     call->outcome = outcome;
     outcome->users++;
     return true;
+}
+
+static bool work_out(struct lease *lease, struct call_ahead *call)
+{
+    int64_t first_ps = call->start_ps[0], last_ps = first_ps;
+    for (int32_t endpoint = 1, count = lease->comm->endpoint_count; endpoint < count; endpoint++) {
+        first_ps = MIN(first_ps, call->start_ps[endpoint]);
+        last_ps = MAX(last_ps, call->start_ps[endpoint]);
+    }
+    return work_out_between(lease, call, first_ps, last_ps);
 }
 
 /* Takes the member on from that time to its next collective, which it returns; or to anything else, and sets its event.
@@ -211,6 +217,43 @@ static bool go_on_to(struct lease *lease, const struct call_ahead *call, struct 
     return true;
 }
 
+/* Whether the members' totals grow alike, for as long as they start and end each call together. */
+static bool run_alike(const struct lease *lease)
+{
+    const struct run *run = lease->comm->run;
+    bool alike = !run->recording && run->job->jitter <= 0;
+    for (int32_t endpoint = 1; endpoint < lease->comm->endpoint_count; endpoint++)
+        alike &= lease->members[endpoint].actor->speed == lease->members->actor->speed;
+    return alike;
+}
+
+static inline bool is_in_step(const struct call_ahead *call)
+{
+    return call->even && call->outcome->ends_together;
+}
+
+/* As go_on_to, for members that run alike and are in step. What each has spent is only added to `spent`. */
+static bool go_on_in_step(struct lease *lease, const struct call_ahead *call, struct call_ahead *next,
+                          struct spent *spent)
+{
+    const struct op *compute = call->op + 1 < next->op ? call->op + 1 : NULL;
+    int64_t takes_ps = compute ? actor_compute_takes_ps(lease->members->actor, compute, 0) : 0;
+    int64_t start_ps = time_add(done_ps(call, 0), takes_ps);
+    int32_t count = lease->comm->endpoint_count;
+    for (int32_t endpoint = 0; endpoint < count; endpoint++)
+        next->start_ps[endpoint] = start_ps;
+    if (!work_out_between(lease, next, start_ps, start_ps))
+        return false;
+    next->started = count;
+    spent->blocked_ps[call->op->account] += call->outcome->done_ps[0];
+    spent->ops += 1 + (compute != NULL);
+    if (compute) {
+        spent->blocked_ps[compute->account] += takes_ps;
+        spent->compute_ps += compute->on_host ? 0 : takes_ps;
+    }
+    return true;
+}
+
 /* Members that are all in a call by one operation need their program read only once, for the rest of its block. Returns
  * the call that they come to, which has been worked out. */
 static struct call_ahead *go_through_block(struct lease *lease, struct call_ahead *call)
@@ -218,11 +261,15 @@ static struct call_ahead *go_through_block(struct lease *lease, struct call_ahea
     const struct op *first = call->op;
     const struct op *end = first + 1 + MIN(cursor_left_in_block(&lease->members->actor->cursor), OPS_AHEAD_MAX);
     int32_t calls = 0;
-    for (struct call_ahead *next; (next = add_following_call(lease, call, end)) && go_on_to(lease, call, next); calls++)
-        call = next;
+    struct spent spent = {0};
+    bool alike = run_alike(lease);
+    for (struct call_ahead *next; (next = add_following_call(lease, call, end)); calls++, call = next)
+        if (alike && is_in_step(call) ? !go_on_in_step(lease, call, next, &spent) : !go_on_to(lease, call, next))
+            break;
     for (int32_t endpoint = 0; calls && endpoint < lease->comm->endpoint_count; endpoint++) {
         struct member *member = &lease->members[endpoint];
         cursor_skip_some(&member->actor->cursor, (int32_t)(call->op - first));
+        actor_book_spent(member->actor, &spent);
         member->op_count += (int32_t)(call->op - first);
         member->call_op = call->op;
         lease->comm->calls_made[endpoint] += calls;

@@ -61,39 +61,6 @@ static void charge(const struct ring *ring, struct runner *runner, int64_t left_
     runner->longer_sent = 0;
 }
 
-/* Works out the messages that are ready before `until_ps`. Returns whether there were any. */
-static inline bool calculate(struct ring *ring, struct runner *runner, int64_t until_ps)
-{
-    int32_t before = runner->sent;
-    while (runner->mode == CALCULATED && runner->sent < ring->last_message) {
-        int64_t from_ps = ready_ps(ring, runner);
-        if (from_ps >= until_ps)
-            break;
-        if (from_ps >= runner->charge_ps) {
-            charge(ring, runner, runner->left_ps);
-            charge_from(ring, runner, from_ps);
-        }
-        bool longer = ring_lane_step(&runner->times);
-        int64_t left_ps = from_ps + runner->times.busy_ps[longer];
-        runner->longer_sent += longer;
-        pass_piece_on(ring, runner, left_ps, left_ps + runner->times.latency_ps);
-    }
-    ring->calculated += runner->sent - before;
-    return runner->sent > before;
-}
-
-static void calculate_all(struct ring *ring)
-{
-    int64_t now_ps = now_of(ring);
-    for (int32_t first = 0; first < ring->count; first = ring->runners[first].cycle_last + 1) {
-        struct runner *runner = &ring->runners[first];
-        for (int32_t i = first; i <= runner->cycle_last; i++)
-            calculate(ring, &ring->runners[i], now_ps);
-        while (calculate(ring, runner, now_ps))
-            runner = follower_of(ring, runner);
-    }
-}
-
 static void on_timer(void *object, int64_t argument);
 
 /* The argument of a timer holds its runner, and then its ticket. */
@@ -138,16 +105,20 @@ static int64_t notice_ps(const struct ring *ring, const struct runner *runner)
     return MIN(busy_ps + runner->times.latency_ps, busy_ps * (ring->last_message - runner->sent));
 }
 
-/* Makes sure that its next message is seen to in time, if it is known when that is ready. */
-static inline void expect(struct ring *ring, struct runner *runner)
+/* Makes sure that its next message, which is ready at that time, is seen to by then. */
+static inline void expect_at(struct ring *ring, struct runner *runner, int64_t time_ps)
 {
-    int64_t time_ps = ready_ps(ring, runner);
-    if (time_ps == TIME_NEVER)
-        return;
     if (calculates_next(ring, runner))
         ring->known_until_ps = MIN(ring->known_until_ps, time_ps + notice_ps(ring, runner));
     else if (!runner->timer)
         runner->timer = set_timer(ring, (int32_t)(runner - ring->runners), time_ps);
+}
+
+static inline void expect(struct ring *ring, struct runner *runner)
+{
+    int64_t time_ps = ready_ps(ring, runner);
+    if (time_ps != TIME_NEVER)
+        expect_at(ring, runner, time_ps);
 }
 
 static void expect_soon(struct ring *ring, struct runner *runner)
@@ -156,18 +127,74 @@ static void expect_soon(struct ring *ring, struct runner *runner)
     update_at(ring, MIN(ring->update_ps, ring->known_until_ps));
 }
 
-/* While all are calculated, nobody needs to hear of them until a last message may be ready. */
-static void expect_all(struct ring *ring)
+/* Works out its messages that were ready before now, of those that its leader has brought, and may expect the next. */
+static inline __attribute__((always_inline)) void calculate(struct ring *ring, struct runner *runner, int32_t brought,
+                                                            int64_t now_ps, bool expects)
 {
-    int64_t quiet_until_ps = TIME_NEVER;
-    ring->known_until_ps = TIME_NEVER;
-    for (struct runner *runner = ring->runners; runner < ring->runners + ring->count; runner++) {
-        expect(ring, runner);
-        int64_t end_ps =
-            time_add(runner->left_ps, time_times(runner->times.busy_ps[0], ring->last_message - runner->sent));
-        quiet_until_ps = calculates_next(ring, runner) ? MIN(quiet_until_ps, end_ps) : 0;
+    while (runner->sent <= brought && runner->mode != SENDING) {
+        int64_t from_ps = MAX(runner->left_ps, ring->arrival_ps[runner->piece]);
+        if (from_ps >= now_ps || !calculates_next(ring, runner)) {
+            if (expects)
+                expect_at(ring, runner, from_ps);
+            return;
+        }
+        if (__builtin_expect(from_ps >= runner->charge_ps, 0)) {
+            charge(ring, runner, runner->left_ps);
+            charge_from(ring, runner, from_ps);
+        }
+        int64_t left_ps = from_ps + runner->times.busy_ps[0];
+        if (runner->times.longer && ring_lane_step(&runner->times)) {
+            left_ps = from_ps + runner->times.busy_ps[1];
+            runner->longer_sent++;
+        }
+        pass_piece_on(ring, runner, left_ps, left_ps + runner->times.latency_ps);
+        ring->calculated++;
     }
-    update_at(ring, MAX(ring->known_until_ps, quiet_until_ps));
+}
+
+/* Round each cycle once, and then for as long as a leader has brought more. */
+static inline __attribute__((always_inline)) void calculate_all(struct ring *ring, bool expects)
+{
+    int64_t now_ps = now_of(ring);
+    for (struct runner *first = ring->runners, *last; first < ring->runners + ring->count; first = last + 1) {
+        last = &ring->runners[first->cycle_last];
+        int32_t brought = last->sent;
+        for (struct runner *runner = first; runner <= last; brought = runner++->sent)
+            calculate(ring, runner, brought, now_ps, expects);
+        for (struct runner *runner = first;; brought = runner->sent, runner = runner == last ? first : runner + 1) {
+            int32_t before = runner->sent;
+            calculate(ring, runner, brought, now_ps, expects);
+            if (runner->sent == before)
+                break;
+        }
+    }
+}
+
+/* While all are calculated, nobody needs to hear of them until a last message may be ready. */
+static int64_t quiet_until_ps(const struct ring *ring)
+{
+    int64_t until_ps = TIME_NEVER;
+    for (const struct runner *runner = ring->runners; runner < ring->runners + ring->count; runner++) {
+        if (!calculates_next(ring, runner))
+            return 0;
+        int64_t busy_ps = time_times(runner->times.busy_ps[0], ring->last_message - runner->sent);
+        until_ps = MIN(until_ps, time_add(runner->left_ps, busy_ps));
+    }
+    return until_ps;
+}
+
+static void bring_up_to_date(struct ring *ring)
+{
+    ring->known_until_ps = TIME_NEVER;
+    calculate_all(ring, true);
+}
+
+/* Now, and next when that is needed. */
+static void keep_up_to_date(struct ring *ring)
+{
+    bring_up_to_date(ring);
+    int64_t quiet_ps = quiet_until_ps(ring);
+    update_at(ring, MAX(ring->known_until_ps, quiet_ps));
 }
 
 static bool claim_links(struct ring *ring, const struct runner_lane *held)
@@ -243,16 +270,12 @@ static void turn_to_messages(struct ring *ring, struct runner *runner)
 
 static void lane_gives_way(struct ring *ring, struct runner *runner)
 {
-    bool is_stale = now_of(ring) > ring->known_until_ps;
-    if (is_stale)
-        calculate_all(ring);
+    if (now_of(ring) > ring->known_until_ps)
+        bring_up_to_date(ring);
     else
-        calculate(ring, runner, now_of(ring));
+        calculate(ring, runner, leader_of(ring, runner)->sent, now_of(ring), false);
     turn_to_messages(ring, runner);
-    if (is_stale)
-        expect_all(ring);
-    else
-        expect_soon(ring, runner);
+    expect_soon(ring, runner);
 }
 
 static void give_up_link(struct holder *holder, int32_t link, const struct pacer *pacer)
@@ -273,7 +296,7 @@ static void give_up_link(struct holder *holder, int32_t link, const struct pacer
 
 static void turn_all_to_messages(struct ring *ring)
 {
-    calculate_all(ring);
+    calculate_all(ring, false);
     for (struct runner *runner = ring->runners; runner < ring->runners + ring->count; runner++)
         if (runner->mode == CALCULATED)
             turn_to_messages(ring, runner);
@@ -300,8 +323,7 @@ static void update(struct ring *ring)
         exchange->next_offer = INT32_MAX;
         return;
     }
-    calculate_all(ring);
-    expect_all(ring);
+    keep_up_to_date(ring);
 }
 
 static void on_timer(void *object, int64_t argument)
@@ -392,5 +414,5 @@ void rings_pace(struct rings *rings, struct exchange *exchange, bool alone)
     if (!alone)
         claims_enrol(rings->claims, &ring->holder);
     exchange->pacer = &ring->pacer;
-    expect_all(ring);
+    keep_up_to_date(ring);
 }
