@@ -26,7 +26,13 @@ const struct tier *fabric_switch_tier(const struct fabric *fabric, int32_t node)
 
 int32_t fabric_first_link_to(const struct fabric *fabric, int32_t node, int32_t other)
 {
-    return PARTITION_POINT(at, fabric->first_out[node], fabric->first_out[node + 1], fabric->out_ends[at] < other);
+    enum { SCANNED_MAX = 8 }; /* counting takes no branch that depends on the ends */
+    int32_t first = fabric->first_out[node], end = fabric->first_out[node + 1], earlier = 0;
+    if (end - first > SCANNED_MAX)
+        return PARTITION_POINT(at, first, end, fabric->out_ends[at] < other);
+    for (int32_t at = first; at < end; at++)
+        earlier += fabric->out_ends[at] < other;
+    return first + earlier;
 }
 
 /* The node's first neighbour in [first, end), or -1. */

@@ -49,11 +49,14 @@ static inline void add_load(struct maxmin *solver, const struct hop *hops, int32
 {
     struct maxmin_link *links = solver->links;
     for (const struct hop *hop = hops, *end = hop + count; hop < end; hop++) {
-        struct maxmin_link *link = &links[hop->link];
+        struct maxmin_link *link = &links[(uint32_t)hop->link];
         link->left -= step * (uint32_t)hop->weight;
         link->others_rate = MAX(link->others_rate, rate);
         if (__builtin_expect((int64_t)link->left < link->alarm, 0))
-            disturb(solver, hop->link, link->held_weight ? link->level : turn == TURN_LATE ? link->others_rate : 0);
+            disturb(solver, (int32_t)(link - links),
+                    link->held_weight   ? link->level
+                    : turn == TURN_LATE ? link->others_rate
+                                        : 0);
     }
 }
 
