@@ -162,6 +162,7 @@ struct run *run_build(const struct run *model)
                reads_links(&run->options) || may_reroute_between_switches(run, &effects) || run->view.lossless);
     run->engine = engine_create(arena, run->view.lossless ? &lossless_network : &fair_network,
                                 meter_create(arena, run->view.count, window_count(run)), run->view.specs);
+    run->engine->network->fetch_owners = exchange_fetch_owners;
     create_actors(run);
     if (run->options.on_progress)
         count_ops(run);

@@ -374,6 +374,24 @@ void exchange_fetch_ahead(const struct wiring *wiring)
     prefetch(wiring->wires.items->paths, sizeof(struct wire_path) + CACHE_LINE);
 }
 
+void exchange_fetch_owners(const struct flow *const *flows, int32_t count)
+{
+    for (int32_t i = 0; i < count; i++) {
+        const struct lane_run *lane = flows[i]->owner;
+        prefetch(lane->exchange, sizeof(struct exchange) + CACHE_LINE / 2);
+        prefetch(lane->wire, sizeof(struct wire) + CACHE_LINE / 2);
+    }
+    for (int32_t i = 0; i < count; i++) {
+        const struct lane_run *lane = flows[i]->owner;
+        const struct exchange *exchange = lane->exchange;
+        if (lane->started < lane->wire->count)
+            continue;
+        prefetch(&exchange->endpoints[lane->wire->from_endpoint], 1);
+        prefetch(exchange->wiring, sizeof(struct wiring));
+        prefetch(exchange->site.owner, 4 * CACHE_LINE);
+    }
+}
+
 void exchange_arrive_later(struct lane_run *lane, int64_t arrival_ps)
 {
     lane->arrived--;

@@ -113,6 +113,9 @@ struct exchange *exchange_resume_one(struct wiring *wiring, struct exchange_site
 /* A hint that a small wiring is about to be used. */
 void exchange_fetch_ahead(const struct wiring *wiring);
 
+/* For a network whose flows are all exchanges'. */
+void exchange_fetch_owners(const struct flow *const *flows, int32_t count);
+
 /* For making a copy: an exchange in which nothing has started, and then its counts from the lanes and `joined`. */
 struct exchange *exchange_create(struct wiring *wiring, struct exchange_site site);
 void exchange_recount(struct exchange *exchange);

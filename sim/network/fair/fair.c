@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { FINISHES_AT_ONCE = 32, CACHED_LINKS_MAX = 8192 };
+enum { FINISHES_AT_ONCE = 32, CACHED_LINKS_MAX = 8192, CACHED_CLOCKS_MAX = 32 };
 
 /* Rates count fractions of a byte a second, so that even a slow link divides evenly enough. */
 enum { RATE_PER_BYTE = 4096 };
@@ -462,7 +462,8 @@ static void finish_due(struct network *network, int64_t now_ps)
         const struct path *path;
     } calls[FINISHES_AT_ONCE];
     bool is_large = network->meter->link_count > CACHED_LINKS_MAX;
-    if (is_large && now_ps > fair->fetched_ps)
+    bool is_busy = fair->clocks.finishes.count + fair->clusters.finishes.count > CACHED_CLOCKS_MAX;
+    if ((is_large || is_busy) && now_ps > fair->fetched_ps)
         fair_fetch_due(fair, now_ps);
     int32_t count = clusters_next_ps(&fair->clusters) <= now_ps ? take_from_cluster(fair, finished)
                                                                 : take_from_clock(fair, finished, is_large);
