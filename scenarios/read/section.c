@@ -378,3 +378,11 @@ bool read_section(struct reader *reader, const struct value *node, const struct 
             return false;
     return true;
 }
+
+bool read_row_cells(struct reader *reader, const struct value *row, const struct section *section, void *out)
+{
+    VEC_EACH(cell, &row->children)
+        if (!read_key(reader, *cell, section_key(section, (*cell)->key), out))
+            return false;
+    return finish(reader, row, section, out);
+}

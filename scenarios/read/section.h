@@ -8,6 +8,9 @@
  * changes nothing. Unknown keys are errors. Use value_get(node, key) to learn whether a key was given. */
 bool read_section(struct reader *reader, const struct value *node, const struct section *section, void *out);
 
+/* The same for a row of a table, which has been seen to have all the keys that it must, and no others. */
+bool read_row_cells(struct reader *reader, const struct value *row, const struct section *section, void *out);
+
 /* Whether the key is allowed when the section's selector has the value `selected`, which may be null. */
 bool key_applies(const struct key *key, const char *selected);
 /* Null if it has none of that name. */

@@ -10,7 +10,7 @@ typedef bool table_row_function(struct reader *reader, const struct value *row, 
 
 /* The section's keys are the columns: the heading row must have those that are `required`, and others are passed over
  * with a warning. Cells of numbers and quantities are put in the form that scalar.h reads, so `on_row` typically calls
- * read_section(reader, row, columns, &item). Text read from a row is copied, and stays. A table with no rows is an
+ * read_row_cells(reader, row, columns, &item). Text read from a row is copied, and stays. A table with no rows is an
  * error. `file` is as read: it is decoded here. */
 bool read_table(struct reader *reader, const struct file *file, const struct section *columns,
                 table_row_function *on_row, void *context);

@@ -43,7 +43,7 @@ static bool read_rank_row(struct reader *reader, const struct value *row, void *
 {
     struct rank_table *table = context;
     struct rank_row entry = {0};
-    if (!read_section(reader, row, &rank_columns, &entry))
+    if (!read_row_cells(reader, row, &rank_columns, &entry))
         return false;
     if (MAX(entry.rank, entry.chip) >= table->chip_count)
         return FAIL_AT(reader, value_at(row, entry.chip >= table->chip_count ? "chip" : "rank"),

@@ -52,7 +52,7 @@ static const struct section columns = {.keys = column_keys, .size = sizeof(struc
 static bool add_row(struct reader *reader, const struct value *row, void *context)
 {
     struct length_row item = {0};
-    if (!read_section(reader, row, &columns, &item))
+    if (!read_row_cells(reader, row, &columns, &item))
         return false;
     VEC_PUSH(reader->arena, (int32_vec *)context, item.length);
     return true;

@@ -217,7 +217,7 @@ static bool read_row(struct reader *reader, const struct value *node, void *cont
 {
     struct table_state *state = context;
     struct cells cells = {0};
-    if (!read_section(reader, node, &column_section, &cells) ||
+    if (!read_row_cells(reader, node, &column_section, &cells) ||
         !check_member(reader, value_at(node, "rank"), state, TRACE_WORLD, cells.rank))
         return false;
     bool collective = cells.op <= CALL_BARRIER;

@@ -32,18 +32,21 @@ struct reading {
     int32_t rank_count;
 };
 
-static bool read_message(struct reader *reader, const struct value *node, void *context)
+static bool add_message(struct reader *reader, const struct value *node, const struct reading *reading,
+                        struct traffic message)
 {
-    const struct reading *reading = context;
-    struct traffic message = {0};
-    if (!read_section(reader, node, &message_section, &message))
-        return false;
     bool bad_source = message.from >= reading->rank_count;
     if (bad_source || message.to >= reading->rank_count)
         return FAIL_AT(reader, value_at(node, bad_source ? "src" : "dst"), "there is no rank %d: the ranks are 0 to %d",
                        bad_source ? message.from : message.to, reading->rank_count - 1);
     VEC_PUSH(reader->arena, &reading->settings->messages, message);
     return true;
+}
+
+static bool read_row(struct reader *reader, const struct value *row, void *context)
+{
+    struct traffic message = {0};
+    return read_row_cells(reader, row, &message_section, &message) && add_message(reader, row, context, message);
 }
 
 static bool read_traffic(struct reader *reader, const struct value *node, const struct experiment *experiment,
@@ -58,13 +61,15 @@ static bool read_traffic(struct reader *reader, const struct value *node, const 
     if (keys.file && keys.messages)
         return FAIL_AT(reader, value_at(node, "file"), "give either 'messages' or 'file', not both");
     if (keys.file)
-        return read_table(reader, keys.file, &message_section, read_message, &reading);
+        return read_table(reader, keys.file, &message_section, read_row, &reading);
     if (!keys.messages || keys.messages->children.count == 0)
         return FAIL_AT(reader, value_at(node, "messages"),
                        "there are no messages; list them in 'messages', or name a CSV 'file'");
-    VEC_EACH(message, &keys.messages->children)
-        if (!read_message(reader, *message, &reading))
+    VEC_EACH(item, &keys.messages->children) {
+        struct traffic message = {0};
+        if (!read_section(reader, *item, &message_section, &message) || !add_message(reader, *item, &reading, message))
             return false;
+    }
     return true;
 }
 

@@ -302,7 +302,11 @@ static void level_link(struct maxmin *solver, int32_t index)
         set_level(solver, index, level); /* the usual case: it goes on holding just the same flows */
         link->alarm = ALARM_ALWAYS;
     } else if (link->weight && left < alarm_of(solver, index)) {
-        regroup(solver, index, solver->capacities[index] / link->weight);
+        uint64_t floor = solver->capacities[index] / link->weight;
+        if (worklist_has_lower(&solver->disturbed, floor))
+            disturb(solver, index, floor); /* by then a lower link may have made room */
+        else
+            regroup(solver, index, floor);
     } else {
         link->alarm = alarm_of(solver, index);
     }
