@@ -38,7 +38,7 @@ static void file_exactly(struct clocks *clocks, struct clock *clock)
 struct clock *clocks_open(struct clocks *clocks, struct clock **home, struct pace pace, bool steady)
 {
     struct clock *clock =
-        clocks->spare.count ? clocks->spare.items[--clocks->spare.count] : NEW(clocks->arena, struct clock);
+        clocks->spare.count ? clocks->spare.items[--clocks->spare.count] : NEW_ALIGNED(clocks->arena, struct clock, 1);
     clock->served = 0;
     clock->rate = pace.rate;
     clock->set_ps = pace.time_ps;

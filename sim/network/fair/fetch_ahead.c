@@ -69,7 +69,7 @@ static void list_flows(struct due *due)
     for (int32_t i = 0; i < due->cluster_count; i++)
         prefetch(due->clusters[i], sizeof(struct cluster));
     for (int32_t i = 0; i < due->clock_count; i++)
-        prefetch(clock_of_node(due->clocks[i]), sizeof(struct clock) + CACHE_LINE);
+        prefetch(clock_of_node(due->clocks[i]), sizeof(struct clock));
     for (int32_t i = 0; i < due->clock_count; i++) {
         const struct clock *clock = clock_of_node(due->clocks[i]);
         prefetch(&clock->flows.items[clock->flows.count - 1], 1);
@@ -94,7 +94,7 @@ static void fetch_for_solver(const struct fair *fair, const struct fair_flow *fl
     const struct path *path = flow->flow.path;
     prefetch(&flow->demand, sizeof flow->demand + CACHE_LINE);
     for (const struct hop *hop = path->hops; hop < path->hops + path->contended_count; hop++) {
-        prefetch(&fair->solver.flows[hop->link], CACHE_LINE + 1);
+        prefetch(&fair->solver.flows[hop->link], 1);
         prefetch(&fair->solver.links[hop->link], 1);
         prefetch(&fair->clock_of[hop->link], 1);
     }
