@@ -5,7 +5,7 @@
 #include "analysis/store/batch.h"
 
 /* A part costs as much as two rows, and a match may split one in two, so short matches do not pay. */
-enum { MATCH_ROWS_MIN = 12, SEAMLESS_ROWS_MAX = 48 };
+enum { MATCH_ROWS_MIN = 9, SEAMLESS_ROWS_MAX = 48 };
 
 /* Pages that are not used cost nothing, and growing would copy those that are. */
 enum { ROWS_RESERVED = 1 << 19 };

@@ -17,10 +17,18 @@ void actor_settle_posts(struct actor *actor);
 /* Visits the actor's tasks that have not ended, in no set order; a batch as its parts. */
 void actor_each_task(const struct actor *actor, void (*visit)(void *context, struct task *task), void *context);
 
+/* Many timelines grow at once, which is more than the processor follows by itself. */
+static inline void actor_record(struct actor *actor, struct op_record record)
+{
+    enum { RECORDS_AHEAD = 10 };
+    VEC_PUSH(actor->run->arena, &actor->result.ops, record);
+    prefetch(&actor->result.ops.items[MIN(actor->result.ops.count + RECORDS_AHEAD, actor->result.ops.capacity)], 1);
+}
+
 /* Adds an operation that is being issued to the actor's timeline, and returns its index there. */
 static inline int32_t actor_record_issue(struct actor *actor, const struct op *op)
 {
-    VEC_PUSH(actor->run->arena, &actor->result.ops, (struct op_record){op, run_now(actor->run), TIME_NEVER});
+    actor_record(actor, (struct op_record){op, run_now(actor->run), TIME_NEVER});
     return actor->result.ops.count - 1;
 }
 
@@ -53,7 +61,7 @@ static inline __attribute__((always_inline)) void actor_book_op(struct actor *ac
     else if (!op->on_host)
         result->compute_ps += sign * (span.end_ps - span.start_ps);
     if (run->recording && sign > 0)
-        VEC_PUSH(run->arena, &result->ops, (struct op_record){op, span.start_ps, span.end_ps});
+        actor_record(actor, (struct op_record){op, span.start_ps, span.end_ps});
     else if (run->recording)
         result->ops.count--;
     actor->issued += sign;

@@ -328,6 +328,23 @@ void exchange_recount(struct exchange *exchange)
     }
 }
 
+struct exchange *exchange_create_finished(struct wiring *wiring, struct exchange_site site)
+{
+    struct exchange *exchange = wiring->spare_exchanges;
+    if (exchange) {
+        wiring->spare_exchanges = exchange->next_spare;
+        exchange->site = site;
+        return exchange;
+    }
+    exchange = exchange_create(wiring, site);
+    for (struct lane_run *lane = exchange->lanes; lane < exchange->lanes + wiring->wires.count; lane++)
+        *lane = (struct lane_run){exchange, lane->wire, .started = 1, .left = 1, .arrived = 1, .complete = true};
+    for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++)
+        exchange->endpoints[endpoint] = (struct endpoint_run){exchange, .joined = true};
+    exchange->open = 0;
+    return exchange;
+}
+
 struct exchange *exchange_begin(struct wiring *wiring, struct exchange_site site)
 {
     struct exchange *exchange = exchange_create(wiring, site);

@@ -120,6 +120,9 @@ void exchange_fetch_owners(const struct flow *const *flows, int32_t count);
 struct exchange *exchange_create(struct wiring *wiring, struct exchange_site site);
 void exchange_recount(struct exchange *exchange);
 
+/* An exchange in which everything has happened, for a wiring whose lanes each send a message between two endpoints. */
+struct exchange *exchange_create_finished(struct wiring *wiring, struct exchange_site site);
+
 /* Counts one less in `open`, and at none finishes the exchange. */
 void exchange_close_one(struct exchange *exchange);
 

@@ -54,20 +54,6 @@ static void divide(struct arena *arena, struct arena *scratch, const struct wiri
     }
 }
 
-struct exchange *components_exchange(struct wiring *wiring, struct exchange_site site)
-{
-    struct exchange *exchange = exchange_create(wiring, site);
-    for (struct lane_run *lane = exchange->lanes; lane < exchange->lanes + wiring->wires.count; lane++) {
-        lane->blockers = 0;
-        lane->started = lane->left = lane->arrived = 1;
-        lane->complete = true;
-    }
-    for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++)
-        exchange->endpoints[endpoint].joined = true;
-    exchange_recount(exchange);
-    return exchange;
-}
-
 void component_run(const struct lane_component *component, struct sandbox *sandbox, struct exchange *exchange,
                    int64_t start_ps, int64_t until_ps, int64_t *done_ps)
 {
@@ -107,7 +93,8 @@ static bool learn(struct arena *arena, struct arena *scratch, struct outcomes *o
     int64_t *done_ps = NEW_ARRAY(scratch, int64_t, wiring->request.endpoint_count);
     for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++)
         done_ps[endpoint] = TIME_NEVER;
-    component_run(component, sandbox, components_exchange(wiring, (struct exchange_site){0}), 0, TIME_NEVER, done_ps);
+    component_run(component, sandbox, exchange_create_finished(wiring, (struct exchange_site){0}), 0, TIME_NEVER,
+                  done_ps);
     if (sandbox->exchange) {
         outcomes_abandon_sandbox(outcomes);
         return false;

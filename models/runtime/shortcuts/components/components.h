@@ -34,9 +34,6 @@ struct lane_components {
 /* Null if there are not several, or the first time: a call that does not repeat is not worth learning. */
 const struct lane_components *components_of(struct outcomes *outcomes, struct wiring *wiring, struct tally *tally);
 
-/* An exchange that every endpoint has joined, and in which every lane counts as complete. */
-struct exchange *components_exchange(struct wiring *wiring, struct exchange_site site);
-
-/* Gives such an exchange the component's lanes, and runs those as sandbox_run does. */
+/* Gives an exchange from exchange_create_finished the component's lanes, and runs those as sandbox_run does. */
 void component_run(const struct lane_component *component, struct sandbox *sandbox, struct exchange *exchange,
                    int64_t start_ps, int64_t until_ps, int64_t *done_ps);

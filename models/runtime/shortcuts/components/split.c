@@ -157,7 +157,7 @@ static void begin(struct match *match, const struct lane_components *components)
     }
     struct split *split = match->split;
     split->match = match;
-    match->exchange = components_exchange(match->wiring, site_of(split));
+    match->exchange = exchange_create_finished(match->wiring, site_of(split));
     match->exchange->open = split->held_count = 1;
     wiring_links(match->wiring);
     for (int32_t i = 0; i < components->list.count; i++)
