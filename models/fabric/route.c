@@ -39,6 +39,7 @@ void leg_step(struct leg *leg, int32_t node, uint64_t pick)
     }
     ASSERT(count > 0);
     leg_take(leg, fabric->out_links[first + (count > 1 ? (int32_t)(pick % (uint64_t)count) : 0)] ^ backward);
+    leg->at = node; /* as it is already, but the next step need not wait for the link to be read */
 }
 
 static void clear(struct route *route)

@@ -60,6 +60,10 @@ static void on_flow_starting(void *object, const struct path *path, const struct
 static void on_message_left(void *object, const struct lane_run *lane)
 {
     const struct run_options *options = &((struct transfer *)object)->run->options;
+    const struct wiring *wiring = lane->exchange->wiring;
+    prefetch(object, sizeof(struct transfer)); /* it serves another message soon after it arrives */
+    prefetch(wiring->endpoint_wires, 1);
+    prefetch(wiring->indexes, 1);
     if (options->on_message) {
         struct message_record record = transfer_message(object, lane);
         options->on_message(options->context, &record);

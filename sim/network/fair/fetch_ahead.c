@@ -92,11 +92,10 @@ static void list_flows(struct due *due)
 static void fetch_for_solver(const struct fair *fair, const struct fair_flow *flow)
 {
     const struct path *path = flow->flow.path;
-    prefetch(&flow->demand, sizeof flow->demand + CACHE_LINE);
+    prefetch(flow->demand.places.items, 1);
     for (const struct hop *hop = path->hops; hop < path->hops + path->contended_count; hop++) {
-        prefetch(&fair->solver.flows[hop->link], 1);
         prefetch(&fair->solver.links[hop->link], 1);
-        prefetch(&fair->clock_of[hop->link], 1);
+        prefetch(fair->solver.flows[hop->link].uses.items, 2 * CACHE_LINE);
     }
 }
 
@@ -109,9 +108,11 @@ void fair_fetch_due(struct fair *fair, int64_t now_ps)
     for (const struct fair_flow **flow = due.flows; flow < end; flow++) {
         prefetch((*flow)->flow.owner, 2 * CACHE_LINE);
         prefetch((*flow)->flow.path, CACHE_LINE + 1);
+        if (!(*flow)->in_cluster.cluster)
+            prefetch(&(*flow)->demand.places, 1);
     }
     for (const struct fair_flow **flow = due.flows; flow < end; flow++)
-        prefetch((*flow)->flow.path->hops, 1);
+        prefetch((*flow)->flow.path->hops, CACHE_LINE + 1);
     for (const struct fair_flow **flow = due.flows; flow < end; flow++) {
         const struct path *path = (*flow)->flow.path;
         for (int32_t i = 0; i < path->hop_count; i++)

@@ -53,7 +53,7 @@ static void drop_slower(struct maxmin *solver, int32_t index, struct share *shar
 uint64_t level_find(struct maxmin *solver, int32_t index, uint64_t floor)
 {
     list_contenders(solver, index, floor);
-    struct share share = {solver->links[index].left, solver->flows[index].held_weight, RATE_UNBOUNDED};
+    struct share share = {solver->links[index].left, solver->links[index].held_weight, RATE_UNBOUNDED};
     VEC_EACH(contender, &solver->contenders) {
         share.left += contender->rate * contender->weight;
         share.weight += contender->weight;

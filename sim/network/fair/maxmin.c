@@ -7,7 +7,6 @@
 
 #include "sim/network/fair/level.h"
 
-#define COLD(l) ((struct maxmin_flows *)((char *)solver->flows + 4 * ((const char *)(l) - (char *)solver->links)))
 /* Alarms that always ring, for a bottleneck, and that never do, for a link that is disturbed already. */
 #define ALARM_ALWAYS INT64_MAX
 #define ALARM_OFF INT64_MIN
@@ -21,22 +20,22 @@ void maxmin_init(struct maxmin *solver, struct arena *arena, int32_t link_count)
     solver->releveled = (int32_vec){NEW_ARRAY(arena, int32_t, link_count + 1), 0, link_count + 1};
     worklist_init(&solver->disturbed, arena, link_count);
     for (int32_t link = 0; link < link_count; link++)
-        solver->links[link].level = solver->flows[link].held_ceiling = RATE_UNBOUNDED;
+        solver->links[link].level = solver->links[link].held_ceiling = RATE_UNBOUNDED;
 }
 
 /* A link that holds nothing is safe while it can afford a step for every flow. One flow alone never overfills it. */
 static int64_t alarm_of(const struct maxmin *solver, int32_t index)
 {
     const struct maxmin_link *link = &solver->links[index];
-    return COLD(link)->held_weight               ? ALARM_ALWAYS
-           : solver->flows[index].uses.count > 1 ? (int64_t)COLD(link)->weight
-                                                 : 0;
+    return link->held_weight ? ALARM_ALWAYS : solver->flows[index].uses.count > 1 ? (int64_t)link->weight : 0;
 }
 
 static inline void disturb(struct maxmin *solver, int32_t index, uint64_t rate)
 {
+    const struct maxmin_flows *flows = &solver->flows[index];
     solver->links[index].alarm = ALARM_OFF;
     worklist_push(&solver->disturbed, index, rate);
+    prefetch(solver->links[index].held_weight ? (void *)flows->held_hops.items : flows->uses.items, 2 * CACHE_LINE);
 }
 
 /* When a link that holds nothing takes its turn, once it is overfilled. */
@@ -57,9 +56,9 @@ static inline void add_load(struct maxmin *solver, const struct hop *hops, int32
         link->others_rate = MAX(link->others_rate, rate);
         if (__builtin_expect((int64_t)link->left < link->alarm, 0))
             disturb(solver, (int32_t)(link - links),
-                    COLD(link)->held_weight ? link->level
-                    : turn == TURN_LATE     ? link->others_rate
-                                            : 0);
+                    link->held_weight   ? link->level
+                    : turn == TURN_LATE ? link->others_rate
+                                        : 0);
     }
 }
 
@@ -106,8 +105,8 @@ static void hold(struct maxmin *solver, struct demand *demand, uint64_t old_rate
     add_load(solver, demand->hops, demand->hop_count, link->level - old_rate, link->level, TURN_LATE);
     link->others_rate = others_rate;
     link->left += link->level * (uint32_t)hop.weight;
-    COLD(link)->held_weight += (uint32_t)hop.weight;
-    COLD(link)->held_ceiling = MIN(COLD(link)->held_ceiling, demand->ceiling);
+    link->held_weight += (uint32_t)hop.weight;
+    link->held_ceiling = MIN(link->held_ceiling, demand->ceiling);
     demand->rate = &link->level;
     demand->bottleneck = hop.link;
     demand->held_weight = hop.weight;
@@ -138,12 +137,13 @@ static uint64_t let_go(struct maxmin *solver, const struct demand *demand)
     if (link->alarm != ALARM_OFF)
         disturb(solver, demand->bottleneck, link->level);
     link->left -= rate * (uint32_t)demand->held_weight;
-    COLD(link)->held_weight -= (uint32_t)demand->held_weight;
-    if (!COLD(link)->held_weight)
-        link->level = COLD(link)->held_ceiling = RATE_UNBOUNDED;
+    link->held_weight -= (uint32_t)demand->held_weight;
+    if (!link->held_weight)
+        link->level = link->held_ceiling = RATE_UNBOUNDED;
     struct demand *last = flows->held.items[--flows->held.count];
     flows->held.items[last->held_place = demand->held_place] = last;
     unlist_hops(flows, last->held_place);
+    prefetch(last->hops, 2 * CACHE_LINE);
     return rate;
 }
 
@@ -159,8 +159,8 @@ void maxmin_add(struct maxmin *solver, struct demand *demand)
         struct maxmin_flows *flows = &solver->flows[hop.link];
         VEC_PUSH(solver->arena, &demand->places, flows->uses.count);
         VEC_PUSH(solver->arena, &flows->uses, (struct maxmin_use){demand, hop.weight, i});
-        COLD(link)->weight += (uint32_t)hop.weight;
-        int64_t alarm = flows->uses.count > 1 ? (int64_t)COLD(link)->weight : 0;
+        link->weight += (uint32_t)hop.weight;
+        int64_t alarm = flows->uses.count > 1 ? (int64_t)link->weight : 0;
         link->alarm = link->alarm == ALARM_OFF || link->alarm == ALARM_ALWAYS ? link->alarm : alarm;
         tightest = link->level < lowest ? i : tightest;
         lowest = MIN(lowest, link->level);
@@ -180,7 +180,7 @@ void maxmin_remove(struct maxmin *solver, struct demand *demand)
         struct maxmin_use last = flows->uses.items[--flows->uses.count];
         flows->uses.items[demand->places.items[i]] = last;
         last.demand->places.items[last.hop] = demand->places.items[i];
-        solver->flows[hop.link].weight -= (uint32_t)hop.weight;
+        solver->links[hop.link].weight -= (uint32_t)hop.weight;
     }
     if (demand->moved_place)
         solver->moved.items[demand->moved_place - 1] = NULL;
@@ -192,7 +192,7 @@ void maxmin_set_capacity(struct maxmin *solver, int32_t index, uint64_t capacity
     struct maxmin_link *link = &solver->links[index];
     link->left += capacity - solver->capacities[index];
     solver->capacities[index] = capacity;
-    if (COLD(link)->weight && link->alarm != ALARM_OFF)
+    if (link->weight && link->alarm != ALARM_OFF)
         disturb(solver, index, 0);
     VEC_EACH(use, &solver->flows[index].uses) {
         struct demand *demand = use->demand;
@@ -219,8 +219,8 @@ static inline __attribute__((always_inline)) void set_level(struct maxmin *solve
         return;
     link->level = level;
     solver->releveled.items[solver->releveled.count] = index;
-    solver->releveled.count += !COLD(link)->releveled;
-    COLD(link)->releveled = true;
+    solver->releveled.count += !link->releveled;
+    link->releveled = true;
     if (flows->hops_are_stale)
         list_held_hops(solver, flows);
     add_load(solver, flows->held_hops.items, flows->held_hops.count, step, level, TURN_LATE);
@@ -240,14 +240,31 @@ static bool release_capped(struct maxmin *solver, int32_t index, uint64_t level)
         }
         set_free(solver, demand, let_go(solver, demand));
     }
-    solver->flows[index].held_ceiling = held_ceiling;
+    solver->links[index].held_ceiling = held_ceiling;
     return flows->held.count < count;
+}
+
+static inline void fetch_held(const struct maxmin_flows *flows)
+{
+    prefetch(flows->held.items, 1);
+    prefetch(flows->held_hops.items, 2 * CACHE_LINE);
+}
+
+/* What its owner keeps of its progress lies just before it. */
+static inline void fetch_for_move(const struct maxmin *solver, const struct demand *demand)
+{
+    prefetch(demand->hops, 2 * CACHE_LINE);
+    prefetch((const char *)demand - CACHE_LINE / 2, 3 * CACHE_LINE);
+    fetch_held(&solver->flows[MAX(demand->bottleneck, 0)]);
 }
 
 /* Gives the link this level, and the contenders that are faster. */
 static void take_hold(struct maxmin *solver, int32_t index, uint64_t level)
 {
     struct maxmin_link *link = &solver->links[index];
+    VEC_EACH(contender, &solver->contenders)
+        fetch_for_move(solver, contender->demand);
+    fetch_held(&solver->flows[index]);
     set_level(solver, index, level);
     VEC_EACH(contender, &solver->contenders) {
         struct hop hop = {index, (int32_t)contender->weight};
@@ -256,7 +273,7 @@ static void take_hold(struct maxmin *solver, int32_t index, uint64_t level)
         else
             link->others_rate = level;
     }
-    if (!COLD(link)->held_weight)
+    if (!link->held_weight)
         link->level = RATE_UNBOUNDED;
 }
 
@@ -275,8 +292,8 @@ static void regroup(struct maxmin *solver, int32_t index, uint64_t floor)
     uint64_t level;
     do
         level = level_find(solver, index, floor);
-    while (COLD(link)->held_weight && level >= COLD(link)->held_ceiling && release_capped(solver, index, level));
-    if (level != RATE_UNBOUNDED && !COLD(link)->held_weight && worklist_has_lower(&solver->disturbed, level)) {
+    while (link->held_weight && level >= link->held_ceiling && release_capped(solver, index, level));
+    if (level != RATE_UNBOUNDED && !link->held_weight && worklist_has_lower(&solver->disturbed, level)) {
         put_off(solver, index, level);
         return;
     }
@@ -286,26 +303,26 @@ static void regroup(struct maxmin *solver, int32_t index, uint64_t floor)
 }
 
 /* The link's `left`, or -1 if the others' load is so great that it may have wrapped round. */
-static int64_t surely_left(struct maxmin *solver, const struct maxmin_link *link)
+static int64_t surely_left(const struct maxmin_link *link)
 {
-    return (uint128)link->others_rate * COLD(link)->weight < RATE_UNBOUNDED ? (int64_t)link->left : -1;
+    return (uint128)link->others_rate * link->weight < RATE_UNBOUNDED ? (int64_t)link->left : -1;
 }
 
 static void level_link(struct maxmin *solver, int32_t index)
 {
     struct maxmin_link *link = &solver->links[index];
-    int64_t left = surely_left(solver, link);
-    if (COLD(link)->held_weight && left > 0) {
+    int64_t left = surely_left(link);
+    if (link->held_weight && left > 0) {
         /* The margin pays for the step that the others would ask for as they stop. */
-        uint64_t level = (uint64_t)left / COLD(link)->held_weight, floor = level - MIN(level, COLD(link)->weight);
-        if (floor <= link->others_rate || level >= COLD(link)->held_ceiling) {
+        uint64_t level = (uint64_t)left / link->held_weight, floor = level - MIN(level, link->weight);
+        if (floor <= link->others_rate || level >= link->held_ceiling) {
             regroup(solver, index, floor);
             return;
         }
         set_level(solver, index, level); /* the usual case: it goes on holding just the same flows */
         link->alarm = ALARM_ALWAYS;
-    } else if (COLD(link)->weight && left < alarm_of(solver, index)) {
-        uint64_t floor = solver->capacities[index] / COLD(link)->weight;
+    } else if (link->weight && left < alarm_of(solver, index)) {
+        uint64_t floor = solver->capacities[index] / link->weight;
         if (worklist_has_lower(&solver->disturbed, floor))
             disturb(solver, index, floor); /* by then a lower link may have made room */
         else
@@ -327,12 +344,12 @@ void maxmin_clear_changes(struct maxmin *solver)
         if (*demand)
             (*demand)->moved_place = 0;
     VEC_EACH(link, &solver->releveled)
-        solver->flows[*link].releveled = false;
+        solver->links[*link].releveled = false;
     solver->moved.count = solver->releveled.count = 0;
 }
 
 uint64_t maxmin_load(const struct maxmin *solver, int32_t index)
 {
     const struct maxmin_link *link = &solver->links[index];
-    return solver->capacities[index] - link->left + link->level * COLD(link)->held_weight;
+    return solver->capacities[index] - link->left + link->level * link->held_weight;
 }

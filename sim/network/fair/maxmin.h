@@ -38,21 +38,22 @@ struct maxmin_use {
 
 /* A link's sums. Its "others" are the flows that cross it, but that it does not hold. */
 struct maxmin_link {
-    _Alignas(CACHE_LINE / 2) uint64_t left; /* capacity less the others' load, modulo 2^64 */
-    int64_t alarm;                          /* it is disturbed if `left` is changed to less than this */
-    uint64_t level;                         /* RATE_UNBOUNDED if it holds no flow */
-    uint64_t others_rate;
+    _Alignas(CACHE_LINE) uint64_t left; /* capacity less the others' load, modulo 2^64 */
+    int64_t alarm;                      /* it is disturbed if `left` is changed to less than this */
+    uint64_t level;                     /* RATE_UNBOUNDED if it holds no flow */
+    uint64_t weight, held_weight;
+    /* Bounds, exact only after a scan: no other flow is faster, and none of those held has a lower ceiling. */
+    uint64_t others_rate, held_ceiling;
+    bool releveled; /* it is among the solver's */
 };
 
 /* A link's lists. */
 struct maxmin_flows {
-    _Alignas(CACHE_LINE) uint64_t weight;
-    uint64_t held_weight, held_ceiling;
+    _Alignas(CACHE_LINE) VEC(struct maxmin_use) uses;
+    VEC(struct demand *) held;
     VEC(struct hop) held_hops; /* where those put load on other links, unless `hops_are_stale` */
     int32_t hops_each;         /* how many of those each flow has, in the order of `held`; 0 if they differ */
-    bool hops_are_stale, releveled;
-    VEC(struct maxmin_use) uses;
-    VEC(struct demand *) held;
+    bool hops_are_stale;
 };
 
 /* A flow that a link may have to take hold of. */
