@@ -5,7 +5,7 @@
 #include "sim/random.h"
 #include "tests/support/support.h"
 
-enum { LINKS_MAX = 40, FLOWS = 150, HOPS_MAX = 4, RATE_PER_BYTE = 4096, TICK_PS = 1000000, QUEUEING_PS = 7 };
+enum { LINKS_MAX = 60, FLOWS = 250, HOPS_MAX = 9, RATE_PER_BYTE = 4096, TICK_PS = 1000000, QUEUEING_PS = 7 };
 
 struct twin_flow {
     struct twins *twins;
@@ -26,6 +26,7 @@ struct twins {
     struct twin_flow flows[FLOWS];
     int64_t now_ps;
     int seed;
+    bool all_to_all; /* flows go from one of the first half of the links to one of the second, as through a switch */
 };
 
 static int32_t below(struct twins *twins, int32_t limit)
@@ -62,10 +63,12 @@ static uint64_t load_on(const struct twins *twins, int32_t link, uint64_t caller
 static void start_flow(struct twins *twins)
 {
     struct twin_flow *flow = &twins->flows[twins->flow_count++];
-    int32_t count = below(twins, 30) ? 1 + below(twins, HOPS_MAX) : 0;
+    int32_t count = twins->all_to_all ? 2 : below(twins, 30) ? 1 + below(twins, 4) : below(twins, 2) * HOPS_MAX;
     *flow = (struct twin_flow){twins, .caller = below(twins, 3), .left_ps = -1, .active = true};
     for (int32_t i = 0, link = below(twins, twins->link_count); i < count; i++, link++)
-        flow->hops[i] = (struct hop){link % twins->link_count, below(twins, 8) ? 1 : 3};
+        flow->hops[i] = (struct hop){link % twins->link_count, below(twins, 8) ? 1 : below(twins, 9) ? 3 : 20};
+    for (int32_t i = 0, half = twins->link_count / 2; twins->all_to_all && i < count; i++)
+        flow->hops[i] = (struct hop){i * half + below(twins, half), 1};
     uint64_t limit = below(twins, 6) ? 0 : 250000000 * (1 + below(twins, 3));
     flow->path = (struct path){flow->hops, count, count, .max_bytes_per_s = limit};
     flow->demand = (struct demand){flow->hops, count, .limit = limit ? limit * RATE_PER_BYTE : RATE_UNBOUNDED};
@@ -115,7 +118,7 @@ static void make_changes(struct twins *twins)
             move_flows(twins);
         else if (choice == 1)
             cancel_flow(twins);
-        else if (choice < 4)
+        else if (choice < 4 && twins->seed % 3 == 0) /* which gives the link's flows to the solver */
             change_bandwidth(twins, below(twins, twins->link_count), !below(twins, 4));
         else if (twins->flow_count < FLOWS)
             start_flow(twins);
@@ -198,7 +201,8 @@ Test(fair, every_flow_leaves_when_its_plain_twin_does)
         struct twins *twins = NEW(arena, struct twins);
         twins->seed = seed;
         twins->random = random_stream(arena, seed, "fair", 0);
-        twins->link_count = HOPS_MAX + below(twins, LINKS_MAX - HOPS_MAX);
+        twins->all_to_all = seed % 5 < 2;
+        twins->link_count = HOPS_MAX + below(twins, (twins->all_to_all ? 20 : LINKS_MAX) - HOPS_MAX);
         twins->engine = create_engine(arena, twins->link_count);
         twins->spare = create_engine(arena, twins->link_count);
         run_twins(twins);

@@ -1,16 +1,11 @@
-/* Joins the solver, which gives rates, to the clocks, which give progress. A flow that is alone on all its links needs
- * no solving, and the solver hears of it only when company comes. */
+/* Flows start, are metered and finish. One that is alone on all its links needs no solving, and only has a clock. */
 #include "sim/network/fair/fair.h"
 
-#include "sim/network/fair/state.h"
+#include "sim/network/fair/sharing.h"
 
 #include <math.h>
 
 enum { FINISHES_AT_ONCE = 32, CACHED_LINKS_MAX = 8192, CACHED_CLOCKS_MAX = 32 };
-
-/* Rates count fractions of a byte a second, so that even a slow link divides evenly enough. */
-enum { RATE_PER_BYTE = 4096 };
-#define WORK_PER_BYTE ((uint64_t)PS_PER_S * RATE_PER_BYTE)
 
 static struct network *create(struct arena *arena, struct meter *meter, const struct link_spec *links)
 {
@@ -31,45 +26,6 @@ void fair_watch(struct network *network, void (*on_rate)(struct flow *flow, uint
     FAIR(network)->on_rate = on_rate;
 }
 
-static struct fair_flow *flow_on(const struct fair *fair, int32_t link, int32_t index)
-{
-    if (link == ALL_LINKS)
-        return fair->flows.items[index];
-    if (fair->links[link].alone)
-        return fair->links[link].alone;
-    if (fair->links[link].place.cluster)
-        return FLOW_WITH(in_cluster, cluster_flow_on(fair->links[link].place, index)->place);
-    return FLOW_WITH(demand, fair->solver.flows[link].uses.items[index].demand);
-}
-
-static uint32_t weight_on(const struct fair *fair, int32_t link, int32_t index)
-{
-    struct cluster_place place = fair->links[link].place;
-    if (place.cluster)
-        return cluster_flow_weight(cluster_flow_on(place, index), place);
-    if (!fair->links[link].alone)
-        return (uint32_t)fair->solver.flows[link].uses.items[index].weight;
-    const struct hop *hop = fair->links[link].alone->flow.path->hops;
-    while (hop->link != link)
-        hop++;
-    return (uint32_t)hop->weight;
-}
-
-/* Its rate must not have changed after `now_ps`. */
-static struct pace pace_at(const struct fair_flow *flow, int64_t now_ps)
-{
-    if (flow->in_cluster.cluster)
-        return cluster_pace(flow->in_cluster.cluster, cluster_flow_at(flow->in_cluster), now_ps);
-    return progress_at(&flow->progress, now_ps);
-}
-
-/* As of the latest change that it has met. */
-static struct pace latest_pace(const struct fair_flow *flow)
-{
-    const struct cluster *cluster = flow->in_cluster.cluster;
-    return pace_at(flow, cluster ? cluster->set_ps : MAX(flow->progress.joined_ps, flow->progress.clock->set_ps));
-}
-
 static int32_t flow_count(const struct network *network, int32_t link)
 {
     return link == ALL_LINKS ? FAIR(network)->flow_count : FAIR(network)->links[link].flow_count;
@@ -78,17 +34,6 @@ static int32_t flow_count(const struct network *network, int32_t link)
 static struct flow *flow_at(const struct network *network, int32_t link, int32_t index)
 {
     return &flow_on(FAIR(network), link, index)->flow;
-}
-
-static uint64_t rate_from(double bytes_per_s)
-{
-    double rate = bytes_per_s * RATE_PER_BYTE;
-    return rate < (double)CAPACITY_MAX ? (uint64_t)rate : CAPACITY_MAX;
-}
-
-static uint64_t limit_of(const struct path *path)
-{
-    return path->max_bytes_per_s ? rate_from((double)path->max_bytes_per_s) : RATE_UNBOUNDED;
 }
 
 uint64_t fair_capacity(const struct network *network, int32_t link)
@@ -115,46 +60,9 @@ static void publish(struct fair *fair)
     fair->network.out_of_range |= fair->clocks.out_of_range;
 }
 
-static void add_demand(struct fair *fair, struct fair_flow *flow, const struct path *path)
-{
-    flow->alone = false;
-    flow->demand.hops = path->hops;
-    flow->demand.hop_count = path->contended_count;
-    flow->demand.limit = limit_of(path);
-    maxmin_add(&fair->solver, &flow->demand);
-}
-
-static void tell_solver_of(struct fair *fair, struct fair_flow *flow)
-{
-    const struct path *path = flow->flow.path;
-    for (int32_t i = 0; i < path->contended_count; i++)
-        fair->links[path->hops[i].link].alone = NULL;
-    add_demand(fair, flow, path);
-}
-
-static void dissolve(struct fair *fair, const struct cluster *cluster)
-{
-    while (cluster->flows.count) {
-        struct fair_flow *flow = FLOW_WITH(in_cluster, cluster->flows.items[cluster->flows.count - 1].place);
-        struct pace pace = latest_pace(flow);
-        cluster_remove(&fair->clusters, &flow->in_cluster);
-        clocks_join_steady(&fair->clocks, &flow->progress, &pace);
-        add_demand(fair, flow, flow->flow.path);
-    }
-}
-
-/* After this the solver knows all that is on the link. */
-static inline void share_link(struct fair *fair, int32_t link)
-{
-    if (fair->links[link].alone)
-        tell_solver_of(fair, fair->links[link].alone);
-    else if (fair->links[link].place.cluster)
-        dissolve(fair, fair->links[link].place.cluster);
-}
-
 static void set_bandwidth(struct network *network, int32_t link, double bytes_per_s)
 {
-    share_link(FAIR(network), link);
+    sharing_tell_solver(FAIR(network), link);
     maxmin_set_capacity(&FAIR(network)->solver, link, rate_from(bytes_per_s));
     network->meter->ps_per_byte[link] = bytes_per_s > 0 ? (double)PS_PER_S / bytes_per_s : INFINITY;
     network->unsettled |= maxmin_is_stale(&FAIR(network)->solver);
@@ -191,67 +99,7 @@ static void enter_alone(struct fair *fair, struct fair_flow *flow, const struct 
     }
 }
 
-static struct cluster *add_to_cluster(struct fair *fair, struct cluster *cluster, struct fair_flow *flow,
-                                      const struct path *path, const struct pace *pace)
-{
-    struct demand demand = {path->hops, path->contended_count, .limit = limit_of(path)};
-    return cluster_add(&fair->clusters, cluster, &flow->in_cluster, &demand, pace);
-}
-
-static struct cluster *add_lone_flow(struct fair *fair, struct cluster *cluster, struct fair_flow *flow)
-{
-    const struct path *path = flow->flow.path;
-    struct pace pace = latest_pace(flow);
-    if (!(cluster = add_to_cluster(fair, cluster, flow, path, &pace)))
-        return NULL;
-    clocks_leave(&fair->clocks, &flow->progress);
-    flow->alone = false;
-    for (int32_t i = 0; i < path->contended_count; i++)
-        fair->links[path->hops[i].link].alone = NULL;
-    return cluster;
-}
-
-/* Puts the flow into one cluster with all that are on its links. False if some are the solver's, or they are too many.
- */
-static bool enter_cluster(struct fair *fair, struct fair_flow *flow, const struct path *path, const struct pace *pace)
-{
-    struct cluster *cluster = NULL;
-    for (const struct hop *hop = path->hops, *end = hop + path->contended_count; hop < end; hop++) {
-        const struct fair_link *link = &fair->links[hop->link];
-        struct cluster *other = link->place.cluster;
-        if (!link->flow_count || (other && other == cluster))
-            continue;
-        if (other)
-            cluster = cluster ? cluster_merge(&fair->clusters, cluster, other) : other;
-        else
-            cluster = link->alone ? add_lone_flow(fair, cluster, link->alone) : NULL;
-        if (!cluster)
-            return false;
-    }
-    return add_to_cluster(fair, cluster, flow, path, pace);
-}
-
-/* It keeps its pace until the network settles. A watcher hears of rates only from the solver. */
-static void enter_shared(struct fair *fair, struct fair_flow *flow, const struct path *path, const struct pace *pace)
-{
-    const struct hop *end = path->hops + path->contended_count;
-    flow->alone = false;
-    if (fair->on_rate || !path->contended_count || !enter_cluster(fair, flow, path, pace)) {
-        if (pace->rate || pace->earlier_rate)
-            clocks_join_steady(&fair->clocks, &flow->progress, pace);
-        else
-            flow->progress = (struct progress){pace->work, &fair->stopped, .joined_ps = pace->time_ps};
-        for (const struct hop *hop = path->hops; hop < end; hop++)
-            share_link(fair, hop->link);
-        add_demand(fair, flow, path);
-    }
-    for (const struct hop *hop = path->hops; hop < end; hop++)
-        fair->links[hop->link].flow_count++;
-    fair->network.unsettled = true;
-}
-
-/* For a flow that has left its cluster, or its clock and the solver. It can still be read until the next flow starts.
- */
+/* For a flow that has left its cluster or its clock. It can still be read until the next flow starts. */
 static inline void retire(struct fair *fair, struct fair_flow *flow)
 {
     const struct hop *hops = flow->flow.path->hops;
@@ -264,19 +112,7 @@ static inline void retire(struct fair *fair, struct fair_flow *flow)
     fair->flows.items[fair->flow_count] = flow;
 }
 
-static void leave_clock(struct fair *fair, struct fair_flow *flow)
-{
-    if (flow->progress.clock != &fair->stopped)
-        clocks_leave(&fair->clocks, &flow->progress);
-}
-
-static void tell_watcher(const struct fair *fair, struct fair_flow *flow)
-{
-    if (fair->on_rate)
-        fair->on_rate(&flow->flow, flow->progress.clock->rate);
-}
-
-/* A flow that takes no time goes through the solver, so that it ends after the other events of its instant. */
+/* A flow that takes no time waits for its rate, so that it ends after the other events of its instant. */
 static void start(struct network *network, int64_t now_ps, const struct flow *started)
 {
     struct fair *fair = FAIR(network);
@@ -291,7 +127,7 @@ static void start(struct network *network, int64_t now_ps, const struct flow *st
         if (clocks_join_steady(&fair->clocks, &flow->progress, &(struct pace){now_ps, work, rate, 0}))
             publish(fair);
     } else {
-        enter_shared(fair, flow, path, &(struct pace){now_ps, work, 0, 0});
+        sharing_enter(fair, flow, path, &(struct pace){now_ps, work, 0, 0});
     }
     flow->flow = *started; /* last, since copying what has only just been written is slow */
     tell_watcher(fair, flow);
@@ -317,91 +153,11 @@ static bool is_due(const struct flow *flow, int64_t now_ps)
     return pace.rate && !pace.work;
 }
 
-/* By the rates from before this instant, so that the order of its events does not matter. */
-static bool others_fill(const struct fair *fair, int32_t link, int64_t now_ps, uint64_t caller)
-{
-    uint128 load = 0;
-    for (int32_t i = 0; i < fair->links[link].flow_count; i++) {
-        const struct fair_flow *flow = flow_on(fair, link, i);
-        if (flow->flow.caller == caller)
-            continue;
-        struct pace pace = pace_at(flow, now_ps);
-        load += pace.work ? (uint128)pace.earlier_rate * weight_on(fair, link, i) : 0;
-    }
-    uint64_t capacity = fair->solver.capacities[link];
-    return load > capacity - capacity / 100;
-}
-
-/* Many flows may start on one link together, so the answer is kept unless it is quickly found. */
-static bool is_full(struct fair *fair, int32_t link, int64_t now_ps, uint64_t caller)
-{
-    enum { FEW_FLOWS = 3 };
-    if (fair->links[link].flow_count <= FEW_FLOWS)
-        return others_fill(fair, link, now_ps, caller);
-    struct fullness *known = &fair->fullness[link];
-    if (known->asked_ps != now_ps || known->caller != caller)
-        *known = (struct fullness){now_ps, caller, others_fill(fair, link, now_ps, caller)};
-    return known->full;
-}
-
-int64_t network_queueing_ps(struct network *network, int64_t now_ps, const struct path *path, uint64_t caller)
-{
-    struct fair *fair = FAIR(network->fluid);
-    int64_t longest_ps = 0;
-    for (const struct hop *hop = path->hops; hop < path->hops + path->contended_count; hop++) {
-        if (fair->links[hop->link].flow_count && fair->specs[hop->link].queueing_ps > longest_ps &&
-            is_full(fair, hop->link, now_ps, caller))
-            longest_ps = fair->specs[hop->link].queueing_ps;
-    }
-    return longest_ps;
-}
-
-/* Moves the flow to its bottleneck's clock, or at its ceiling to a steady one. */
-static void change_clock(struct fair *fair, struct fair_flow *flow, int64_t now_ps)
-{
-    const struct clock *clock = flow->progress.clock;
-    int32_t link = flow->demand.bottleneck;
-    if (link == NO_LINK ? clock->steady && clock->rate == flow->demand.ceiling : clock == fair->clock_of[link])
-        return;
-    struct pace pace = progress_at(&flow->progress, now_ps);
-    pace.rate = *flow->demand.rate;
-    leave_clock(fair, flow);
-    if (link == NO_LINK)
-        clocks_join_steady(&fair->clocks, &flow->progress, &pace);
-    else
-        clocks_join(&fair->clocks, &fair->clock_of[link], &flow->progress, &pace);
-}
-
-static void tell_watcher_of_changes(const struct fair *fair)
-{
-    VEC_EACH(demand, &fair->solver.moved)
-        if (*demand)
-            tell_watcher(fair, FLOW_WITH(demand, *demand));
-    VEC_EACH(link, &fair->solver.releveled)
-        VEC_EACH(demand, &fair->solver.flows[*link].held)
-            tell_watcher(fair, FLOW_WITH(demand, *demand));
-}
-
-static void solve(struct fair *fair, int64_t now_ps)
-{
-    struct maxmin *solver = &fair->solver;
-    maxmin_solve(solver);
-    VEC_EACH(demand, &solver->moved)
-        if (*demand)
-            change_clock(fair, FLOW_WITH(demand, *demand), now_ps);
-    VEC_EACH(link, &solver->releveled)
-        if (fair->clock_of[*link])
-            clocks_set_rate(&fair->clocks, fair->clock_of[*link], now_ps, solver->links[*link].level);
-    if (fair->on_rate)
-        tell_watcher_of_changes(fair);
-    maxmin_clear_changes(solver);
-}
-
 static void settle(struct network *network, int64_t now_ps)
 {
     struct fair *fair = FAIR(network);
     if (maxmin_is_stale(&fair->solver))
-        solve(fair, now_ps);
+        sharing_solve(fair, now_ps);
     if (fair->clusters.unsolved.count)
         clusters_solve(&fair->clusters, now_ps);
     network->out_of_range |= fair->clusters.out_of_range;
@@ -480,13 +236,7 @@ static void finish_due(struct network *network, int64_t now_ps)
 
 static void withdraw(struct fair *fair, struct fair_flow *flow)
 {
-    if (flow->in_cluster.cluster) {
-        cluster_remove(&fair->clusters, &flow->in_cluster);
-    } else {
-        leave_clock(fair, flow);
-        if (!flow->alone)
-            maxmin_remove(&fair->solver, &flow->demand);
-    }
+    sharing_leave(fair, flow);
     retire(fair, flow);
     publish(fair);
 }
@@ -521,7 +271,7 @@ void fair_adopt(struct network *network, const struct network *from, int32_t ind
     flow->metered_bytes = original->metered_bytes;
     flow->metered_ps = original->metered_ps;
     struct pace pace = latest_pace(original);
-    enter_shared(fair, flow, path, &pace);
+    sharing_enter(fair, flow, path, &pace);
     publish(fair);
     tell_watcher(fair, flow);
 }
