@@ -279,6 +279,7 @@ static int64_t cancel(struct network *base, int64_t now_ps, struct flow *cancell
     withdraw(network, flow, now_ps);
     remove_flow(network, flow, now_ps);
     base->unsettled = true;
+    update_next(network); /* the links that it frees send before new flows join, whatever else is due in the instant */
     return cancelled->bytes - payload_bytes(cancelled, flow->delivered_bytes);
 }
 

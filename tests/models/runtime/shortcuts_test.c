@@ -167,8 +167,8 @@ Test(shortcuts, change_nothing_under_rerouting)
 Test(shortcuts, change_nothing_under_a_lossless_transport)
 {
     int64_t draws = draws_asked() / 4, reused = 0, held_up = 0;
-    /* In these it matters in which order the flows of a link that goes down are taken. */
-    static const int64_t rare_seeds[] = {1874, 4708, 6642};
+    /* In these it matters in which order the flows of a link that goes down are taken, and their links woken. */
+    static const int64_t rare_seeds[] = {1874, 4708, 6642, 10070};
     for (int64_t i = 0; i < draws + (int64_t)COUNT_OF(rare_seeds); i++) {
         int64_t seed = i < draws ? i : rare_seeds[i - draws];
         struct draw draw = draw_start(seed, "lossless");
@@ -283,12 +283,21 @@ static void draw_stages(struct draw *draw, int32_t node)
     draw->job->jitter = 0.3 * below(draw, 2);
 }
 
+/* Gives each stage's ranks its block, so many times. */
+static void repeat_on_stages(struct draw *draw, const struct block *blocks, int32_t times)
+{
+    struct block *programs = NEW_ARRAY(draw->arena, struct block, draw->outer);
+    for (int32_t stage = 0; stage < draw->outer; stage++)
+        VEC_PUSH(draw->arena, &programs[stage].ops, (struct op){OP_REPEAT, .block = &blocks[stage], .times = times});
+    for (int32_t rank = 0; rank < draw->job->ranks.count; rank++)
+        draw->job->ranks.items[rank].program = &programs[rank / draw->inner];
+}
+
 /* As in a pipeline with data parallelism: each stage's long rings run beside its computes, its sends and the calls
  * within its nodes. */
 static void draw_pipeline(struct draw *draw)
 {
     draw_stages(draw, below(draw, 3) ? 1 : 2 << below(draw, 2));
-    struct job *job = draw->job;
     struct block *bodies = NEW_ARRAY(draw->arena, struct block, draw->outer);
     for (int32_t lines = 1 + below(draw, 2); lines > 0; lines--) {
         struct call *tokens = NEW(draw->arena, struct call);
@@ -305,16 +314,14 @@ static void draw_pipeline(struct draw *draw)
     *ring =
         (struct call){.op = below(draw, 2) ? CALL_ALL_REDUCE : CALL_ALL_GATHER, .algorithm = test_algorithm("ring")};
     ring->bytes = (50000 << below(draw, 3)) * draw->inner + 2 * below(draw, 2) * below(draw, draw->inner);
-    struct block *steps = NEW_ARRAY(draw->arena, struct block, 2 * draw->outer), *programs = steps + draw->outer;
+    struct block *steps = NEW_ARRAY(draw->arena, struct block, draw->outer);
     int32_t turns = 2 + below(draw, 4);
     for (int32_t stage = 0; stage < draw->outer; stage++) {
         VEC_PUSH(draw->arena, &steps[stage].ops,
                  (struct op){OP_COLLECTIVE, .async = true, .contends = true, .call = ring});
         VEC_PUSH(draw->arena, &steps[stage].ops, (struct op){OP_REPEAT, .block = &bodies[stage], .times = turns});
-        VEC_PUSH(draw->arena, &programs[stage].ops, (struct op){OP_REPEAT, .block = &steps[stage], .times = 2});
     }
-    for (int32_t rank = 0; rank < job->ranks.count; rank++)
-        job->ranks.items[rank].program = &programs[rank / draw->inner];
+    repeat_on_stages(draw, steps, 2);
 }
 
 /* As in a pipeline with experts: each stage's tokens go within its nodes and along its rails, where its sends go too.
@@ -325,7 +332,7 @@ static void draw_experts(struct draw *draw)
     struct dispatch *dispatch = NEW(draw->arena, struct dispatch);
     *dispatch =
         (struct dispatch){.experts = 2 * draw->inner, .top_k = 4, .expert_groups = 1, .top_groups = 1, .kept = 1};
-    struct block *bodies = NEW_ARRAY(draw->arena, struct block, 2 * draw->outer), *programs = bodies + draw->outer;
+    struct block *bodies = NEW_ARRAY(draw->arena, struct block, draw->outer);
     for (int32_t lines = 1 + below(draw, 2); lines > 0; lines--) {
         struct call *tokens = NEW(draw->arena, struct call);
         int64_t *matrix = NEW_ARRAY(draw->arena, int64_t, draw->inner * draw->inner);
@@ -340,10 +347,7 @@ static void draw_experts(struct draw *draw)
         }
         draw_shift(draw, bodies);
     }
-    for (int32_t stage = 0; stage < draw->outer; stage++)
-        VEC_PUSH(draw->arena, &programs[stage].ops, (struct op){OP_REPEAT, .block = &bodies[stage], .times = 4});
-    for (int32_t rank = 0; rank < draw->job->ranks.count; rank++)
-        draw->job->ranks.items[rank].program = &programs[rank / draw->inner];
+    repeat_on_stages(draw, bodies, 4);
 }
 
 Test(shortcuts, change_nothing_where_sends_cross_rings)
@@ -369,7 +373,7 @@ static struct op draw_wait(struct draw *draw)
 static void draw_posts(struct draw *draw)
 {
     draw_stages(draw, 1 << below(draw, 2));
-    struct block *bodies = NEW_ARRAY(draw->arena, struct block, 2 * draw->outer), *programs = bodies + draw->outer;
+    struct block *bodies = NEW_ARRAY(draw->arena, struct block, draw->outer);
     struct call *calls = NEW_ARRAY(draw->arena, struct call, 3);
     calls[0] = (struct call){.op = CALL_SEND_RECV, .bytes = 100000};
     calls[1] = (struct call){.op = CALL_SEND_RECV, .bytes = 100000 * below(draw, 5)};
@@ -391,10 +395,7 @@ static void draw_posts(struct draw *draw)
                 VEC_PUSH(draw->arena, &body->ops, (struct op){OP_COLLECTIVE, .call = &calls[2], .slot = 2});
         }
     }
-    for (int32_t stage = 0; stage < draw->outer; stage++)
-        VEC_PUSH(draw->arena, &programs[stage].ops, (struct op){OP_REPEAT, .block = &bodies[stage], .times = 5});
-    for (int32_t rank = 0; rank < draw->job->ranks.count; rank++)
-        draw->job->ranks.items[rank].program = &programs[rank / draw->inner];
+    repeat_on_stages(draw, bodies, 5);
 }
 
 Test(shortcuts, change_nothing_where_pairs_share_streams_and_links)

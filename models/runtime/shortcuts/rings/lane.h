@@ -18,7 +18,7 @@ bool wiring_is_ring(const struct wiring *wiring);
 /* That other wire, or -1. */
 static inline int32_t ring_leader(const struct wiring *wiring, const struct wire *wire)
 {
-    return wire->leaders.count ? wiring->indexes[wire->leaders.first] : -1;
+    return wire->leaders.count ? (int32_t)(wire - wiring->wires.items) + wire->to_leader : -1;
 }
 
 struct ring_lane ring_lane_of(const struct network *network, const struct wiring *wiring, const struct wire *wire);

@@ -55,7 +55,7 @@ static void order_cycles(struct ring *ring)
     for (int32_t start = 0, placed = 0; start < ring->count; start++) {
         int32_t first = placed;
         for (int32_t wire = start; ring->lanes[wire].runner_of_wire < 0;
-             wire = wiring->indexes[wiring->wires.items[wire].followers.first]) {
+             wire += wiring->wires.items[wire].to_follower) {
             ring->lanes[placed].lane = &ring->exchange->lanes[wire];
             ring->lanes[wire].runner_of_wire = placed++;
         }
