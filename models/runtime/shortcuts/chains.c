@@ -202,7 +202,7 @@ static void on_review(void *object, int64_t ticket)
                 replay(&call->holder);
                 return;
             }
-            chain->next = wire->followers.count ? wiring->indexes[wire->followers.first] : -1;
+            chain->next = wire->followers.count ? (int32_t)(wire - wiring->wires.items) + wire->to_follower : -1;
         }
 }
 

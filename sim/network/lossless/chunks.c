@@ -191,7 +191,7 @@ static void pass_turn(struct lossless_flow *flow)
 }
 
 /* An adaptive path that has sent a chunk takes one from the path that has most left. */
-static void take_over_bytes(struct lossless_flow *flow)
+static void take_over_bytes(struct lossless_flow *flow, int64_t now_ps)
 {
     struct lossless_flow *most = flow;
     for (struct lossless_flow *other = flow->sibling; other != flow; other = other->sibling)
@@ -200,7 +200,10 @@ static void take_over_bytes(struct lossless_flow *flow)
     int64_t wire_bytes = flow->chunk_bytes;
     if (most->stages.items->waiting_bytes <= flow->stages.items->waiting_bytes + wire_bytes)
         return;
-    int64_t bytes = (int64_t)((uint128)wire_bytes * (uint64_t)most->flow.bytes / (uint64_t)most->flow.wire_bytes);
+    int64_t bytes = payload_bytes(&most->flow, wire_bytes);
+    /* If rounding lowers its share of payload, what it is charged would depend on when it happened to be metered. */
+    if ((uint128)bytes * (uint64_t)flow->flow.wire_bytes < (uint128)wire_bytes * (uint64_t)flow->flow.bytes)
+        meter_flow(flow, now_ps);
     for (int64_t sign = -1; sign <= 1; sign += 2) {
         struct lossless_flow *changed = sign < 0 ? most : flow;
         changed->stages.items->waiting_bytes += sign * wire_bytes;
@@ -244,7 +247,7 @@ static struct chunk *cut_chunk(struct lossless *network, struct stage *stage, in
     }
     bool shares_turn = !behind && flow->sibling != flow;
     if (shares_turn && flow->flow.path->buffers->adaptive)
-        take_over_bytes(flow);
+        take_over_bytes(flow, now_ps);
     if (!behind)
         pace(flow, MAX(flow->ready_ps, now_ps - sending_ps(stage->link, flow->chunk_bytes)));
     if (shares_turn)

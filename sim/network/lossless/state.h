@@ -131,6 +131,12 @@ struct lossless {
     int64_t reached_ps; /* of the last chunk that was run ahead of the clock, or TIME_NEVER */
 };
 
+/* carried.c */
+/* The part of so many of its bytes on the wire that is metered. */
+int64_t payload_bytes(const struct flow *flow, int64_t wire_bytes);
+/* Bytes that are sent again are not charged again. */
+void meter_flow(struct lossless_flow *flow, int64_t now_ps);
+
 /* chunks.c */
 
 void chunks_reset_link(struct link *link);

@@ -167,8 +167,8 @@ Test(shortcuts, change_nothing_under_rerouting)
 Test(shortcuts, change_nothing_under_a_lossless_transport)
 {
     int64_t draws = draws_asked() / 4, reused = 0, held_up = 0;
-    /* In these it matters in which order the flows of a link that goes down are taken, and their links woken. */
-    static const int64_t rare_seeds[] = {1874, 4708, 6642, 10070};
+    /* In these it matters in which order the flows of a link that goes down are taken, woken and metered. */
+    static const int64_t rare_seeds[] = {1874, 4708, 6642, 10070, 13678};
     for (int64_t i = 0; i < draws + (int64_t)COUNT_OF(rare_seeds); i++) {
         int64_t seed = i < draws ? i : rare_seeds[i - draws];
         struct draw draw = draw_start(seed, "lossless");
