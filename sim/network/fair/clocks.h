@@ -18,8 +18,8 @@ struct progress {
 };
 
 struct clock {
-    _Alignas(CACHE_LINE) uint128 served; /* at `set_ps` */
-    uint64_t rate, earlier_rate;         /* in force since `set_ps`, and just before */
+    uint128 served;              /* at `set_ps` */
+    uint64_t rate, earlier_rate; /* in force since `set_ps`, and just before */
     int64_t set_ps;
     /* Its place among the finishes is exact if `exact`, and otherwise early enough for any rate up to `safe_rate`. */
     uint64_t safe_rate;
