@@ -67,3 +67,17 @@ uint64_t level_find(struct maxmin *solver, int32_t index, uint64_t floor)
     }
     return RATE_UNBOUNDED;
 }
+
+bool level_may_tie(struct maxmin *solver, int32_t index)
+{
+    const struct maxmin_flows *flows = &solver->flows[index];
+    const struct maxmin_use *end = flows->uses.items + flows->uses.count;
+    uint64_t fastest = 0, gap = UINT64_MAX; /* less one, to the next fastest */
+    for (const struct maxmin_use *use = flows->uses.items; use < end; use++) {
+        uint64_t rate = *use->demand->rate, faster = MAX(fastest, rate);
+        gap = MIN(gap, faster - MIN(fastest, rate) - 1);
+        fastest = faster;
+    }
+    solver->links[index].others_rate = fastest;
+    return gap < solver->links[index].weight;
+}

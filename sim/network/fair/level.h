@@ -7,3 +7,7 @@
  * least `floor`. The flows that it holds count as having no ceiling. The others that reach that rate are left in the
  * solver's `contenders`, and the link's `others_rate` is that of the rest. */
 uint64_t level_find(struct maxmin *solver, int32_t index, uint64_t floor);
+
+/* A link that holds nothing and is not overfilled can still tie with one that stops a flow a few steps below its
+ * fastest. Returns false if there is surely no such flow. */
+bool level_may_tie(struct maxmin *solver, int32_t index);

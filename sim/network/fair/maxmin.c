@@ -321,7 +321,8 @@ static void level_link(struct maxmin *solver, int32_t index)
         }
         set_level(solver, index, level); /* the usual case: it goes on holding just the same flows */
         link->alarm = ALARM_ALWAYS;
-    } else if (link->weight && left < alarm_of(solver, index)) {
+    } else if (link->weight && left < alarm_of(solver, index) &&
+               (left < 0 || link->held_weight || level_may_tie(solver, index))) {
         uint64_t floor = solver->capacities[index] / link->weight;
         if (worklist_has_lower(&solver->disturbed, floor))
             disturb(solver, index, floor); /* by then a lower link may have made room */

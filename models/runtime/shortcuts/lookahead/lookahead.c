@@ -236,8 +236,9 @@ static inline bool is_in_step(const struct call_ahead *call)
 static bool go_on_in_step(struct lease *lease, const struct call_ahead *call, struct call_ahead *next,
                           struct spent *spent)
 {
-    const struct op *compute = call->op + 1 < next->op ? call->op + 1 : NULL;
-    int64_t takes_ps = compute ? actor_compute_takes_ps(lease->members->actor, compute, 0) : 0;
+    const struct op *compute = call->op + 1;
+    bool computes = compute < next->op;
+    int64_t takes_ps = computes ? actor_compute_takes_ps(lease->members->actor, compute, 0) : 0;
     int64_t start_ps = time_add(done_ps(call, 0), takes_ps);
     int32_t count = lease->comm->endpoint_count;
     for (int32_t endpoint = 0; endpoint < count; endpoint++)
@@ -246,8 +247,8 @@ static bool go_on_in_step(struct lease *lease, const struct call_ahead *call, st
         return false;
     next->started = count;
     spent->blocked_ps[call->op->account] += call->outcome->done_ps[0];
-    spent->ops += 1 + (compute != NULL);
-    if (compute) {
+    spent->ops += 1 + computes;
+    if (computes) {
         spent->blocked_ps[compute->account] += takes_ps;
         spent->compute_ps += compute->on_host ? 0 : takes_ps;
     }
