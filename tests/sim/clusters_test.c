@@ -12,7 +12,7 @@ struct bench {
     struct demand demands[FLOWS];
     struct hop hops[FLOWS][HOPS_MAX];
     struct cluster_place places[FLOWS];
-    int32_t most_hops, link_count;
+    int32_t most_hops, link_count, one_limited_in;
 };
 
 static int32_t below(struct bench *bench, int32_t limit)
@@ -23,9 +23,9 @@ static int32_t below(struct bench *bench, int32_t limit)
 static void add_flow(struct bench *bench, int32_t flow)
 {
     struct demand *demand = &bench->demands[flow];
-    *demand =
-        (struct demand){bench->hops[flow], below(bench, 8) ? bench->most_hops : 1 + below(bench, bench->most_hops),
-                        .limit = below(bench, 12) ? RATE_UNBOUNDED : bench->scale * (1 + below(bench, 50))};
+    *demand = (struct demand){
+        bench->hops[flow], below(bench, 8) ? bench->most_hops : 1 + below(bench, bench->most_hops),
+        .limit = below(bench, bench->one_limited_in) ? RATE_UNBOUNDED : bench->scale * (1 + below(bench, 50))};
     struct cluster *cluster = NULL;
     int32_t link = below(bench, bench->link_count), longest_step = bench->link_count / bench->most_hops;
     for (int32_t i = 0; i < demand->hop_count; i++, link += 1 + below(bench, longest_step)) {
@@ -59,6 +59,7 @@ Test(clusters, rates_equal_water_filling_as_they_merge_and_split)
         struct bench *bench = NEW(test_arena(), struct bench);
         bench->random = random_stream(test_arena(), seed, "clusters", 0);
         bench->scale = (const uint64_t[]){1, 7, 1000000007, ((uint64_t)1 << CLUSTER_CAPACITY_BITS) / 103}[seed % 4];
+        bench->one_limited_in = seed % 5 ? 12 : 1;
         bench->most_hops = seed % 3 ? 2 : HOPS_MAX;
         bench->link_count = HOPS_MAX + below(bench, LINKS - HOPS_MAX + 1);
         bench->clusters = (struct clusters){test_arena(), bench->capacities,

@@ -115,6 +115,17 @@ static inline uint8_t *fill_by_pairs(const struct cluster *cluster, struct share
     return open.first;
 }
 
+/* As on a link that a few of a library's channels share. */
+static inline bool limits_come_first(const struct cluster *cluster)
+{
+    if (cluster->highest_limit >> CLUSTER_CAPACITY_BITS)
+        return false;
+    VEC_EACH(link, &cluster->links)
+        if (link->weight * cluster->highest_limit > link->capacity)
+            return false;
+    return true;
+}
+
 bool cluster_find_levels(struct cluster *cluster, uint64_t *levels)
 {
     const struct cluster_link *links = cluster->links.items;
@@ -124,6 +135,8 @@ bool cluster_find_levels(struct cluster *cluster, uint64_t *levels)
         shares.weight[link] = links[link].weight;
         levels[link] = RATE_UNBOUNDED;
     }
+    if (limits_come_first(cluster))
+        return false;
     struct open_links open = {cluster->order, cluster->order + cluster->link_count};
     uint128 rising = cluster_all_flows(cluster);
     if (cluster->has_pair_weights) {

@@ -42,8 +42,10 @@ static struct cluster *open_cluster(struct clusters *clusters, int64_t set_ps)
     struct cluster *cluster =
         clusters->spare.count ? clusters->spare.items[--clusters->spare.count] : NEW(clusters->arena, struct cluster);
     cluster->may_split = cluster->has_pair_weights = false;
+    cluster->waste = cluster->solves = 0;
     cluster->set_ps = set_ps;
     cluster->lowest_limit = RATE_UNBOUNDED;
+    cluster->highest_limit = 0;
     cluster->links.count = 0;
     return cluster;
 }
@@ -157,6 +159,7 @@ struct cluster *cluster_add(struct clusters *clusters, struct cluster *cluster, 
     if (cluster->has_pair_weights)
         count_pair(cluster, flow, 1);
     cluster->lowest_limit = MIN(cluster->lowest_limit, demand->limit);
+    cluster->highest_limit = MAX(cluster->highest_limit, demand->limit);
     if (pace->rate || pace->earlier_rate)
         cluster_set_pace(clusters, *place, pace);
     note_change(clusters, cluster);
@@ -303,6 +306,21 @@ static void solve(struct clusters *clusters, struct cluster *cluster, int64_t no
     heap_set(clusters->arena, &clusters->finishes, &cluster->node, (uint64_t)finish_ps);
 }
 
+/* A repair costs as much as solving a few flows afresh, and a few more for each that it moves. A flow that is held by
+ * a link, in a cluster of so many that it has pair weights, costs next to nothing. */
+static inline bool is_wasteful(struct cluster *cluster)
+{
+    enum { REPAIR_COST = 3, MOVE_COST = 3, SOLVES_PER_SAMPLE = 4, SAVINGS_MAX = 500, WASTED_SOLVES = 2 };
+    if (cluster->flows.count <= REPAIR_COST || cluster->solves++ % SOLVES_PER_SAMPLE)
+        return false;
+    int32_t waste = cluster->waste - REPAIR_COST;
+    VEC_EACH(flow, &cluster->flows)
+        waste +=
+            (!cluster->has_pair_weights || flow->rate == flow->limit) - MOVE_COST * (flow->rate != flow->earlier_rate);
+    cluster->waste = MAX(waste, -SAVINGS_MAX);
+    return waste > WASTED_SOLVES * cluster->flows.count;
+}
+
 void clusters_solve(struct clusters *clusters, int64_t now_ps)
 {
     for (int32_t i = 0; i < clusters->unsolved.count; i++) {
@@ -310,6 +328,8 @@ void clusters_solve(struct clusters *clusters, int64_t now_ps)
         if (cluster->flows.count) {
             split_if_loose(clusters, cluster);
             solve(clusters, cluster, now_ps);
+            if (is_wasteful(cluster))
+                VEC_PUSH(clusters->arena, &clusters->wasteful, cluster);
         }
         cluster->unsolved = false;
     }

@@ -1,5 +1,5 @@
-/* A few flows that share their links with no others. Nearly any change among them moves them all, so their rates are
- * found afresh each time, from a few lines of memory that hold all there is to know. */
+/* A few flows that share their links with no others. Where a change moves many of them, it is quickest to find all
+ * their rates afresh, from a few lines of memory that hold all there is to know. */
 #pragma once
 
 #include "sim/network/fair/clocks.h"
@@ -45,11 +45,13 @@ struct cluster {
     bool unsolved;  /* it is listed as such */
     bool may_split; /* a flow has left that may have been all that connected two parts */
     bool has_pair_weights;
+    uint8_t solves; /* modulo 256 */
+    int32_t waste;  /* flows that were solved again of late, where repairing would have been quicker */
     int32_t link_count;
     uint32_t used_links; /* a bit for each; links keep their indexes, and flows do not */
     int64_t set_ps;
-    uint64_t lowest_limit;       /* a bound */
-    struct cluster_place *first; /* the one flow that finishes when it is filed; null if that is not known */
+    uint64_t lowest_limit, highest_limit; /* bounds */
+    struct cluster_place *first;          /* the one flow that finishes when it is filed; null if that is not known */
     VEC(struct cluster_flow) flows;
     VEC(struct cluster_link) links;
     uint8_t order[CLUSTER_LINKS_MAX]; /* of the used links: that in which they filled last time */
@@ -63,7 +65,8 @@ struct clusters {
     struct fair_link *links;
     heap finishes; /* by when a flow first may; one whose flows have just finished waits for its rates */
     VEC(struct cluster *) unsolved, spare;
-    bool out_of_range; /* a flow was to finish beyond the range of time */
+    VEC(struct cluster *) wasteful; /* those in which changes move few flows; the owner empties them, and this */
+    bool out_of_range;              /* a flow was to finish beyond the range of time */
 };
 
 /* Removes the lowest bit of a set that has one, and returns its index. */

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { FINISHES_AT_ONCE = 32, CACHED_LINKS_MAX = 8192, CACHED_CLOCKS_MAX = 32 };
+enum { FINISHES_AT_ONCE = 32, CACHED_LINKS_MAX = 8192, CACHED_FLOWS_MAX = 400, CACHED_CLOCKS_MAX = 32 };
 
 static struct network *create(struct arena *arena, struct meter *meter, const struct link_spec *links)
 {
@@ -156,11 +156,7 @@ static bool is_due(const struct flow *flow, int64_t now_ps)
 static void settle(struct network *network, int64_t now_ps)
 {
     struct fair *fair = FAIR(network);
-    if (maxmin_is_stale(&fair->solver))
-        sharing_solve(fair, now_ps);
-    if (fair->clusters.unsolved.count)
-        clusters_solve(&fair->clusters, now_ps);
-    network->out_of_range |= fair->clusters.out_of_range;
+    sharing_solve(fair, now_ps);
     publish(fair);
 }
 
@@ -218,7 +214,8 @@ static void finish_due(struct network *network, int64_t now_ps)
         const struct path *path;
     } calls[FINISHES_AT_ONCE];
     bool is_large = network->meter->link_count > CACHED_LINKS_MAX;
-    bool is_busy = fair->clocks.finishes.count + fair->clusters.finishes.count > CACHED_CLOCKS_MAX;
+    bool is_busy = fair->flow_count > CACHED_FLOWS_MAX &&
+                   fair->clocks.finishes.count + fair->clusters.finishes.count > CACHED_CLOCKS_MAX;
     if ((is_large || is_busy) && now_ps > fair->fetched_ps)
         fair_fetch_due(fair, now_ps);
     int32_t count = clusters_next_ps(&fair->clusters) <= now_ps ? take_from_cluster(fair, finished)

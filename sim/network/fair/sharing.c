@@ -137,7 +137,7 @@ static void tell_watcher_of_changes(const struct fair *fair)
             tell_watcher(fair, FLOW_WITH(demand, *demand));
 }
 
-void sharing_solve(struct fair *fair, int64_t now_ps)
+static void repair(struct fair *fair, int64_t now_ps)
 {
     struct maxmin *solver = &fair->solver;
     maxmin_solve(solver);
@@ -150,4 +150,17 @@ void sharing_solve(struct fair *fair, int64_t now_ps)
     if (fair->on_rate)
         tell_watcher_of_changes(fair);
     maxmin_clear_changes(solver);
+}
+
+void sharing_solve(struct fair *fair, int64_t now_ps)
+{
+    struct clusters *clusters = &fair->clusters;
+    if (clusters->unsolved.count) {
+        clusters_solve(clusters, now_ps);
+        fair->network.out_of_range |= clusters->out_of_range;
+        while (clusters->wasteful.count)
+            dissolve(fair, clusters->wasteful.items[--clusters->wasteful.count]);
+    }
+    if (maxmin_is_stale(&fair->solver))
+        repair(fair, now_ps);
 }

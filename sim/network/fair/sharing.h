@@ -1,5 +1,5 @@
-/* Who finds the rates of flows that share links: a cluster while they are few, and otherwise the solver, which keeps
- * them, and whatever comes onto their links, until they end. */
+/* Who finds the rates of flows that share links: a cluster while they are few and move together, and otherwise the
+ * solver, which keeps them, and whatever comes onto their links, until they end. */
 #pragma once
 
 #include "sim/network/fair/state.h"
@@ -11,5 +11,5 @@ void sharing_leave(struct fair *fair, struct fair_flow *flow);
 
 /* After this the solver knows all that is on the link. */
 void sharing_tell_solver(struct fair *fair, int32_t link);
-/* Gives the solver's flows their rates, and the clocks that go with those. */
+/* Brings every rate up to date, and every clock with it. */
 void sharing_solve(struct fair *fair, int64_t now_ps);
