@@ -6,8 +6,7 @@ bool traffic_build(struct arena *arena, const struct workload *workload, const s
     (void)context, (void)error;
     const struct traffic_workload *settings = workload->settings;
     struct job *job = built->job = job_create(arena, workload->rank_count);
-    job->traffic.items =
-        arena_copy(arena, settings->messages.items, (size_t)settings->messages.count, sizeof(struct traffic));
+    job->traffic.items = settings->messages.items; /* a job is not changed once it is built */
     job->traffic.count = job->traffic.capacity = settings->messages.count;
     return true;
 }

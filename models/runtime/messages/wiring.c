@@ -106,7 +106,9 @@ static struct path lay_path(struct wiring *wiring, struct wire *wire, const stru
     if (cost.max_bytes_per_s && (!path.max_bytes_per_s || cost.max_bytes_per_s < path.max_bytes_per_s))
         path.max_bytes_per_s = cost.max_bytes_per_s;
     path.contended_count = add_hops(wiring, wire, route, true, hops);
-    path.hop_count = path.contended_count + add_hops(wiring, wire, route, false, hops);
+    path.hop_count = path.contended_count;
+    if (path.hop_count < route->count)
+        path.hop_count += add_hops(wiring, wire, route, false, hops);
     for (int32_t i = 0; view->has_queueing && i < path.contended_count; i++)
         wire->meets_queues |= view->specs[hops->items[hops->count - path.hop_count + i].link].queueing_ps > 0;
     wire->meets_queues &= !wiring->request.priority;

@@ -171,15 +171,16 @@ static bool read_if_plain(const char *text, double *number)
 {
     enum { PLAIN_LENGTH_MAX = 32 };
     const char *end = text, *point = NULL;
-    uint64_t whole = 0;
+    uint64_t whole = 0, scale = 1;
     for (; is_digit(*end); end++)
         whole = 10 * whole + (uint64_t)(*end - '0');
     if (*end == '.')
-        for (point = end++; is_digit(*end);)
-            end++;
+        for (point = end++; is_digit(*end); end++, scale *= 10)
+            whole = 10 * whole + (uint64_t)(*end - '0');
     if (*end || !is_digit(*text) || end - text > PLAIN_LENGTH_MAX || (point && end - point == 4))
         return false;
-    *number = point || end - text > DBL_DIG ? strtod(text, NULL) : (double)whole;
+    /* Both are exact doubles, so their quotient is the nearest to the decimal. */
+    *number = end - text > DBL_DIG ? strtod(text, NULL) : (double)whole / (double)scale;
     return true;
 }
 

@@ -70,10 +70,10 @@ static inline void note_move(struct maxmin *solver, struct demand *demand)
     }
 }
 
-static inline void list_hops(struct maxmin *solver, struct maxmin_flows *flows, const struct demand *demand)
+static inline void list_hops(struct maxmin *solver, struct maxmin_flows *flows, struct held_flow *held)
 {
-    int32_t count = flows->held_hops.count, bottleneck = demand->bottleneck, own = demand->hop_count - 1;
-    flows->hops_each = !demand->held_place || flows->hops_each == own ? own : 0;
+    const struct demand *demand = held->demand;
+    int32_t count = held->first_hop = flows->held_hops.count, bottleneck = demand->bottleneck;
     while (count + demand->hop_count > flows->held_hops.capacity)
         flows->held_hops.items =
             vec_grow(solver->arena, flows->held_hops.items, &flows->held_hops.capacity, sizeof *demand->hops);
@@ -85,15 +85,24 @@ static inline void list_hops(struct maxmin *solver, struct maxmin_flows *flows, 
     flows->held_hops.count = count;
 }
 
-/* After the last of the held flows has taken another's place. */
-static void unlist_hops(struct maxmin_flows *flows, int32_t place)
+/* Before the last of the held flows takes its place. Closing up a long list each time would take quadratic time. */
+static void unlist_hops(struct maxmin_flows *flows, struct held_flow gone)
 {
-    int32_t each = flows->hops_are_stale ? 0 : flows->hops_each;
-    struct hop *listed = flows->held_hops.items;
-    flows->held_hops.count = flows->held.count * each;
-    flows->hops_are_stale = flows->held.count && !each;
-    for (int32_t i = 0; i < each; i++)
-        listed[place * each + i] = listed[flows->held_hops.count + i];
+    enum { CLOSED_UP_MAX = 16 };
+    struct held_flow *last = &flows->held.items[flows->held.count - 1];
+    struct hop *hole = flows->held_hops.items + gone.first_hop;
+    int32_t count = flows->held_hops.count -= gone.hop_count;
+    if (last->hop_count == gone.hop_count && last->first_hop == count) {
+        for (int32_t i = 0; i < gone.hop_count; i++)
+            hole[i] = flows->held_hops.items[count + i];
+        last->first_hop = gone.first_hop;
+    } else if (flows->held.count <= CLOSED_UP_MAX) {
+        memmove(hole, hole + gone.hop_count, (size_t)(count - gone.first_hop) * sizeof *hole);
+        for (struct held_flow *held = flows->held.items; held <= last; held++)
+            held->first_hop -= held->first_hop > gone.first_hop ? gone.hop_count : 0;
+    } else {
+        flows->hops_are_stale = true;
+    }
 }
 
 /* Makes a flow that has no bottleneck, and has had this rate so far, move with the level of one of its links. */
@@ -111,9 +120,9 @@ static void hold(struct maxmin *solver, struct demand *demand, uint64_t old_rate
     demand->bottleneck = hop.link;
     demand->held_weight = hop.weight;
     demand->held_place = flows->held.count;
-    VEC_PUSH(solver->arena, &flows->held, demand);
+    VEC_PUSH(solver->arena, &flows->held, (struct held_flow){demand, .hop_count = demand->hop_count - 1});
     if (!flows->hops_are_stale)
-        list_hops(solver, flows, demand);
+        list_hops(solver, flows, &flows->held.items[demand->held_place]);
     note_move(solver, demand);
 }
 
@@ -140,10 +149,10 @@ static uint64_t let_go(struct maxmin *solver, const struct demand *demand)
     link->held_weight -= (uint32_t)demand->held_weight;
     if (!link->held_weight)
         link->level = link->held_ceiling = RATE_UNBOUNDED;
-    struct demand *last = flows->held.items[--flows->held.count];
-    flows->held.items[last->held_place = demand->held_place] = last;
-    unlist_hops(flows, last->held_place);
-    prefetch(last->hops, 2 * CACHE_LINE);
+    if (!flows->hops_are_stale)
+        unlist_hops(flows, flows->held.items[demand->held_place]);
+    struct held_flow last = flows->held.items[--flows->held.count];
+    flows->held.items[last.demand->held_place = demand->held_place] = last;
     return rate;
 }
 
@@ -173,9 +182,10 @@ void maxmin_add(struct maxmin *solver, struct demand *demand)
 
 void maxmin_remove(struct maxmin *solver, struct demand *demand)
 {
-    add_load(solver, demand->hops, demand->hop_count, -let_go(solver, demand), 0, TURN_LATE);
+    uint64_t rate = let_go(solver, demand);
     for (int32_t i = 0; i < demand->hop_count; i++) {
         struct hop hop = demand->hops[i];
+        add_load(solver, &hop, 1, -rate, 0, TURN_LATE);
         struct maxmin_flows *flows = &solver->flows[hop.link];
         struct maxmin_use last = flows->uses.items[--flows->uses.count];
         flows->uses.items[demand->places.items[i]] = last;
@@ -204,8 +214,9 @@ void maxmin_set_capacity(struct maxmin *solver, int32_t index, uint64_t capacity
 
 static void list_held_hops(struct maxmin *solver, struct maxmin_flows *flows)
 {
-    for (int32_t i = 0; i < flows->held.count; i++)
-        list_hops(solver, flows, flows->held.items[i]);
+    flows->held_hops.count = 0;
+    VEC_EACH(held, &flows->held)
+        list_hops(solver, flows, held);
     flows->hops_are_stale = false;
 }
 
@@ -233,7 +244,7 @@ static bool release_capped(struct maxmin *solver, int32_t index, uint64_t level)
     int32_t count = flows->held.count;
     uint64_t held_ceiling = RATE_UNBOUNDED;
     for (int32_t i = count - 1; i >= 0; i--) {
-        struct demand *demand = flows->held.items[i];
+        struct demand *demand = flows->held.items[i].demand;
         if (demand->ceiling > level) {
             held_ceiling = MIN(held_ceiling, demand->ceiling);
             continue;

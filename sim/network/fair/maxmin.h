@@ -47,12 +47,16 @@ struct maxmin_link {
     bool releveled; /* it is among the solver's */
 };
 
+struct held_flow {
+    struct demand *demand;
+    int32_t first_hop, hop_count; /* its stretch of `held_hops` */
+};
+
 /* A link's lists. */
 struct maxmin_flows {
     _Alignas(CACHE_LINE) VEC(struct maxmin_use) uses;
-    VEC(struct demand *) held;
+    VEC(struct held_flow) held;
     VEC(struct hop) held_hops; /* where those put load on other links, unless `hops_are_stale` */
-    int32_t hops_each;         /* how many of those each flow has, in the order of `held`; 0 if they differ */
     bool hops_are_stale;
 };
 

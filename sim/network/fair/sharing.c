@@ -133,8 +133,8 @@ static void tell_watcher_of_changes(const struct fair *fair)
         if (*demand)
             tell_watcher(fair, FLOW_WITH(demand, *demand));
     VEC_EACH(link, &fair->solver.releveled)
-        VEC_EACH(demand, &fair->solver.flows[*link].held)
-            tell_watcher(fair, FLOW_WITH(demand, *demand));
+        VEC_EACH(held, &fair->solver.flows[*link].held)
+            tell_watcher(fair, FLOW_WITH(demand, held->demand));
 }
 
 static void repair(struct fair *fair, int64_t now_ps)
