@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { FINISHES_AT_ONCE = 32, CACHED_LINKS_MAX = 8192, CACHED_FLOWS_MAX = 400, CACHED_CLOCKS_MAX = 32 };
+enum { FINISHES_AT_ONCE = 32, CACHED_LINKS_MAX = 8192, CACHED_FLOWS_MAX = 1024, CACHED_CLOCKS_MAX = 32 };
 
 static struct network *create(struct arena *arena, struct meter *meter, const struct link_spec *links)
 {
