@@ -403,7 +403,7 @@ void exchange_fetch_owners(const struct flow *const *flows, int32_t count)
         const struct exchange *exchange = lane->exchange;
         if (lane->started < lane->wire->count)
             continue;
-        prefetch(&exchange->endpoints[lane->wire->from_endpoint], 1);
+        prefetch(&exchange->endpoints[MAX(lane->wire->from_endpoint, 0)], 1);
         prefetch(exchange->wiring, sizeof(struct wiring));
         prefetch(exchange->site.owner, 4 * CACHE_LINE);
     }

@@ -100,6 +100,15 @@ static inline struct pace cluster_pace(const struct cluster *cluster, const stru
                          cluster->set_ps < now_ps ? flow->rate : flow->earlier_rate};
 }
 
+/* Adds a flow to the pair weights, or with a sign of -1 takes it out. */
+static inline void cluster_count_pair(struct cluster *cluster, const struct cluster_flow *flow, int sign)
+{
+    struct cluster_hop one = flow->hops[0], other = flow->hops[1];
+    cluster->pair_weights[one.link][other.link] += (uint16_t)(sign * other.weight);
+    cluster->pair_weights[other.link][one.link] += (uint16_t)(sign * one.weight);
+    cluster->has_pair_weights &= flow->hop_count <= 2;
+}
+
 /* The flow on a link that has this index there. */
 const struct cluster_flow *cluster_flow_on(struct cluster_place link, int32_t index);
 uint32_t cluster_flow_weight(const struct cluster_flow *flow, struct cluster_place link);
@@ -113,7 +122,10 @@ void cluster_set_pace(struct clusters *clusters, struct cluster_place place, con
 void cluster_remove(struct clusters *clusters, struct cluster_place *place);
 /* Returns the one that has all the flows; null, having changed nothing, if there is no room. */
 struct cluster *cluster_merge(struct clusters *clusters, struct cluster *one, struct cluster *other);
+/* May move parts that are no longer connected into new clusters, which join the unsolved ones. */
+void cluster_split_if_loose(struct clusters *clusters, struct cluster *cluster);
 
+/* cluster_rates.c */
 void clusters_solve(struct clusters *clusters, int64_t now_ps);
 
 static inline int64_t clusters_next_ps(const struct clusters *clusters)

@@ -8,7 +8,7 @@ enum { FLOWS_FETCHED = 48, CLUSTER_FLOWS_FETCHED = 4 };
 /* The flows that finish next, and the clusters and clocks that they are found by. */
 struct due {
     const struct heap_node *clusters[FLOWS_FETCHED], *clocks[FLOWS_FETCHED];
-    const struct fair_flow *flows[2 * FLOWS_FETCHED];
+    const struct fair_flow *flows[FLOWS_FETCHED];
     int32_t cluster_count, clock_count, flow_count;
 };
 

@@ -149,7 +149,7 @@ static uint64_t let_go(struct maxmin *solver, const struct demand *demand)
     link->held_weight -= (uint32_t)demand->held_weight;
     if (!link->held_weight)
         link->level = link->held_ceiling = RATE_UNBOUNDED;
-    if (!flows->hops_are_stale)
+    if (!flows->hops_are_stale && demand->hop_count > 1)
         unlist_hops(flows, flows->held.items[demand->held_place]);
     struct held_flow last = flows->held.items[--flows->held.count];
     flows->held.items[last.demand->held_place = demand->held_place] = last;

@@ -1,0 +1,101 @@
+/* Gives the flows of the clusters that have changed their rates, and finds which will finish first. */
+#include "sim/network/fair/cluster_levels.h"
+
+#include <string.h>
+
+enum { PAIR_WEIGHTS_FROM = 16 }; /* flows */
+
+static void count_pairs(struct clusters *clusters, struct cluster *cluster)
+{
+    size_t bytes = CLUSTER_LINKS_MAX * sizeof *cluster->pair_weights;
+    VEC_EACH(flow, &cluster->flows)
+        if (flow->hop_count > 2)
+            return;
+    cluster->pair_weights = memset(arena_resize(clusters->arena, cluster->pair_weights, 1, bytes), 0, bytes);
+    cluster->has_pair_weights = true;
+    VEC_EACH(flow, &cluster->flows)
+        cluster_count_pair(cluster, flow, 1);
+}
+
+static inline uint64_t rate_by(const struct cluster_flow *flow, const uint64_t *levels, bool by_two_levels)
+{
+    uint64_t rate = MIN(levels[flow->hops[0].link], levels[flow->hops[1].link]);
+    for (int32_t i = 2; !by_two_levels && i < flow->hop_count; i++)
+        rate = MIN(rate, levels[flow->hops[i].link]);
+    return by_two_levels ? rate : MIN(rate, flow->limit);
+}
+
+/* Returns the sooner of that time and the one that the flow takes, and keeps the cluster's `first`. */
+static __attribute__((noinline)) uint64_t sooner_ps(struct cluster *cluster, const struct cluster_flow *flow,
+                                                    uint64_t first_ps)
+{
+    uint128 served = (uint128)flow->rate * first_ps;
+    if (flow->work > served || !flow->rate)
+        return first_ps;
+    cluster->first = flow->work + flow->rate > served ? NULL : flow->place;
+    return cluster->first ? (uint64_t)work_duration_ps(flow->work, flow->rate) : first_ps;
+}
+
+/* Brings flows of which none has finished up to the present, and gives them their rates. Returns how long the first
+ * then takes. The newest are the likeliest to be it, and the rest then need no division. */
+static inline __attribute__((always_inline)) int64_t set_rates(struct cluster *cluster, const uint64_t *levels,
+                                                               uint64_t elapsed_ps, bool by_two_levels)
+{
+    uint64_t first_ps = TIME_NEVER;
+    cluster->first = NULL;
+    for (struct cluster_flow *start = cluster->flows.items, *flow = start + cluster->flows.count; flow > start;) {
+        flow--;
+        if (elapsed_ps) {
+            flow->earlier_rate = flow->rate;
+            flow->work -= (uint128)flow->rate * elapsed_ps;
+        }
+        flow->rate = rate_by(flow, levels, by_two_levels);
+        if (__builtin_expect((uint64_t)(flow->work >> 64) <= (uint64_t)((uint128)flow->rate * first_ps >> 64), 0))
+            first_ps = sooner_ps(cluster, flow, first_ps);
+    }
+    return (int64_t)first_ps;
+}
+
+static void solve(struct clusters *clusters, struct cluster *cluster, int64_t now_ps)
+{
+    uint64_t levels[CLUSTER_LINKS_MAX], elapsed_ps = (uint64_t)(now_ps - cluster->set_ps);
+    if (!cluster->has_pair_weights && cluster->flows.count >= PAIR_WEIGHTS_FROM)
+        count_pairs(clusters, cluster);
+    bool by_two_levels = cluster_find_levels(cluster, levels);
+    int64_t finish_ps = time_add(now_ps, by_two_levels && elapsed_ps ? set_rates(cluster, levels, elapsed_ps, true)
+                                                                     : set_rates(cluster, levels, elapsed_ps, false));
+    cluster->set_ps = now_ps;
+    for (int32_t i = 0; finish_ps == TIME_NEVER && i < cluster->flows.count; i++)
+        clusters->out_of_range |= cluster->flows.items[i].rate > 0;
+    heap_set(clusters->arena, &clusters->finishes, &cluster->node, (uint64_t)finish_ps);
+}
+
+/* A repair costs as much as solving a few flows afresh, and a few more for each that it moves. A flow that is held by
+ * a link, in a cluster of so many that it has pair weights, costs next to nothing. */
+static inline bool is_wasteful(struct cluster *cluster)
+{
+    enum { REPAIR_COST = 3, MOVE_COST = 3, SOLVES_PER_SAMPLE = 4, SAVINGS_MAX = 500, WASTED_SOLVES = 2 };
+    if (cluster->flows.count <= REPAIR_COST || cluster->solves++ % SOLVES_PER_SAMPLE)
+        return false;
+    int32_t waste = cluster->waste - REPAIR_COST;
+    VEC_EACH(flow, &cluster->flows)
+        waste +=
+            (!cluster->has_pair_weights || flow->rate == flow->limit) - MOVE_COST * (flow->rate != flow->earlier_rate);
+    cluster->waste = MAX(waste, -SAVINGS_MAX);
+    return waste > WASTED_SOLVES * cluster->flows.count;
+}
+
+void clusters_solve(struct clusters *clusters, int64_t now_ps)
+{
+    for (int32_t i = 0; i < clusters->unsolved.count; i++) {
+        struct cluster *cluster = clusters->unsolved.items[i];
+        if (cluster->flows.count) {
+            cluster_split_if_loose(clusters, cluster);
+            solve(clusters, cluster, now_ps);
+            if (is_wasteful(cluster))
+                VEC_PUSH(clusters->arena, &clusters->wasteful, cluster);
+        }
+        cluster->unsolved = false;
+    }
+    clusters->unsolved.count = 0;
+}
