@@ -184,6 +184,12 @@ static void run_twins(struct twins *twins)
         engine_run_instant(twins->engine);
         if (!at_once && engine_next_ps(twins->engine) != next_ps)
             cr_assert_fail("seed %d wakes at the wrong time", twins->seed);
+        if (!at_once && !below(twins, 20)) { /* all is put off by a tick */
+            fair_shift(twins->engine->network, TICK_PS);
+            twins->engine->now_ps = twins->now_ps += TICK_PS;
+            tick_ps += TICK_PS;
+            next_ps = time_add(next_ps, TICK_PS);
+        }
         advance(twins, MIN(next_ps, tick_ps));
         if (at_once)
             continue;
