@@ -415,6 +415,16 @@ Test(shortcuts, fold_a_ring_of_16384_and_skip_its_rounds)
     cr_assert_lt(test_number(summary, "simulated_messages"), 100);
 }
 
+Test(shortcuts, fold_round_a_slow_chip_unless_a_ring_tells_the_others_apart)
+{
+    const char *job = "{system: {fabric: [{kind: switch, size: 8, bandwidth: 100 GB/s, latency: 1 us}]},"
+                      " workload: {kind: collective, op: all_gather, algorithm: direct, size: 8 MiB},"
+                      " faults: [{at: 0, kind: chip-slow, chip: 3, factor: 0.5}]}";
+    cr_assert_eq(test_simulate((const char *const[]){job, NULL}, NULL)->result->simulated_ranks, 2);
+    cr_assert_eq(
+        test_simulate((const char *const[]){job, "workload.algorithm=ring", NULL}, NULL)->result->simulated_ranks, 8);
+}
+
 Test(shortcuts, skip_rounds_where_a_slow_link_prevents_folding)
 {
     /* The slow link sends its 1,022 pieces back to back, and the last of them has only to arrive. */

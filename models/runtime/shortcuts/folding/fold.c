@@ -3,23 +3,14 @@
 #include "models/runtime/messages/buffers.h"
 
 #include "models/runtime/comm.h"
+#include "models/runtime/shortcuts/folding/singled_out.h"
+#include "models/runtime/shortcuts/folding/uses.h"
 
 /* A larger graph would take more memory than folding is likely to be worth. */
 enum { EDGES_MAX = 80000000 };
 
 enum label { LABEL_COMM, LABEL_SENDER, LABEL_RECEIVER, LABEL_FIRST_FREE };
 enum node_kind { NODE_RANK = 1, NODE_LINK, NODE_COMM, NODE_ENDPOINT, NODE_LANE };
-
-/* One of the distinct calls of a program. */
-struct use {
-    const struct op *op;
-    bool first_in_comm;
-};
-
-struct program_uses {
-    VEC(struct use) uses;
-    struct map seen; /* blocks, communicators and calls */
-};
 
 /* The graph's first nodes are the ranks, and then the links. */
 struct survey {
@@ -31,43 +22,15 @@ struct survey {
     struct map programs;
 };
 
-static bool is_new(struct arena *arena, struct map *seen, uint64_t key)
-{
-    void **slot = map_slot(arena, seen, key);
-    bool was_absent = !*slot;
-    *slot = seen;
-    return was_absent;
-}
-
-static void collect_uses(struct arena *arena, struct program_uses *program, const struct block *block)
-{
-    if (!block || !is_new(arena, &program->seen, (uintptr_t)block))
-        return;
-    VEC_EACH(op, &block->ops) {
-        if (op->kind == OP_REPEAT || op->kind == OP_BATCH)
-            collect_uses(arena, program, op->block);
-        if (!op_communicates(op))
-            continue;
-        uint64_t comm = HASH_OF(op->kind, (uint64_t)op->slot, op->kind == OP_COLLECTIVE ? 0 : (uint64_t)op->peer);
-        if (is_new(arena, &program->seen, hash_mix(comm, (uintptr_t)op->call)))
-            VEC_PUSH(arena, &program->uses, (struct use){op, is_new(arena, &program->seen, comm)});
-    }
-}
-
-static const struct program_uses *uses_of(struct survey *survey, const struct block *block)
-{
-    void **slot = map_slot(survey->scratch, &survey->programs, (uintptr_t)block);
-    if (!*slot) {
-        *slot = NEW(survey->scratch, struct program_uses);
-        collect_uses(survey->scratch, *slot, block);
-    }
-    return *slot;
-}
-
 static const struct block *program_of(const struct survey *survey, int32_t rank)
 {
     const struct block *const *openings = survey->fold->openings.programs;
     return openings ? openings[rank] : survey->run->job->ranks.items[rank].program;
+}
+
+static const use_vec *uses_of_rank(struct survey *survey, int32_t rank)
+{
+    return uses_of(survey->scratch, &survey->programs, program_of(survey, rank));
 }
 
 static int32_t link_node(const struct survey *survey, int32_t link)
@@ -217,7 +180,7 @@ static void reserve(struct survey *survey)
     const struct run *run = survey->run;
     int32_t uses = 0, sends = 0;
     for (int32_t rank = 0; rank < run->job->ranks.count && uses < USES_RESERVED_MAX; rank++)
-        VEC_EACH(use, &uses_of(survey, program_of(survey, rank))->uses) {
+        VEC_EACH(use, uses_of_rank(survey, rank)) {
             uses++;
             sends += use->first_in_comm && use->op->kind == OP_SEND;
         }
@@ -231,9 +194,9 @@ static bool add_calls(struct survey *survey)
 {
     const struct job *job = survey->run->job;
     for (int32_t rank = 0; rank < job->ranks.count; rank++) {
-        const struct program_uses *program = uses_of(survey, program_of(survey, rank));
-        for (int32_t i = 0; i < program->uses.count; i++) {
-            const struct use *use = &program->uses.items[i];
+        const use_vec *uses = uses_of_rank(survey, rank);
+        for (int32_t i = 0; i < uses->count; i++) {
+            const struct use *use = &uses->items[i];
             int32_t member;
             struct comm_id id = comm_of_call(job, &job->ranks.items[rank], use->op, &member);
             bool plans = member == 0 || id.from >= 0;
@@ -308,10 +271,11 @@ static bool may_fold(struct survey *survey, const effect_vec *effects, bool star
             return false;
     struct map programs = {0};
     VEC_EACH(rank, &run->job->ranks)
-        is_new(survey->scratch, &programs, (uintptr_t)rank->program);
+        *map_slot(survey->scratch, &programs, (uintptr_t)rank->program) = &programs;
     int32_t most = run->job->ranks.count / 2;
-    return programs.count <= (size_t)most ||
-           (starting && openings_find(run->arena, run->job, most, &survey->fold->openings));
+    if (programs.count <= (size_t)most)
+        return !all_are_singled_out(survey->scratch, run, effects, &survey->programs);
+    return starting && openings_find(run->arena, run->job, most, &survey->fold->openings);
 }
 
 const struct fold *fold_job(struct run *run, const effect_vec *effects, bool starting)
