@@ -202,7 +202,7 @@ static void run_twins(struct twins *twins)
 
 Test(fair, every_flow_leaves_when_its_plain_twin_does)
 {
-    for (int seed = 0; seed < 200; seed++) {
+    for (int seed = 0; seed < 600; seed++) {
         struct arena *arena = arena_create(NULL);
         struct twins *twins = NEW(arena, struct twins);
         twins->seed = seed;

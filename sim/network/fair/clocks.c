@@ -138,11 +138,15 @@ int32_t clocks_take_finished(struct clocks *clocks, struct progress **finished, 
     return count;
 }
 
+void finishes_shift(heap *finishes, int64_t later_ps)
+{
+    VEC_EACH(finish, finishes)
+        finish->key = (uint64_t)time_add((int64_t)finish->key, later_ps);
+}
+
 void clocks_shift(struct clocks *clocks, int64_t later_ps)
 {
-    for (int32_t place = 0; place < clocks->finishes.count; place++) {
-        struct heap_entry *finish = &clocks->finishes.items[place];
-        finish->key = (uint64_t)time_add((int64_t)finish->key, later_ps);
+    finishes_shift(&clocks->finishes, later_ps);
+    for (int32_t place = 0; place < clocks->finishes.count; place++)
         clock_at(clocks, place)->set_ps += later_ps;
-    }
 }

@@ -119,5 +119,8 @@ int64_t clocks_next_ps(struct clocks *clocks);
 /* Takes some of the flows that finish at clocks_next_ps off their clock, and returns how many; it may be none. */
 int32_t clocks_take_finished(struct clocks *clocks, struct progress **finished, int32_t count_max);
 
+/* Puts off every time in a heap of finishes. */
+void finishes_shift(heap *finishes, int64_t later_ps);
+
 /* Moves the clocks, but not their flows' `joined_ps`. */
 void clocks_shift(struct clocks *clocks, int64_t later_ps);

@@ -254,9 +254,7 @@ int32_t clusters_take_finished(struct clusters *clusters, struct cluster_place *
 
 void clusters_shift(struct clusters *clusters, int64_t later_ps)
 {
-    for (int32_t place = 0; place < clusters->finishes.count; place++) {
-        struct heap_entry *finish = &clusters->finishes.items[place];
-        finish->key = (uint64_t)time_add((int64_t)finish->key, later_ps);
+    finishes_shift(&clusters->finishes, later_ps);
+    for (int32_t place = 0; place < clusters->finishes.count; place++)
         clusters_filed_at(clusters, place)->set_ps += later_ps;
-    }
 }

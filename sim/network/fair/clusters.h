@@ -41,9 +41,9 @@ struct cluster_link {
 };
 
 struct cluster {
-    struct heap_node node;
-    bool unsolved;  /* it is listed as such */
-    bool may_split; /* a flow has left that may have been all that connected two parts */
+    struct heap_node node; /* first, so that a node is its cluster */
+    bool unsolved;         /* it is listed as such */
+    bool may_split;        /* a flow has left that may have been all that connected two parts */
     bool has_pair_weights;
     uint8_t solves; /* modulo 256 */
     int32_t waste;  /* flows that were solved again of late, where repairing would have been quicker */

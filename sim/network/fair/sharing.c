@@ -2,19 +2,24 @@
 
 static void add_demand(struct fair *fair, struct fair_flow *flow, const struct path *path)
 {
-    flow->alone = false;
     flow->demand.hops = path->hops;
     flow->demand.hop_count = path->contended_count;
     flow->demand.limit = limit_of(path);
     maxmin_add(&fair->solver, &flow->demand);
 }
 
-static void tell_solver_of(struct fair *fair, struct fair_flow *flow)
+static void stop_being_alone(struct fair *fair, struct fair_flow *flow)
 {
     const struct path *path = flow->flow.path;
+    flow->alone = false;
     for (int32_t i = 0; i < path->contended_count; i++)
         fair->links[path->hops[i].link].alone = NULL;
-    add_demand(fair, flow, path);
+}
+
+static void tell_solver_of(struct fair *fair, struct fair_flow *flow)
+{
+    stop_being_alone(fair, flow);
+    add_demand(fair, flow, flow->flow.path);
 }
 
 static void dissolve(struct fair *fair, const struct cluster *cluster)
@@ -45,14 +50,11 @@ static struct cluster *add_to_cluster(struct fair *fair, struct cluster *cluster
 
 static struct cluster *add_lone_flow(struct fair *fair, struct cluster *cluster, struct fair_flow *flow)
 {
-    const struct path *path = flow->flow.path;
     struct pace pace = latest_pace(flow);
-    if (!(cluster = add_to_cluster(fair, cluster, flow, path, &pace)))
+    if (!(cluster = add_to_cluster(fair, cluster, flow, flow->flow.path, &pace)))
         return NULL;
     clocks_leave(&fair->clocks, &flow->progress);
-    flow->alone = false;
-    for (int32_t i = 0; i < path->contended_count; i++)
-        fair->links[path->hops[i].link].alone = NULL;
+    stop_being_alone(fair, flow);
     return cluster;
 }
 
