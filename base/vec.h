@@ -12,12 +12,15 @@
         int32_t count, capacity;                                                                                       \
     }
 
-/* VEC_PUSH(arena, &vec, item); the item must not read `vec`. */
-#define VEC_PUSH(arena, vec, ...)                                                                                      \
-    (!(vec)->items || (vec)->count == (vec)->capacity                                                                  \
+/* Makes room for one more item. */
+#define VEC_MAKE_ROOM(arena, vec)                                                                                      \
+    (__builtin_expect((vec)->count == (vec)->capacity, 0)                                                              \
          ? (void)((vec)->items = vec_grow(arena, (vec)->items, &(vec)->capacity, sizeof *(vec)->items))                \
-         : (void)0,                                                                                                    \
-     (void)((vec)->items[(vec)->count++] = (__VA_ARGS__)))
+     : (vec)->items ? (void)0                                                                                          \
+                    : __builtin_unreachable())
+
+/* VEC_PUSH(arena, &vec, item); the item must not read `vec`. */
+#define VEC_PUSH(arena, vec, ...) (VEC_MAKE_ROOM(arena, vec), (void)((vec)->items[(vec)->count++] = (__VA_ARGS__)))
 
 /* Makes room for so many items in all. */
 #define VEC_RESERVE(arena, vec, wanted)                                                                                \
@@ -78,8 +81,8 @@ typedef VEC(int32_t) int32_vec;
 typedef VEC(int64_t) int64_vec;
 typedef VEC(const char *) text_vec;
 
-static inline __attribute__((returns_nonnull)) void *vec_grow(struct arena *arena, void *items, int32_t *capacity,
-                                                              size_t item_size)
+static __attribute__((returns_nonnull, noinline, unused)) void *vec_grow(struct arena *arena, void *items,
+                                                                         int32_t *capacity, size_t item_size)
 {
     ASSERT(*capacity < INT32_MAX);
     *capacity = *capacity > INT32_MAX / 2 ? INT32_MAX : MAX(4, *capacity * 2);

@@ -72,16 +72,18 @@ static void add_batch(struct queue *queue, struct queue_batch batch)
         keep_only_first_time(queue);
 }
 
-void queue_make_room(struct queue *queue, int64_t time_ps, enum phase phase)
+struct queue_chunk *queue_make_room(struct queue *queue, int64_t time_ps, enum phase phase)
 {
     struct queue_tail *recent = queue_tail_of(queue, time_ps, phase);
     if (!recent->chunk || recent->time_ps != time_ps) {
         *recent = (struct queue_tail){time_ps, take_chunk(queue)};
         add_batch(queue, (struct queue_batch){time_ps, (uint64_t)phase << 63 | queue->serial++, recent->chunk});
-    } else {
+    } else if (recent->chunk->end == QUEUE_CHUNK_EVENTS) {
         recent->chunk->next = take_chunk(queue);
         recent->chunk = recent->chunk->next;
     }
+    queue->latest = (struct queue_tail){time_ps, phase == PHASE_NORMAL ? recent->chunk : NULL};
+    return recent->chunk;
 }
 
 static void drop_first_batch(struct queue *queue)
@@ -141,6 +143,8 @@ void queue_drop_chunk(struct queue *queue)
         struct queue_tail *recent = queue_tail_of(queue, first->time_ps, phase_of(first));
         if (recent->chunk == chunk)
             recent->chunk = NULL;
+        if (queue->latest.chunk == chunk)
+            queue->latest.chunk = NULL;
         drop_first_batch(queue);
     }
     if (!queue->heap.count && queue->calendar.count)
@@ -163,6 +167,7 @@ void queue_shift(struct queue *queue, int64_t later_ps)
 {
     take_all(queue);
     order_heap(queue);
+    queue->latest.chunk = NULL;
     VEC_EACH(batch, &queue->heap) {
         queue_tail_of(queue, batch->time_ps, phase_of(batch))->chunk = NULL;
         batch->time_ps = time_add(batch->time_ps, later_ps);

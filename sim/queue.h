@@ -39,12 +39,12 @@ struct queue {
     struct queue_tail {
         int64_t time_ps;
         struct queue_chunk *chunk;
-    } recent[QUEUE_RECENT]; /* the ends of the newest batches, by hash of time and phase */
+    } latest, recent[QUEUE_RECENT]; /* the ends of the newest batches, by hash of time and phase */
     struct calendar calendar;
 };
 
 /* These three are only for the functions below. */
-void queue_make_room(struct queue *queue, int64_t time_ps, enum phase phase);
+struct queue_chunk *queue_make_room(struct queue *queue, int64_t time_ps, enum phase phase);
 void queue_drop_chunk(struct queue *queue);
 
 static inline struct queue_tail *queue_tail_of(struct queue *queue, int64_t time_ps, enum phase phase)
@@ -55,10 +55,10 @@ static inline struct queue_tail *queue_tail_of(struct queue *queue, int64_t time
 /* Adds an event, for the caller to fill in. */
 static inline struct event *queue_add(struct queue *queue, int64_t time_ps, enum phase phase)
 {
-    const struct queue_tail *tail = queue_tail_of(queue, time_ps, phase);
-    if (tail->time_ps != time_ps || !tail->chunk || tail->chunk->end == QUEUE_CHUNK_EVENTS)
-        queue_make_room(queue, time_ps, phase);
-    return &tail->chunk->events[tail->chunk->end++];
+    struct queue_chunk *chunk = queue->latest.chunk;
+    if (queue->latest.time_ps != time_ps || phase != PHASE_NORMAL || !chunk || chunk->end == QUEUE_CHUNK_EVENTS)
+        chunk = queue_make_room(queue, time_ps, phase);
+    return &chunk->events[chunk->end++];
 }
 
 static inline void queue_push(struct queue *queue, int64_t time_ps, enum phase phase, struct event event)

@@ -35,16 +35,16 @@ static void file_exactly(struct clocks *clocks, struct clock *clock)
     file(clocks, clock, clock->rate);
 }
 
-struct clock *clocks_open(struct clocks *clocks, struct clock **home, struct pace pace, bool steady)
+static struct clock *open_clock(struct clocks *clocks, struct clock **home, const struct pace *pace, bool steady)
 {
     struct clock *clock =
         clocks->spare.count ? clocks->spare.items[--clocks->spare.count] : NEW_ALIGNED(clocks->arena, struct clock, 1);
     clock->served = 0;
-    clock->rate = pace.rate;
-    clock->set_ps = pace.time_ps;
+    clock->rate = pace->rate;
+    clock->set_ps = pace->time_ps;
     clock->first_has_left = false;
     clock->steady = steady;
-    clock->first_finish = pace.work;
+    clock->first_finish = pace->work;
     clock->home = home;
     file_exactly(clocks, clock);
     return *home = clock;
@@ -68,13 +68,23 @@ static void drop_flow(struct clock *clock, int32_t place)
 
 void clocks_join(struct clocks *clocks, struct clock **home, struct progress *flow, const struct pace *pace)
 {
-    struct clock *clock = *home ? *home : clocks_open(clocks, home, *pace, false);
-    clocks_add_flow(clocks, clock, flow, pace, clock_reading(clock, pace->time_ps) + pace->work);
+    struct clock *clock = *home ? *home : open_clock(clocks, home, pace, false);
+    VEC_MAKE_ROOM(clocks->arena, &clock->flows);
+    clock_add_flow(clock, flow, pace, clock_reading(clock, pace->time_ps) + pace->work);
     if (flow->finish < clock->first_finish) {
         clock->first_finish = flow->finish;
         clock->first_has_left = false;
         clocks_file_early(clocks, clock);
     }
+}
+
+void clocks_join_steady(struct clocks *clocks, struct progress *flow, const struct pace *pace)
+{
+    clocks->latest = (((uint64_t)pace->work + pace->rate) * 0x9e3779b97f4a7c15U >> 56) % RECENT_CLOCKS;
+    struct clock **home = &clocks->recent[clocks->latest];
+    struct clock *clock = clock_keeps_pace(*home, pace) ? *home : open_clock(clocks, home, pace, true);
+    VEC_MAKE_ROOM(clocks->arena, &clock->flows);
+    clock_add_flow(clock, flow, pace, pace->work);
 }
 
 void clocks_leave(struct clocks *clocks, struct progress *flow)

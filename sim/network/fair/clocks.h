@@ -39,6 +39,7 @@ struct clocks {
     struct arena *arena;
     heap finishes;                       /* the clocks that have flows, by when the first of those may finish */
     struct clock *recent[RECENT_CLOCKS]; /* the newest steady ones, by hash of rate and work */
+    size_t latest;                       /* the index of the one that was joined last */
     VEC(struct clock *) spare;
     bool out_of_range; /* a flow was to finish beyond the range of time */
 };
@@ -78,29 +79,33 @@ static inline struct pace progress_at(const struct progress *flow, int64_t now_p
 
 /* Puts a flow that has no clock on the one at `home`, at that clock's rate. If there is none, it makes one. */
 void clocks_join(struct clocks *clocks, struct clock **home, struct progress *flow, const struct pace *pace);
+/* The same, but on a steady one. */
+void clocks_join_steady(struct clocks *clocks, struct progress *flow, const struct pace *pace);
 void clocks_leave(struct clocks *clocks, struct progress *flow);
 
-/* These three are only for the functions of this module. */
-struct clock *clocks_open(struct clocks *clocks, struct clock **home, struct pace pace, bool steady);
+static inline bool clock_keeps_pace(const struct clock *clock, const struct pace *pace)
+{
+    return clock && clock->set_ps == pace->time_ps && clock->rate == pace->rate && clock->first_finish == pace->work;
+}
+
+/* Many flows that start together are alike. Returns the steady clock that was joined last, if it has that pace and room
+ * for one more; otherwise null. */
+static inline struct clock *clocks_latest_at(const struct clocks *clocks, const struct pace *pace)
+{
+    struct clock *latest = clocks->recent[clocks->latest];
+    return clock_keeps_pace(latest, pace) && latest->flows.count < latest->flows.capacity ? latest : NULL;
+}
+
+/* It must have room. */
+static inline void clock_add_flow(struct clock *clock, struct progress *flow, const struct pace *pace, uint128 finish)
+{
+    int32_t place = clock->flows.count++;
+    clock->flows.items[place] = flow;
+    *flow = (struct progress){finish, clock, pace->time_ps, pace->earlier_rate, place};
+}
+
+/* Only for clocks_set_rate. */
 void clocks_file_early(struct clocks *clocks, struct clock *clock);
-
-static inline void clocks_add_flow(struct clocks *clocks, struct clock *clock, struct progress *flow,
-                                   const struct pace *pace, uint128 finish)
-{
-    *flow = (struct progress){finish, clock, pace->time_ps, pace->earlier_rate, clock->flows.count};
-    VEC_PUSH(clocks->arena, &clock->flows, flow);
-}
-
-/* Puts a flow that has no clock on a steady one. Returns whether that is new, which may change clocks_next_ps. */
-static inline bool clocks_join_steady(struct clocks *clocks, struct progress *flow, const struct pace *pace)
-{
-    uint64_t hash = ((uint64_t)pace->work + pace->rate) * 0x9e3779b97f4a7c15U;
-    struct clock **home = &clocks->recent[(hash >> 56) % RECENT_CLOCKS], *clock = *home;
-    bool fits =
-        clock && clock->set_ps == pace->time_ps && clock->rate == pace->rate && clock->first_finish == pace->work;
-    clocks_add_flow(clocks, fits ? clock : clocks_open(clocks, home, *pace, true), flow, pace, pace->work);
-    return !fits;
-}
 
 static inline void clocks_set_rate(struct clocks *clocks, struct clock *clock, int64_t now_ps, uint64_t rate)
 {

@@ -22,7 +22,7 @@ static inline uint64_t rate_by(const struct cluster_flow *flow, const uint64_t *
     uint64_t rate = MIN(levels[flow->hops[0].link], levels[flow->hops[1].link]);
     for (int32_t i = 2; !by_two_levels && i < flow->hop_count; i++)
         rate = MIN(rate, levels[flow->hops[i].link]);
-    return by_two_levels ? rate : MIN(rate, flow->limit);
+    return MIN(rate, flow->limit);
 }
 
 /* Returns the sooner of that time and the one that the flow takes, and keeps the cluster's `first`. */
@@ -61,7 +61,8 @@ static void solve(struct clusters *clusters, struct cluster *cluster, int64_t no
     uint64_t levels[CLUSTER_LINKS_MAX], elapsed_ps = (uint64_t)(now_ps - cluster->set_ps);
     if (!cluster->has_pair_weights && cluster->flows.count >= PAIR_WEIGHTS_FROM)
         count_pairs(clusters, cluster);
-    bool by_two_levels = cluster_find_levels(cluster, levels);
+    cluster_find_levels(cluster, levels);
+    bool by_two_levels = cluster->has_pair_weights;
     int64_t finish_ps = time_add(now_ps, by_two_levels && elapsed_ps ? set_rates(cluster, levels, elapsed_ps, true)
                                                                      : set_rates(cluster, levels, elapsed_ps, false));
     cluster->set_ps = now_ps;

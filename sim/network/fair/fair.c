@@ -68,13 +68,23 @@ static void set_bandwidth(struct network *network, int32_t link, double bytes_pe
     network->unsettled |= maxmin_is_stale(&FAIR(network)->solver);
 }
 
-static inline struct fair_flow *take_flow(struct fair *fair)
+/* There must be a spare one. */
+static inline struct fair_flow *take_flow(struct fair *fair, const struct flow *like, int64_t metered_ps,
+                                          int64_t metered_bytes)
+{
+    int32_t place = fair->flow_count++;
+    struct fair_flow *flow = fair->flows.items[place];
+    flow->flow = *like;
+    flow->metered_ps = metered_ps;
+    flow->metered_bytes = metered_bytes;
+    flow->place = place;
+    return flow;
+}
+
+static inline void keep_spare_flow(struct fair *fair)
 {
     if (fair->flow_count == fair->flows.count)
         VEC_PUSH(fair->arena, &fair->flows, NEW(fair->arena, struct fair_flow));
-    struct fair_flow *flow = fair->flows.items[fair->flow_count];
-    flow->place = fair->flow_count++;
-    return flow;
 }
 
 /* The rate that a flow would have alone; 0 unless it has contended links, and they are all idle. */
@@ -90,7 +100,7 @@ static inline uint64_t rate_if_idle(const struct fair *fair, const struct path *
     return rate;
 }
 
-static void enter_alone(struct fair *fair, struct fair_flow *flow, const struct path *path)
+static inline void enter_alone(struct fair *fair, struct fair_flow *flow, const struct path *path)
 {
     flow->alone = true;
     for (const struct hop *hop = path->hops, *end = hop + path->contended_count; hop < end; hop++) {
@@ -107,30 +117,50 @@ static inline void retire(struct fair *fair, struct fair_flow *flow)
         fair->links[hops[i].link].alone = NULL;
         fair->links[hops[i].link].flow_count--;
     }
-    struct fair_flow *last = fair->flows.items[--fair->flow_count];
+    if (flow->place == --fair->flow_count)
+        return;
+    struct fair_flow *last = fair->flows.items[fair->flow_count];
     fair->flows.items[last->place = flow->place] = last;
     fair->flows.items[fair->flow_count] = flow;
 }
 
-/* A flow that takes no time waits for its rate, so that it ends after the other events of its instant. */
+static inline struct pace first_pace(const struct flow *flow, int64_t now_ps, uint64_t rate)
+{
+    return (struct pace){now_ps, (uint128)(uint64_t)flow->wire_bytes * WORK_PER_BYTE, rate, 0};
+}
+
+/* With no rate, it has to share its links. */
+static __attribute__((noinline)) void start_at_rate(struct fair *fair, int64_t now_ps, const struct flow *started,
+                                                    uint64_t rate)
+{
+    keep_spare_flow(fair);
+    struct fair_flow *flow = take_flow(fair, started, now_ps, 0);
+    struct pace pace = first_pace(started, now_ps, rate);
+    if (rate) {
+        enter_alone(fair, flow, started->path);
+        clocks_join_steady(&fair->clocks, &flow->progress, &pace);
+        publish(fair);
+    } else {
+        sharing_enter(fair, flow, started->path, &pace);
+    }
+    tell_watcher(fair, flow);
+}
+
+/* A flow that takes no time waits for its rate, so that it ends after the other events of its instant. One that is
+ * alone, and just like the last, takes no call. */
 static void start(struct network *network, int64_t now_ps, const struct flow *started)
 {
     struct fair *fair = FAIR(network);
-    struct fair_flow *flow = take_flow(fair);
-    flow->metered_ps = now_ps;
-    flow->metered_bytes = 0;
-    const struct path *path = started->path;
-    uint128 work = (uint128)(uint64_t)started->wire_bytes * WORK_PER_BYTE;
-    uint64_t rate = started->wire_bytes ? rate_if_idle(fair, path) : 0;
-    if (rate) {
-        enter_alone(fair, flow, path);
-        if (clocks_join_steady(&fair->clocks, &flow->progress, &(struct pace){now_ps, work, rate, 0}))
-            publish(fair);
-    } else {
-        sharing_enter(fair, flow, path, &(struct pace){now_ps, work, 0, 0});
+    uint64_t rate = started->wire_bytes ? rate_if_idle(fair, started->path) : 0;
+    struct pace pace = first_pace(started, now_ps, rate);
+    struct clock *clock = rate ? clocks_latest_at(&fair->clocks, &pace) : NULL;
+    if (!clock || fair->flow_count == fair->flows.count || fair->on_rate) {
+        start_at_rate(fair, now_ps, started, rate);
+        return;
     }
-    flow->flow = *started; /* last, since copying what has only just been written is slow */
-    tell_watcher(fair, flow);
+    struct fair_flow *flow = take_flow(fair, started, now_ps, 0);
+    clock_add_flow(clock, &flow->progress, &pace, pace.work);
+    enter_alone(fair, flow, started->path);
 }
 
 void fair_keep_lone_rate(struct network *network)
@@ -261,12 +291,10 @@ void fair_adopt(struct network *network, const struct network *from, int32_t ind
 {
     struct fair *fair = FAIR(network);
     const struct fair_flow *original = flow_on(FAIR(from), ALL_LINKS, index);
-    struct fair_flow *flow = take_flow(fair);
-    flow->flow = original->flow;
+    keep_spare_flow(fair);
+    struct fair_flow *flow = take_flow(fair, &original->flow, original->metered_ps, original->metered_bytes);
     flow->flow.path = path;
     flow->flow.owner = owner;
-    flow->metered_bytes = original->metered_bytes;
-    flow->metered_ps = original->metered_ps;
     struct pace pace = latest_pace(original);
     sharing_enter(fair, flow, path, &pace);
     publish(fair);
