@@ -16,6 +16,8 @@ bool wiring_is_ring(const struct wiring *wiring)
 
 static int64_t piece_bytes(const struct wiring *wiring, const struct wire *wire, bool longer)
 {
+    if (wire->even_bytes >= 0)
+        return wire->even_bytes;
     return (wire->lane->length / wire->lane->pieces + longer) * wiring->request.plan->element_bytes;
 }
 
