@@ -112,7 +112,8 @@ int64_t calls_in_all(struct call_counts *counts, int32_t rank, struct channel ch
 int64_t calls_remaining(struct call_counts *counts, int32_t rank, const struct cursor *rest, struct channel channel)
 {
     int64_t remaining = 0;
-    VEC_EACH(frame, &rest->frames) {
+    for (int32_t depth = 0; depth < cursor_depth(rest); depth++) {
+        const struct cursor_frame *frame = cursor_frame(rest, depth);
         const struct tally *tally = tally_of(counts, rank, frame->block, false, channel);
         if (tally)
             remaining += tally_total(tally) * frame->times_left -

@@ -20,11 +20,27 @@ static inline int32_t cursor_frame_index(const struct cursor_frame *frame)
     return (int32_t)(frame->next - frame->block->ops.items);
 }
 
+/* What every operation reads comes first. */
 struct cursor {
+    struct cursor_frame inner;      /* the block that it is in; zeroed at the end */
+    VEC(struct cursor_frame) outer; /* those around that, outermost first */
     struct arena *arena;
     const struct block *program;
-    VEC(struct cursor_frame) frames; /* outermost first */
 };
+
+/* How many blocks it is in, and each of those, outermost first. */
+static inline int32_t cursor_depth(const struct cursor *cursor)
+{
+    return cursor->inner.block ? cursor->outer.count + 1 : 0;
+}
+
+static inline const struct cursor_frame *cursor_frame(const struct cursor *cursor, int32_t depth)
+{
+    return depth < cursor->outer.count ? &cursor->outer.items[depth] : &cursor->inner;
+}
+
+/* Goes into a block within the one that it is in, if any. */
+void cursor_enter(struct cursor *cursor, struct cursor_frame frame);
 
 /* `program` may be null. */
 struct cursor cursor_start(struct arena *arena, const struct block *program);
@@ -36,29 +52,26 @@ const struct op *cursor_seek(struct cursor *cursor);
 /* The next operation, which is never a repeat, or null at the end. */
 static inline const struct op *cursor_peek(struct cursor *cursor)
 {
-    if (!cursor->frames.count)
-        return NULL;
-    const struct cursor_frame *frame = &cursor->frames.items[cursor->frames.count - 1];
-    return frame->next < frame->end && frame->next->kind != OP_REPEAT ? frame->next : cursor_seek(cursor);
+    const struct op *op = cursor->inner.next;
+    return op != cursor->inner.end && op->kind != OP_REPEAT ? op : cursor_seek(cursor);
 }
 
 /* Steps past the operation that cursor_peek gave. */
 static inline void cursor_skip(struct cursor *cursor)
 {
-    cursor->frames.items[cursor->frames.count - 1].next++;
+    cursor->inner.next++;
 }
 
 /* How many operations, repeats too, follow in the block of the one that was skipped last. */
 static inline ptrdiff_t cursor_left_in_block(const struct cursor *cursor)
 {
-    const struct cursor_frame *frame = &cursor->frames.items[cursor->frames.count - 1];
-    return frame->end - frame->next;
+    return cursor->inner.end - cursor->inner.next;
 }
 
 /* Steps past some of those, which must not be repeats. */
 static inline void cursor_skip_some(struct cursor *cursor, int32_t count)
 {
-    cursor->frames.items[cursor->frames.count - 1].next += count;
+    cursor->inner.next += count;
 }
 
 /* Lists up to `most` of the operations to come, and returns how many. For hints: a repeat counts once. */

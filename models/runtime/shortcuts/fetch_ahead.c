@@ -9,7 +9,7 @@
 
 /* Between two layers, a stage of a pipeline sends, waits, receives, and makes its first call. */
 enum { OPS_FETCHED = 4, TRANSFERS_MAX = OPS_FETCHED * QUEUE_FETCHED_MAX };
-enum { FRAMES_FETCHED = 3, MEMBERS_FETCHED = 8, CALLS_FETCHED = 4 };
+enum { MEMBERS_FETCHED = 8, CALLS_FETCHED = 4 };
 
 /* What an operation reads of an actor. */
 #define ACTOR_HOT_BYTES offsetof(struct actor, result.idle_ps[ACCOUNT_OPTIMIZER])
@@ -54,11 +54,15 @@ static bool fetch_for_end(const struct actor *actor, const struct task *task)
     return true;
 }
 
+static const struct cursor_frame *parent_frame(const struct cursor *cursor)
+{
+    return cursor->outer.count ? &cursor->outer.items[cursor->outer.count - 1] : &cursor->inner;
+}
+
 static void add_host(struct fetching *work, struct actor *actor)
 {
     work->hosts[work->host_count++] = actor;
-    prefetch(&actor->cursor.frames.items[MAX(actor->cursor.frames.count - 2, 0)],
-             FRAMES_FETCHED * sizeof(struct cursor_frame));
+    prefetch(parent_frame(&actor->cursor), 1);
     prefetch(actor->places, 1);
     if (actor->latest_lease && (!work->lease_count || work->leases[work->lease_count - 1] != actor->latest_lease))
         work->leases[work->lease_count++] = actor->latest_lease;
@@ -72,13 +76,13 @@ static void list_hosts(struct fetching *work, struct task *const *tasks, struct 
         if ((actors[i] = tasks[i] ? tasks[i]->actor : actors[i]))
             prefetch(actors[i], ACTOR_HOT_BYTES);
     for (int32_t i = 0; i < count; i++)
-        if (actors[i] && (!tasks[i] || fetch_for_end(actors[i], tasks[i])) && actors[i]->cursor.frames.count)
+        if (actors[i] && (!tasks[i] || fetch_for_end(actors[i], tasks[i])) && actors[i]->cursor.inner.block)
             add_host(work, actors[i]);
 }
 
 static const struct op *next_op(const struct actor *actor)
 {
-    return actor->cursor.frames.items[actor->cursor.frames.count - 1].next;
+    return actor->cursor.inner.next;
 }
 
 static void fetch_programs(const struct fetching *work)
@@ -89,7 +93,7 @@ static void fetch_programs(const struct fetching *work)
         if (next_op(work->hosts[i]) == last)
             continue;
         prefetch(next_op(work->hosts[i]), OPS_FETCHED * sizeof(struct op));
-        prefetch(cursor->frames.items[MAX(cursor->frames.count - 2, 0)].next, sizeof(struct op));
+        prefetch(parent_frame(cursor)->next, sizeof(struct op));
     }
 }
 

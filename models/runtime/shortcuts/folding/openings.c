@@ -44,13 +44,13 @@ bool openings_find(struct arena *arena, const struct job *job, int32_t most, str
 struct cursor openings_resume(struct arena *arena, const struct openings *openings, const struct block *program,
                               const struct cursor *cursor)
 {
-    if (cursor->frames.count && cursor_frame_index(cursor->frames.items) == 0)
+    if (cursor_depth(cursor) && cursor_frame_index(cursor_frame(cursor, 0)) == 0)
         return cursor_start(arena, program);
-    struct cursor whole = {arena, program, {0}};
+    struct cursor whole = {.arena = arena, .program = program};
     const struct op *repeat = &(struct op){.block = program, .times = 1};
     for (int32_t depth = 0; depth < openings->depth; depth++, repeat = repeat->block->ops.items)
-        VEC_PUSH(arena, &whole.frames, cursor_frame_at(repeat->block, 1, repeat->times));
-    for (int32_t inner = 1; inner < cursor->frames.count; inner++)
-        VEC_PUSH(arena, &whole.frames, cursor->frames.items[inner]);
+        cursor_enter(&whole, cursor_frame_at(repeat->block, 1, repeat->times));
+    for (int32_t inner = 1; inner < cursor_depth(cursor); inner++)
+        cursor_enter(&whole, *cursor_frame(cursor, inner));
     return whole;
 }

@@ -209,7 +209,7 @@ static void copy_actor(struct unfolding *unfolding, struct actor *actor)
     const struct openings *openings = &unfolding->fold->openings;
     actor->cursor = openings->programs ? openings_resume(run->arena, openings, actor->spec->program, &old->cursor)
                                        : cursor_copy(run->arena, &old->cursor);
-    if (openings->programs && !old->cursor.frames.count)
+    if (openings->programs && !cursor_depth(&old->cursor))
         actor_advance_soon(actor);
     VEC_UNSHARE(run->arena, &actor->streams);
     VEC_UNSHARE(run->arena, &actor->result.ops);
