@@ -23,12 +23,23 @@ static inline bool leaders_allow(const struct lane_run *lane)
     return true;
 }
 
-inline void exchange_send_now(struct lane_run *lane)
+inline void exchange_send_after(struct lane_run *lane, int64_t wait_ps)
 {
-    if (lane->wire->before_ps)
-        engine_after(lane->exchange->site.engine, lane->wire->before_ps, (struct event){start_message, lane, 0});
+    if (wait_ps || lane->wire->before_ps)
+        engine_after(lane->exchange->site.engine, time_add(wait_ps, lane->wire->before_ps),
+                     (struct event){start_message, lane, 0});
     else
         start_message(lane, 0);
+}
+
+bool exchange_shares_link(const struct exchange *exchange, int32_t link)
+{
+    const struct engine *engine = exchange->site.engine;
+    size_t lanes_bytes = (size_t)exchange->wiring->wires.count * sizeof *exchange->lanes;
+    for (int32_t i = 0, count = engine_flow_count(engine, link); i < count; i++)
+        if ((uintptr_t)engine_flow(engine, link, i)->owner - (uintptr_t)exchange->lanes >= lanes_bytes)
+            return true;
+    return false;
 }
 
 static inline __attribute__((always_inline)) void try_next_message(struct lane_run *lane)
@@ -44,7 +55,7 @@ static inline __attribute__((always_inline)) void try_next_message(struct lane_r
     if (!leaders_allow(lane))
         return;
     lane->busy = true;
-    exchange_send_now(lane);
+    exchange_send_after(lane, 0);
 }
 
 void exchange_close_one(struct exchange *exchange)

@@ -98,11 +98,8 @@ struct exchange {
     struct exchange *next_spare;
 };
 
-/* It does not read the lane. */
-static inline bool exchange_has_lane(const struct exchange *exchange, const struct lane_run *lane)
-{
-    return (uintptr_t)lane - (uintptr_t)exchange->lanes < (size_t)exchange->wiring->wires.count * sizeof *lane;
-}
+/* Whether the link has a flow of another exchange. */
+bool exchange_shares_link(const struct exchange *exchange, int32_t link);
 
 struct exchange *exchange_begin(struct wiring *wiring, struct exchange_site site);
 
@@ -134,8 +131,8 @@ void exchange_join_at(struct exchange *exchange, int32_t endpoint, int64_t start
 /* For a shortcut: the next message of a busy lane was ready at that time. Returns whether its flow has been started in
  * the past. Then nothing must have slowed it since, and it must not have left yet. */
 bool exchange_send_next(struct lane_run *lane, int64_t ready_ps);
-/* For a pacer: it is ready now, and may start from within. */
-void exchange_send_now(struct lane_run *lane);
+/* For a pacer: it is ready after that wait. With none, it may start from within. */
+void exchange_send_after(struct lane_run *lane, int64_t wait_ps);
 /* For a pacer: a message that it has counted as arrived is still on its way. */
 void exchange_arrive_later(struct lane_run *lane, int64_t arrival_ps);
 

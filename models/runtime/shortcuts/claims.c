@@ -55,13 +55,10 @@ bool claims_take(struct claims *claims, struct holder *holder, int32_t link)
 
 bool claims_take_among_own(struct claims *claims, struct holder *holder, int32_t link, const struct exchange *exchange)
 {
-    const struct engine *engine = claims->run->engine;
-    int32_t count = claims_holder(claims, link) || claims->links[link].idle ? 0 : engine_flow_count(engine, link);
-    if (!count)
+    if (claims_holder(claims, link) || claims->links[link].idle || !engine_flow_count(claims->run->engine, link))
         return claims_take(claims, holder, link);
-    for (int32_t i = 0; i < count; i++)
-        if (!exchange_has_lane(exchange, engine_flow(engine, link, i)->owner))
-            return false;
+    if (exchange_shares_link(exchange, link))
+        return false;
     claims->links[link] = (struct claim){holder, holder->ticket, TIME_NEVER, -1, false};
     return true;
 }

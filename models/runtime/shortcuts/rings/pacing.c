@@ -347,7 +347,31 @@ static void on_timer(void *object, int64_t argument)
     struct lane_run *lane = start_sending(ring, runner);
     if (!ring->unfinished)
         retire(ring);
-    exchange_send_now(lane);
+    exchange_send_after(lane, 0);
+}
+
+/* Whether it is sure to send its next message as a real one, at a time that nothing can change. That needs no timer. */
+static bool will_send(const struct ring *ring, struct runner *runner, int64_t time_ps)
+{
+    bool is_final = time_ps <= now_of(ring) || (time_ps != TIME_NEVER && leader_of(ring, runner)->mode != CALCULATED);
+    if (!is_final || runner->mode != WAITING || runner->timer || runner->sent == ring->last_message || ring->alone)
+        return false;
+    const struct path *path = &lane_of(ring, runner)->lane->wire->paths->path;
+    for (const struct hop *hop = path->hops; hop < path->hops + path->contended_count; hop++)
+        if (exchange_shares_link(ring->exchange, hop->link))
+            return true;
+    return false;
+}
+
+static void send_or_expect(struct ring *ring, struct runner *runner)
+{
+    int64_t time_ps = ready_ps(ring, runner);
+    if (will_send(ring, runner, time_ps)) {
+        note_arrival(ring, ring->arrival_ps[runner->piece]);
+        exchange_send_after(start_sending(ring, runner), time_ps - now_of(ring));
+    } else if (time_ps != TIME_NEVER) {
+        expect_at(ring, runner, time_ps);
+    }
 }
 
 static void on_message_left(struct pacer *pacer, struct lane_run *lane)
@@ -356,8 +380,9 @@ static void on_message_left(struct pacer *pacer, struct lane_run *lane)
     struct runner *runner = &ring->runners[ring->lanes[lane - ring->exchange->lanes].runner_of_wire];
     pass_piece_on(ring, runner, now_of(ring), lane->arrival_ps);
     runner->mode = WAITING;
-    expect(ring, runner);
-    expect_soon(ring, follower_of(ring, runner));
+    send_or_expect(ring, follower_of(ring, runner));
+    send_or_expect(ring, runner);
+    update_at(ring, MIN(ring->update_ps, ring->known_until_ps));
 }
 
 /* Of the runner's messages that its follower has not passed on, those that are on their way get their events, unless
