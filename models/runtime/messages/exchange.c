@@ -244,30 +244,64 @@ static struct in_flight *add_in_flight(struct lane_run *lane)
     return lane->newest = message;
 }
 
+/* Counts the lane's next message as started. */
+static inline void count_message(struct lane_run *lane, int64_t bytes)
+{
+    struct tally *tally = lane->exchange->site.tally;
+    int64_t stands_for = lane->wire->stands_for, now_ps = lane->exchange->site.engine->now_ps;
+    tally->simulated++;
+    tally->messages += stands_for;
+    tally->bytes = count_add_product(tally->bytes, stands_for, bytes);
+    lane->bytes = bytes;
+    lane->started++;
+    lane->start_ps = now_ps;
+    lane->queueing_ps = 0;
+}
+
+static __attribute__((noinline)) void start_any_message(struct lane_run *lane)
+{
+    const struct exchange_site *site = &lane->exchange->site;
+    const struct wire *wire = lane->wire;
+    struct wiring *wiring = lane->exchange->wiring;
+    count_message(lane, wire->even_bytes >= 0
+                            ? wire->even_bytes
+                            : lane_span(wire->lane, lane->started).length * wiring->request.plan->element_bytes);
+    if (site->hooks->message_started)
+        site->hooks->message_started(site->owner, lane);
+    wiring_refresh(wiring);
+    start_flows(lane, lane->bytes, network_has_queues(site->engine->network) ? add_in_flight(lane) : NULL,
+                FIRST_ATTEMPT);
+}
+
+/* Most are one flow of a known size, by a route that still holds, and nobody needs to hear of them. */
+static inline bool sends_plainly(const struct lane_run *lane)
+{
+    const struct exchange *exchange = lane->exchange;
+    const struct wire *wire = lane->wire;
+    return !exchange->site.hooks->flow_starting && !wire->meets_queues && wire->even_bytes >= 0 &&
+           wire->path_count == 1 && wiring_is_fresh(exchange->wiring) &&
+           !network_has_queues(exchange->site.engine->network);
+}
+
 static void start_message(void *object, int64_t unused)
 {
     (void)unused;
     struct lane_run *lane = object;
-    const struct exchange_site *site = &lane->exchange->site;
+    if (!sends_plainly(lane)) {
+        start_any_message(lane);
+        return;
+    }
     const struct wire *wire = lane->wire;
-    lane->bytes = wire->even_bytes;
-    if (lane->bytes < 0)
-        lane->bytes = lane_span(wire->lane, lane->started).length * lane->exchange->wiring->request.plan->element_bytes;
-    lane->started++;
-    lane->start_ps = site->engine->now_ps;
-    lane->queueing_ps = 0;
-    site->tally->simulated++;
-    site->tally->messages += wire->stands_for;
-    site->tally->bytes = count_add_product(site->tally->bytes, wire->stands_for, lane->bytes);
-    if (site->hooks->message_started)
-        site->hooks->message_started(site->owner, lane);
-    wiring_refresh(lane->exchange->wiring);
-    if (network_has_queues(site->engine->network))
-        start_flows(lane, lane->bytes, add_in_flight(lane), FIRST_ATTEMPT);
-    else if (wire->path_count == 1)
-        start_flow(lane, &wire->paths->path, lane->bytes, NULL, FIRST_ATTEMPT);
-    else
-        start_flows(lane, lane->bytes, NULL, FIRST_ATTEMPT);
+    struct engine *engine = lane->exchange->site.engine;
+    struct flow flow = {&wire->paths->path,
+                        on_flow_left,
+                        lane,
+                        wire->even_bytes,
+                        wire_padded(wire, wire->even_bytes),
+                        .caller = lane->exchange->wiring->request.caller};
+    count_message(lane, flow.bytes);
+    lane->flows++;
+    engine_start_flow(engine, flow);
 }
 
 static void on_join(void *object, int64_t unused)

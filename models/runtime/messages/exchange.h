@@ -72,7 +72,7 @@ struct exchange_hooks {
     void (*finished)(void *owner); /* the exchange has been given back by then */
     /* The rest may be null. */
     void (*flow_starting)(void *owner, const struct path *path, const struct pacer *pacer);
-    void (*message_started)(void *owner, struct lane_run *lane);
+    void (*message_started)(void *owner, struct lane_run *lane);    /* only with the one above */
     void (*message_left)(void *owner, const struct lane_run *lane); /* once its arrival is known */
     void (*message_arrived)(void *owner, const struct lane_run *lane);
     void (*held_up)(void *owner, const struct wire *wire, const struct holdup *holdup);

@@ -100,9 +100,14 @@ void wiring_reroute(struct wiring *wiring);
 /* Reuses an idle wiring of one lane, for the same plan with other chips and another length. */
 bool wiring_renew(struct wiring *wiring, const struct wiring_request *request, struct error *error);
 
+static inline bool wiring_is_fresh(const struct wiring *wiring)
+{
+    return wiring->route_epoch == wiring->view->route_epoch;
+}
+
 static inline void wiring_refresh(struct wiring *wiring)
 {
-    if (wiring->route_epoch != wiring->view->route_epoch)
+    if (!wiring_is_fresh(wiring))
         wiring_reroute(wiring);
 }
 

@@ -102,26 +102,37 @@ static inline uint64_t rate_if_idle(const struct fair *fair, const struct path *
 
 static inline void enter_alone(struct fair *fair, struct fair_flow *flow, const struct path *path)
 {
-    flow->alone = true;
+    struct fair_link *links = fair->links;
     for (const struct hop *hop = path->hops, *end = hop + path->contended_count; hop < end; hop++) {
-        fair->links[hop->link].alone = flow;
-        fair->links[hop->link].flow_count = 1;
+        struct fair_link *link = &links[hop->link];
+        link->alone = flow;
+        link->flow_count = 1;
     }
+    flow->alone = true;
 }
 
-/* For a flow that has left its cluster or its clock. It can still be read until the next flow starts. */
-static inline void retire(struct fair *fair, struct fair_flow *flow)
+/* For a flow that has left its cluster or its clock. It can still be read until the next flow starts. On the way over
+ * its links, this adds `bytes` to their totals. */
+static inline void retire(struct fair *fair, struct fair_flow *flow, int64_t bytes)
 {
-    const struct hop *hops = flow->flow.path->hops;
-    for (int32_t i = 0, count = flow->flow.path->contended_count; i < count; i++) {
-        fair->links[hops[i].link].alone = NULL;
-        fair->links[hops[i].link].flow_count--;
+    const struct path path = *flow->flow.path;
+    int64_t *total_bytes = fair->network.meter->total_bytes;
+    struct fair_link *links = fair->links;
+    struct fair_flow **flows = fair->flows.items;
+    int32_t place = flow->place, last = --fair->flow_count;
+    if (place != last) {
+        flows[place] = flows[last];
+        flows[place]->place = place;
+        flows[last] = flow;
     }
-    if (flow->place == --fair->flow_count)
-        return;
-    struct fair_flow *last = fair->flows.items[fair->flow_count];
-    fair->flows.items[last->place = flow->place] = last;
-    fair->flows.items[fair->flow_count] = flow;
+    for (int32_t i = 0; i < path.hop_count; i++) {
+        struct hop hop = path.hops[i];
+        total_bytes[hop.link] += bytes * hop.weight;
+        if (i < path.contended_count) {
+            links[hop.link].alone = NULL;
+            links[hop.link].flow_count--;
+        }
+    }
 }
 
 static inline struct pace first_pace(const struct flow *flow, int64_t now_ps, uint64_t rate)
@@ -159,8 +170,8 @@ static void start(struct network *network, int64_t now_ps, const struct flow *st
         return;
     }
     struct fair_flow *flow = take_flow(fair, started, now_ps, 0);
-    clock_add_flow(clock, &flow->progress, &pace, pace.work);
     enter_alone(fair, flow, started->path);
+    clock_add_flow(clock, &flow->progress, &pace, pace.work);
 }
 
 void fair_keep_lone_rate(struct network *network)
@@ -190,17 +201,12 @@ static void settle(struct network *network, int64_t now_ps)
     publish(fair);
 }
 
-static inline void meter_up_to(struct fair *fair, struct fair_flow *flow, int64_t now_ps, int64_t carried_bytes)
+static void meter_up_to(struct fair *fair, struct fair_flow *flow, int64_t now_ps, int64_t carried_bytes)
 {
     const struct path *path = flow->flow.path;
     int64_t bytes = carried_bytes - flow->metered_bytes;
-    struct meter *meter = fair->network.meter;
-    if (meter_keeps_only_totals(meter))
-        for (int32_t i = 0, count = path->hop_count; i < count; i++)
-            meter->total_bytes[path->hops[i].link] += bytes * path->hops[i].weight;
-    else
-        for (const struct hop *hop = path->hops, *end = hop + path->hop_count; hop < end; hop++)
-            meter_add(meter, hop->link, flow->metered_ps, now_ps, bytes * hop->weight);
+    for (const struct hop *hop = path->hops, *end = hop + path->hop_count; hop < end; hop++)
+        meter_add(fair->network.meter, hop->link, flow->metered_ps, now_ps, bytes * hop->weight);
     flow->metered_bytes = carried_bytes;
     flow->metered_ps = now_ps;
 }
@@ -250,11 +256,12 @@ static void finish_due(struct network *network, int64_t now_ps)
         fair_fetch_due(fair, now_ps);
     int32_t count = clusters_next_ps(&fair->clusters) <= now_ps ? take_from_cluster(fair, finished)
                                                                 : take_from_clock(fair, finished, is_large);
+    for (int32_t i = 0; !meter_keeps_only_totals(network->meter) && i < count; i++)
+        meter_up_to(fair, finished[i], now_ps, finished[i]->flow.bytes);
     for (int32_t i = 0; i < count; i++) {
         struct fair_flow *flow = finished[i];
-        meter_up_to(fair, flow, now_ps, flow->flow.bytes);
-        retire(fair, flow);
         calls[i] = (__typeof__(*calls)){flow->flow.left, flow->flow.owner, flow->flow.path};
+        retire(fair, flow, flow->flow.bytes - flow->metered_bytes);
     }
     publish(fair);
     for (int32_t i = 0; i < count; i++)
@@ -264,7 +271,7 @@ static void finish_due(struct network *network, int64_t now_ps)
 static void withdraw(struct fair *fair, struct fair_flow *flow)
 {
     sharing_leave(fair, flow);
-    retire(fair, flow);
+    retire(fair, flow, 0);
     publish(fair);
 }
 
