@@ -148,7 +148,6 @@ static void fetch_claims(const struct claims *claims, const struct next_transfer
     const struct pair *pair = next->pair;
     if (!pair || (next->stream && next->stream->post->op->kind != next->op->kind))
         return;
-    prefetch(pair, offsetof(struct pair, last)); /* again, since a busy processor drops some */
     const struct end *other = &pair->ends[!endpoint_of(next->op)];
     if (other->first)
         prefetch(other->first, sizeof(struct task));
@@ -197,10 +196,6 @@ static void fetch_for_hosts(struct fetching *work)
         fetch_calls(work->leases[i]);
     for (int32_t i = 0; i < work->transfer_count; i++)
         fetch_claims(work->hosts[0]->run->shortcut_state->claims, &work->transfers[i]);
-    for (int32_t i = 0; i < work->lease_count; i++) { /* again, as in fetch_claims */
-        fetch_comm(work->leases[i]);
-        fetch_calls(work->leases[i]);
-    }
 }
 
 void fetch_ranks_ahead(const struct event *events, int32_t count)
