@@ -20,12 +20,13 @@ struct packed {
     size_t room;
 };
 
-enum { ROOM_BYTES = 896 };
+/* An array that grows leaves its earlier copies behind, so it is packed only while it is smaller. */
+enum { ROOM_BYTES = 896, REPACKED_BYTES_MAX = 1 << 14 };
 
 #ifdef __SANITIZE_ADDRESS__
 enum { PACKED_BYTES_MAX = 0, ROOM_USABLE = 0 };
 #else
-enum { PACKED_BYTES_MAX = 16384, ROOM_USABLE = ROOM_BYTES };
+enum { PACKED_BYTES_MAX = 1 << 18, ROOM_USABLE = ROOM_BYTES };
 #endif
 
 struct arena {
@@ -169,9 +170,12 @@ void *arena_resize(struct arena *arena, void *memory, size_t count, size_t size)
 {
     size_t bytes = block_size(count, size);
     const struct packed *packed = memory ? as_packed(memory) : NULL;
+    if (packed && bytes - sizeof *packed <= packed->room)
+        return memory;
     if (packed)
-        return bytes - sizeof *packed <= packed->room ? memory
-                                                      : memcpy(arena_alloc(arena, count, size), memory, packed->room);
+        return memcpy(bytes <= REPACKED_BYTES_MAX ? arena_alloc(arena, count, size)
+                                                  : add_block(arena, malloc(bytes), bytes),
+                      memory, packed->room);
     if (!memory && would_pack(arena, bytes))
         return arena_alloc(arena, count, size);
     struct ring *block = memory ? (struct ring *)memory - 1 : NULL;

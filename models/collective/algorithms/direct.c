@@ -6,7 +6,7 @@ static bool build(struct builder *builder)
     enum call_op op = builder->call->op;
     int32_t n = builder->plan->member_count;
     if (op == CALL_SEND_RECV)
-        return builder_lane(builder, 0, 1, plan_buffer(builder->plan)) != NULL;
+        return builder_reserve(builder, 1, 0) && builder_lane(builder, 0, 1, plan_buffer(builder->plan));
     if (op == CALL_ALL_TO_ALL)
         return builder_must_aggregate(builder) ? build_as(builder, &algorithm_aggregated)
                                                : exchange_flat(builder, false);
