@@ -117,7 +117,6 @@ void sandbox_run(struct sandbox *sandbox, struct wiring *wiring, const int64_t *
 void sandbox_run_lanes(struct sandbox *sandbox, struct exchange *exchange, const int32_vec *wires, int64_t ready_ps,
                        int64_t until_ps, int64_t *done_ps)
 {
-    wiring_list_links(exchange->wiring, wires, sandbox->meter->arena, &sandbox->some_links);
     clear(sandbox, &sandbox->some_links, ready_ps, done_ps);
     sandbox->exchange = exchange;
     exchange->site = site_of(sandbox);

@@ -44,7 +44,8 @@ void sandbox_set_bandwidth(struct sandbox *sandbox, int32_t link, double bytes_p
  * exchange is still under way then, the caller moves it and the engine's contents elsewhere. */
 void sandbox_run(struct sandbox *sandbox, struct wiring *wiring, const int64_t *start_ps, int64_t until_ps,
                  int64_t *done_ps);
-/* The same for some busy lanes of an exchange, which start their next messages at `ready_ps`. */
+/* The same for some busy lanes of an exchange, which start their next messages at `ready_ps`. The caller lists their
+ * links in `some_links`. */
 void sandbox_run_lanes(struct sandbox *sandbox, struct exchange *exchange, const int32_vec *wires, int64_t ready_ps,
                        int64_t until_ps, int64_t *done_ps);
 

@@ -75,8 +75,16 @@ static void solve(struct clusters *clusters, struct cluster *cluster, int64_t no
  * a link, in a cluster of so many that it has pair weights, costs next to nothing. */
 static inline bool is_wasteful(struct cluster *cluster)
 {
-    enum { REPAIR_COST = 3, MOVE_COST = 3, SOLVES_PER_SAMPLE = 4, SAVINGS_MAX = 500, WASTED_SOLVES = 2 };
-    if (cluster->flows.count <= REPAIR_COST || cluster->solves++ % SOLVES_PER_SAMPLE)
+    enum {
+        REPAIR_COST = 3,
+        MOVE_COST = 3,
+        SOLVES_PER_SAMPLE = 4,
+        SOLVES_PER_SAMPLE_IF_SAVING = 32,
+        SAVINGS_MAX = 500,
+        WASTED_SOLVES = 2
+    };
+    int32_t period = cluster->waste > -SAVINGS_MAX / 2 ? SOLVES_PER_SAMPLE : SOLVES_PER_SAMPLE_IF_SAVING;
+    if (cluster->flows.count <= REPAIR_COST || cluster->solves++ & (period - 1))
         return false;
     int32_t waste = cluster->waste - REPAIR_COST;
     VEC_EACH(flow, &cluster->flows)

@@ -63,6 +63,9 @@ void component_run(const struct lane_component *component, struct sandbox *sandb
         exchange->open += 1 + !exchange->endpoints[lane->wire->from_endpoint].owed++;
         exchange->open += !exchange->endpoints[lane->wire->to_endpoint].owed++;
     }
+    sandbox->some_links.count = 0;
+    VEC_EACH(link, &component->links)
+        VEC_PUSH(sandbox->meter->arena, &sandbox->some_links, exchange->wiring->links.items[link->place]);
     sandbox_run_lanes(sandbox, exchange, &component->wires,
                       time_add(start_ps, exchange->wiring->request.plan->launch_ps), until_ps, done_ps);
 }
@@ -73,14 +76,16 @@ static int by_time(const void *a, const void *b)
     return x->done_ps != y->done_ps ? (x->done_ps < y->done_ps ? -1 : 1) : x->endpoint - y->endpoint;
 }
 
-static void keep_links(struct arena *arena, const struct sandbox *sandbox, const struct wiring *wiring,
+static void find_links(struct arena *arena, struct arena *scratch, const struct wiring *wiring,
                        struct lane_component *component)
 {
+    int32_vec links = {0};
+    wiring_list_links(wiring, &component->wires, scratch, &links);
     int32_t *places = wiring->view->marks;
     for (int32_t place = 0; place < wiring->links.count; place++)
         places[wiring->links.items[place]] = place;
-    VEC_EACH(link, sandbox->links)
-        VEC_PUSH(arena, &component->links, (struct component_link){places[*link], sandbox_link(sandbox, *link, 0)});
+    VEC_EACH(link, &links)
+        VEC_PUSH(arena, &component->links, (struct component_link){.place = places[*link]});
     VEC_EACH(link, &wiring->links)
         places[*link] = 0;
 }
@@ -93,6 +98,7 @@ static bool learn(struct arena *arena, struct arena *scratch, struct outcomes *o
     int64_t *done_ps = NEW_ARRAY(scratch, int64_t, wiring->request.endpoint_count);
     for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++)
         done_ps[endpoint] = TIME_NEVER;
+    find_links(arena, scratch, wiring, component);
     component_run(component, sandbox, exchange_create_finished(wiring, (struct exchange_site){0}), 0, TIME_NEVER,
                   done_ps);
     if (sandbox->exchange) {
@@ -103,7 +109,8 @@ static bool learn(struct arena *arena, struct arena *scratch, struct outcomes *o
         if (done_ps[endpoint] != TIME_NEVER)
             VEC_PUSH(arena, &component->ends, (struct component_end){done_ps[endpoint], endpoint});
     VEC_SORT(&component->ends, by_time);
-    keep_links(arena, sandbox, wiring, component);
+    VEC_EACH(link, &component->links)
+        link->outcome = sandbox_link(sandbox, wiring->links.items[link->place], 0);
     component->tally = sandbox->tally;
     return true;
 }
