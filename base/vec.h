@@ -12,7 +12,7 @@
         int32_t count, capacity;                                                                                       \
     }
 
-/* Makes room for one more item. */
+/* Makes room for one more item. A vector with room has items, which the analyser must be told. */
 #define VEC_MAKE_ROOM(arena, vec)                                                                                      \
     (__builtin_expect((vec)->count == (vec)->capacity, 0)                                                              \
          ? (void)((vec)->items = vec_grow(arena, (vec)->items, &(vec)->capacity, sizeof *(vec)->items))                \
@@ -81,10 +81,5 @@ typedef VEC(int32_t) int32_vec;
 typedef VEC(int64_t) int64_vec;
 typedef VEC(const char *) text_vec;
 
-static __attribute__((returns_nonnull, noinline, unused)) void *vec_grow(struct arena *arena, void *items,
-                                                                         int32_t *capacity, size_t item_size)
-{
-    ASSERT(*capacity < INT32_MAX);
-    *capacity = *capacity > INT32_MAX / 2 ? INT32_MAX : MAX(4, *capacity * 2);
-    return arena_resize(arena, items, (size_t)*capacity, item_size);
-}
+/* Doubles the capacity, and returns where the items now are. */
+void *vec_grow(struct arena *arena, void *items, int32_t *capacity, size_t item_size) __attribute__((returns_nonnull));

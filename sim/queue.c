@@ -9,6 +9,11 @@ static enum phase phase_of(const struct queue_batch *batch)
     return (enum phase)(batch->order >> 63);
 }
 
+static struct queue_tail *tail_of(struct queue *queue, int64_t time_ps, enum phase phase)
+{
+    return &queue->recent[((uint64_t)time_ps * 0x9e3779b97f4a7c15U >> 56 & ~1U) | phase];
+}
+
 static bool before(const struct queue_batch *a, const struct queue_batch *b)
 {
     return ((uint128)(uint64_t)a->time_ps << 64 | a->order) < ((uint128)(uint64_t)b->time_ps << 64 | b->order);
@@ -74,7 +79,7 @@ static void add_batch(struct queue *queue, struct queue_batch batch)
 
 struct queue_chunk *queue_make_room(struct queue *queue, int64_t time_ps, enum phase phase)
 {
-    struct queue_tail *recent = queue_tail_of(queue, time_ps, phase);
+    struct queue_tail *recent = tail_of(queue, time_ps, phase);
     if (!recent->chunk || recent->time_ps != time_ps) {
         *recent = (struct queue_tail){time_ps, take_chunk(queue)};
         add_batch(queue, (struct queue_batch){time_ps, (uint64_t)phase << 63 | queue->serial++, recent->chunk});
@@ -140,7 +145,7 @@ void queue_drop_chunk(struct queue *queue)
     first->head = chunk->next;
     bool is_large = first->head || queue->fetch_ahead;
     if (!first->head) {
-        struct queue_tail *recent = queue_tail_of(queue, first->time_ps, phase_of(first));
+        struct queue_tail *recent = tail_of(queue, first->time_ps, phase_of(first));
         if (recent->chunk == chunk)
             recent->chunk = NULL;
         if (queue->latest.chunk == chunk)
@@ -169,7 +174,7 @@ void queue_shift(struct queue *queue, int64_t later_ps)
     order_heap(queue);
     queue->latest.chunk = NULL;
     VEC_EACH(batch, &queue->heap) {
-        queue_tail_of(queue, batch->time_ps, phase_of(batch))->chunk = NULL;
+        tail_of(queue, batch->time_ps, phase_of(batch))->chunk = NULL;
         batch->time_ps = time_add(batch->time_ps, later_ps);
     }
 }

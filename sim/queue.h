@@ -25,6 +25,12 @@ struct queue_chunk {
     struct event events[QUEUE_CHUNK_EVENTS];
 };
 
+/* Where a batch ends. */
+struct queue_tail {
+    int64_t time_ps;
+    struct queue_chunk *chunk; /* or null */
+};
+
 enum { QUEUE_RECENT = 256, QUEUE_FETCHED_MAX = 40 };
 
 /* Start one as `{.arena = arena}`. */
@@ -36,34 +42,21 @@ struct queue {
     void (*fetch_ahead)(const struct event *events, int32_t count);
     struct queue_chunk *spare;
     uint64_t serial;
-    struct queue_tail {
-        int64_t time_ps;
-        struct queue_chunk *chunk;
-    } latest, recent[QUEUE_RECENT]; /* the ends of the newest batches, by hash of time and phase */
+    struct queue_tail latest;               /* of the batch that was added to last, unless that is late */
+    struct queue_tail recent[QUEUE_RECENT]; /* of the newest batches, by hash of time and phase */
     struct calendar calendar;
 };
 
-/* These three are only for the functions below. */
+/* These two are only for the functions below. */
 struct queue_chunk *queue_make_room(struct queue *queue, int64_t time_ps, enum phase phase);
 void queue_drop_chunk(struct queue *queue);
 
-static inline struct queue_tail *queue_tail_of(struct queue *queue, int64_t time_ps, enum phase phase)
-{
-    return &queue->recent[((uint64_t)time_ps * 0x9e3779b97f4a7c15U >> 56 & ~1U) | phase];
-}
-
-/* Adds an event, for the caller to fill in. */
-static inline struct event *queue_add(struct queue *queue, int64_t time_ps, enum phase phase)
+static inline void queue_push(struct queue *queue, int64_t time_ps, enum phase phase, struct event event)
 {
     struct queue_chunk *chunk = queue->latest.chunk;
     if (queue->latest.time_ps != time_ps || phase != PHASE_NORMAL || !chunk || chunk->end == QUEUE_CHUNK_EVENTS)
         chunk = queue_make_room(queue, time_ps, phase);
-    return &chunk->events[chunk->end++];
-}
-
-static inline void queue_push(struct queue *queue, int64_t time_ps, enum phase phase, struct event event)
-{
-    *queue_add(queue, time_ps, phase) = event;
+    chunk->events[chunk->end++] = event;
 }
 
 /* The queue must not be empty. */

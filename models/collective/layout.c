@@ -24,10 +24,11 @@ static int32_t *order_by_chip(struct arena *arena, const int32_t *chips, int32_t
         rising &= chips[i - 1] < chips[i];
         falling &= chips[i - 1] > chips[i];
     }
-    for (int32_t i = 0; i < count; i++)
-        order[i] = rising ? i : count - 1 - i;
-    if (rising || falling)
+    if (rising || falling) {
+        for (int32_t i = 0; i < count; i++)
+            order[i] = rising ? i : count - 1 - i;
         return order;
+    }
     int64_t *keys = NEW_ARRAY(arena, int64_t, count);
     for (int32_t i = 0; i < count; i++)
         keys[i] = (int64_t)chips[i] << 32 | i;

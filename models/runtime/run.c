@@ -84,6 +84,13 @@ static int64_t next_instant_ps(struct run *run)
     return MIN(next_ps, outside_ps);
 }
 
+static void run_events(struct run *run)
+{
+    engine_run_instant(run->engine);
+    if (!run->unfinished)
+        run_stop(run, STOP_COMPLETED);
+}
+
 static void run_instant(struct run *run, int64_t time_ps)
 {
     engine_advance(run->engine, time_ps);
@@ -91,9 +98,7 @@ static void run_instant(struct run *run, int64_t time_ps)
         ((run->watching && run->status.watchdog_ps <= time_ps) || run->status.cosimulator_ps <= time_ps))
         run->shortcuts->catch_up(run, NULL);
     conditions_apply(run->conditions);
-    engine_run_instant(run->engine);
-    if (!run->unfinished)
-        run_stop(run, STOP_COMPLETED);
+    run_events(run);
     if (!run->status.stopped && run->watching && run->status.watchdog_ps <= time_ps)
         check_watchdogs(run);
     if (!run->status.stopped && run->status.cosimulator_ps <= time_ps) {
@@ -116,9 +121,7 @@ static void run_plain_instants(struct run *run)
         if (engine_next_ps(engine) >= until_ps)
             return;
         engine_advance(engine, engine_next_ps(engine));
-        engine_run_instant(engine);
-        if (!run->unfinished)
-            run_stop(run, STOP_COMPLETED);
+        run_events(run);
     }
 }
 

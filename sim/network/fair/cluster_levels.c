@@ -2,24 +2,10 @@
  * only multiplies to see that none of the others comes first. */
 #include "sim/network/fair/cluster_levels.h"
 
-/* What the flows that still rise on a link have to share, above their weight. So one product takes both away. */
-enum { WEIGHT_BITS = 64 - CLUSTER_CAPACITY_BITS };
-_Static_assert(CLUSTER_FLOWS_MAX *CLUSTER_WEIGHT_MAX < 1 << WEIGHT_BITS, "a link's weight fits");
-
-static inline uint64_t share_of(uint64_t left, uint64_t weight)
-{
-    return left << WEIGHT_BITS | weight;
-}
-
-static inline uint64_t left_in(uint64_t share)
-{
-    return share >> WEIGHT_BITS;
-}
-
-static inline uint64_t weight_in(uint64_t share)
-{
-    return share % (1 << WEIGHT_BITS);
-}
+/* By link: what the flows that still rise have to share. */
+struct shares {
+    uint64_t left[CLUSTER_LINKS_MAX], weight[CLUSTER_LINKS_MAX];
+};
 
 /* The links that have not filled: a stretch of the cluster's `order`. */
 struct open_links {
@@ -34,15 +20,15 @@ static inline void swap(uint8_t *one, uint8_t *other)
 }
 
 /* Brings the links that fill next to the front, and returns their end. The first must have a flow that rises. */
-static inline uint8_t *order_lowest(const uint64_t *shares, struct open_links open, uint64_t *level)
+static inline uint8_t *order_lowest(const struct shares *shares, struct open_links open, uint64_t *level)
 {
     uint8_t *tied_end = open.first + 1;
-    uint64_t above = left_in(shares[*open.first]) / weight_in(shares[*open.first]) + 1;
+    uint64_t above = shares->left[*open.first] / shares->weight[*open.first] + 1;
     for (uint8_t *next = tied_end; next < open.end; next++) {
-        uint64_t share = shares[*next];
-        if (__builtin_expect(left_in(share) >= above * weight_in(share), 1))
+        size_t link = *next;
+        if (__builtin_expect(shares->left[link] >= above * shares->weight[link], 1))
             continue;
-        uint64_t own = left_in(share) / weight_in(share) + 1;
+        uint64_t own = shares->left[link] / shares->weight[link] + 1;
         tied_end = own < above ? open.first : tied_end;
         above = own;
         swap(tied_end++, next);
@@ -51,14 +37,18 @@ static inline uint8_t *order_lowest(const uint64_t *shares, struct open_links op
     return tied_end;
 }
 
-static inline void stop_flow(uint64_t *shares, const struct cluster_flow *flow, uint64_t rate)
+static inline void stop_flow(struct shares *shares, const struct cluster_flow *flow, uint64_t rate)
 {
-    for (const struct cluster_hop *hop = flow->hops, *end = hop + flow->hop_count; hop < end; hop++)
-        shares[hop->link] -= hop->weight * share_of(rate, 1);
+    for (const struct cluster_hop *hop = flow->hops, *end = hop + flow->hop_count; hop < end; hop++) {
+        size_t link = hop->link;
+        uint64_t weight = hop->weight;
+        shares->weight[link] -= weight;
+        shares->left[link] -= rate * weight;
+    }
 }
 
 /* Stops the rising flows whose limits are below the level, and returns those. Sets the lowest limit of the others. */
-static uint128 stop_at_limits(const struct cluster *cluster, uint64_t *shares, uint128 rising, uint64_t level,
+static uint128 stop_at_limits(const struct cluster *cluster, struct shares *shares, uint128 rising, uint64_t level,
                               uint64_t *lowest_limit)
 {
     *lowest_limit = RATE_UNBOUNDED;
@@ -76,11 +66,11 @@ static uint128 stop_at_limits(const struct cluster *cluster, uint64_t *shares, u
     return stopped;
 }
 
-static inline void fill_by_flows(const struct cluster *cluster, uint64_t *shares, struct open_links open,
+static inline void fill_by_flows(const struct cluster *cluster, struct shares *shares, struct open_links open,
                                  uint128 rising, uint64_t *levels)
 {
     for (uint64_t lowest_limit = cluster->lowest_limit, level; rising;) {
-        while (!weight_in(shares[*open.first]))
+        while (!shares->weight[*open.first])
             open.first++;
         const uint8_t *tied_end = order_lowest(shares, open, &level);
         uint128 stopped = level > lowest_limit ? stop_at_limits(cluster, shares, rising, level, &lowest_limit) : 0;
@@ -99,11 +89,11 @@ static inline void fill_by_flows(const struct cluster *cluster, uint64_t *shares
 }
 
 /* Reads no flow, and so stops short of the lowest limit. Returns the first link that is still open. */
-static inline uint8_t *fill_by_pairs(const struct cluster *cluster, uint64_t *shares, struct open_links open,
+static inline uint8_t *fill_by_pairs(const struct cluster *cluster, struct shares *shares, struct open_links open,
                                      uint64_t *levels)
 {
     while (open.first < open.end) {
-        if (!weight_in(shares[*open.first])) {
+        if (!shares->weight[*open.first]) {
             open.first++;
             continue;
         }
@@ -114,8 +104,12 @@ static inline uint8_t *fill_by_pairs(const struct cluster *cluster, uint64_t *sh
         for (; open.first < tied_end; open.first++) {
             const uint16_t *weights = cluster->pair_weights[*open.first];
             levels[*open.first] = level;
-            for (const uint8_t *next = tied_end; next < open.end; next++)
-                shares[*next] -= weights[*next] * share_of(level, 1);
+            for (const uint8_t *next = tied_end; next < open.end; next++) {
+                size_t link = *next;
+                uint64_t weight = weights[link];
+                shares->weight[link] -= weight;
+                shares->left[link] -= level * weight;
+            }
         }
     }
     return open.first;
@@ -135,9 +129,10 @@ static inline bool limits_come_first(const struct cluster *cluster)
 void cluster_find_levels(struct cluster *cluster, uint64_t *levels)
 {
     const struct cluster_link *links = cluster->links.items;
-    uint64_t shares[CLUSTER_LINKS_MAX];
+    struct shares shares;
     for (int32_t link = 0, count = cluster->links.count; link < count; link++) {
-        shares[link] = share_of(links[link].capacity, links[link].weight);
+        shares.left[link] = links[link].capacity;
+        shares.weight[link] = links[link].weight;
         levels[link] = RATE_UNBOUNDED;
     }
     if (limits_come_first(cluster))
@@ -145,10 +140,11 @@ void cluster_find_levels(struct cluster *cluster, uint64_t *levels)
     struct open_links open = {cluster->order, cluster->order + cluster->link_count};
     uint128 rising = cluster_all_flows(cluster);
     if (cluster->has_pair_weights) {
-        if ((open.first = fill_by_pairs(cluster, shares, open, levels)) == open.end)
+        if ((open.first = fill_by_pairs(cluster, &shares, open, levels)) == open.end)
             return;
         for (const uint8_t *link = cluster->order; link < open.first; link++)
             rising &= ~links[*link].flows;
     }
-    fill_by_flows(cluster, shares, open, rising, levels);
+    fill_by_flows(cluster, &shares, open, rising, levels);
+    return;
 }

@@ -17,10 +17,10 @@ static void count_pairs(struct clusters *clusters, struct cluster *cluster)
         cluster_count_pair(cluster, flow, 1);
 }
 
-static inline uint64_t rate_by(const struct cluster_flow *flow, const uint64_t *levels, bool by_two_levels)
+static inline uint64_t rate_by(const struct cluster_flow *flow, const uint64_t *levels, bool has_two_hops)
 {
     uint64_t rate = MIN(levels[flow->hops[0].link], levels[flow->hops[1].link]);
-    for (int32_t i = 2; !by_two_levels && i < flow->hop_count; i++)
+    for (int32_t i = 2; !has_two_hops && i < flow->hop_count; i++)
         rate = MIN(rate, levels[flow->hops[i].link]);
     return MIN(rate, flow->limit);
 }
@@ -39,7 +39,7 @@ static __attribute__((noinline)) uint64_t sooner_ps(struct cluster *cluster, con
 /* Brings flows of which none has finished up to the present, and gives them their rates. Returns how long the first
  * then takes. The newest are the likeliest to be it, and the rest then need no division. */
 static inline __attribute__((always_inline)) int64_t set_rates(struct cluster *cluster, const uint64_t *levels,
-                                                               uint64_t elapsed_ps, bool by_two_levels)
+                                                               uint64_t elapsed_ps, bool has_two_hops)
 {
     uint64_t first_ps = TIME_NEVER;
     cluster->first = NULL;
@@ -49,7 +49,7 @@ static inline __attribute__((always_inline)) int64_t set_rates(struct cluster *c
             flow->earlier_rate = flow->rate;
             flow->work -= (uint128)flow->rate * elapsed_ps;
         }
-        flow->rate = rate_by(flow, levels, by_two_levels);
+        flow->rate = rate_by(flow, levels, has_two_hops);
         if (__builtin_expect((uint64_t)(flow->work >> 64) <= (uint64_t)((uint128)flow->rate * first_ps >> 64), 0))
             first_ps = sooner_ps(cluster, flow, first_ps);
     }
@@ -62,9 +62,9 @@ static void solve(struct clusters *clusters, struct cluster *cluster, int64_t no
     if (!cluster->has_pair_weights && cluster->flows.count >= PAIR_WEIGHTS_FROM)
         count_pairs(clusters, cluster);
     cluster_find_levels(cluster, levels);
-    bool by_two_levels = cluster->has_pair_weights;
-    int64_t finish_ps = time_add(now_ps, by_two_levels && elapsed_ps ? set_rates(cluster, levels, elapsed_ps, true)
-                                                                     : set_rates(cluster, levels, elapsed_ps, false));
+    int64_t finish_ps =
+        time_add(now_ps, cluster->has_pair_weights && elapsed_ps ? set_rates(cluster, levels, elapsed_ps, true)
+                                                                 : set_rates(cluster, levels, elapsed_ps, false));
     cluster->set_ps = now_ps;
     for (int32_t i = 0; finish_ps == TIME_NEVER && i < cluster->flows.count; i++)
         clusters->out_of_range |= cluster->flows.items[i].rate > 0;
@@ -72,7 +72,7 @@ static void solve(struct clusters *clusters, struct cluster *cluster, int64_t no
 }
 
 /* A repair costs as much as solving a few flows afresh, and a few more for each that it moves. A flow that is held by
- * a link, in a cluster of so many that it has pair weights, costs next to nothing. */
+ * a link, in a cluster of so many that it has pair weights, costs next to nothing. The periods are powers of two. */
 static inline bool is_wasteful(struct cluster *cluster)
 {
     enum {
