@@ -6,10 +6,21 @@
 /* The second bounds the room kept in matches for calls yet to be made, as when one rank runs far ahead of many. */
 enum { OPEN_TASKS_MAX = 50000000, MATCH_ENDPOINTS_MAX = 200000000 };
 
-static void add_streams(struct actor *actor, int32_t last)
+void actor_move_streams(struct actor *actor, int32_t capacity)
 {
-    while (actor->streams.count <= last)
-        VEC_PUSH(actor->run->arena, &actor->streams, (struct stream){0});
+    struct stream *moved = NEW_ALIGNED(actor->run->arena, struct stream, capacity);
+    for (int32_t index = 0; index < actor->streams.count; index++)
+        moved[index] = actor->streams.items[index];
+    actor->streams.items = moved;
+    actor->streams.capacity = capacity;
+}
+
+static __attribute__((noinline)) void add_streams(struct actor *actor, int32_t last)
+{
+    enum { STREAMS_MIN = 10 };
+    if (last >= actor->streams.capacity)
+        actor_move_streams(actor, MAX(last + 1, MAX(2 * actor->streams.capacity, STREAMS_MIN)));
+    actor->streams.count = last + 1;
 }
 
 static inline struct stream *stream_of(struct actor *actor, int32_t index)
@@ -95,8 +106,7 @@ static struct task *enqueue(struct actor *actor, const struct op *op)
     if (!stream)
         return task;
     stream->issued++;
-    *(stream->head ? &stream->tail->next : &stream->head) = task;
-    stream->tail = task;
+    stream_append(stream, task);
     return stream->head == task ? task : NULL;
 }
 

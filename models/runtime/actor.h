@@ -11,6 +11,9 @@ void actor_advance_soon(struct actor *actor);
 /* After `fault_speed`, `clock`, `stalled` or `down` has changed. */
 void actor_condition_changed(struct actor *actor);
 
+/* Into new room for so many. */
+void actor_move_streams(struct actor *actor, int32_t capacity);
+
 /* After this, every operation that has been issued and has not ended has its task. */
 void actor_settle_posts(struct actor *actor);
 

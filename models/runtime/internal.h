@@ -15,6 +15,7 @@ struct task {
     _Alignas(CACHE_LINE) const struct op *op;
     struct actor *actor;
     struct task *next;  /* on its stream, or among a batch's parts */
+    struct task *tail;  /* of its stream, while it is the head */
     struct task *batch; /* that it is part of */
     int64_t serial, issued_ps;
     int64_t started_ps; /* TIME_NEVER while it is queued */
@@ -41,10 +42,16 @@ struct task {
 };
 
 struct stream {
-    struct task *head, *tail;
+    _Alignas(CACHE_LINE / 2) struct task *head;
     struct post *post; /* a shortcut's, for the latest operation that was posted here; or null */
     int64_t issued, ended;
 };
+
+static inline void stream_append(struct stream *stream, struct task *task)
+{
+    *(stream->head ? &stream->head->tail->next : &stream->head) = task;
+    stream->head->tail = task;
+}
 
 /* Whether its one open operation is a shortcut's, and has no task. */
 static inline bool stream_is_posted(const struct stream *stream)
@@ -74,9 +81,9 @@ enum { NOT_WAITING = ALL_STREAMS - 1 };
 /* A rank that is simulated; it may stand for several. Members are in order of how often they are read. */
 struct actor {
     _Alignas(CACHE_LINE) struct run *run;
-    struct task *holding; /* the operation that the host is in */
-    struct lease *lease;  /* a shortcut has taken it ahead of the clock */
-    VEC(struct stream) streams;
+    struct task *holding;       /* the operation that the host is in */
+    struct lease *lease;        /* a shortcut has taken it ahead of the clock */
+    VEC(struct stream) streams; /* aligned, so only actor.c can add one */
     int64_t last_ps;
     int32_t awaited; /* by the wait that the host is in, or NOT_WAITING */
     int32_t open_tasks, waits_on_streams;

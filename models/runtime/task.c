@@ -130,7 +130,10 @@ static void leave_stream(struct actor *actor, const struct task *task)
     struct stream *stream = &actor->streams.items[task->op->stream];
     stream->ended++;
     stream->head = task->next;
-    if (stream->head && !actor->down)
+    if (!stream->head)
+        return;
+    stream->head->tail = task->tail;
+    if (!actor->down)
         task_start(stream->head);
 }
 

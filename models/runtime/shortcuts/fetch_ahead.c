@@ -41,7 +41,7 @@ struct fetching {
 static void fetch_stream(const struct actor *actor, int32_t index)
 {
     if (index < actor->streams.count)
-        prefetch(&actor->streams.items[index], CACHE_LINE + 1);
+        prefetch(&actor->streams.items[index], 1);
 }
 
 /* Returns whether the host is likely to go on after the task. */
@@ -126,7 +126,7 @@ static void fetch_streams(struct fetching *work, struct actor *actor, const stru
         struct next_transfer *next = &work->transfers[work->transfer_count++];
         *next = (struct next_transfer){.op = op};
         if (op->async && op->stream < actor->streams.count)
-            prefetch(next->stream = &actor->streams.items[op->stream], CACHE_LINE + 1);
+            prefetch(next->stream = &actor->streams.items[op->stream], 1);
         else
             prefetch(next->place = &comm_recent_pair(actor, op, preview->batched[i])->place, 1);
     }
@@ -151,7 +151,7 @@ static void fetch_claims(const struct claims *claims, const struct next_transfer
     const struct end *other = &pair->ends[!endpoint_of(next->op)];
     if (other->first)
         prefetch(other->first, sizeof(struct task));
-    else if (other->posted != POSTED)
+    else if (other->post.state != POSTED)
         return;
     for (int32_t i = 0; i < MIN(pair->link_count, FEW_LINKS); i++)
         prefetch(&claims->links[pair->few_links[i]], 1);

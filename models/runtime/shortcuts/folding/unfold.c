@@ -211,14 +211,14 @@ static void copy_actor(struct unfolding *unfolding, struct actor *actor)
                                        : cursor_copy(run->arena, &old->cursor);
     if (openings->programs && !cursor_depth(&old->cursor))
         actor_advance_soon(actor);
-    VEC_UNSHARE(run->arena, &actor->streams);
+    actor_move_streams(actor, actor->streams.capacity);
     VEC_UNSHARE(run->arena, &actor->result.ops);
     VEC_UNSHARE(run->arena, &actor->result.marks_ps);
     VEC_EACH(stream, &actor->streams) {
+        const struct task *task = stream->head;
         stream->post = NULL;
-        struct task **last = &stream->head;
-        for (const struct task *task = stream->head; task; task = task->next, last = &(*last)->next)
-            stream->tail = *last = copy_task(unfolding, task, actor, NULL);
+        for (stream->head = NULL; task; task = task->next)
+            stream_append(stream, copy_task(unfolding, task, actor, NULL));
     }
     if (old->holding && !actor->holding)
         copy_task(unfolding, old->holding, actor, NULL);

@@ -4,12 +4,9 @@
 #include "models/runtime/shortcuts/pairs/post.h"
 #include "models/runtime/shortcuts/shortcuts.h"
 
-enum { NOT_POSTED, POSTED, POSTED_AND_MATCHED };
-
 /* The sender or the receiver. Its calls that wait for a transfer are one post, or a line of tasks. */
 struct end {
-    struct post post; /* first, so that a post is its end */
-    uint8_t posted;
+    struct post post;     /* first, so that a post is its end */
     int64_t due_ps;       /* when the latest transfer is done with it; TIME_NEVER while a message has yet to say */
     struct task *first;   /* in line */
     struct task *running; /* in the latest transfer; null for a post */

@@ -17,25 +17,25 @@ static __attribute__((noinline)) void give_task(struct end *end)
 {
     struct pair *pair = pair_of(&end->post, end->post.op);
     line_up(pair, post_to_task(&end->post));
-    if (end->posted == POSTED_AND_MATCHED)
+    if (end->post.state == POSTED_AND_MATCHED)
         transfer_run_first(pair, endpoint_of(end->post.op));
-    end->posted = NOT_POSTED;
+    end->post.state = NOT_POSTED;
 }
 
 void pairs_settle(struct post *post)
 {
     struct end *end = (struct end *)post;
-    if (end->posted == POSTED || end->due_ps > run_now(post->actor->run)) {
+    if (end->post.state == POSTED || end->due_ps > run_now(post->actor->run)) {
         give_task(end);
         return;
     }
     post_end(post, end->due_ps);
-    end->posted = NOT_POSTED;
+    end->post.state = NOT_POSTED;
 }
 
 static inline void settle(struct end *end)
 {
-    if (end->posted)
+    if (end->post.state)
         pairs_settle(&end->post);
 }
 
@@ -119,7 +119,7 @@ bool pairs_hold(struct task *task, struct place *place)
 /* The call that has started and waits for the other end's, or null. */
 static inline const struct op *ready_op(const struct end *end)
 {
-    if (end->posted == POSTED)
+    if (end->post.state == POSTED)
         return end->post.op;
     return end->first && end->first->started_ps != TIME_NEVER ? end->first->op : NULL;
 }
@@ -161,7 +161,6 @@ bool pairs_post(struct actor *actor, const struct op *op, struct stream *stream)
     if (end->first)
         return false;
     post_issue(&end->post, actor, op, stream);
-    end->posted = POSTED;
     if (!go_on(pair, op))
         release(pair, NULL);
     return true;

@@ -4,17 +4,21 @@
 
 #include "models/runtime/actor.h"
 
+enum post_state { NOT_POSTED, POSTED, POSTED_AND_MATCHED };
+
 struct post {
     const struct op *op;
     struct actor *actor;
     int64_t issued_ps, serial;
-    int32_t record; /* in the actor's timeline, or -1 */
+    int32_t record;        /* in the actor's timeline, or -1 */
+    enum post_state state; /* the pair's to keep */
 };
 
 static inline void post_issue(struct post *post, struct actor *actor, const struct op *op, struct stream *stream)
 {
     const struct run *run = actor->run;
-    *post = (struct post){op, actor, run_now(run), actor->issued, run->recording ? actor_record_issue(actor, op) : -1};
+    *post = (struct post){
+        op, actor, run_now(run), actor->issued, run->recording ? actor_record_issue(actor, op) : -1, POSTED};
     stream->issued++;
     stream->post = post;
     actor_watch(actor, op);
@@ -42,8 +46,7 @@ static inline struct task *post_to_task(const struct post *post)
                           .started_ps = post->issued_ps,
                           .matched_ps = TIME_NEVER,
                           .record = post->record};
-    struct stream *stream = &actor->streams.items[post->op->stream];
-    stream->head = stream->tail = task;
+    stream_append(&actor->streams.items[post->op->stream], task);
     actor->open_tasks++;
     actor->run->open_tasks++;
     return task;

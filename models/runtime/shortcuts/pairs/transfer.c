@@ -132,8 +132,8 @@ static inline void match_end(struct pair *pair, int32_t endpoint, int64_t due_ps
     struct end *end = &pair->ends[endpoint];
     end->due_ps = due_ps;
     end->running = NULL;
-    if (end->posted)
-        end->posted = POSTED_AND_MATCHED;
+    if (end->post.state)
+        end->post.state = POSTED_AND_MATCHED;
     else
         transfer_run_first(pair, endpoint);
 }
