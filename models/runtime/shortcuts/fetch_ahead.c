@@ -139,7 +139,7 @@ static void fetch_pair(struct next_transfer *next)
     else if (next->stream->post)
         next->pair = pair_of(next->stream->post, next->op);
     if (next->pair)
-        prefetch(next->pair, offsetof(struct pair, last));
+        prefetch(next->pair, offsetof(struct pair, transfer));
 }
 
 /* A stream that has changed between sends and receives gave a wrong address for its pair. */
@@ -153,6 +153,7 @@ static void fetch_claims(const struct claims *claims, const struct next_transfer
         prefetch(other->first, sizeof(struct task));
     else if (other->post.state != POSTED)
         return;
+    prefetch(&pair->transfer, offsetof(struct pair, last) - offsetof(struct pair, transfer));
     for (int32_t i = 0; i < MIN(pair->link_count, FEW_LINKS); i++)
         prefetch(&claims->links[pair->few_links[i]], 1);
 }

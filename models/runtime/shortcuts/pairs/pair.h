@@ -21,21 +21,22 @@ struct transfer {
 
 enum { FEW_LINKS = 4 };
 
-/* Members are in order of how often they are read. */
+/* Every call reads the first part, and every transfer the second. */
 struct pair {
     struct holder holder; /* in force while the communicator has no matches */
+    int32_t link_count;
+    int32_t few_links[FEW_LINKS]; /* where `links` are, if they fit */
+    bool is_one_flow;             /* then it needs no replay until it has left */
+    uint32_t link_epoch;
+    struct end ends[2];
+
     struct transfer transfer;
     const struct call *call; /* its outcome, wiring and links are as of `link_epoch`; null if none is known */
-    struct end ends[2];
     struct outcome *outcome;
     struct wiring *wiring;
     struct uncharged uncharged;
     int64_t sends;        /* that the communicator has yet to count */
     const int32_t *links; /* the contended ones */
-    int32_t link_count;
-    int32_t few_links[FEW_LINKS]; /* where they are, if they fit */
-    bool is_one_flow;             /* then it needs no replay until it has left */
-    uint32_t link_epoch;
     struct run *run;
 
     struct task *last[2]; /* in each line */
