@@ -146,5 +146,4 @@ void cluster_find_levels(struct cluster *cluster, uint64_t *levels)
             rising &= ~links[*link].flows;
     }
     fill_by_flows(cluster, &shares, open, rising, levels);
-    return;
 }

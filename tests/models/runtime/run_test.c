@@ -97,6 +97,20 @@ Test(runtime, one_stream_is_in_order_and_two_overlap)
     }
 }
 
+Test(runtime, a_stream_keeps_its_line_while_many_others_are_added)
+{
+    enum { STREAMS = 50 };
+    struct rig *rig = ring_of_four();
+    for (int32_t stream = 1; stream <= STREAMS; stream++) {
+        add(rig, 0, compute(2))->async = true;
+        struct op *beside = add(rig, 0, compute(1));
+        beside->async = true;
+        beside->stream = stream;
+        add(rig, 0, compute(1));
+    }
+    expect(rig, STOP_COMPLETED, 2 * STREAMS);
+}
+
 Test(runtime, a_wait_may_leave_the_last_operations_running)
 {
     struct rig *rig = ring_of_four();
