@@ -82,7 +82,7 @@ static struct comm_node *add_comm(struct survey *survey, struct comm_id id)
 static uint64_t lane_colour(const struct plan *plan, const struct lane *lane, uint64_t call)
 {
     const struct lane_cost *cost = &lane->cost;
-    return HASH_OF(NODE_LANE, call, lane_sizes_hash(plan, lane), (uint64_t)lane->copies << 32 | (uint64_t)lane->count,
+    return HASH_OF(call, lane_sizes_hash(plan, lane), (uint64_t)lane->copies << 32 | (uint64_t)lane->count,
                    hash_bits(cost->padding), cost->max_bytes_per_s, (uint64_t)cost->before_ps,
                    (uint64_t)cost->after_ps);
 }
@@ -106,14 +106,14 @@ static bool add_route(struct survey *survey, int32_t node, const struct route_re
 }
 
 static bool add_lanes(struct survey *survey, const struct comm_node *comm, const struct plan *plan,
-                      const int32_t *chips, uint64_t call)
+                      const int32_t *chips)
 {
     struct graph *graph = &survey->graph;
     int32_t first = graph->colours.count;
     const struct wiring_request request = {
         .plan = plan, .chips = chips, .flow_key = comm_flow_key(survey->run->options.seed, comm->id)};
     VEC_EACH(lane, &plan->lanes) {
-        int32_t node = graph_add_node(graph, lane_colour(plan, lane, call));
+        int32_t node = graph_add_node(graph, NODE_LANE);
         bool sender = lane->count && lane->from < plan->member_count;
         bool receiver = lane->count && lane->to < plan->member_count;
         if (sender)
@@ -135,20 +135,62 @@ static bool add_lanes(struct survey *survey, const struct comm_node *comm, const
     return true;
 }
 
-/* 0 for a call that has no nodes. */
-static int32_t first_lane_of(const struct comm_node *comm, uint64_t hash)
+/* Equal for calls of one communicator to which add_lanes would give like nodes, as an all-gather and a reduce-scatter,
+ * or the dispatches of all layers. */
+static uint64_t shape_of(const struct plan *plan, const int32_t *chips, uint64_t call)
 {
-    if (comm->first_call == hash)
+    uint64_t shape = HASH_OF(plan->pxn, plan->detours ? call : 0);
+    VEC_EACH(lane, &plan->lanes) {
+        uint64_t ends =
+            lane->count ? pair_key(lane_node(plan, chips, lane->from), lane_node(plan, chips, lane->to)) : 0;
+        shape =
+            HASH_OF(shape, pair_key(lane->from, lane->to), !lane->count, ends, hash_bits(lane->cost.window_padding));
+        for (int32_t i = 0; i < lane->need_count; i++) {
+            const struct need *need = &plan->needs.items[lane->first_need + i];
+            shape = HASH_OF(shape, pair_key(need->lane, need->lead), need->kind);
+        }
+    }
+    return shape;
+}
+
+/* By the hash of a call, or its shape; 0 if that has no nodes. */
+static int32_t first_lane_of(const struct comm_node *comm, uint64_t key)
+{
+    if (key == comm->first_call || key == comm->first_shape)
         return comm->first_lane;
-    const int32_t *first_lane = map_get(&comm->later_lanes, hash);
+    const int32_t *first_lane = map_get(&comm->later_lanes, key);
     return first_lane ? *first_lane : 0;
 }
 
-static void note_first_lane(struct arena *arena, struct comm_node *comm, uint64_t hash, int32_t node)
+static void note_first_lane(struct arena *arena, struct comm_node *comm, uint64_t call, uint64_t shape, int32_t node)
 {
-    if (!comm->first_lane)
-        comm->first_call = hash;
-    *(comm->first_lane ? MAP_ITEM(arena, &comm->later_lanes, hash, int32_t) : &comm->first_lane) = node;
+    if (comm->first_lane) {
+        *MAP_ITEM(arena, &comm->later_lanes, call, int32_t) = node;
+        *MAP_ITEM(arena, &comm->later_lanes, shape, int32_t) = node;
+        return;
+    }
+    comm->first_call = call;
+    comm->first_shape = shape;
+    comm->first_lane = node;
+}
+
+/* Calls of one shape share their lanes' nodes, and each adds to the colours. */
+static bool add_plan(struct survey *survey, struct comm_node *comm, const struct plan *plan, const int32_t *chips,
+                     uint64_t call)
+{
+    uint64_t shape = shape_of(plan, chips, call);
+    int32_t first = first_lane_of(comm, shape);
+    if (!first) {
+        first = survey->graph.colours.count;
+        if (!add_lanes(survey, comm, plan, chips))
+            return false;
+    }
+    note_first_lane(survey->run->arena, comm, call, shape, first);
+    uint64_t *colours = survey->graph.colours.items;
+    colours[comm->node] += HASH_OF(call, (uint64_t)plan->launch_ps, plan->together);
+    for (int32_t i = 0; i < plan->lanes.count; i++)
+        colours[first + i] += lane_colour(plan, &plan->lanes.items[i], call);
+    return true;
 }
 
 /* A call that cannot be planned or routed ends the folding; the run itself then reports it. */
@@ -158,17 +200,13 @@ static bool add_call(struct survey *survey, struct comm_node *comm, const struct
     uint64_t hash = call_hash(call, comm_size(run->job, comm->id));
     if (first_lane_of(comm, hash))
         return true;
-    note_first_lane(run->arena, comm, hash, survey->graph.colours.count);
-
     struct arena *arena = arena_create(NULL);
     struct plan plan = {0};
     struct error ignored;
     const int32_t *chips = NULL;
-    bool added = comm_plan(arena, run->system, run->job, run->options.library, comm->id, call, &plan, &chips, &ignored);
-    if (added) {
-        survey->graph.colours.items[comm->node] += HASH_OF(hash, (uint64_t)plan.launch_ps, plan.together);
-        added = add_lanes(survey, comm, &plan, chips, hash);
-    }
+    bool added =
+        comm_plan(arena, run->system, run->job, run->options.library, comm->id, call, &plan, &chips, &ignored) &&
+        add_plan(survey, comm, &plan, chips, hash);
     arena_destroy(arena);
     return added;
 }

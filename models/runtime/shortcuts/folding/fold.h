@@ -20,10 +20,10 @@ struct fold_comm {
 /* A real communicator in the graph. */
 struct comm_node {
     struct comm_id id;
-    int32_t node;           /* its members' endpoints follow it */
-    int32_t first_lane;     /* the node of the first lane... */
-    uint64_t first_call;    /* ...of the call with this hash, which for most is the only one */
-    struct map later_lanes; /* likewise, by the other calls' hashes */
+    int32_t node;                     /* its members' endpoints follow it */
+    int32_t first_lane;               /* the node of the first lane... */
+    uint64_t first_call, first_shape; /* ...of the call with these hashes, which for most is the only one */
+    struct map later_lanes;           /* likewise, by the other calls' hashes */
 };
 
 struct fold {
