@@ -170,7 +170,7 @@ static bool needs_task(struct actor *actor, const struct op *op)
 void actor_advance(struct actor *actor)
 {
     struct run *run = actor->run;
-    while (!actor->holding && !actor->lease && !actor->creating && !actor->down && !run->failed) {
+    while (!actor->holding && !actor->is_ahead && !actor->down && !run->failed) {
         const struct op *op = cursor_peek(&actor->cursor);
         if (!op) {
             actor_settle_posts(actor);
@@ -183,7 +183,7 @@ void actor_advance(struct actor *actor)
             }
             return;
         }
-        if (actor->stalled || (run->options.lazy && !lazy_connect(actor, op)))
+        if (actor->stalled || (run->options.lazy && (actor->creating || !lazy_connect(actor, op))))
             return;
         if (op->kind == OP_CRASH) {
             crash(actor, op);
@@ -192,6 +192,7 @@ void actor_advance(struct actor *actor)
         if (op->kind == OP_COLLECTIVE && run->shortcuts && run->shortcuts->run_ahead(actor, op))
             continue;
         cursor_skip(&actor->cursor);
+        actor->async_streams |= (uint32_t)op->async << op->stream % 32;
         if (needs_task(actor, op))
             issue(actor, op);
         actor->issued++;

@@ -20,6 +20,12 @@ void actor_settle_posts(struct actor *actor);
 /* Visits the actor's tasks that have not ended, in no set order; a batch as its parts. */
 void actor_each_task(const struct actor *actor, void (*visit)(void *context, struct task *task), void *context);
 
+/* If not, nothing is on the stream while the host goes on. */
+static inline bool actor_may_use_stream_async(const struct actor *actor, int32_t stream)
+{
+    return actor->async_streams >> stream % 32 & 1;
+}
+
 /* Many timelines grow at once, which is more than the processor follows by itself. */
 static inline void actor_record(struct actor *actor, struct op_record record)
 {
@@ -59,9 +65,9 @@ static inline __attribute__((always_inline)) void actor_book_op(struct actor *ac
     struct rank_result *result = &actor->result;
     const struct op *op = span.op;
     result->blocked_ps[op->account] += sign * (span.end_ps - span.start_ps);
-    if (op->kind == OP_COLLECTIVE)
+    if (op->kind == OP_COLLECTIVE && span.matched_ps > span.start_ps)
         result->idle_ps[op->account] += sign * (span.matched_ps - span.start_ps);
-    else if (!op->on_host)
+    if (op->kind != OP_COLLECTIVE && !op->on_host)
         result->compute_ps += sign * (span.end_ps - span.start_ps);
     if (run->recording && sign > 0)
         actor_record(actor, (struct op_record){op, span.start_ps, span.end_ps});
@@ -81,7 +87,8 @@ static inline void actor_book_spent(struct actor *restrict actor, const struct s
 {
 #pragma GCC unroll 8
     for (int account = 0; account < ACCOUNT_COUNT; account++)
-        actor->result.blocked_ps[account] += spent->blocked_ps[account];
+        if (spent->blocked_ps[account]) /* the later ones are not in the cache */
+            actor->result.blocked_ps[account] += spent->blocked_ps[account];
     actor->result.compute_ps += spent->compute_ps;
     actor->issued += spent->ops;
     actor->run->issued += spent->ops;

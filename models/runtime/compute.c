@@ -45,7 +45,7 @@ static bool reschedule_compute(struct task *task)
 
 static void catch_up(struct actor *actor)
 {
-    if (actor->lease)
+    if (actor->is_ahead)
         actor->run->shortcuts->catch_up(actor->run, actor->lease);
 }
 

@@ -78,27 +78,29 @@ enum { RECENT_PAIRS = 8 };
 
 enum { NOT_WAITING = ALL_STREAMS - 1 };
 
-/* A rank that is simulated; it may stand for several. Members are in order of how often they are read. */
+/* A rank that is simulated; it may stand for several. Members are in order of how often they are read: a pipeline
+ * stage's turn needs only three cache lines, which end with the first accounts of `result`. */
 struct actor {
     _Alignas(CACHE_LINE) struct run *run;
     struct task *holding;       /* the operation that the host is in */
-    struct lease *lease;        /* a shortcut has taken it ahead of the clock */
     VEC(struct stream) streams; /* aligned, so only actor.c can add one */
-    int64_t last_ps;
+    int64_t last_ps, issued;
     int32_t awaited; /* by the wait that the host is in, or NOT_WAITING */
     int32_t open_tasks, waits_on_streams;
     bool finished, stalled, down;
+    bool is_ahead; /* of the clock, under its `lease` */
 
-    struct place *places;      /* by slot, found on first use */
-    const struct op *creating; /* the call whose communicator the host waits for */
     struct cursor cursor;
-    int64_t issued;
-    struct lease *latest_lease;
-    double speed;              /* the product of `fault_speed` and `clock`, with the cost of overlap */
+    struct lease *lease;       /* a shortcut's: its latest, or null */
     int64_t lease_deadline_ps; /* no watchdog of the operations ahead of the clock fires sooner */
+    int32_t lease_endpoint;
+    uint32_t async_streams; /* a bit, modulo 32, for each that has had an async operation */
+    double speed;           /* the product of `fault_speed` and `clock`, with the cost of overlap */
     int32_t contending, computing;
     struct rank_result result;
     int64_t tie_ps, tie_matched_ps; /* under a wait for all: the latest end, and the latest match of what ended then */
+    struct place *places;           /* by slot, found on first use */
+    const struct op *creating;      /* the call whose communicator the host waits for */
     _Alignas(CACHE_LINE) struct recent_pair recent_pairs[RECENT_PAIRS];
 
     int32_t rank;

@@ -38,7 +38,7 @@ static void check_watchdogs(struct run *run)
         actor_settle_posts(actor);
         if (!actor->down)
             actor_each_task(actor, find_earliest, &watch);
-        if (actor->lease)
+        if (actor->is_ahead)
             ahead_ps = MIN(ahead_ps, actor->lease_deadline_ps);
     }
     run->status.watchdog_ps = MIN(watch.deadline_ps, ahead_ps);

@@ -208,7 +208,7 @@ void task_end(struct task *task)
     int64_t now_ps = actor->last_ps = run_now(actor->run);
     while (task && (task = close_task(task, now_ps)))
         task = retire_task(task, now_ps);
-    if (!actor->holding && !actor->lease)
+    if (!actor->holding && !actor->is_ahead)
         actor_advance(actor);
 }
 

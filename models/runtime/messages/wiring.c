@@ -286,7 +286,7 @@ static void index_dependents(struct wiring *wiring, const int32_t *wire_of_lane)
 struct wiring *wiring_create(struct arena *arena, struct link_view *view, const struct wiring_request *request,
                              struct error *error)
 {
-    struct wiring *wiring = NEW(arena, struct wiring);
+    struct wiring *wiring = NEW_ALIGNED(arena, struct wiring, 1);
     *wiring = (struct wiring){.arena = arena, .view = view, .request = *request, .together = request->plan->together};
     struct arena *scratch = arena_create(NULL);
     index_dependents(wiring, choose_wires(wiring, scratch));

@@ -1,18 +1,18 @@
 /* Each pass goes over all the events, and reads only what the earlier passes asked for. */
 #include "models/runtime/shortcuts/fetch_ahead.h"
 
+#include "models/runtime/actor.h"
 #include "models/runtime/comm.h"
 #include "models/runtime/shortcuts/lookahead/lease.h"
 #include "models/runtime/shortcuts/lookahead/lookahead.h"
 #include "models/runtime/shortcuts/pairs/pair.h"
-#include "models/runtime/task.h"
 
 /* Between two layers, a stage of a pipeline sends, waits, receives, and makes its first call. */
 enum { OPS_FETCHED = 4, TRANSFERS_MAX = OPS_FETCHED * QUEUE_FETCHED_MAX };
-enum { MEMBERS_FETCHED = 8, CALLS_FETCHED = 4 };
+enum { MEMBERS_FETCHED = 8, CALLS_FETCHED = 6 };
 
-/* What an operation reads of an actor. */
-#define ACTOR_HOT_BYTES offsetof(struct actor, result.idle_ps[ACCOUNT_OPTIMIZER])
+/* What an actor reads as it goes on, and what the end of a task adds to that. */
+enum { ACTOR_HOT_BYTES = 3 * CACHE_LINE, ACTOR_TOTALS_BYTES = 2 * CACHE_LINE };
 
 /* What follows one place in a program, at which the ranks of a group arrive one after another. */
 struct preview {
@@ -51,21 +51,23 @@ static bool fetch_for_end(const struct actor *actor, const struct task *task)
     if (task != actor->holding && task->op->stream != actor->awaited && actor->awaited != ALL_STREAMS)
         return false;
     prefetch(actor->holding, sizeof(struct task));
+    prefetch((const char *)actor + ACTOR_HOT_BYTES, ACTOR_TOTALS_BYTES);
     return true;
 }
 
-static const struct cursor_frame *parent_frame(const struct cursor *cursor)
+/* The one in which it goes on from the end of its block. */
+static const struct cursor_frame *next_frame(const struct cursor *cursor)
 {
-    return cursor->outer.count ? &cursor->outer.items[cursor->outer.count - 1] : &cursor->inner;
+    bool leaves = cursor->outer.count && cursor->inner.times_left == 1;
+    return leaves ? &cursor->outer.items[cursor->outer.count - 1] : &cursor->inner;
 }
 
 static void add_host(struct fetching *work, struct actor *actor)
 {
     work->hosts[work->host_count++] = actor;
-    prefetch(parent_frame(&actor->cursor), 1);
-    prefetch(actor->places, 1);
-    if (actor->latest_lease && (!work->lease_count || work->leases[work->lease_count - 1] != actor->latest_lease))
-        work->leases[work->lease_count++] = actor->latest_lease;
+    prefetch(next_frame(&actor->cursor), 1);
+    if (actor->lease && (!work->lease_count || work->leases[work->lease_count - 1] != actor->lease))
+        work->leases[work->lease_count++] = actor->lease;
 }
 
 /* Each has a task that ends, or else an actor whose lookahead does; or neither. */
@@ -93,7 +95,7 @@ static void fetch_programs(const struct fetching *work)
         if (next_op(work->hosts[i]) == last)
             continue;
         prefetch(next_op(work->hosts[i]), OPS_FETCHED * sizeof(struct op));
-        prefetch(parent_frame(cursor)->next, sizeof(struct op));
+        prefetch(next_frame(cursor)->next, sizeof(struct op));
     }
 }
 
@@ -120,7 +122,8 @@ static struct preview preview_of(const struct actor *actor)
 
 static void fetch_streams(struct fetching *work, struct actor *actor, const struct preview *preview)
 {
-    fetch_stream(actor, preview->stream);
+    if (!actor->lease || actor_may_use_stream_async(actor, preview->stream))
+        fetch_stream(actor, preview->stream);
     for (int32_t i = 0; i < preview->transfer_count; i++) {
         const struct op *op = preview->transfers[i];
         struct next_transfer *next = &work->transfers[work->transfer_count++];
@@ -164,12 +167,12 @@ static void fetch_comm(const struct lease *lease)
     prefetch(lease->calls.items, 1);
     prefetch(lease->spare_calls.items, 1);
     for (int32_t i = 0; i < CALLS_REMEMBERED && lease->leased[i].wiring; i++)
-        prefetch(lease->leased[i].wiring, CACHE_LINE + 1);
+        prefetch(lease->leased[i].wiring, 1);
 }
 
 static void fetch_calls(const struct lease *lease)
 {
-    const size_t call_bytes = sizeof(struct call_ahead) + MEMBERS_FETCHED * sizeof(int64_t) + CACHE_LINE;
+    const size_t call_bytes = sizeof(struct call_ahead) + MEMBERS_FETCHED * sizeof(int64_t);
     for (int32_t i = 0; i < CALLS_REMEMBERED && lease->leased[i].wiring; i++)
         prefetch(lease->leased[i].wiring->memo, CACHE_LINE + 1);
     for (int32_t i = 0; i < MIN(lease->calls.count, CALLS_FETCHED); i++)

@@ -102,7 +102,7 @@ void lookahead_catch_up(struct lease *lease)
         cursor_skip(&actor->cursor);
         member->op_count = 0;
         member->ticket = 0;
-        actor->lease = NULL;
+        actor->is_ahead = false;
         actor_reissue(actor, op, member->end_ps);
     }
 }

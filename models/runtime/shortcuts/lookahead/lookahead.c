@@ -30,7 +30,7 @@ static void on_member_due(void *object, int64_t ticket)
         return;
     struct actor *actor = member->actor;
     member->op_count = 0;
-    actor->lease = NULL;
+    actor->is_ahead = false;
     actor->last_ps = run_now(actor->run);
     actor_advance(actor);
 }
@@ -52,8 +52,10 @@ static inline bool holds_host_alone(const struct op *op)
 
 static bool is_plain_collective(const struct actor *actor, const struct op *op)
 {
-    return op->kind == OP_COLLECTIVE && holds_host_alone(op) && op->stream < actor->streams.count &&
-           actor->streams.items[op->stream].ended == actor->streams.items[op->stream].issued;
+    if (op->kind != OP_COLLECTIVE || !holds_host_alone(op) || op->stream >= actor->streams.count)
+        return false;
+    const struct stream *stream = &actor->streams.items[op->stream];
+    return !actor_may_use_stream_async(actor, op->stream) || stream->ended == stream->issued;
 }
 
 /* Null unless the lease holds its links. */
@@ -82,8 +84,9 @@ static struct call_ahead *add_call(struct lease *lease, const struct op *op)
         return NULL;
     struct arena *arena = comm->run->arena;
     struct call_ahead *call =
-        lease->spare_calls.count ? lease->spare_calls.items[--lease->spare_calls.count]
-                                 : arena_alloc(arena, 1, sizeof *call + (size_t)comm->endpoint_count * sizeof(int64_t));
+        lease->spare_calls.count
+            ? lease->spare_calls.items[--lease->spare_calls.count]
+            : arena_alloc_aligned(arena, sizeof *call + (size_t)comm->endpoint_count * sizeof(int64_t));
     *call = (struct call_ahead){.op = op, .wiring = wiring, .by_one_op = true};
     VEC_PUSH(arena, &lease->calls, call);
     return call;
@@ -310,10 +313,19 @@ static struct lease *lease_of(struct comm *comm)
     return comm->lease;
 }
 
+/* The lease is in the cache, where the actor's places may not be. */
+static inline struct place place_of(const struct actor *actor, int32_t slot)
+{
+    const struct lease *lease = actor->lease;
+    return lease && lease->members[actor->lease_endpoint].slot == slot
+               ? (struct place){lease->comm, actor->lease_endpoint, NULL}
+               : actor->places[slot];
+}
+
 bool lookahead_begin(struct actor *actor, const struct op *op)
 {
     struct run *run = actor->run;
-    struct place place = actor->places[op->slot];
+    struct place place = place_of(actor, op->slot);
     if (!place.comm || place.comm->matches.count || actor->computing || !is_plain_collective(actor, op) ||
         run->options.lazy || run->view.lossless)
         return false;
@@ -335,7 +347,9 @@ bool lookahead_begin(struct actor *actor, const struct op *op)
     struct call_ahead *call = look_ahead(lease, place.endpoint, run_now(run));
     if (!call)
         return false;
-    actor->lease = actor->latest_lease = lease;
+    actor->is_ahead = true;
+    actor->lease = lease;
+    actor->lease_endpoint = place.endpoint;
     actor->lease_deadline_ps = time_add(run_now(run), place.comm->timeout_ps);
     run->status.watchdog_ps = MIN(run->status.watchdog_ps, actor->lease_deadline_ps);
     run_together(lease, call);
