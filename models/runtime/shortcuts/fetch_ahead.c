@@ -13,6 +13,7 @@ enum { MEMBERS_FETCHED = 8, CALLS_FETCHED = 6 };
 
 /* What an actor reads as it goes on, and what the end of a task adds to that. */
 enum { ACTOR_HOT_BYTES = 3 * CACHE_LINE, ACTOR_TOTALS_BYTES = 2 * CACHE_LINE };
+_Static_assert(offsetof(struct actor, result.blocked_ps[ACCOUNT_TP]) < ACTOR_HOT_BYTES, "a layer adds to this");
 
 /* What follows one place in a program, at which the ranks of a group arrive one after another. */
 struct preview {
