@@ -202,6 +202,11 @@ static void draw_layers(struct draw *draw)
             op = draw_collective(draw);
         VEC_PUSH(draw->arena, &layer->ops, op);
     }
+    /* Training shares a call among the axes that have equally much to send. */
+    struct call *shared = NEW(draw->arena, struct call);
+    *shared = (struct call){.op = CALL_ALL_REDUCE, .algorithm = test_algorithm("ring"), .bytes = 400000};
+    for (int32_t slot = 0; slot < 2 && draw->options.seed % 4 == 0; slot++)
+        VEC_PUSH(draw->arena, &layer->ops, (struct op){OP_COLLECTIVE, .stream = slot, .call = shared, .slot = slot});
     int32_t layers = 1 + below(draw, 4);
     VEC_EACH(rank, &draw->job->ranks) {
         struct op *repeat = rank->program->ops.items;
