@@ -242,7 +242,11 @@ static int by_message_and_path(const void *a, const void *b)
     uint64_t x_key = x->path->buffers->key, y_key = y->path->buffers->key;
     if (x_ps != y_ps)
         return x_ps < y_ps ? -1 : 1;
-    return x_key != y_key ? (x_key < y_key ? -1 : 1) : (x->bytes > y->bytes) - (x->bytes < y->bytes);
+    if (x_key != y_key)
+        return x_key < y_key ? -1 : 1;
+    if (x->message->sequence != y->message->sequence)
+        return x->message->sequence < y->message->sequence ? -1 : 1;
+    return (x->bytes > y->bytes) - (x->bytes < y->bytes);
 }
 
 /* With queues the order matters, and that of the link's flows follows from the order within earlier instants. */

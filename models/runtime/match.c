@@ -189,7 +189,7 @@ struct exchange_site match_site(struct match *match)
                                   is_observed   ? &observed
                                   : minds_flows ? &quiet
                                                 : &plain,
-                                  match, &run->status.tallies[match->op->account]};
+                                  match, &run->status.tallies[match->op->account], match->sequence};
 }
 
 static void join(struct match *match, int32_t first, int32_t end)

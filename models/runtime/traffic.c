@@ -136,8 +136,9 @@ static void send_transfer(struct traffic_feed *feed, const struct traffic *traff
         run_fail(run);
         return;
     }
-    struct exchange *exchange = exchange_begin(
-        transfer->wiring, (struct exchange_site){run->engine, &hooks, transfer, &run->status.tallies[ACCOUNT_OTHER]});
+    struct exchange *exchange =
+        exchange_begin(transfer->wiring, (struct exchange_site){run->engine, &hooks, transfer,
+                                                                .tally = &run->status.tallies[ACCOUNT_OTHER]});
     exchange_join(exchange, 0);
     exchange_join(exchange, 1);
 }

@@ -46,6 +46,13 @@ struct holdup {
     bool crosses; /* the flow uses that link; otherwise it was only in the way */
 };
 
+/* What the flows that take one message's paths share, in a network with queues. They start one after another. */
+struct message {
+    /* Called as a flow's last byte leaves the last link, with the latency still to come. */
+    void (*through)(struct message *message, int64_t latency_ps, const struct holdup *holdup);
+    int64_t sequence; /* orders flows that start together on one path */
+};
+
 struct flow {
     const struct path *path;                            /* must outlive the flow */
     void (*left)(void *owner, const struct path *path); /* called once the last byte has; it must cancel no flow */
@@ -53,10 +60,9 @@ struct flow {
     int64_t bytes, wire_bytes; /* what is metered, and what takes up the links */
     uint64_t caller;           /* flows with the same one never meet `queueing_ps` behind each other */
 
-    /* Only a model with queues reads these. It calls `left`, unless that is null, as the last byte leaves the sender
-     * and then clears it; and `through` as that byte leaves the last link, with the latency still to come. */
-    void (*through)(void *message, int64_t latency_ps, const struct holdup *holdup);
-    void *message; /* shared by the flows that take one message's paths, which start one after another */
+    /* Only a model with queues reads this. It calls `left`, unless that is null, as the last byte leaves the sender,
+     * and then clears it. */
+    struct message *message;
 };
 
 enum { ALL_LINKS = -1 };

@@ -148,9 +148,9 @@ static void land_oldest(struct lane_run *lane)
 }
 
 /* A lane's messages arrive in order. */
-static void on_flow_through(void *object, int64_t latency_ps, const struct holdup *holdup)
+static void on_flow_through(struct message *through, int64_t latency_ps, const struct holdup *holdup)
 {
-    struct in_flight *message = object;
+    struct in_flight *message = (struct in_flight *)through;
     struct lane_run *lane = message->lane;
     int64_t arrival_ps = time_add(lane->exchange->site.engine->now_ps, time_add(latency_ps, message->queueing_ps));
     message->arrival_ps = MAX(message->arrival_ps, arrival_ps);
@@ -223,7 +223,7 @@ static inline __attribute__((always_inline)) void start_flow(struct lane_run *la
     if (message)
         message->flows++;
     engine_start_flow(site->engine, (struct flow){path, has_left ? NULL : on_flow_left, lane, bytes,
-                                                  wire_padded(lane->wire, bytes), caller, on_flow_through, message});
+                                                  wire_padded(lane->wire, bytes), caller, (struct message *)message});
 }
 
 static void start_flows(struct lane_run *lane, int64_t bytes, struct in_flight *message, enum attempt attempt)
@@ -238,8 +238,11 @@ static struct in_flight *add_in_flight(struct lane_run *lane)
     struct wiring *wiring = lane->exchange->wiring;
     struct in_flight *message = wiring->spare_messages ? wiring->spare_messages : NEW(wiring->arena, struct in_flight);
     wiring->spare_messages = message->next;
-    *message =
-        (struct in_flight){lane, .bytes = lane->bytes, .start_ps = lane->start_ps, .message_id = lane->message_id};
+    *message = (struct in_flight){{on_flow_through, lane->exchange->site.sequence},
+                                  lane,
+                                  .bytes = lane->bytes,
+                                  .start_ps = lane->start_ps,
+                                  .message_id = lane->message_id};
     *(lane->oldest ? &lane->newest->next : &lane->oldest) = message;
     return lane->newest = message;
 }
@@ -465,7 +468,7 @@ void exchange_reroute_flow(struct flow *flow)
 {
     struct lane_run *lane = flow->owner;
     struct engine *engine = lane->exchange->site.engine;
-    struct in_flight *message = flow->message;
+    struct in_flight *message = (struct in_flight *)flow->message;
     bool has_left = !flow->left;
     lane->flows -= !has_left;
     if (message)

@@ -28,6 +28,7 @@ static inline void tally_add(struct tally *total, const struct tally *part, int6
 
 /* A message in a network with queues, from its start until it and those before it have left their last links. */
 struct in_flight {
+    struct message message; /* first, so that a message is its in_flight */
     struct lane_run *lane;
     struct in_flight *next;
     int32_t flows;
@@ -85,6 +86,7 @@ struct exchange_site {
     const struct exchange_hooks *hooks;
     void *owner;
     struct tally *tally;
+    int64_t sequence; /* of its call, among those of its communicator */
 };
 
 struct exchange {

@@ -91,6 +91,7 @@ void outcomes_take_over_sandbox(struct outcomes *outcomes, struct exchange_site 
 void outcome_replay(struct outcomes *outcomes, struct match *match)
 {
     struct sandbox *sandbox = outcomes_sandbox(outcomes);
+    sandbox->sequence = match->sequence;
     sandbox_run(sandbox, match->wiring, match->start_ps, run_now(outcomes->run), NULL);
     outcome_charge_holdups(match, &sandbox->holdups);
     match->exchange = sandbox->exchange;

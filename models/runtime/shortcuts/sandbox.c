@@ -56,7 +56,7 @@ static struct exchange_site site_of(struct sandbox *sandbox)
 {
     static const struct exchange_hooks hooks = {
         .endpoint_done = on_endpoint_done, .finished = on_finished, .held_up = on_held_up, .offer = on_offer};
-    return (struct exchange_site){sandbox->engine, &hooks, sandbox, &sandbox->tally};
+    return (struct exchange_site){sandbox->engine, &hooks, sandbox, &sandbox->tally, sandbox->sequence};
 }
 
 static void clear(struct sandbox *sandbox, const int32_vec *links, int64_t now_ps, int64_t *done_ps)

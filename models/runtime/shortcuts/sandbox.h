@@ -23,6 +23,7 @@ struct sandbox {
     const int32_vec *links;    /* that it uses */
     int32_vec some_links;      /* those, if only some lanes are run */
     struct exchange *exchange; /* null once it has finished */
+    int64_t sequence;          /* of its call; to be set if it is to go on elsewhere */
     struct tally tally;
     wire_holdup_vec holdups;
     int64_t *done_ps; /* by endpoint; the caller's, and null unless it runs to the end */

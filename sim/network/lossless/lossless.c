@@ -284,7 +284,7 @@ static void finish(struct lossless *network, struct lossless_flow *flow, int64_t
     set_state(flow, FLOW_NEW);
     remove_flow(network, flow, now_ps);
     announce_left(&finished);
-    finished.through(finished.message, finished.path->latency_ps - flown_ps, &holdup);
+    finished.message->through(finished.message, finished.path->latency_ps - flown_ps, &holdup);
 }
 
 static void on_fluid_left(void *owner, const struct path *path)
@@ -402,6 +402,8 @@ static int by_key(const void *a, const void *b)
         return x->start_ps < y->start_ps ? -1 : 1;
     if (x_key != y_key)
         return x_key < y_key ? -1 : 1;
+    if (x->flow.message->sequence != y->flow.message->sequence)
+        return x->flow.message->sequence < y->flow.message->sequence ? -1 : 1;
     return (x->serial > y->serial) - (x->serial < y->serial);
 }
 

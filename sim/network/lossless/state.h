@@ -88,7 +88,7 @@ struct lossless_flow {
     VEC(struct stage) stages;
     struct lossless_flow *sibling; /* the next, round a ring, of the same message */
     int32_t place;                 /* among the network's flows */
-    int64_t serial;                /* orders those that start together on one path, as rerouted ones may */
+    int64_t serial;                /* orders those of one call that start together on one path, as rerouted ones may */
     int64_t start_ps, metered_ps, left_ps;
     int64_t delivered_bytes; /* before it last became fluid */
 

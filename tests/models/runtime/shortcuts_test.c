@@ -242,6 +242,29 @@ Test(shortcuts, change_nothing_where_groups_run_ahead)
     require_same_healthy_and_troubled("lookahead", draws_asked(), draw_layers);
 }
 
+/* Each call is made twice, on two streams, so that the flows of both start together on the same paths. */
+static void draw_twin_calls(struct draw *draw)
+{
+    draw->lossless = draw->options.record_timeline = true;
+    (below(draw, 2) ? draw_multipath_system : draw_system)(draw);
+    draw_job(draw);
+    struct block *program = NEW(draw->arena, struct block);
+    for (int32_t calls = 1 + below(draw, 3); calls > 0; calls--) {
+        struct op op = draw_collective(draw), twin = op;
+        twin.async = true;
+        twin.stream += 3;
+        VEC_PUSH(draw->arena, &program->ops, twin);
+        VEC_PUSH(draw->arena, &program->ops, op);
+    }
+    VEC_EACH(rank, &draw->job->ranks)
+        rank->program = program;
+}
+
+Test(shortcuts, keep_the_order_of_equal_calls_under_a_lossless_transport)
+{
+    require_same_healthy_and_troubled("twins", draws_asked() / 4, draw_twin_calls);
+}
+
 /* A send round the stages, in any of the ways that a program can make one. Now and then its two ends disagree. */
 static void draw_shift(struct draw *draw, struct block *bodies)
 {
@@ -428,6 +451,15 @@ Test(shortcuts, fold_round_a_slow_chip_unless_a_ring_tells_the_others_apart)
     cr_assert_eq(test_simulate((const char *const[]){job, NULL}, NULL)->result->simulated_ranks, 2);
     cr_assert_eq(
         test_simulate((const char *const[]){job, "workload.algorithm=ring", NULL}, NULL)->result->simulated_ranks, 8);
+}
+
+/* One plan's lanes follow the chips' order and the other's the members', so they are the same in only some pairs. */
+Test(shortcuts, fold_pairs_whichever_way_round_their_chips_lie)
+{
+    const char *job = "{system: {fabric: [{kind: switch, size: 16, bandwidth: 50 GB/s}]}, placement: {policy: random},"
+                      " workload: {kind: program, groups: {dp: {size: 2}}, ops: ["
+                      "{op: all_reduce, group: dp, size: 16 MiB, algorithm: hierarchical}, {op: barrier, group: dp}]}}";
+    cr_assert_eq(test_simulate((const char *const[]){job, NULL}, NULL)->result->simulated_ranks, 1);
 }
 
 Test(shortcuts, skip_rounds_where_a_slow_link_prevents_folding)

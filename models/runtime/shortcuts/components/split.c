@@ -46,7 +46,7 @@ static struct exchange_site site_of(struct split *split)
 {
     static const struct exchange_hooks hooks = {.endpoint_done = on_endpoint_done, .flow_starting = on_flow_starting};
     struct exchange_site site = match_site(split->match);
-    return (struct exchange_site){site.engine, &hooks, split, site.tally};
+    return (struct exchange_site){site.engine, &hooks, split, site.tally, site.sequence};
 }
 
 static void drop_one(struct split *split)

@@ -64,7 +64,7 @@ static void send_as_message(struct pair *pair)
     fair_fetch_links(run->engine->network, pair->links, pair->link_count);
     exchange_fetch_ahead(pair->wiring);
     pair->holder.ticket = ++run->status.tickets;
-    struct exchange_site site = {run->engine, &hooks, pair, &run->status.tallies[pair->transfer.op->account]};
+    struct exchange_site site = {run->engine, &hooks, pair, .tally = &run->status.tallies[pair->transfer.op->account]};
     pair->transfer.exchange = exchange_resume_one(pair->wiring, site, pair->transfer.start_ps);
 }
 
