@@ -239,14 +239,10 @@ static int by_message_and_path(const void *a, const void *b)
     const struct flow *x = *(struct flow *const *)a, *y = *(struct flow *const *)b;
     int64_t x_ps = ((const struct in_flight *)x->message)->start_ps;
     int64_t y_ps = ((const struct in_flight *)y->message)->start_ps;
-    uint64_t x_key = x->path->buffers->key, y_key = y->path->buffers->key;
     if (x_ps != y_ps)
         return x_ps < y_ps ? -1 : 1;
-    if (x_key != y_key)
-        return x_key < y_key ? -1 : 1;
-    if (x->message->sequence != y->message->sequence)
-        return x->message->sequence < y->message->sequence ? -1 : 1;
-    return (x->bytes > y->bytes) - (x->bytes < y->bytes);
+    int order = flow_order(x, y);
+    return order ? order : (x->bytes > y->bytes) - (x->bytes < y->bytes);
 }
 
 /* With queues the order matters, and that of the link's flows follows from the order within earlier instants. */

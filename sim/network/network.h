@@ -65,6 +65,15 @@ struct flow {
     struct message *message;
 };
 
+/* Compares two flows that start together in a network with queues; 0 if they are one call's, on one path. */
+static inline int flow_order(const struct flow *x, const struct flow *y)
+{
+    uint64_t x_key = x->path->buffers->key, y_key = y->path->buffers->key;
+    if (x_key != y_key)
+        return x_key < y_key ? -1 : 1;
+    return (x->message->sequence > y->message->sequence) - (x->message->sequence < y->message->sequence);
+}
+
 enum { ALL_LINKS = -1 };
 
 /* The first member of a model's own state. */

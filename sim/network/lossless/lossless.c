@@ -397,14 +397,10 @@ static bool is_alone(const struct lossless_flow *flow)
 static int by_key(const void *a, const void *b)
 {
     const struct lossless_flow *x = *(struct lossless_flow *const *)a, *y = *(struct lossless_flow *const *)b;
-    uint64_t x_key = x->flow.path->buffers->key, y_key = y->flow.path->buffers->key;
     if (x->start_ps != y->start_ps)
         return x->start_ps < y->start_ps ? -1 : 1;
-    if (x_key != y_key)
-        return x_key < y_key ? -1 : 1;
-    if (x->flow.message->sequence != y->flow.message->sequence)
-        return x->flow.message->sequence < y->flow.message->sequence ? -1 : 1;
-    return (x->serial > y->serial) - (x->serial < y->serial);
+    int order = flow_order(&x->flow, &y->flow);
+    return order ? order : (x->serial > y->serial) - (x->serial < y->serial);
 }
 
 /* In the order of their keys, since that of the link's stages follows from the order within earlier instants. */

@@ -137,8 +137,10 @@ static bool add_lanes(struct survey *survey, const struct comm_node *comm, const
 
 /* Equal for calls of one communicator to which add_lanes would give like nodes, as the dispatches of all layers. Calls
  * of different kinds are kept apart: their lanes may be the same in only some of the communicators that are alike. */
-static uint64_t shape_of(const struct call *call, const struct plan *plan, const int32_t *chips)
+static uint64_t shape_of(const struct call *call, uint64_t hash, const struct plan *plan, const int32_t *chips)
 {
+    if (plan->detours) /* they follow from the call's own traffic */
+        return hash;
     uint64_t shape = hash_text(HASH_OF(call->op, (uint64_t)call->root, call->combine, plan->pxn), plan->name);
     VEC_EACH(lane, &plan->lanes) {
         uint64_t ends =
@@ -174,8 +176,7 @@ static void note_first_lane(struct arena *arena, struct comm_node *comm, uint64_
     comm->first_lane = node;
 }
 
-/* Calls of one shape share their lanes' nodes, and each adds to the colours. Detours follow from a
- * call's own traffic, so a call that may take them is a shape of its own. */
+/* Calls of one shape share their lanes' nodes, and each adds to the colours. */
 static bool add_plan(struct survey *survey, struct comm_node *comm, const struct plan *plan, const int32_t *chips,
                      uint64_t call, uint64_t shape)
 {
@@ -206,7 +207,7 @@ static bool add_call(struct survey *survey, struct comm_node *comm, const struct
     const int32_t *chips = NULL;
     bool added =
         comm_plan(arena, run->system, run->job, run->options.library, comm->id, call, &plan, &chips, &ignored) &&
-        add_plan(survey, comm, &plan, chips, hash, plan.detours ? hash : shape_of(call, &plan, chips));
+        add_plan(survey, comm, &plan, chips, hash, shape_of(call, hash, &plan, chips));
     arena_destroy(arena);
     return added;
 }
