@@ -50,6 +50,14 @@ void **map_slot(struct arena *arena, struct map *map, uint64_t key)
     return &entry->value;
 }
 
+bool map_add(struct arena *arena, struct map *map, uint64_t key)
+{
+    void **slot = map_slot(arena, map, key);
+    bool was_absent = !*slot;
+    *slot = map;
+    return was_absent;
+}
+
 void *map_item(struct arena *arena, struct map *map, uint64_t key, size_t size)
 {
     void **slot = map_slot(arena, map, key);

@@ -24,6 +24,9 @@ void map_reserve(struct arena *arena, struct map *map, size_t count);
 /* Where the key's value is kept; a new key's is null. Valid until the next call. */
 void **map_slot(struct arena *arena, struct map *map, uint64_t key) __attribute__((returns_nonnull));
 
+/* For a map that is used as a set. False if it had the key already. */
+bool map_add(struct arena *arena, struct map *map, uint64_t key);
+
 /* The key's value, which for a new key is a zeroed one of that type. */
 #define MAP_ITEM(arena, map, key, type) ((type *)map_item(arena, map, key, sizeof(type)))
 void *map_item(struct arena *arena, struct map *map, uint64_t key, size_t size) __attribute__((returns_nonnull));

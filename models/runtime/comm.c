@@ -70,25 +70,36 @@ static bool only_so_many_work(const struct job *job, int32_t ranks)
     return ranks == 0 && job->traffic.count == 0;
 }
 
-bool comm_plan(struct arena *arena, const struct system *system, const struct job *job, const struct library *library,
-               struct comm_id id, const struct call *call, struct plan *plan, const int32_t **chips,
-               struct error *error)
+static const int32_t *list_chips(struct arena *arena, const struct job *job, struct comm_id id)
 {
+    int32_t *chips = NEW_ARRAY(arena, int32_t, comm_size(job, id));
+    for (int32_t member = 0; member < comm_size(job, id); member++)
+        chips[member] = job->ranks.items[comm_rank(job, id, member)].chip;
+    return chips;
+}
+
+const struct comm_plan *comm_plan(struct arena *arena, const struct run *run, struct comm_id id,
+                                  const struct call *call, const int32_t *chips, struct error *error)
+{
+    const struct job *job = run->job;
     int32_t size = comm_size(job, id);
-    if (!*chips) {
-        int32_t *found = NEW_ARRAY(arena, int32_t, size);
-        for (int32_t member = 0; member < size; member++)
-            found[member] = job->ranks.items[comm_rank(job, id, member)].chip;
-        *chips = found;
-    }
-    struct plan_request request = {.system = system,
-                                   .library = library,
+    struct comm_plan *made = NEW(arena, struct comm_plan);
+    made->chips = chips ? chips : list_chips(arena, job, id);
+    struct plan_request request = {.system = run->system,
+                                   .library = run->options.library,
                                    .call = call,
-                                   .chips = *chips,
+                                   .chips = made->chips,
                                    .member_count = size,
                                    .on_host = job->groups.items[id.group].on_host,
-                                   .alone = fabric_has_detours(system->fabric) && only_so_many_work(job, size)};
-    return plan_build(arena, &request, plan, error);
+                                   .alone = fabric_has_detours(run->system->fabric) && only_so_many_work(job, size)};
+    return plan_build(arena, &request, &made->plan, error) ? made : NULL;
+}
+
+const struct comm_plan *comm_plan_early(struct run *run, struct comm_id id, const struct call *call, uint64_t hash,
+                                        struct error *error)
+{
+    const struct comm_plan *made = comm_plan(run->arena, run, id, call, NULL, error);
+    return *map_slot(run->arena, &run->early_plans, hash_mix(comm_key(id), hash)) = (void *)made;
 }
 
 struct place comm_find_place(struct run *run, struct comm_id id, int32_t member)
@@ -136,9 +147,7 @@ struct place *comm_place(struct actor *actor, const struct op *op, bool batched)
 static struct wiring *wire_call(struct comm *comm, const struct op *op, uint64_t hash)
 {
     struct run *run = comm->run;
-    struct plan *plan = NEW(run->arena, struct plan);
-    struct wiring_request request = {.plan = plan,
-                                     .flow_key = comm_flow_key(run->options.seed, comm->id),
+    struct wiring_request request = {.flow_key = comm_flow_key(run->options.seed, comm->id),
                                      .caller = hash,
                                      .priority = run->job->groups.items[comm->id.group].priority,
                                      .endpoint_count = comm->endpoint_count,
@@ -146,9 +155,12 @@ static struct wiring *wire_call(struct comm *comm, const struct op *op, uint64_t
     if (comm->endpoint_of_member && !run->shortcuts->fold_lanes(comm, hash, &request))
         return NULL;
     struct wiring *wiring = NULL;
-    if (comm_plan(run->arena, run->system, run->job, run->options.library, comm->id, op->call, plan, &comm->chips,
-                  run->error)) {
-        request.chips = comm->chips;
+    const struct comm_plan *planned = map_get(&run->early_plans, hash_mix(comm_key(comm->id), hash));
+    if (!planned)
+        planned = comm_plan(run->arena, run, comm->id, op->call, comm->chips, run->error);
+    if (planned) {
+        request.plan = &planned->plan;
+        request.chips = comm->chips = planned->chips;
         wiring = wiring_create(run->arena, &run->view, &request, run->error);
     }
     if (!wiring) {

@@ -13,10 +13,18 @@ uint64_t comm_flow_key(uint64_t seed, struct comm_id id);
 /* Equal for calls that have the same plan. */
 uint64_t call_hash(const struct call *call, int32_t member_count);
 
-/* `*chips` is the members' chips, which it finds if that is null. */
-bool comm_plan(struct arena *arena, const struct system *system, const struct job *job, const struct library *library,
-               struct comm_id id, const struct call *call, struct plan *plan, const int32_t **chips,
-               struct error *error);
+struct comm_plan {
+    struct plan plan;
+    const int32_t *chips; /* by member */
+};
+
+/* Null on error. `chips` may be null, or those of another plan of the communicator. */
+const struct comm_plan *comm_plan(struct arena *arena, const struct run *run, struct comm_id id,
+                                  const struct call *call, const int32_t *chips, struct error *error);
+
+/* The same, for a call with that hash that the run is going to make, and will then find planned. */
+const struct comm_plan *comm_plan_early(struct run *run, struct comm_id id, const struct call *call, uint64_t hash,
+                                        struct error *error);
 
 /* Both make the communicator on first use. */
 struct place comm_find_place(struct run *run, struct comm_id id, int32_t member);

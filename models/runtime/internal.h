@@ -204,6 +204,7 @@ struct run {
     struct actor **actor_of_rank;
     int32_t *rank_of_chip; /* -1 for a spare */
     struct map comms, rendezvous;
+    struct map early_plans; /* see comm_plan_early */
     VEC(struct task *) spare_tasks;
     int64_t open_tasks, match_endpoints, issued, next_message_id;
     double total_ops;

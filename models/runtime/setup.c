@@ -137,7 +137,7 @@ struct run *run_build(const struct run *model)
     struct run *run = arena_copy(arena, model, 1, sizeof *model);
     const struct fabric *fabric = run->system->fabric;
     run->arena = arena;
-    run->comms = (struct map){0};
+    run->comms = run->early_plans = (struct map){0};
     run->spare_tasks = (__typeof__(run->spare_tasks)){0};
     run->open_tasks = run->match_endpoints = run->issued = 0;
     run->total_ops = 0;

@@ -166,7 +166,7 @@ static void add_hops_into(struct forwarding *forwarding, struct domain domain)
     arena_free(last);
 }
 
-static struct forwarding start_forwarding(const struct builder *builder, int32_t domain_chips)
+static const double *count_tokens(const struct builder *builder)
 {
     const struct layout *layout = &builder->layout;
     const struct dispatch *dispatch = builder->call->dispatch;
@@ -176,6 +176,11 @@ static struct forwarding start_forwarding(const struct builder *builder, int32_t
             tokens[from] += routed(builder, from, to);
         tokens[from] /= dispatch->top_k * dispatch->kept;
     }
+    return tokens;
+}
+
+static struct forwarding start_forwarding(const struct builder *builder, const double *tokens, int32_t domain_chips)
+{
     return (struct forwarding){builder, domain_chips, number_rails(builder, domain_chips), .tokens = tokens};
 }
 
@@ -214,8 +219,20 @@ struct loads {
     bool pxn;
     struct route route;
     struct map by_link;
+    double *unused, *unused_end; /* for the links to come */
     double busiest;
 };
+
+static double *load_on(struct loads *loads, int32_t link)
+{
+    enum { LINKS_AT_ONCE = 256 };
+    if (loads->unused == loads->unused_end) {
+        loads->unused = NEW_ARRAY(loads->route.arena, double, LINKS_AT_ONCE);
+        loads->unused_end = loads->unused + LINKS_AT_ONCE;
+    }
+    void **slot = map_slot(loads->route.arena, &loads->by_link, (uint64_t)link);
+    return *slot = *slot ? *slot : loads->unused++;
+}
 
 static void add_load(struct loads *loads, struct hop hop)
 {
@@ -230,7 +247,7 @@ static void add_load(struct loads *loads, struct hop hop)
             const struct fabric_link *link = &fabric->links.items[route->links.items[index]];
             const struct link_costs *costs =
                 fabric->tiers.items[link->tier].spec.scale_out ? &loads->costs->network : &loads->costs->scale_up;
-            double *load = MAP_ITEM(route->arena, &loads->by_link, (uint64_t)route->links.items[index], double);
+            double *load = load_on(loads, route->links.items[index]);
             *load += hop.length * path->share /
                      ((double)link->bytes_per_s * costs->efficiency * costs->all_to_all_efficiency);
             loads->busiest = fmax(loads->busiest, *load);
@@ -238,18 +255,28 @@ static void add_load(struct loads *loads, struct hop hop)
     }
 }
 
-/* With `domain_chips` 0, of a plain all-to-all. It stops counting at `limit`. */
-static double busiest_load(const struct builder *builder, int32_t domain_chips, double limit)
+static struct loads start_loads(const struct builder *builder, const struct library_costs *costs)
 {
-    struct loads loads = {&builder->layout, domain_chips ? kernel_costs(builder) : builder->costs,
-                          builder->library->pxn, .route.arena = arena_create(builder->scratch)};
-    struct forwarding forwarding = domain_chips ? start_forwarding(builder, domain_chips) : (struct forwarding){0};
-    for (; domain_chips && loads.busiest < limit && forward_further(&forwarding); forwarding.hops.count = 0)
-        VEC_EACH(hop, &forwarding.hops)
-            add_load(&loads, *hop);
-    for (int32_t from = 0; !domain_chips && from < builder->layout.count && loads.busiest < limit; from++)
+    return (struct loads){&builder->layout, costs, builder->library->pxn, .route.arena = arena_create(builder->scratch)};
+}
+
+/* These two stop counting at `limit`. */
+static double busiest_load_if_plain(const struct builder *builder, double limit)
+{
+    struct loads loads = start_loads(builder, builder->costs);
+    for (int32_t from = 0; from < builder->layout.count && loads.busiest < limit; from++)
         for (int32_t to = 0; to < builder->layout.count; to++)
             add_load(&loads, (struct hop){from, to, routed(builder, from, to)});
+    arena_destroy(loads.route.arena);
+    return loads.busiest;
+}
+
+static double busiest_load(struct forwarding *forwarding, double limit)
+{
+    struct loads loads = start_loads(forwarding->builder, kernel_costs(forwarding->builder));
+    for (int32_t hop = 0; loads.busiest < limit && forward_further(forwarding);)
+        for (; hop < forwarding->hops.count; hop++)
+            add_load(&loads, forwarding->hops.items[hop]);
     arena_destroy(loads.route.arena);
     return loads.busiest;
 }
@@ -275,16 +302,17 @@ static int32_vec list_cuts(const struct builder *builder)
 }
 
 /* The members that forward for each other are those of a node, a rack, or a row or plane of a grid, or each is on its
- * own: whichever leaves the `least` work to the busiest link. Returns that size in chips. */
-static int32_t choose_domain_chips(const struct builder *builder, double *least)
+ * own: whichever leaves the `least` work to the busiest link. Some of the result's hops may be yet to add. */
+static struct forwarding choose_forwarding(const struct builder *builder, double *least)
 {
     int32_vec cuts = list_cuts(builder);
-    int32_t best = 1;
+    struct forwarding best = start_forwarding(builder, count_tokens(builder), 1);
     *least = INFINITY;
     VEC_EACH(chips, &cuts) {
-        double load = busiest_load(builder, *chips, *least);
+        struct forwarding forwarding = start_forwarding(builder, best.tokens, *chips);
+        double load = busiest_load(&forwarding, *least);
         if (load < *least * (1 - tie_margin)) {
-            best = *chips;
+            best = forwarding;
             *least = load;
         }
     }
@@ -294,17 +322,17 @@ static int32_t choose_domain_chips(const struct builder *builder, double *least)
 bool dispatch_is_slower_than_plain(const struct builder *builder, double margin_s)
 {
     double least;
-    choose_domain_chips(builder, &least);
+    choose_forwarding(builder, &least);
     double limit = least * (1 - tie_margin) - margin_s / builder->plan->element_bytes;
-    return busiest_load(builder, 0, limit) < limit;
+    return busiest_load_if_plain(builder, limit) < limit;
 }
 
 static bool build(struct builder *builder)
 {
     double least;
     bool straight = builder->call->dispatch->low_latency && !kernel_of(builder)->merges;
-    int32_t domain_chips = straight ? 1 : choose_domain_chips(builder, &least);
-    struct forwarding forwarding = start_forwarding(builder, domain_chips);
+    struct forwarding forwarding =
+        straight ? start_forwarding(builder, count_tokens(builder), 1) : choose_forwarding(builder, &least);
     while (forward_further(&forwarding))
         continue;
     const hop_vec hops = forwarding.hops;

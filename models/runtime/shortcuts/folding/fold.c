@@ -15,7 +15,7 @@ enum node_kind { NODE_RANK = 1, NODE_LINK, NODE_COMM, NODE_ENDPOINT, NODE_LANE }
 /* The graph's first nodes are the ranks, and then the links. */
 struct survey {
     struct arena *scratch;
-    const struct run *run;
+    struct run *run;
     struct fold *fold;
     struct graph graph;
     struct route route;
@@ -195,19 +195,16 @@ static bool add_plan(struct survey *survey, struct comm_node *comm, const struct
 }
 
 /* A call that cannot be planned or routed ends the folding; the run itself then reports it. */
-static bool add_call(struct survey *survey, struct comm_node *comm, const struct call *call)
+static bool add_call(struct survey *survey, struct comm_node *comm, const struct call *call, bool is_simulated)
 {
-    const struct run *run = survey->run;
+    struct run *run = survey->run;
     uint64_t hash = call_hash(call, comm_size(run->job, comm->id));
     if (first_lane_of(comm, hash))
         return true;
     struct arena *arena = arena_create(NULL);
-    struct plan plan = {0};
     struct error ignored;
-    const int32_t *chips = NULL;
-    bool added =
-        comm_plan(arena, run->system, run->job, run->options.library, comm->id, call, &plan, &chips, &ignored) &&
-        add_plan(survey, comm, &plan, chips, hash, shape_of(call, hash, &plan, chips));
+    const struct comm_plan *made = is_simulated ? comm_plan_early(run, comm->id, call, hash, &ignored) : comm_plan(arena, run, comm->id, call, NULL, &ignored);
+    bool added = made && add_plan(survey, comm, &made->plan, made->chips, hash, shape_of(call, hash, &made->plan, made->chips));
     arena_destroy(arena);
     return added;
 }
@@ -229,11 +226,14 @@ static void reserve(struct survey *survey)
     VEC_RESERVE(survey->scratch, &survey->graph.edges, EDGES_PER_USE * uses);
 }
 
+/* The first rank with each program is sure to be simulated. */
 static bool add_calls(struct survey *survey)
 {
     const struct job *job = survey->run->job;
+    struct map seen = {0};
     for (int32_t rank = 0; rank < job->ranks.count; rank++) {
         const use_vec *uses = uses_of_rank(survey, rank);
+        bool is_first = map_add(survey->scratch, &seen, (uintptr_t)uses);
         for (int32_t i = 0; i < uses->count; i++) {
             const struct use *use = &uses->items[i];
             int32_t member;
@@ -244,7 +244,7 @@ static bool add_calls(struct survey *survey)
             struct comm_node *comm = add_comm(survey, id);
             if (use->first_in_comm)
                 graph_add_edge(&survey->graph, rank, comm->node + 1 + member, (uint32_t)i);
-            if (plans && !add_call(survey, comm, use->op->call))
+            if (plans && !add_call(survey, comm, use->op->call, is_first))
                 return false;
         }
     }
@@ -310,7 +310,7 @@ static bool may_fold(struct survey *survey, const effect_vec *effects, bool star
             return false;
     struct map programs = {0};
     VEC_EACH(rank, &run->job->ranks)
-        *map_slot(survey->scratch, &programs, (uintptr_t)rank->program) = &programs;
+        map_add(survey->scratch, &programs, (uintptr_t)rank->program);
     int32_t most = run->job->ranks.count / 2;
     if (programs.count <= (size_t)most)
         return !all_are_singled_out(survey->scratch, run, effects, &survey->programs);

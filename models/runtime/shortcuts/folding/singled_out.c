@@ -22,10 +22,10 @@ static void follow_ring(struct search *search, struct comm_id id, const struct c
     enum { NONE, SEVERAL = -1 };
     const struct run *run = search->run;
     struct arena *arena = arena_create(NULL);
-    struct plan plan = {0};
     struct error ignored;
-    const int32_t *chips = NULL;
-    if (comm_plan(arena, run->system, run->job, run->options.library, id, call, &plan, &chips, &ignored)) {
+    const struct comm_plan *made = comm_plan(arena, run, id, call, NULL, &ignored);
+    if (made) {
+        const struct plan plan = made->plan;
         int32_t *next = NEW_ARRAY(arena, int32_t, plan.member_count); /* by member: another, plus one */
         VEC_EACH(lane, &plan.lanes)
             if (lane->count && lane->from < plan.member_count && next[lane->from] != lane->to + 1)

@@ -7,17 +7,9 @@ struct program_uses {
     struct map seen; /* blocks, communicators and calls */
 };
 
-static bool is_new(struct arena *arena, struct map *seen, uint64_t key)
-{
-    void **slot = map_slot(arena, seen, key);
-    bool was_absent = !*slot;
-    *slot = seen;
-    return was_absent;
-}
-
 static void collect_uses(struct arena *arena, struct program_uses *program, const struct block *block)
 {
-    if (!block || !is_new(arena, &program->seen, (uintptr_t)block))
+    if (!block || !map_add(arena, &program->seen, (uintptr_t)block))
         return;
     VEC_EACH(op, &block->ops) {
         if (op->kind == OP_REPEAT || op->kind == OP_BATCH)
@@ -25,8 +17,8 @@ static void collect_uses(struct arena *arena, struct program_uses *program, cons
         if (!op_communicates(op))
             continue;
         uint64_t comm = HASH_OF(op->kind, (uint64_t)op->slot, op->kind == OP_COLLECTIVE ? 0 : (uint64_t)op->peer);
-        if (is_new(arena, &program->seen, hash_mix(comm, (uintptr_t)op->call)))
-            VEC_PUSH(arena, &program->uses, (struct use){op, is_new(arena, &program->seen, comm)});
+        if (map_add(arena, &program->seen, hash_mix(comm, (uintptr_t)op->call)))
+            VEC_PUSH(arena, &program->uses, (struct use){op, map_add(arena, &program->seen, comm)});
     }
 }
 
