@@ -126,8 +126,7 @@ static void fetch_ahead(const struct queue *queue)
     int32_t count = 0, batches = queue->calendar.count ? MIN(queue->heap.count, 2 * BATCHES_TAKEN) : 1;
     for (int32_t i = 0; i < batches && count + QUEUE_CHUNK_EVENTS <= QUEUE_FETCHED_MAX; i++)
         count = gather_unfetched(queue->heap.items[i].head, events, count);
-    if (queue->fetch_ahead)
-        queue->fetch_ahead(events, count);
+    queue->fetch_ahead(events, count);
 }
 
 static void refill_heap(struct queue *queue)
@@ -143,7 +142,6 @@ void queue_drop_chunk(struct queue *queue)
     struct queue_batch *first = &queue->heap.items[0];
     struct queue_chunk *chunk = first->head;
     first->head = chunk->next;
-    bool is_large = first->head || queue->fetch_ahead;
     if (!first->head) {
         struct queue_tail *recent = tail_of(queue, first->time_ps, phase_of(first));
         if (recent->chunk == chunk)
@@ -154,7 +152,7 @@ void queue_drop_chunk(struct queue *queue)
     }
     if (!queue->heap.count && queue->calendar.count)
         refill_heap(queue);
-    if (is_large && queue->heap.count && !queue->heap.items[0].head->fetched)
+    if (queue->fetch_ahead && queue->heap.count && !queue->heap.items[0].head->fetched)
         fetch_ahead(queue);
     chunk->next = queue->spare;
     queue->spare = chunk;

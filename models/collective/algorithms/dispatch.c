@@ -257,7 +257,8 @@ static void add_load(struct loads *loads, struct hop hop)
 
 static struct loads start_loads(const struct builder *builder, const struct library_costs *costs)
 {
-    return (struct loads){&builder->layout, costs, builder->library->pxn, .route.arena = arena_create(builder->scratch)};
+    return (struct loads){&builder->layout, costs, builder->library->pxn,
+                          .route.arena = arena_create(builder->scratch)};
 }
 
 /* These two stop counting at `limit`. */

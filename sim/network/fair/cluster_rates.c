@@ -37,11 +37,11 @@ static __attribute__((noinline)) uint64_t sooner_ps(struct cluster *cluster, con
 }
 
 /* Brings flows of which none has finished up to the present, and gives them their rates. Returns how long the first
- * then takes. The newest are the likeliest to be it, and the rest then need no division. */
-static inline __attribute__((always_inline)) int64_t set_rates(struct cluster *cluster, const uint64_t *levels,
-                                                               uint64_t elapsed_ps, bool has_two_hops)
+ * then takes, or `first_ps` if that is less. The newest are the likeliest to be it, and the rest then need no division.
+ */
+static inline __attribute__((always_inline)) int64_t
+set_rates(struct cluster *cluster, const uint64_t *levels, uint64_t elapsed_ps, bool has_two_hops, uint64_t first_ps)
 {
-    uint64_t first_ps = TIME_NEVER;
     cluster->first = NULL;
     for (struct cluster_flow *start = cluster->flows.items, *flow = start + cluster->flows.count; flow > start;) {
         flow--;
@@ -56,15 +56,29 @@ static inline __attribute__((always_inline)) int64_t set_rates(struct cluster *c
     return (int64_t)first_ps;
 }
 
+/* Of so many flows few finish within the horizon, which grows when none does and otherwise shrinks. */
+static int64_t set_many_rates(struct cluster *cluster, const uint64_t *levels, uint64_t elapsed_ps)
+{
+    enum { SHRINKAGE = 32 };
+    int64_t first_ps = set_rates(cluster, levels, elapsed_ps, true, cluster->horizon_ps);
+    if ((uint64_t)first_ps < cluster->horizon_ps) {
+        cluster->horizon_ps -= cluster->horizon_ps / SHRINKAGE;
+        return first_ps;
+    }
+    first_ps = set_rates(cluster, levels, 0, true, TIME_NEVER);
+    cluster->horizon_ps = (uint64_t)first_ps;
+    return first_ps;
+}
+
 static void solve(struct clusters *clusters, struct cluster *cluster, int64_t now_ps)
 {
     uint64_t levels[CLUSTER_LINKS_MAX], elapsed_ps = (uint64_t)(now_ps - cluster->set_ps);
     if (!cluster->has_pair_weights && cluster->flows.count >= PAIR_WEIGHTS_FROM)
         count_pairs(clusters, cluster);
     cluster_find_levels(cluster, levels);
-    int64_t finish_ps =
-        time_add(now_ps, cluster->has_pair_weights && elapsed_ps ? set_rates(cluster, levels, elapsed_ps, true)
-                                                                 : set_rates(cluster, levels, elapsed_ps, false));
+    int64_t finish_ps = time_add(now_ps, cluster->has_pair_weights && elapsed_ps
+                                             ? set_many_rates(cluster, levels, elapsed_ps)
+                                             : set_rates(cluster, levels, elapsed_ps, false, TIME_NEVER));
     cluster->set_ps = now_ps;
     for (int32_t i = 0; finish_ps == TIME_NEVER && i < cluster->flows.count; i++)
         clusters->out_of_range |= cluster->flows.items[i].rate > 0;

@@ -10,18 +10,10 @@ static uint128 bit(int32_t index)
 
 const struct cluster_flow *cluster_flow_on(struct cluster_place link, int32_t index)
 {
-    uint128 flows = link.cluster->links.items[link.index].flows;
+    uint128 flows = cluster_flows_on(link);
     for (; index > 0; index--)
         flows &= flows - 1;
     return &link.cluster->flows.items[take_lowest_bit(&flows)];
-}
-
-uint32_t cluster_flow_weight(const struct cluster_flow *flow, struct cluster_place link)
-{
-    const struct cluster_hop *hop = flow->hops;
-    while (hop->link != link.index)
-        hop++;
-    return hop->weight;
 }
 
 static inline void note_change(struct clusters *clusters, struct cluster *cluster)
@@ -129,7 +121,8 @@ struct cluster *cluster_add(struct clusters *clusters, struct cluster *cluster, 
         cluster->links.items[index].weight += (uint32_t)hop.weight;
         flow->hops[i] = (struct cluster_hop){(uint8_t)index, (uint8_t)hop.weight};
     }
-    flow->hops[1] = flow->hops[demand->hop_count > 1];
+    if (demand->hop_count == 1)
+        flow->hops[1] = flow->hops[0];
     if (cluster->has_pair_weights)
         cluster_count_pair(cluster, flow, 1);
     cluster->lowest_limit = MIN(cluster->lowest_limit, demand->limit);

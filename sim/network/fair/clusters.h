@@ -50,6 +50,7 @@ struct cluster {
     int32_t link_count;
     uint32_t used_links; /* a bit for each; links keep their indexes, and flows do not */
     int64_t set_ps;
+    uint64_t horizon_ps;                  /* a guess: a flow finishes within this */
     uint64_t lowest_limit, highest_limit; /* bounds */
     struct cluster_place *first;          /* the one flow that finishes when it is filed; null if that is not known */
     VEC(struct cluster_flow) flows;
@@ -109,9 +110,22 @@ static inline void cluster_count_pair(struct cluster *cluster, const struct clus
     cluster->has_pair_weights &= flow->hop_count <= 2;
 }
 
+/* A bit for each. */
+static inline uint128 cluster_flows_on(struct cluster_place link)
+{
+    return link.cluster->links.items[link.index].flows;
+}
+
 /* The flow on a link that has this index there. */
 const struct cluster_flow *cluster_flow_on(struct cluster_place link, int32_t index);
-uint32_t cluster_flow_weight(const struct cluster_flow *flow, struct cluster_place link);
+
+static inline uint32_t cluster_flow_weight(const struct cluster_flow *flow, struct cluster_place link)
+{
+    const struct cluster_hop *hop = flow->hops;
+    while (hop->link != link.index)
+        hop++;
+    return hop->weight;
+}
 
 /* Puts a flow into the cluster, or into a new one if that is null, and returns which. Its links must be in no other.
  * Null, having changed nothing, if there is no room. Its rate holds until the next solve. */

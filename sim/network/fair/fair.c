@@ -84,7 +84,7 @@ static inline struct fair_flow *take_flow(struct fair *fair, const struct flow *
 static inline void keep_spare_flow(struct fair *fair)
 {
     if (fair->flow_count == fair->flows.count)
-        VEC_PUSH(fair->arena, &fair->flows, NEW(fair->arena, struct fair_flow));
+        VEC_PUSH(fair->arena, &fair->flows, NEW_ALIGNED(fair->arena, struct fair_flow, 1));
 }
 
 /* The rate that a flow would have alone; 0 unless it has contended links, and they are all idle. */

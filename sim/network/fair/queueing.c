@@ -2,16 +2,24 @@
 #include "sim/network/fair/state.h"
 
 /* By the rates from before this instant, so that the order of its events does not matter. */
+static inline uint128 load_of(const struct fair_flow *flow, uint32_t weight, int64_t now_ps, uint64_t caller)
+{
+    if (flow->flow.caller == caller)
+        return 0;
+    struct pace pace = pace_at(flow, now_ps);
+    return pace.work ? (uint128)pace.earlier_rate * weight : 0;
+}
+
 static bool others_fill(const struct fair *fair, int32_t link, int64_t now_ps, uint64_t caller)
 {
     uint128 load = 0;
-    for (int32_t i = 0; i < fair->links[link].flow_count; i++) {
-        const struct fair_flow *flow = flow_on(fair, link, i);
-        if (flow->flow.caller == caller)
-            continue;
-        struct pace pace = pace_at(flow, now_ps);
-        load += pace.work ? (uint128)pace.earlier_rate * weight_on(fair, link, i) : 0;
+    struct cluster_place place = fair->links[link].place;
+    for (uint128 flows = place.cluster ? cluster_flows_on(place) : 0; flows;) {
+        const struct cluster_flow *flow = &place.cluster->flows.items[take_lowest_bit(&flows)];
+        load += load_of(FLOW_WITH(in_cluster, flow->place), cluster_flow_weight(flow, place), now_ps, caller);
     }
+    for (int32_t i = 0; !place.cluster && i < fair->links[link].flow_count; i++)
+        load += load_of(flow_on(fair, link, i), weight_on(fair, link, i), now_ps, caller);
     uint64_t capacity = fair->solver.capacities[link];
     return load > capacity - capacity / 100;
 }

@@ -8,13 +8,13 @@ enum { RATE_PER_BYTE = 4096 };
 #define WORK_PER_BYTE ((uint64_t)PS_PER_S * RATE_PER_BYTE)
 
 struct fair_flow {
-    struct flow flow; /* first, so that a flow is its fair_flow */
-    int64_t metered_bytes, metered_ps;
-    int32_t place; /* among the network's flows */
+    _Alignas(CACHE_LINE) struct flow flow; /* first, so that a flow is its fair_flow */
+    int32_t place;                         /* among the network's flows */
     bool alone;
-    struct cluster_place in_cluster;
+    int64_t metered_bytes, metered_ps;
     struct progress progress; /* unless it is in a cluster */
-    struct demand demand;     /* unless it is in a cluster, or alone */
+    struct cluster_place in_cluster;
+    struct demand demand; /* unless it is in a cluster, or alone */
 };
 
 /* The last answer to whether other callers fill a link. */

@@ -203,8 +203,10 @@ static bool add_call(struct survey *survey, struct comm_node *comm, const struct
         return true;
     struct arena *arena = arena_create(NULL);
     struct error ignored;
-    const struct comm_plan *made = is_simulated ? comm_plan_early(run, comm->id, call, hash, &ignored) : comm_plan(arena, run, comm->id, call, NULL, &ignored);
-    bool added = made && add_plan(survey, comm, &made->plan, made->chips, hash, shape_of(call, hash, &made->plan, made->chips));
+    const struct comm_plan *made = is_simulated ? comm_plan_early(run, comm->id, call, hash, &ignored)
+                                                : comm_plan(arena, run, comm->id, call, NULL, &ignored);
+    bool added =
+        made && add_plan(survey, comm, &made->plan, made->chips, hash, shape_of(call, hash, &made->plan, made->chips));
     arena_destroy(arena);
     return added;
 }

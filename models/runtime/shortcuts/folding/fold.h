@@ -40,8 +40,8 @@ struct fold {
     int32_t *endpoint_of_class;
 };
 
-/* Reads only the run's system, job and options, and leaves it some plans. Null if folding would be unsound, or would save little.
- * Only a run that is `starting` may have just its openings folded. */
+/* Reads only the run's system, job and options, and leaves it some plans. Null if folding would be unsound, or would
+ * save little. Only a run that is `starting` may have just its openings folded. */
 const struct fold *fold_job(struct run *run, const effect_vec *effects, bool starting);
 
 /* The communicator that stands for this one; `*member` becomes an endpoint in it. */
