@@ -6,6 +6,7 @@
 #include "models/runtime/shortcuts/lookahead/lease.h"
 #include "models/runtime/shortcuts/lookahead/lookahead.h"
 #include "models/runtime/shortcuts/pairs/pair.h"
+#include "models/runtime/shortcuts/reuse.h"
 
 /* Between two layers, a stage of a pipeline sends, waits, receives, and makes its first call. */
 enum { OPS_FETCHED = 4, TRANSFERS_MAX = OPS_FETCHED * QUEUE_FETCHED_MAX };
@@ -49,6 +50,8 @@ static void fetch_stream(const struct actor *actor, int32_t index)
 static bool fetch_for_end(const struct actor *actor, const struct task *task)
 {
     fetch_stream(actor, task->op->stream);
+    if (task->next)
+        prefetch(task->next, sizeof(struct task));
     if (task != actor->holding && task->op->stream != actor->awaited && actor->awaited != ALL_STREAMS)
         return false;
     prefetch(actor->holding, sizeof(struct task));
@@ -210,6 +213,8 @@ void fetch_ranks_ahead(const struct event *events, int32_t count)
     for (int32_t i = 0; i < count; i++) {
         actors[i] = lookahead_actor_of_event(&events[i]);
         tasks[i] = actors[i] ? NULL : task_of_event(&events[i]);
+        if (!actors[i] && !tasks[i] && (tasks[i] = reuse_task_of_event(&events[i])))
+            prefetch(tasks[i], sizeof(struct task));
     }
     struct fetching work;
     list_hosts(&work, tasks, actors, count);

@@ -15,6 +15,7 @@ struct memo {
     /* Learning an outcome and then being intruded on does the work twice; a wiring that keeps doing so rests. */
     int32_t wasted, resting;
     struct leasing leasing;
+    struct endpoint_links *endpoint_links;
 };
 
 struct outcomes *outcomes_create(struct run *run);

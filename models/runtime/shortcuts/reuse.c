@@ -2,6 +2,7 @@
 
 #include "models/runtime/match.h"
 #include "models/runtime/shortcuts/components/split.h"
+#include "models/runtime/shortcuts/endpoint_links.h"
 #include "models/runtime/shortcuts/fetch_ahead.h"
 #include "models/runtime/shortcuts/shortcuts.h"
 
@@ -50,20 +51,15 @@ static bool claim_all(struct deferral *deferral)
 static bool claim_newcomers(struct deferral *deferral)
 {
     const struct match *match = deferral->match;
-    const struct wiring *wiring = match->wiring;
-    VEC_EACH(endpoint, &deferral->newcomers) {
-        struct index_range range = wiring->endpoint_wires[*endpoint];
-        for (int32_t i = 0; i < range.count; i++) {
-            const struct wire *wire = &wiring->wires.items[wiring->indexes[range.first + i]];
-            int32_t other = wire->from_endpoint == *endpoint ? wire->to_endpoint : wire->from_endpoint;
-            if (other >= 0 && match->start_ps[other] == TIME_NEVER)
-                continue;
-            for (int32_t p = 0; p < wire->path_count; p++)
-                for (int32_t h = 0; h < wire->paths[p].path.contended_count; h++)
-                    if (!claims_take(state_of(deferral)->claims, &deferral->holder, wire->paths[p].path.hops[h].link))
-                        return false;
+    struct claims *claims = state_of(deferral)->claims;
+    const struct endpoint_links *needs = endpoint_links_of(match->wiring, &match->wiring->memo->endpoint_links);
+    VEC_EACH(endpoint, &deferral->newcomers)
+        for (int32_t i = needs->first[*endpoint]; i < needs->first[*endpoint + 1]; i++) {
+            struct endpoint_link need = needs->links.items[i];
+            bool is_reached = need.other < 0 || match->start_ps[need.other] != TIME_NEVER;
+            if (is_reached && !claims_take(claims, &deferral->holder, need.link))
+                return false;
         }
-    }
     return true;
 }
 
@@ -78,6 +74,12 @@ static void on_endpoint_due(void *object, int64_t argument)
     struct deferral *deferral = object;
     if (endpoint_timer_holds(deferral, argument))
         match_endpoint_done(deferral->match, (int32_t)(argument & INT32_MAX));
+}
+
+struct task *reuse_task_of_event(const struct event *event)
+{
+    const struct deferral *deferral = event->object;
+    return event->handle == on_endpoint_due ? deferral->match->tasks[event->argument & INT32_MAX] : NULL;
 }
 
 static void on_end_due(void *object, int64_t ticket)

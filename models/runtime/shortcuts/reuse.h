@@ -8,3 +8,5 @@
 /* As in hooks.h. Once an endpoint of a match is not taken over, none is. */
 bool reuse_take_over(struct match *match, int32_t first, int32_t end);
 bool reuse_event_lapsed(const struct event *event);
+/* The one that the event is to end, if it is an endpoint's timer; otherwise null. */
+struct task *reuse_task_of_event(const struct event *event);
