@@ -171,12 +171,16 @@ static inline __attribute__((always_inline)) void calculate_all(struct ring *rin
 }
 
 /* While all are calculated, nobody needs to hear of them until a last message may be ready. */
-static int64_t quiet_until_ps(const struct ring *ring)
+static int64_t quiet_until_ps(struct ring *ring)
 {
+    if (!calculates_next(ring, &ring->runners[ring->uncalculated]))
+        return 0;
     int64_t until_ps = TIME_NEVER;
     for (const struct runner *runner = ring->runners; runner < ring->runners + ring->count; runner++) {
-        if (!calculates_next(ring, runner))
+        if (!calculates_next(ring, runner)) {
+            ring->uncalculated = (int32_t)(runner - ring->runners);
             return 0;
+        }
         int64_t busy_ps = time_times(runner->times.busy_ps[0], ring->last_message - runner->sent);
         until_ps = MIN(until_ps, time_add(runner->left_ps, busy_ps));
     }
