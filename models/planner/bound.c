@@ -25,42 +25,58 @@ struct stage_times {
     double hop_s;   /* of activations to the next stage */
 };
 
-static void time_ends(struct walker *walker, struct stage *stage, struct stage_times *times)
-{
-    const struct layout *layout = stage->writer->layout;
-    const struct training *training = layout->training;
-    struct emitter before = emitter_start(stage->writer, NULL), after = emitter_start(stage->writer, NULL);
-    struct dp_sync sync = stage_emit_step_start(stage, &before, true);
-    const struct block *first = stage_action_block(stage, (struct action){.pass = PASS_FORWARD}, sync);
-    times->start_s = walk_blocks(walker, (const struct block *[]){before.block, first, NULL}).host_s;
+/* The ranks of one stage that are followed; the chain goes through the first. The arrays are by rank. */
+struct followed {
+    struct walker *walkers;
+    struct stage **stages;
+    struct blocks *blocks; /* scratch */
+    int32_t count;
+};
 
-    enum pass pass = schedule_gradient_pass(training->schedule);
-    struct action action = {.pass = pass, .micro_batch = layout->pipeline.micro_batches - 1};
-    const struct block *last = stage_action_block(stage, action, sync);
-    stage_emit_gradient_finish(stage, &after, sync);
-    struct parameters parameters = layout_stage_parameters(layout, &stage->layers);
-    times->tail_s = walk_blocks(walker, (const struct block *[]){last, after.block, NULL}).host_s -
-                    times->first_chunk_s[pass] + stage_update_s(&stage->costs, layout, &parameters);
+static struct stretch time_action(const struct followed *followed, struct action action)
+{
+    for (int32_t i = 0; i < followed->count; i++)
+        followed->blocks[i] =
+            (struct blocks){stage_action_block(followed->stages[i], action, (struct dp_sync){0}), NULL};
+    return walk_blocks(followed->walkers, followed->blocks, followed->count);
 }
 
-static struct stage_times time_stage(struct walker *walker, const struct micro_batch *batches, int32_t draws)
+static void time_ends(const struct followed *followed, struct stage_times *times)
 {
+    struct writer *writer = followed->walkers->writer;
+    const struct layout *layout = writer->layout;
+    struct dp_sync sync = {0};
+    for (int32_t i = 0; i < followed->count; i++) {
+        struct emitter before = emitter_start(writer, NULL);
+        sync = stage_emit_step_start(followed->stages[i], &before, true);
+        followed->blocks[i] = (struct blocks){
+            before.block, stage_action_block(followed->stages[i], (struct action){.pass = PASS_FORWARD}, sync)};
+    }
+    times->start_s = walk_blocks(followed->walkers, followed->blocks, followed->count).host_s;
+
+    struct action last = {.pass = schedule_gradient_pass(layout->training->schedule),
+                          .micro_batch = layout->pipeline.micro_batches - 1};
+    for (int32_t i = 0; i < followed->count; i++) {
+        struct emitter after = emitter_start(writer, NULL);
+        stage_emit_gradient_finish(followed->stages[i], &after, sync);
+        followed->blocks[i] = (struct blocks){stage_action_block(followed->stages[i], last, sync), after.block};
+    }
+    const struct stage *stage = followed->stages[0];
+    struct parameters parameters = layout_stage_parameters(layout, &stage->layers);
+    times->tail_s = walk_blocks(followed->walkers, followed->blocks, followed->count).host_s -
+                    times->first_chunk_s[last.pass] + stage_update_s(&stage->costs, layout, &parameters);
+}
+
+static struct stage_times time_stage(const struct followed *followed)
+{
+    struct walker *walker = followed->walkers;
     const struct layout *layout = walker->writer->layout;
     const struct training *training = layout->training;
-    const struct build_context *context = walker->context;
-    int32_t index = walker->rank / layout->stage_ranks;
-    int32_t chip = context_chip(context, walker->rank);
-    struct stage *stage = stage_create(walker->writer, index, cost_model_of(training, context->system, chip));
-    stage->batches = batches;
-    stage->draws = draws;
-    walker->overlap_slowdown = training->times.given ? 0 : stage->costs.efficiency->overlap_slowdown;
-
     struct stage_times times = {0};
     for (enum pass pass = 0; pass <= schedule_gradient_pass(training->schedule); pass++) {
         for (int32_t chunk = layout->pipeline.chunks - 1; chunk >= 0; chunk--) {
             struct action action = {.pass = pass, .chunk = chunk, .micro_batch = -1}; /* not the first or last */
-            const struct block *blocks[] = {stage_action_block(stage, action, (struct dp_sync){0}), NULL};
-            struct stretch stretch = walk_blocks(walker, blocks);
+            struct stretch stretch = time_action(followed, action);
             double hidden_s = layout->pipeline.overlaps ? stretch.ep_s : 0;
             times.pass_s[pass] += stretch.host_s - hidden_s;
             times.ep_stream_s += hidden_s;
@@ -69,13 +85,36 @@ static struct stage_times time_stage(struct walker *walker, const struct micro_b
         }
     }
     if (training->sync_every == 1)
-        time_ends(walker, stage, &times);
-    if (index + 1 < training->parallel.pp) {
-        double bytes = activation_bytes_between_layers(training, batches->shape.tokens) / training->parallel.tp;
+        time_ends(followed, &times);
+    if (followed->stages[0]->index + 1 < training->parallel.pp) {
+        double tokens = followed->stages[0]->batches->shape.tokens;
+        double bytes = activation_bytes_between_layers(training, tokens) / training->parallel.tp;
         const struct call *call = writer_call(walker->writer, CALL_SEND_RECV, writer_dtype(walker->writer), bytes, 0);
         times.hop_s = walk_send(walker, call, walker->rank + layout->stage_ranks);
     }
     return times;
+}
+
+/* `ranks` are those of the first stage. */
+static struct followed follow(struct walker like, int32_t index, const int32_vec *ranks,
+                              const struct routing_draws *draws)
+{
+    struct arena *arena = like.writer->arena;
+    const struct layout *layout = like.writer->layout;
+    const struct training *training = layout->training;
+    struct followed followed = {NEW_ARRAY(arena, struct walker, ranks->count),
+                                NEW_ARRAY(arena, struct stage *, ranks->count),
+                                NEW_ARRAY(arena, struct blocks, ranks->count), ranks->count};
+    for (int32_t i = 0; i < ranks->count; i++) {
+        like.rank = ranks->items[i] + index * layout->stage_ranks;
+        struct cost_model costs = cost_model_of(training, like.context->system, context_chip(like.context, like.rank));
+        like.overlap_slowdown = training->times.given ? 0 : costs.efficiency->overlap_slowdown;
+        followed.walkers[i] = like;
+        followed.stages[i] = stage_create(like.writer, index, costs);
+        followed.stages[i]->batches = routing_batches(like.writer, draws, like.rank);
+        followed.stages[i]->draws = draws->count;
+    }
+    return followed;
 }
 
 /* Returns the first stage's rank whose experts are the busiest or, with none, whose send closes the ring of ring
@@ -93,7 +132,7 @@ static int32_t busiest_rank(const struct training *training, const struct expert
 
 /* A stage starts once the first micro-batch has reached it, and does all its work. Then the last gradient passes back
  * to the first stage, unless weight gradients are put off. A chain that ends there must end before the next step. */
-static double pipeline_s(const struct layout *layout, const struct stage_times *stages)
+static double pipeline_s(const struct layout *layout, const struct stage_times *stages, bool is_first_step)
 {
     const struct training *training = layout->training;
     bool drains = training->schedule->drains;
@@ -117,7 +156,7 @@ static double pipeline_s(const struct layout *layout, const struct stage_times *
         fill_s = start_s + stage->first_chunk_s[PASS_FORWARD] + stage->hop_s;
         drain_s += stage->first_chunk_s[PASS_BACKWARD];
     }
-    return (first_step_s + (training->steps - 1) * later_step_s) / training->steps;
+    return is_first_step ? first_step_s : later_step_s;
 }
 
 /* With its `dispatch: auto` as the job will have it. */
@@ -128,77 +167,134 @@ static struct training settled(const struct training *given, const struct build_
     return training;
 }
 
-double bound_close_s(const struct training *given, int32_t rank_count, const struct build_context *context,
-                     struct floors *floors)
+/* With skew, steps differ, in a cycle of as many as there are draws. */
+static double mean_step_s(const struct followed *by_stage, int32_t draws)
+{
+    const struct writer *writer = by_stage->walkers->writer;
+    const struct training *training = writer->layout->training;
+    struct stage_times *times = NEW_ARRAY(writer->arena, struct stage_times, training->parallel.pp);
+    double total_s = 0;
+    for (int32_t step = 0; step < MIN(draws, training->steps); step++) {
+        for (int32_t index = 0; index < training->parallel.pp; index++) {
+            for (int32_t i = 0; i < by_stage[index].count; i++)
+                by_stage[index].stages[i]->step = step;
+            times[index] = time_stage(&by_stage[index]);
+        }
+        int32_t repeats = (training->steps - 1 - step) / draws;
+        total_s += pipeline_s(writer->layout, times, step == 0) + repeats * pipeline_s(writer->layout, times, false);
+    }
+    return total_s / training->steps;
+}
+
+/* Of so many of the first draws. */
+static int32_vec list_busiest_ranks(struct arena *arena, const struct training *training,
+                                    const struct expert_shares *shares, int32_t draws)
+{
+    int32_vec ranks = {0};
+    struct map seen = {0};
+    for (int32_t draw = 0; draw < draws; draw++) {
+        int32_t rank = busiest_rank(training, &shares[draw]);
+        if (map_add(arena, &seen, (uint64_t)rank))
+            VEC_PUSH(arena, &ranks, rank);
+    }
+    return ranks;
+}
+
+static double walked_s(const struct training *given, int32_t rank_count, const struct build_context *context,
+                       struct floors *floors, int32_t draws_followed)
 {
     const struct training copy = settled(given, context, floors), *training = &copy;
     struct layout layout = layout_create(training, rank_count);
     struct writer writer = {.arena = arena_create(NULL), .layout = &layout};
     struct routing_draws draws = routing_draw_all(&writer, context);
-    int32_t rank = busiest_rank(training, draws.shares);
-    const struct micro_batch *batches = routing_batches(&writer, &draws, rank);
-    struct stage_times *stages = NEW_ARRAY(writer.arena, struct stage_times, training->parallel.pp);
-    for (int32_t index = 0; index < training->parallel.pp; index++) {
-        struct walker walker = {&writer, context, floors, .rank = rank + index * layout.stage_ranks};
-        stages[index] = time_stage(&walker, batches, draws.count);
-    }
-    double seconds = pipeline_s(&layout, stages);
+    int32_vec ranks = list_busiest_ranks(writer.arena, training, draws.shares, MIN(draws.count, draws_followed));
+    struct followed *by_stage = NEW_ARRAY(writer.arena, struct followed, training->parallel.pp);
+    for (int32_t index = 0; index < training->parallel.pp; index++)
+        by_stage[index] = follow((struct walker){&writer, context, .floors = floors}, index, &ranks, &draws);
+    double seconds = mean_step_s(by_stage, draws.count);
     arena_destroy(writer.arena);
     return margin(training) * seconds;
+}
+
+double bound_close_s(const struct training *training, int32_t rank_count, const struct build_context *context,
+                     struct floors *floors)
+{
+    return walked_s(training, rank_count, context, floors, 1);
+}
+
+double bound_skewed_s(const struct training *training, int32_t rank_count, const struct build_context *context,
+                      struct floors *floors)
+{
+    enum { DRAWS_FOLLOWED_MAX = 32 };
+    /* Beside another pass, a wait for a peer may be hidden as the all-to-all is. */
+    bool overlaps = layout_create(training, rank_count).pipeline.overlaps;
+    return overlaps ? 0 : walked_s(training, rank_count, context, floors, DRAWS_FOLLOWED_MAX);
 }
 
 /* As pass_times; null where there is no such pass. */
 typedef const struct block *pass_blocks[2][PASS_COUNT];
 
-static void add_calls(struct walker *walker, pass_blocks *blocks, pass_times *times)
+static void write_passes(struct writer *writer, const struct cost_model *costs, const struct layer_type *type,
+                         const struct micro_batch *batch, pass_blocks blocks)
 {
-    const struct layout *layout = walker->writer->layout;
-    for (int32_t type = 0; type < layout->training->model.types.count; type++)
-        for (int32_t index = 0; index < 2 * PASS_COUNT; index++) {
-            int32_t in_full = index / PASS_COUNT, pass = index % PASS_COUNT;
-            struct stretch stretch = walk_blocks(walker, (const struct block *[]){blocks[type][in_full][pass], NULL});
-            times[type][in_full][pass] =
-                fmax(times[type][in_full][pass], stretch.host_s - (layout->pipeline.overlaps ? stretch.ep_s : 0));
+    const struct training *training = costs->training;
+    for (int in_full = 0; in_full <= (training->recompute_layers > 0); in_full++)
+        for (enum pass pass = 0; pass <= schedule_gradient_pass(training->schedule); pass++)
+            blocks[in_full][pass] = pass_block(writer, costs, layer_pass_of(training, type, pass, in_full), batch);
+}
+
+/* Raises the times. */
+static void time_passes(struct walker *walker, pass_blocks blocks, pass_times times)
+{
+    for (int in_full = 0; in_full < 2; in_full++)
+        for (enum pass pass = 0; pass < PASS_COUNT && blocks[in_full][pass]; pass++) {
+            struct stretch stretch = walk_blocks(walker, &(struct blocks){blocks[in_full][pass], NULL}, 1);
+            double hidden_s = walker->writer->layout->pipeline.overlaps ? stretch.ep_s : 0;
+            times[in_full][pass] = fmax(times[in_full][pass], stretch.host_s - hidden_s);
         }
 }
 
-pass_times **bound_layer_times(struct arena *arena, const struct training *given, int32_t rank_count,
-                               const struct build_context *context, struct floors *floors)
+struct layer_times bound_layer_times(struct arena *arena, const struct training *given, int32_t rank_count,
+                                     const struct build_context *context, struct floors *floors)
 {
     const struct training copy = context->chip_of_rank ? settled(given, context, floors) : *given, *training = &copy;
     struct layout layout = layout_create(training, rank_count);
     struct cost_model costs = cost_model_of(training, context->system, 0);
-    pass_times *compute = training_pass_times(arena, &costs);
+    pass_times *balanced = training_pass_times(arena, &costs);
     pass_times **by_stage = NEW_ARRAY(arena, pass_times *, training->parallel.pp);
     for (int32_t stage = 0; stage < training->parallel.pp; stage++)
-        by_stage[stage] = arena_copy(arena, compute, (size_t)training->model.types.count, sizeof *compute);
+        by_stage[stage] = balanced;
     if (!context->chip_of_rank)
-        return by_stage;
+        return (struct layer_times){by_stage, 1};
 
     struct writer writer = {.arena = arena, .layout = &layout};
     struct routing_draws draws = routing_draw_all(&writer, context);
-    int32_t rank = busiest_rank(training, draws.shares);
-    const struct micro_batch *batch = routing_batches(&writer, &draws, rank);
-    pass_blocks *blocks = NEW_ARRAY(arena, pass_blocks, training->model.types.count);
-    VEC_EACH(type, &training->model.types)
-        for (int in_full = 0; in_full <= (training->recompute_layers > 0); in_full++)
-            for (enum pass pass = 0; pass <= schedule_gradient_pass(training->schedule); pass++) {
-                struct layer_pass what = layer_pass_of(training, *type, pass, in_full);
-                blocks[(*type)->id][in_full][pass] = pass_block(&writer, &costs, what, batch);
-            }
+    int32_t rank = busiest_rank(training, draws.shares), count = draws.count * training->model.types.count;
+    const struct micro_batch *batches = routing_batches(&writer, &draws, rank);
+    pass_blocks *blocks = NEW_ARRAY(arena, pass_blocks, count);
+    for (int32_t layer = 0; layer < training->model.chain.count; layer++) {
+        const struct layer_type *type = training->model.chain.items[layer];
+        int32_t draw = routing_layer_draw(layer, 0, draws.count), index = draw * training->model.types.count + type->id;
+        if (!blocks[index][0][0])
+            write_passes(&writer, &costs, type, &batches[draw], blocks[index]);
+    }
     for (int32_t stage = 0; stage < training->parallel.pp; stage++) {
         struct walker walker = {&writer, context, floors, .rank = rank + stage * layout.stage_ranks};
-        add_calls(&walker, blocks, by_stage[stage]);
+        /* With skew, this rank may have less to compute than a balanced one. */
+        by_stage[stage] = training->routing.skew > 0 ? NEW_ARRAY(arena, pass_times, count)
+                                                     : arena_copy(arena, balanced, (size_t)count, sizeof *balanced);
+        for (int32_t index = 0; index < count; index++)
+            time_passes(&walker, blocks[index], by_stage[stage][index]);
     }
-    return by_stage;
+    return (struct layer_times){by_stage, draws.count};
 }
 
 double bound_rough_s(const struct training *training, int32_t rank_count, const struct system *system,
-                     pass_times *const *by_stage)
+                     struct layer_times times)
 {
     /* One step's drain may overlap the next one's fill. */
     if (system->kind_of_chip || (training->steps > 1 && training->parallel.pp > 1))
         return 0;
     struct layout layout = layout_create(training, rank_count);
-    return margin(training) * training_chain_s(&layout, by_stage, NULL);
+    return margin(training) * training_chain_s(&layout, times, NULL);
 }

@@ -37,8 +37,9 @@ static struct experiment experiment_with(struct arena *arena, const struct searc
 bool rough_bound_has_calls(const struct search *search)
 {
     const struct system *system = search->experiment->system;
-    return !system->kind_of_chip && search->training->routing.skew == 0 && search->training->fsdp.shard_size == 0 &&
-           !places_in_boxes(system->fabric);
+    const struct training *training = search->training;
+    return !system->kind_of_chip && (training->routing.skew == 0 || training->steps == 1) &&
+           training->fsdp.shard_size == 0 && !places_in_boxes(system->fabric);
 }
 
 void candidates_bound_roughly(const struct search *search, struct floors *floors, struct candidate *first)
@@ -51,7 +52,7 @@ void candidates_bound_roughly(const struct search *search, struct floors *floors
     if (rough_bound_has_calls(search))
         context.chip_of_rank =
             placement_chips(arena, experiment.placement, experiment.system, &experiment.workload, &(struct error){0});
-    pass_times **times = bound_layer_times(arena, &training, rank_count, &context, floors);
+    struct layer_times times = bound_layer_times(arena, &training, rank_count, &context, floors);
     for (struct candidate *last = NULL, *candidate = first; candidate; last = candidate, candidate = candidate->kin) {
         training.parallel.vpp = candidate->knobs.of[KNOB_VPP];
         candidate->rough_s = last && last->knobs.of[KNOB_VPP] == training.parallel.vpp
@@ -80,27 +81,43 @@ double candidate_least_bytes(const struct search *search, const struct candidate
     return memory_total(&memory);
 }
 
-void candidate_examine(const struct search *search, struct floors *floors, struct candidate *candidate)
+typedef double bound_function(const struct training *, int32_t, const struct build_context *, struct floors *);
+
+static void raise_bound(const struct search *search, struct floors *floors, bound_function *bound_s,
+                        struct candidate *candidate)
 {
     const struct training training = knobs_applied(search->training, &candidate->knobs);
-    candidate->memory_bytes = candidate_least_bytes(search, candidate, search_capacity_bytes(search));
-    if (candidate->memory_bytes > search_capacity_bytes(search)) {
-        candidate->verdict = VERDICT_TOO_LARGE;
-        return;
-    }
     struct arena *arena = arena_create(NULL);
     struct error error;
     const struct experiment experiment = experiment_with(arena, search, candidate, &training);
     struct build_context context = {experiment.system, experiment.runtime->library, .seed = experiment.seed};
     context.chip_of_rank =
         placement_chips(arena, experiment.placement, experiment.system, &experiment.workload, &error);
-    if (!context.chip_of_rank) {
+    if (context.chip_of_rank)
+        candidate->bound_s =
+            fmax(candidate->bound_s, bound_s(&training, experiment.workload.rank_count, &context, floors));
+    else
         fail(candidate, error.message);
-    } else {
-        double close_s = bound_close_s(&training, experiment.workload.rank_count, &context, floors);
-        candidate->bound_s = MAX(candidate->rough_s, close_s);
-    }
     arena_destroy(arena);
+}
+
+void candidate_examine(const struct search *search, struct floors *floors, struct candidate *candidate)
+{
+    candidate->memory_bytes = candidate_least_bytes(search, candidate, search_capacity_bytes(search));
+    if (candidate->memory_bytes > search_capacity_bytes(search)) {
+        candidate->verdict = VERDICT_TOO_LARGE;
+        return;
+    }
+    candidate->bound_s = candidate->rough_s;
+    candidate->bound_is_final = search->training->routing.skew == 0 || candidate->knobs.of[KNOB_EP] == 1;
+    raise_bound(search, floors, bound_close_s, candidate);
+}
+
+void candidate_finish_bound(const struct search *search, struct floors *floors, struct candidate *candidate)
+{
+    if (!candidate->bound_is_final)
+        raise_bound(search, floors, bound_skewed_s, candidate);
+    candidate->bound_is_final = true;
 }
 
 struct watch {

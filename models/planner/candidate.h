@@ -1,4 +1,4 @@
-/* One layout of a search, and the three ever costlier estimates of it. Each is safe in several threads. */
+/* One layout of a search, and the ever costlier estimates of it. Each is safe in several threads. */
 #pragma once
 
 #include "models/planner/floor.h"
@@ -18,8 +18,9 @@ struct candidate {
     enum verdict verdict;
     const struct placement *placement; /* null for the scenario's */
     bool plain;                        /* it is examined before all that are not */
-    bool simulated;                    /* far enough to settle it */
-    double cost_s;                     /* the CPU time that a simulation which was put off seemed to need */
+    bool bound_is_final;
+    bool simulated; /* far enough to settle it */
+    double cost_s;  /* the CPU time that a simulation which was put off seemed to need */
     double rough_s, bound_s;
     double step_time_s, mfu, tokens_per_s, memory_bytes;
     const char *failure; /* in `arena` */
@@ -34,6 +35,8 @@ bool rough_bound_has_calls(const struct search *search);
 double candidate_least_bytes(const struct search *search, const struct candidate *candidate, double enough_bytes);
 /* Sets `memory_bytes`; and then `bound_s`, unless it is too large. */
 void candidate_examine(const struct search *search, struct floors *floors, struct candidate *candidate);
+/* Under skew, raises that bound by what the experts' ranks wait for each other. */
+void candidate_finish_bound(const struct search *search, struct floors *floors, struct candidate *candidate);
 
 /* When a simulation stops short. */
 struct run_limits {

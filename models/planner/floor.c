@@ -56,11 +56,11 @@ static double padded_bytes(const struct plan *plan, const struct lane *lane)
     return bytes;
 }
 
-static double work_out(struct arena *arena, const struct plan_request *request, int32_t member)
+static struct floor work_out(struct arena *arena, const struct plan_request *request, int32_t member)
 {
     struct plan plan = {0};
     if (!plan_build(arena, request, &plan, &(struct error){0}))
-        return 0;
+        return (struct floor){0};
     struct tally tally = {request->system->fabric, request->chips[member], .route.arena = arena};
     double longest_s = 0;
     VEC_EACH(lane, &plan.lanes) {
@@ -77,7 +77,7 @@ static double work_out(struct arena *arena, const struct plan_request *request, 
     }
     VEC_EACH(load, &tally.loads)
         longest_s = fmax(longest_s, load->bytes / (double)tally.fabric->links.items[load->link].bytes_per_s);
-    return time_to_s(plan.launch_ps) + longest_s;
+    return (struct floor){time_to_s(plan.launch_ps) + longest_s, plan.together};
 }
 
 static const void *recall(struct floors *floors, uint64_t key)
@@ -95,16 +95,16 @@ static void remember(struct floors *floors, uint64_t key, const void *answer, si
     pthread_mutex_unlock(&floors->lock);
 }
 
-double floor_of_call(struct floors *floors, uint64_t key, const struct plan_request *request, int32_t member)
+struct floor floor_of_call(struct floors *floors, uint64_t key, const struct plan_request *request, int32_t member)
 {
-    const double *known = recall(floors, key);
+    const struct floor *known = recall(floors, key);
     if (known)
         return *known;
     struct arena *arena = arena_create(NULL);
-    double seconds = work_out(arena, request, member);
+    struct floor found = work_out(arena, request, member);
     arena_destroy(arena);
-    remember(floors, key, &seconds, sizeof seconds);
-    return seconds;
+    remember(floors, key, &found, sizeof found);
+    return found;
 }
 
 enum dispatch_mode floors_dispatch(struct floors *floors, const struct training *training,

@@ -16,8 +16,13 @@ struct floors {
     struct map known;
 };
 
-/* `key` is a hash of the request and the member. 0 if the call cannot be planned. */
-double floor_of_call(struct floors *floors, uint64_t key, const struct plan_request *request, int32_t member);
+struct floor {
+    double seconds; /* 0 if the call cannot be planned */
+    bool together;  /* they count from when the last member starts it */
+};
+
+/* `key` is a hash of the request and the member. */
+struct floor floor_of_call(struct floors *floors, uint64_t key, const struct plan_request *request, int32_t member);
 
 /* As routing_choose_dispatch. One set of floors serves only layouts of one job. */
 enum dispatch_mode floors_dispatch(struct floors *floors, const struct training *training,

@@ -158,6 +158,26 @@ static void examine_round(struct searcher *searcher)
     report_progress(searcher);
 }
 
+static void finish_bound(void *context, int32_t index)
+{
+    struct searcher *searcher = context;
+    candidate_finish_bound(searcher->search, &searcher->floors, searcher->round[index]);
+}
+
+/* Of so many that are next in line, which may then no longer be. False if all were final already. */
+static bool finish_bounds(struct searcher *searcher, int32_t count)
+{
+    searcher->round = searcher->waiting.items + searcher->waiting.count - count;
+    bool all_final = true;
+    for (int32_t index = 0; index < count; index++)
+        all_final &= searcher->round[index]->bound_is_final;
+    if (all_final)
+        return false;
+    parallel_for(count, searcher->search->threads, finish_bound, searcher);
+    sort_waiting(searcher);
+    return true;
+}
+
 static void rank_among_best(struct searcher *searcher, struct candidate *candidate)
 {
     VEC_PUSH(searcher->arena, &searcher->best, candidate);
@@ -271,6 +291,8 @@ static void run_search(struct searcher *searcher)
             settle_for_any(searcher);
         else if (more && ready < (is_late(searcher) ? 1 : wanted))
             examine_round(searcher);
+        else if (ready > 0 && !search->exhaustive && finish_bounds(searcher, ready))
+            continue;
         else if (ready > 0)
             simulate_round(searcher, ready);
         else if (searcher->put_off.count > 0)

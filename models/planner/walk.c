@@ -1,14 +1,17 @@
 #include "models/planner/walk.h"
 
+#include "models/runtime/cursor.h"
+
 #include <math.h>
 
+/* Every member routes alike, so a row and a column tell a matrix. */
 static uint64_t hash_call(uint64_t hash, const struct call *call, int32_t members)
 {
     hash = hash_mix(hash_mix(hash_mix(hash_mix(hash, call->op), call->dtype), (uint64_t)call->algorithm),
                     (uint64_t)call->bytes);
     hash = HASH_OF(hash, call->combine, call->dispatch != NULL);
-    for (int64_t index = 0; call->matrix && index < (int64_t)members * members; index++)
-        hash = hash_mix(hash, (uint64_t)call->matrix[index]);
+    for (int64_t index = 0; call->matrix && index < members; index++)
+        hash = HASH_OF(hash, (uint64_t)call->matrix[index], (uint64_t)call->matrix[index * members]);
     return hash;
 }
 
@@ -29,10 +32,10 @@ static const struct walked_group *group_of(struct walker *walker, enum axis axis
     return group;
 }
 
-static double call_s(struct walker *walker, const struct op *op)
+static struct floor floor_of_op(struct walker *walker, const struct op *op)
 {
     uint64_t key = (uint64_t)(uintptr_t)op->call * (AXIS_COUNT + 1) + (uint64_t)op->slot;
-    const double *known = map_get(&walker->known, key);
+    const struct floor *known = map_get(&walker->known, key);
     if (known)
         return *known;
     const struct layout *layout = walker->writer->layout;
@@ -47,13 +50,14 @@ static double call_s(struct walker *walker, const struct op *op)
                                          .member_count = layout->axes[axis].size,
                                          .alone = layout->axes[axis].size == layout->rank_count};
     int32_t own = layout_member(layout, axis, walker->rank);
-    double seconds =
+    struct floor found =
         op->kind == OP_SEND
-            ? walk_send(walker, op->call, walker->rank + (op->peer - own) * layout->axes[axis].stride)
+            ? (struct floor){walk_send(walker, op->call, walker->rank + (op->peer - own) * layout->axes[axis].stride),
+                             false}
             : floor_of_call(walker->floors, hash_call(group->hash, op->call, request.member_count), &request, own);
     struct arena *arena = walker->writer->arena;
-    *map_slot(arena, &walker->known, key) = arena_copy(arena, &seconds, 1, sizeof seconds);
-    return seconds;
+    *map_slot(arena, &walker->known, key) = arena_copy(arena, &found, 1, sizeof found);
+    return found;
 }
 
 double walk_send(struct walker *walker, const struct call *call, int32_t to)
@@ -65,8 +69,9 @@ double walk_send(struct walker *walker, const struct call *call, int32_t to)
                                          chips,
                                          .member_count = 2,
                                          .alone = walker->writer->layout->rank_count == 2};
-    return floor_of_call(
-        walker->floors, hash_call(hash_mix(hash_mix(0, (uint64_t)chips[0]), (uint64_t)chips[1]), call, 2), &request, 0);
+    return floor_of_call(walker->floors,
+                         hash_call(hash_mix(hash_mix(0, (uint64_t)chips[0]), (uint64_t)chips[1]), call, 2), &request, 0)
+        .seconds;
 }
 
 /* When each operation that was issued on a stream ends. */
@@ -104,7 +109,7 @@ static void take_step(struct walker *walker, struct clocks *clocks, const struct
     } else if ((op->kind == OP_COLLECTIVE || op->kind == OP_BATCH) && op->stream < STREAM_COUNT) {
         /* Of a batch, only the first operation counts, which is its send. */
         const struct op *call = op->kind == OP_BATCH ? op->block->ops.items : op;
-        double seconds = call_s(walker, call);
+        double seconds = floor_of_op(walker, call).seconds;
         double end_s = fmax(*host_s, stream_end_s(clocks, op->stream, 0)) + seconds;
         VEC_PUSH(walker->writer->arena, &clocks->ends_s[op->stream], end_s);
         clocks->stretch.dp_stream_s += op->stream == STREAM_DP ? seconds : 0;
@@ -156,10 +161,72 @@ static void take_ops(struct walker *walker, struct clocks *clocks, const struct 
         (op->kind == OP_REPEAT ? take_repeat : take_step)(walker, clocks, op);
 }
 
-struct stretch walk_blocks(struct walker *walker, const struct block *const *blocks)
+/* One of several that are walked together. */
+struct member {
+    struct walker *walker;
+    struct clocks clocks;
+    struct cursor cursor;
+    const struct block *next_block;
+};
+
+/* Returns the next all-to-all that waits for all its members, which it has not yet made; or null at the end. */
+static const struct op *walk_to_meeting(struct member *member)
 {
+    for (;;) {
+        const struct op *op = cursor_peek(&member->cursor);
+        if (!op && !member->next_block)
+            return NULL;
+        if (!op) {
+            member->cursor = cursor_start(member->cursor.arena, member->next_block);
+            member->next_block = NULL;
+            continue;
+        }
+        cursor_skip(&member->cursor);
+        if (op->kind == OP_COLLECTIVE && op->stream == STREAM_EP && !op->async &&
+            floor_of_op(member->walker, op).together)
+            return op;
+        take_step(member->walker, &member->clocks, op);
+    }
+}
+
+/* The others may have started long before the first. */
+static struct stretch walk_together(struct walker *walkers, const struct blocks *blocks, int32_t count)
+{
+    const double long_before_s = -1e9;
+    struct arena *arena = arena_create(NULL);
+    struct member *members = NEW_ARRAY(arena, struct member, count);
+    const struct op **calls = NEW_ARRAY(arena, const struct op *, count);
+    for (int32_t i = 0; i < count; i++)
+        members[i] = (struct member){&walkers[i],
+                                     {.stretch.host_s = i ? long_before_s : 0},
+                                     cursor_start(arena, blocks[i].first),
+                                     blocks[i].second};
+    while ((calls[0] = walk_to_meeting(members))) {
+        double last_s = members->clocks.stretch.host_s;
+        for (int32_t i = 1; i < count; i++) {
+            calls[i] = walk_to_meeting(&members[i]);
+            last_s = fmax(last_s, members[i].clocks.stretch.host_s);
+        }
+        for (int32_t i = 0; i < count; i++) {
+            members[i].clocks.stretch.host_s = last_s;
+            take_step(&walkers[i], &members[i].clocks, calls[i]);
+        }
+    }
+    for (int32_t i = 1; i < count; i++)
+        finish(&members[i].clocks);
+    struct stretch stretch = finish(&members->clocks);
+    arena_destroy(arena);
+    return stretch;
+}
+
+struct stretch walk_blocks(struct walker *walkers, const struct blocks *blocks, int32_t count)
+{
+    if (count > 1)
+        return walk_together(walkers, blocks, count);
     struct clocks clocks = {0};
-    for (; *blocks; blocks++)
-        take_ops(walker, &clocks, *blocks);
+    if (blocks->first)
+        take_ops(walkers, &clocks, blocks->first);
+    if (blocks->second)
+        take_ops(walkers, &clocks, blocks->second);
     return finish(&clocks);
 }

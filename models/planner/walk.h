@@ -1,4 +1,4 @@
-/* Follows stretches of one rank's program with every call at its floor, and no peer ever late. */
+/* Follows stretches of a rank's program with every call at its floor, and no peer late but those followed with it. */
 #pragma once
 
 #include "models/planner/floor.h"
@@ -28,8 +28,15 @@ struct stretch {
     double ep_s;                 /* in the experts' collectives */
 };
 
-/* The blocks in order, from idle streams. The list ends with a null. */
-struct stretch walk_blocks(struct walker *walker, const struct block *const *blocks);
+/* To be run in order; either may be null. */
+struct blocks {
+    const struct block *first, *second;
+};
+
+/* From idle streams, for the first of some members of one expert-parallel group, each with its own blocks. They wait
+ * for each other in the all-to-alls that start together. Several take as long to walk as they have operations; one
+ * alone goes through each block only once. */
+struct stretch walk_blocks(struct walker *walkers, const struct blocks *blocks, int32_t count);
 
 /* The floor of a send from the walker's rank to another. */
 double walk_send(struct walker *walker, const struct call *call, int32_t to);

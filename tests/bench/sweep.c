@@ -55,16 +55,22 @@ static void compare_searches(struct bench *bench)
     report_at_least(bench, "CPU time to try them all, over the planner's", all.cpu_s / pruned.cpu_s, "x", 0);
 }
 
-void bench_plan(struct bench *bench)
+static void time_plan(struct bench *bench, const char *what, const char *skew)
 {
-    puts("The three fastest layouts of Qwen3-235B on 256 H100s");
-    struct cost cost = MEASURE_PODSIM(bench, 0, "plan", SCENARIO("qwen3-235b"), "--set", "workload.routing.skew=0",
-                                      "--top", "3", "--time-limit", "10 min");
+    struct cost cost =
+        MEASURE_PODSIM(bench, 0, "plan", SCENARIO("qwen3-235b"), "--set", skew, "--top", "3", "--time-limit", "10 min");
     printf("    %.0f of %.0f layouts needed simulating\n", planned(bench, cost, "search.simulated"),
            planned(bench, cost, "search.layouts"));
     if (planned(bench, cost, "search.untried") > 0)
         bench_die("the search did not end");
-    report_at_most(bench, "CPU time", cost.cpu_s / bench_unit(bench).cpu_s, "U", 3);
+    report_at_most(bench, what, cost.cpu_s / bench_unit(bench).cpu_s, "U", 3);
+}
+
+void bench_plan(struct bench *bench)
+{
+    puts("The three fastest layouts of Qwen3-235B on 256 H100s");
+    time_plan(bench, "CPU time, with balanced routing", "workload.routing.skew=0");
+    time_plan(bench, "with routing skew", "workload.routing.skew=0.5");
 }
 
 void bench_sweep(struct bench *bench)

@@ -35,32 +35,34 @@ pass_times *training_pass_times(struct arena *arena, const struct cost_model *co
 /* A stage cannot start before the first micro-batch has passed the stages before it. It then does all of its work, and
  * the last gradient passes back through those stages, unless weight gradients are put off. The second half of a
  * bidirectional pipeline mirrors the first. */
-double training_chain_s(const struct layout *layout, pass_times *const *by_stage, const struct cost_model *updates)
+double training_chain_s(const struct layout *layout, struct layer_times times, const struct cost_model *updates)
 {
     const struct training *training = layout->training;
     struct arena *arena = arena_create(NULL);
     double fill_s = 0, drain_s = 0, bound_s = 0;
     for (int32_t stage = 0; stage < training->parallel.pp / schedule_copies(training->schedule); stage++) {
         stage_layer_vec layers = layout_layers(arena, layout, stage);
-        pass_times *times = by_stage[stage];
-        double work_s = 0, update_s = 0;
+        double work_s = 0, update_s = 0, forward_s = 0, backward_s = 0;
         if (updates && training->sync_every == 1) {
             struct parameters parameters = layout_stage_parameters(layout, &layers);
             update_s = stage_update_s(updates, layout, &parameters);
         }
-        VEC_EACH(layer, &layers)
+        VEC_EACH(layer, &layers) {
+            int32_t draw = times.draws > 1 ? routing_layer_draw(layer->index, 0, times.draws) : 0;
+            const double *pass_s =
+                times.by_stage[stage][draw * training->model.types.count + layer->type->id][layer->recomputed];
             for (enum pass pass = 0; pass < PASS_COUNT; pass++)
-                work_s += layout->pipeline.micro_batches * times[layer->type->id][layer->recomputed][pass];
+                work_s += layout->pipeline.micro_batches * pass_s[pass];
+            forward_s += layer->chunk == 0 ? pass_s[PASS_FORWARD] : 0;
+            backward_s += layer->chunk == 0 ? pass_s[PASS_BACKWARD] : 0;
+        }
         if (training->schedule->drains)
             bound_s = MAX(bound_s, fill_s + work_s + drain_s);
         /* What follows a stage's last gradient may hide the next step's fill. */
         bound_s = MAX(bound_s, fill_s / training->steps + work_s + update_s);
 
-        drain_s += stage == 0 ? update_s : 0;
-        VEC_EACH(layer, &layers) {
-            fill_s += layer->chunk == 0 ? times[layer->type->id][layer->recomputed][PASS_FORWARD] : 0;
-            drain_s += layer->chunk == 0 ? times[layer->type->id][layer->recomputed][PASS_BACKWARD] : 0;
-        }
+        fill_s += forward_s;
+        drain_s += backward_s + (stage == 0 ? update_s : 0);
     }
     arena_destroy(arena);
     return bound_s * rounding_margin;
@@ -75,7 +77,7 @@ double training_step_bound_s(const struct training *training, int32_t rank_count
     pass_times **by_stage = NEW_ARRAY(arena, pass_times *, training->parallel.pp);
     for (int32_t stage = 0; stage < training->parallel.pp; stage++)
         by_stage[stage] = stage ? by_stage[0] : training_pass_times(arena, &costs);
-    double bound_s = training_chain_s(&layout, by_stage, &costs);
+    double bound_s = training_chain_s(&layout, (struct layer_times){by_stage, 1}, &costs);
     arena_destroy(arena);
     return bound_s;
 }

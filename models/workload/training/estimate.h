@@ -19,5 +19,11 @@ typedef double pass_times[2][PASS_COUNT];
 /* Their compute, by the type's id. */
 pass_times *training_pass_times(struct arena *arena, const struct cost_model *costs);
 
-/* The same chain, from each stage's own times. The optimizer's update counts unless `updates` is null. */
-double training_chain_s(const struct layout *layout, pass_times *const *by_stage, const struct cost_model *updates);
+/* Seconds in the first step, by stage, and then by the draw of the experts' popularity and the type's id. */
+struct layer_times {
+    pass_times **by_stage;
+    int32_t draws;
+};
+
+/* The same chain, from those. The optimizer's update counts unless `updates` is null. */
+double training_chain_s(const struct layout *layout, struct layer_times times, const struct cost_model *updates);

@@ -55,31 +55,45 @@ struct action_memory {
     double restored, workspace;
 };
 
-/* By the time that a layer's backward pass runs, the heads after it have freed their logits. */
-static struct action_memory memory_of_action(const struct stage *stage, struct action action)
+/* One micro-batch in one layer. Most are like the last. */
+struct layer_memory {
+    const struct layer_type *type;
+    const struct batch_shape *shape;
+    bool recomputed;
+    double kept, unrecomputed, workspace;
+};
+
+static void measure_layer(const struct training *training, const struct stage_layer *layer,
+                          const struct batch_shape *shape, struct layer_memory *last)
 {
-    const struct training *training = stage->costs.training;
+    if (last->type == layer->type && last->shape == shape && last->recomputed == layer->recomputed)
+        return;
+    struct recomputation policy = training_recomputation(training, layer->recomputed);
+    double peers_bytes = layer->type->role == LAYER_TRANSFORMER ? context_parallel_bytes(training, shape) : 0;
+    *last = (struct layer_memory){
+        layer->type,
+        shape,
+        layer->recomputed,
+        .kept = memory_of_activations(training, layer->type, shape, policy, training->offloaded),
+        .unrecomputed = memory_of_activations(training, layer->type, shape, (struct recomputation){0}, 0),
+        .workspace = workspace_bytes(training, layer->type, shape) + peers_bytes};
+}
+
+/* By the time that a layer's backward pass runs, the heads after it have freed their logits. */
+static struct action_memory memory_of_action(const struct stage *stage, struct action action, struct layer_memory *last)
+{
     struct action_memory memory = {0};
-    const struct stage_layer *last = NULL;
-    double kept = 0, freed = 0;
+    double freed = 0;
     for (int32_t index = stage->layers.count - 1; index >= 0; index--) {
         const struct stage_layer *layer = &stage->layers.items[index];
         if (layer->chunk != action.chunk)
             continue;
-        const struct batch_shape *shape = &stage_layer_batch(stage, layer, action.micro_batch)->shape;
-        if (!last || stage->draws > 1 || layer->type != last->type || layer->recomputed != last->recomputed) {
-            struct recomputation policy = training_recomputation(training, layer->recomputed);
-            kept = memory_of_activations(training, layer->type, shape, policy, training->offloaded);
-            double restored =
-                memory_of_activations(training, layer->type, shape, (struct recomputation){0}, 0) - kept - freed;
-            double workspace = workspace_bytes(training, layer->type, shape);
-            workspace += layer->type->role == LAYER_TRANSFORMER ? context_parallel_bytes(training, shape) : 0;
-            if (restored + workspace > memory.restored + memory.workspace)
-                memory = (struct action_memory){memory.kept, restored, workspace};
-        }
-        memory.kept += kept;
-        freed += layer->type->role == LAYER_HEAD ? kept : 0;
-        last = layer;
+        measure_layer(stage->costs.training, layer, &stage_layer_batch(stage, layer, action.micro_batch)->shape, last);
+        double restored = last->unrecomputed - last->kept - freed;
+        if (restored + last->workspace > memory.restored + memory.workspace)
+            memory = (struct action_memory){memory.kept, restored, last->workspace};
+        memory.kept += last->kept;
+        freed += layer->type->role == LAYER_HEAD ? last->kept : 0;
     }
     return memory;
 }
@@ -93,11 +107,12 @@ static struct memory peak_of_actions(const struct stage *stage)
     struct action_memory *of_chunk = NEW_ARRAY(arena, struct action_memory, pipeline->chunks);
     action_vec actions = pipeline_actions(arena, pipeline, stage->index);
     struct memory peak = {0};
+    struct layer_memory last = {0};
     double held = 0, passing = 0;
     VEC_EACH(action, &actions) {
         struct action_memory *memory = &of_chunk[action->chunk];
         if (stage->batches_vary || (action->micro_batch == 0 && action->pass == PASS_FORWARD))
-            *memory = memory_of_action(stage, *action);
+            *memory = memory_of_action(stage, *action, &last);
         held += action->pass == PASS_FORWARD ? memory->kept : 0;
         /* A backward pass beside a forward pass frees a layer as the other fills one. */
         const struct action *next = action + 1 < actions.items + actions.count ? action + 1 : NULL;

@@ -57,6 +57,7 @@ static struct candidate look_at(const struct search *search, struct floors *floo
     struct candidate candidate = {.knobs = knobs};
     candidates_bound_roughly(search, floors, &candidate);
     candidate_examine(search, floors, &candidate);
+    candidate_finish_bound(search, floors, &candidate);
     *least_bytes = candidate.memory_bytes;
     candidate_simulate(search, (struct run_limits){INFINITY, INFINITY, INFINITY}, &candidate);
     return candidate;
@@ -98,4 +99,39 @@ Test(bound, counts_tensor_parallel_traffic)
     double least_bytes;
     struct candidate seen = look_at(&search, &floors, (struct knobs){{4, 1, 1, 1, 1, 1, SHARDING_ZERO1}}, &least_bytes);
     ASSERT_NEAR(seen.bound_s, 4 * (6 * 3e-3 + 52 * 0.75 * 2097152 / 1e9), 1e-4);
+}
+
+/* Wide experts, on links so fast that a step is little but its busiest rank's compute. */
+static struct candidate look_at_skew(int seed, int layers, int steps)
+{
+    struct search search = read_search(arena_printf(
+        test_arena(),
+        "seed: %d\nsystem: {chip: h100, library: nccl, fabric: [{kind: switch, size: 4, bandwidth: 1000 TB/s, "
+        "latency: 0}]}\nworkload: {kind: training, seq_len: 8192, global_batch: 4, steps: %d, dp_overlap: false, "
+        "routing: {skew: 2, draws: 2}, model: {layers: %d, hidden: 1024, heads: 8, vocab: 8000, ffn_hidden: 4096, "
+        "experts: 4, top_k: 1, expert_ffn_hidden: 16384}}",
+        seed, steps, layers));
+    struct floors floors = {.arena = test_arena(), .lock = PTHREAD_MUTEX_INITIALIZER};
+    double least_bytes;
+    return look_at(&search, &floors, (struct knobs){{1, 1, 1, 1, 4, 1, SHARDING_NONE}}, &least_bytes);
+}
+
+/* The first step's draw may be the worst, or the best. */
+Test(bound, takes_each_steps_own_draw_of_the_experts)
+{
+    for (int seed = 1; seed <= 16; seed++) {
+        struct candidate seen = look_at_skew(seed, 1, 4);
+        cr_expect(seen.bound_s <= seen.step_time_s && seen.bound_s > 0.85 * seen.step_time_s, "seed %d: %g and %g",
+                  seed, seen.bound_s, seen.step_time_s);
+    }
+}
+
+/* One rank alone would miss up to half of the step, as each draw has another busiest rank. */
+Test(bound, waits_for_the_busiest_experts_of_each_layer)
+{
+    for (int seed = 1; seed <= 16; seed++) {
+        struct candidate seen = look_at_skew(seed, 8, 1);
+        cr_expect(seen.bound_s <= seen.step_time_s && seen.bound_s > 0.85 * seen.step_time_s, "seed %d: %g and %g",
+                  seed, seen.bound_s, seen.step_time_s);
+    }
 }

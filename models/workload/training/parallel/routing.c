@@ -114,11 +114,36 @@ struct expert_shares routing_draw(struct arena *arena, const struct training *tr
     return numbered_draw(arena, training, context, 0);
 }
 
+static double uniform_tokens(const struct training *training)
+{
+    return batch_shape_uniform(training).tokens / training->parallel.cp / training->parallel.tp;
+}
+
+/* A call's matrix. `tokens` is as for routing_traffic. */
+static int64_t *list_bytes(struct writer *writer, const struct expert_shares *shares, const double *tokens,
+                           double narrowed, bool back)
+{
+    const struct training *training = writer->layout->training;
+    int64_t members = training->parallel.ep, *bytes = NEW_ARRAY(writer->arena, int64_t, members * members);
+    double uniform = uniform_tokens(training), row_bytes = (double)training->model.hidden * VALUE_BYTES;
+    for (int64_t from = 0; from < members; from++)
+        for (int64_t to = 0; to < members; to++) {
+            int64_t owner = back ? to : from, expert = back ? from : to, *entry = &bytes[from * members + to];
+            if (owner > 0 && !tokens) {
+                *entry = bytes[back ? from * members : to];
+                continue;
+            }
+            double rows = round((tokens ? tokens[owner] : uniform) * training->model.top_k * shares->by_member[expert]);
+            *entry = (int64_t)MIN(round(rows * row_bytes * narrowed), 1e18);
+        }
+    return bytes;
+}
+
 struct expert_traffic routing_traffic(struct writer *writer, const struct expert_shares *shares, const double *tokens)
 {
     const struct training *training = writer->layout->training;
     int32_t members = training->parallel.ep, top_k = training->model.top_k;
-    double uniform = batch_shape_uniform(training).tokens / training->parallel.cp / training->parallel.tp;
+    double uniform = uniform_tokens(training);
     double row_bytes = (double)training->model.hidden * VALUE_BYTES, most_tokens = 0, routed_rows = 0;
     bool even = shares->even;
     for (int32_t member = 0; member < members; member++) {
@@ -133,15 +158,8 @@ struct expert_traffic routing_traffic(struct writer *writer, const struct expert
         return (struct expert_traffic){plain, plain, routed_rows};
 
     double narrowed = training->routing.fp8 ? (double)token_bytes(DTYPE_FP8, training->model.hidden) / row_bytes : 1;
-    int64_t *there = even ? NULL : NEW_ARRAY(writer->arena, int64_t, (int64_t)members * members);
-    int64_t *back = even ? NULL : NEW_ARRAY(writer->arena, int64_t, (int64_t)members * members);
-    for (int32_t from = 0; from < members && !even; from++) {
-        for (int32_t to = 0; to < members; to++) {
-            double rows = round((tokens ? tokens[from] : uniform) * top_k * shares->by_member[to]);
-            there[from * members + to] = (int64_t)MIN(round(rows * row_bytes * narrowed), 1e18);
-            back[to * members + from] = (int64_t)MIN(rows * row_bytes, 1e18);
-        }
-    }
+    int64_t *there = even ? NULL : list_bytes(writer, shares, tokens, narrowed, false);
+    int64_t *back = even ? NULL : list_bytes(writer, shares, tokens, 1, true);
     struct call *calls = NEW_ARRAY(writer->arena, struct call, 2);
     calls[0] = calls[1] = *plain;
     calls[0].dispatch = calls[1].dispatch = shares->dispatch;

@@ -53,5 +53,11 @@ struct routing_draws {
 
 struct routing_draws routing_draw_all(struct writer *writer, const struct build_context *context);
 
+/* Which of so many a layer takes in a step. */
+static inline int32_t routing_layer_draw(int32_t layer, int32_t step, int32_t draws)
+{
+    return (int32_t)(hash_mix(hash_mix(0, (uint64_t)layer), (uint64_t)step) % (uint64_t)draws);
+}
+
 /* One for each draw. */
 const struct micro_batch *routing_batches(struct writer *writer, const struct routing_draws *draws, int32_t rank);

@@ -137,8 +137,8 @@ static int32_t reduce_gradients(struct stage *stage, struct emitter *out, int32_
 const struct micro_batch *stage_layer_batch(const struct stage *stage, const struct stage_layer *layer,
                                             int32_t micro_batch)
 {
-    uint64_t draw = hash_mix(hash_mix(0, (uint64_t)layer->index), (uint64_t)stage->step) % (uint64_t)stage->draws;
-    return stage->batches_vary ? &stage->batches[micro_batch] : &stage->batches[draw];
+    return &stage->batches[stage->batches_vary ? micro_batch
+                                               : routing_layer_draw(layer->index, stage->step, stage->draws)];
 }
 
 /* One action, as it goes through the layers of its chunk. */
