@@ -91,8 +91,7 @@ void outcomes_take_over_sandbox(struct outcomes *outcomes, struct exchange_site 
 void outcome_replay(struct outcomes *outcomes, struct match *match)
 {
     struct sandbox *sandbox = outcomes_sandbox(outcomes);
-    sandbox->sequence = match->sequence;
-    sandbox_run(sandbox, match->wiring, match->start_ps, run_now(outcomes->run), NULL);
+    sandbox_run(sandbox, match->wiring, match->sequence, match->start_ps, run_now(outcomes->run), NULL);
     outcome_charge_holdups(match, &sandbox->holdups);
     match->exchange = sandbox->exchange;
     outcomes_take_over_sandbox(outcomes, match_site(match));
@@ -177,7 +176,7 @@ static bool learn(struct outcomes *outcomes, struct wiring *wiring, const int64_
                   struct outcome *outcome)
 {
     struct sandbox *sandbox = outcomes_sandbox(outcomes);
-    sandbox_run(sandbox, wiring, start_ps, TIME_NEVER, outcome->done_ps);
+    sandbox_run(sandbox, wiring, 0, start_ps, TIME_NEVER, outcome->done_ps);
     if (sandbox->exchange) {
         outcomes_abandon_sandbox(outcomes);
         return false;

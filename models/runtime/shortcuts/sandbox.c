@@ -52,11 +52,11 @@ static void on_offer(void *object, struct exchange *exchange)
         rings_pace(sandbox->rings, exchange, true);
 }
 
-static struct exchange_site site_of(struct sandbox *sandbox)
+static struct exchange_site site_of(struct sandbox *sandbox, int64_t sequence)
 {
     static const struct exchange_hooks hooks = {
         .endpoint_done = on_endpoint_done, .finished = on_finished, .held_up = on_held_up, .offer = on_offer};
-    return (struct exchange_site){sandbox->engine, &hooks, sandbox, &sandbox->tally, sandbox->sequence};
+    return (struct exchange_site){sandbox->engine, &hooks, sandbox, &sandbox->tally, sequence};
 }
 
 static void clear(struct sandbox *sandbox, const int32_vec *links, int64_t now_ps, int64_t *done_ps)
@@ -97,8 +97,8 @@ static void run_until(struct sandbox *sandbox, int64_t until_ps, bool may_skip)
         engine_meter(sandbox->engine, until_ps, ALL_LINKS);
 }
 
-void sandbox_run(struct sandbox *sandbox, struct wiring *wiring, const int64_t *start_ps, int64_t until_ps,
-                 int64_t *done_ps)
+void sandbox_run(struct sandbox *sandbox, struct wiring *wiring, int64_t sequence, const int64_t *start_ps,
+                 int64_t until_ps, int64_t *done_ps)
 {
     int64_t first_ps = TIME_NEVER;
     for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++)
@@ -106,7 +106,7 @@ void sandbox_run(struct sandbox *sandbox, struct wiring *wiring, const int64_t *
     clear(sandbox, wiring_links(wiring), first_ps, done_ps);
     if (until_ps == TIME_NEVER && lockstep_run(sandbox->lockstep, sandbox, wiring, start_ps))
         return;
-    sandbox->exchange = exchange_begin(wiring, site_of(sandbox));
+    sandbox->exchange = exchange_begin(wiring, site_of(sandbox, sequence));
     for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++)
         if (start_ps[endpoint] != TIME_NEVER)
             exchange_join_at(sandbox->exchange, endpoint, start_ps[endpoint]);
@@ -119,7 +119,7 @@ void sandbox_run_lanes(struct sandbox *sandbox, struct exchange *exchange, const
 {
     clear(sandbox, &sandbox->some_links, ready_ps, done_ps);
     sandbox->exchange = exchange;
-    exchange->site = site_of(sandbox);
+    exchange->site = site_of(sandbox, exchange->site.sequence);
     VEC_EACH(wire, wires)
         exchange_send_next(&exchange->lanes[*wire], ready_ps);
     run_until(sandbox, until_ps, false);

@@ -23,7 +23,6 @@ struct sandbox {
     const int32_vec *links;    /* that it uses */
     int32_vec some_links;      /* those, if only some lanes are run */
     struct exchange *exchange; /* null once it has finished */
-    int64_t sequence;          /* of its call; to be set if it is to go on elsewhere */
     struct tally tally;
     wire_holdup_vec holdups;
     int64_t *done_ps; /* by endpoint; the caller's, and null unless it runs to the end */
@@ -42,9 +41,10 @@ struct sandbox *sandbox_create(struct arena *arena, const struct network_model *
 void sandbox_set_bandwidth(struct sandbox *sandbox, int32_t link, double bytes_per_s);
 
 /* Runs the wiring, with each endpoint starting at its time (or never), through every instant before `until_ps`. If the
- * exchange is still under way then, the caller moves it and the engine's contents elsewhere. */
-void sandbox_run(struct sandbox *sandbox, struct wiring *wiring, const int64_t *start_ps, int64_t until_ps,
-                 int64_t *done_ps);
+ * exchange is still under way then, the caller moves it and the engine's contents elsewhere; `sequence` is as in the
+ * site that it then gets. */
+void sandbox_run(struct sandbox *sandbox, struct wiring *wiring, int64_t sequence, const int64_t *start_ps,
+                 int64_t until_ps, int64_t *done_ps);
 /* The same for some busy lanes of an exchange, which start their next messages at `ready_ps`. The caller lists their
  * links in `some_links`. */
 void sandbox_run_lanes(struct sandbox *sandbox, struct exchange *exchange, const int32_vec *wires, int64_t ready_ps,

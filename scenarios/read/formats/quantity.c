@@ -2,7 +2,6 @@
 
 #include "scenarios/read/formats/units.h"
 
-#include <float.h>
 #include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
@@ -165,33 +164,12 @@ static bool read_number(const struct spelling *spelling, const struct number_sty
     return true;
 }
 
-/* Most numbers in a large table are digits with at most a point that cannot separate thousands, and need no splitting.
- */
-static bool read_if_plain(const char *text, double *number)
-{
-    enum { PLAIN_LENGTH_MAX = 32 };
-    const char *end = text, *point = NULL;
-    uint64_t whole = 0, scale = 1;
-    for (; is_digit(*end); end++)
-        whole = 10 * whole + (uint64_t)(*end - '0');
-    if (*end == '.')
-        for (point = end++; is_digit(*end); end++, scale *= 10)
-            whole = 10 * whole + (uint64_t)(*end - '0');
-    if (*end || !is_digit(*text) || end - text > PLAIN_LENGTH_MAX || (point && end - point == 4))
-        return false;
-    /* Both are exact doubles, so their quotient is the nearest to the decimal. */
-    *number = end - text > DBL_DIG ? strtod(text, NULL) : (double)whole / (double)scale;
-    return true;
-}
-
 static bool parse(const char *text, enum quantity quantity, const struct number_style *style, double *out,
                   struct error *error)
 {
     struct spelling spelling;
     double number;
-    bool is_plain = read_if_plain(text, &number);
-    *spelling.unit = '\0';
-    if (!is_plain && !split(text, &spelling))
+    if (!split(text, &spelling))
         return FAIL(error, "is not %s", quantity_description(quantity));
     if (quantity == QUANTITY_TIME && *spelling.unit &&
         (strchr(text, ':') || fnmatch("[-/]*[-/][0-9]*", spelling.unit, 0) == 0))
@@ -202,8 +180,8 @@ static bool parse(const char *text, enum quantity quantity, const struct number_
     struct scale scale = {1, 1};
     if (*spelling.unit && !unit_scale(spelling.unit, quantity, &scale, error))
         return false;
-    if (!is_plain && !read_number(&spelling, style, style->whole || (quantity == QUANTITY_BYTES && scale.times == 1),
-                                  &number, error))
+    if (!read_number(&spelling, style, style->whole || (quantity == QUANTITY_BYTES && scale.times == 1), &number,
+                     error))
         return false;
     if (!*spelling.unit && number != 0 && (quantity == QUANTITY_FLOW || quantity == QUANTITY_VOLUME))
         return FAIL(error, "needs a unit: this takes %s", quantity_description(quantity));
