@@ -258,7 +258,7 @@ static bool transact(struct store store, const char *file, bool (*write)(struct 
 {
     store.arena = arena_create(store.arena);
     connect_to(&store, file);
-    if (file != store.path) /* nobody sees a draft that fails */
+    if (file != store.path) /* nobody sees a draft that fails; and larger pages are quicker to fill */
         store_execute(&store, "PRAGMA journal_mode = OFF; PRAGMA page_size = 8192");
     store_execute(&store, "BEGIN IMMEDIATE");
     migrate(&store);

@@ -10,7 +10,7 @@ static const double rounding_margin = 1 - 1e-5;
 /* With jitter no time is certain. This takes all compute to be this many sigmas fast at once. */
 static const double jitter_sigmas = 3;
 
-static double margin(const struct training *training)
+double bound_margin(const struct training *training)
 {
     return rounding_margin * exp(-training->jitter * (jitter_sigmas + training->jitter / 2));
 }
@@ -117,9 +117,7 @@ static struct followed follow(struct walker like, int32_t index, const int32_vec
     return followed;
 }
 
-/* Returns the first stage's rank whose experts are the busiest or, with none, whose send closes the ring of ring
- * attention, and so goes the farthest. */
-static int32_t busiest_rank(const struct training *training, const struct expert_shares *shares)
+int32_t bound_busiest_rank(const struct training *training, const struct expert_shares *shares)
 {
     const struct parallel *parallel = &training->parallel;
     if (training->model.experts == 0 && training_uses_ring_attention(training))
@@ -130,19 +128,27 @@ static int32_t busiest_rank(const struct training *training, const struct expert
     return busiest * parallel->etp;
 }
 
+/* Lengths of chains through the steps so far. Stages overlap one step with the next, so only those that end where the
+ * next step's begin add up. */
+struct chains {
+    double *in_stage_s; /* by stage */
+    double drained_s;   /* that end in the first stage */
+};
+
 /* A stage starts once the first micro-batch has reached it, and does all its work. Then the last gradient passes back
- * to the first stage, unless weight gradients are put off. A chain that ends there must end before the next step. */
-static double pipeline_s(const struct layout *layout, const struct stage_times *stages, bool is_first_step)
+ * to the first stage, unless weight gradients are put off. These times are of `later_steps`, and perhaps of the first.
+ */
+static void add_steps(const struct layout *layout, const struct stage_times *stages, bool first_step,
+                      int32_t later_steps, struct chains *chains)
 {
     const struct training *training = layout->training;
-    bool drains = training->schedule->drains;
     double batches = layout->pipeline.micro_batches, through_s = 0;
     /* The second half of a bidirectional pipeline mirrors the first. */
     int32_t count = training->parallel.pp / schedule_copies(training->schedule);
     for (int32_t index = 0; index < count && !training->schedule->bidirectional; index++)
         through_s += stages[index].pass_s[PASS_FORWARD] + training->parallel.vpp * stages[index].hop_s;
 
-    double fill_s = 0, bare_fill_s = 0, drain_s = stages[0].tail_s, first_step_s = 0, later_step_s = 0;
+    double fill_s = 0, bare_fill_s = 0, drain_s = stages[0].tail_s, first_drained_s = 0, later_drained_s = 0;
     for (int32_t index = 0; index < count; index++) {
         const struct stage_times *stage = &stages[index];
         double start_s = fmax(fill_s, stage->start_s - stage->first_chunk_s[PASS_FORWARD]);
@@ -150,21 +156,15 @@ static double pipeline_s(const struct layout *layout, const struct stage_times *
         double work_s = batches * stage->pass_s[PASS_FORWARD] + backward_s;
         double end_s = fmax(start_s + work_s, through_s + backward_s);
         double alone_s = fmax(work_s + stage->tail_s, batches * fmax(stage->dp_stream_s, stage->ep_stream_s));
-        first_step_s = fmax(fmax(first_step_s, alone_s), end_s + fmax(stage->tail_s, drains ? drain_s : 0));
-        later_step_s = fmax(fmax(later_step_s, alone_s), drains ? bare_fill_s + work_s + drain_s : 0);
+        chains->in_stage_s[index] += first_step * fmax(alone_s, end_s + stage->tail_s) + later_steps * alone_s;
+        first_drained_s = fmax(first_drained_s, end_s + drain_s);
+        later_drained_s = fmax(later_drained_s, bare_fill_s + work_s + drain_s);
         bare_fill_s += stage->first_chunk_s[PASS_FORWARD] + stage->hop_s;
         fill_s = start_s + stage->first_chunk_s[PASS_FORWARD] + stage->hop_s;
         drain_s += stage->first_chunk_s[PASS_BACKWARD];
     }
-    return is_first_step ? first_step_s : later_step_s;
-}
-
-/* With its `dispatch: auto` as the job will have it. */
-static struct training settled(const struct training *given, const struct build_context *context, struct floors *floors)
-{
-    struct training training = *given;
-    training.routing.dispatch = floors_dispatch(floors, given, context);
-    return training;
+    if (training->schedule->drains)
+        chains->drained_s += first_step * first_drained_s + later_steps * later_drained_s;
 }
 
 /* With skew, steps differ, in a cycle of as many as there are draws. */
@@ -173,17 +173,19 @@ static double mean_step_s(const struct followed *by_stage, int32_t draws)
     const struct writer *writer = by_stage->walkers->writer;
     const struct training *training = writer->layout->training;
     struct stage_times *times = NEW_ARRAY(writer->arena, struct stage_times, training->parallel.pp);
-    double total_s = 0;
+    struct chains chains = {NEW_ARRAY(writer->arena, double, training->parallel.pp), 0};
     for (int32_t step = 0; step < MIN(draws, training->steps); step++) {
         for (int32_t index = 0; index < training->parallel.pp; index++) {
             for (int32_t i = 0; i < by_stage[index].count; i++)
                 by_stage[index].stages[i]->step = step;
             times[index] = time_stage(&by_stage[index]);
         }
-        int32_t repeats = (training->steps - 1 - step) / draws;
-        total_s += pipeline_s(writer->layout, times, step == 0) + repeats * pipeline_s(writer->layout, times, false);
+        add_steps(writer->layout, times, step == 0, (training->steps - 1 - step) / draws + (step > 0), &chains);
     }
-    return total_s / training->steps;
+    double longest_s = chains.drained_s;
+    for (int32_t index = 0; index < training->parallel.pp; index++)
+        longest_s = fmax(longest_s, chains.in_stage_s[index]);
+    return longest_s / training->steps;
 }
 
 /* Of so many of the first draws. */
@@ -193,7 +195,7 @@ static int32_vec list_busiest_ranks(struct arena *arena, const struct training *
     int32_vec ranks = {0};
     struct map seen = {0};
     for (int32_t draw = 0; draw < draws; draw++) {
-        int32_t rank = busiest_rank(training, &shares[draw]);
+        int32_t rank = bound_busiest_rank(training, &shares[draw]);
         if (map_add(arena, &seen, (uint64_t)rank))
             VEC_PUSH(arena, &ranks, rank);
     }
@@ -203,7 +205,7 @@ static int32_vec list_busiest_ranks(struct arena *arena, const struct training *
 static double walked_s(const struct training *given, int32_t rank_count, const struct build_context *context,
                        struct floors *floors, int32_t draws_followed)
 {
-    const struct training copy = settled(given, context, floors), *training = &copy;
+    const struct training copy = floors_settle(floors, given, context), *training = &copy;
     struct layout layout = layout_create(training, rank_count);
     struct writer writer = {.arena = arena_create(NULL), .layout = &layout};
     struct routing_draws draws = routing_draw_all(&writer, context);
@@ -213,7 +215,7 @@ static double walked_s(const struct training *given, int32_t rank_count, const s
         by_stage[index] = follow((struct walker){&writer, context, .floors = floors}, index, &ranks, &draws);
     double seconds = mean_step_s(by_stage, draws.count);
     arena_destroy(writer.arena);
-    return margin(training) * seconds;
+    return bound_margin(training) * seconds;
 }
 
 double bound_close_s(const struct training *training, int32_t rank_count, const struct build_context *context,
@@ -229,72 +231,4 @@ double bound_skewed_s(const struct training *training, int32_t rank_count, const
     /* Beside another pass, a wait for a peer may be hidden as the all-to-all is. */
     bool overlaps = layout_create(training, rank_count).pipeline.overlaps;
     return overlaps ? 0 : walked_s(training, rank_count, context, floors, DRAWS_FOLLOWED_MAX);
-}
-
-/* As pass_times; null where there is no such pass. */
-typedef const struct block *pass_blocks[2][PASS_COUNT];
-
-static void write_passes(struct writer *writer, const struct cost_model *costs, const struct layer_type *type,
-                         const struct micro_batch *batch, pass_blocks blocks)
-{
-    const struct training *training = costs->training;
-    for (int in_full = 0; in_full <= (training->recompute_layers > 0); in_full++)
-        for (enum pass pass = 0; pass <= schedule_gradient_pass(training->schedule); pass++)
-            blocks[in_full][pass] = pass_block(writer, costs, layer_pass_of(training, type, pass, in_full), batch);
-}
-
-/* Raises the times. */
-static void time_passes(struct walker *walker, pass_blocks blocks, pass_times times)
-{
-    for (int in_full = 0; in_full < 2; in_full++)
-        for (enum pass pass = 0; pass < PASS_COUNT && blocks[in_full][pass]; pass++) {
-            struct stretch stretch = walk_blocks(walker, &(struct blocks){blocks[in_full][pass], NULL}, 1);
-            double hidden_s = walker->writer->layout->pipeline.overlaps ? stretch.ep_s : 0;
-            times[in_full][pass] = fmax(times[in_full][pass], stretch.host_s - hidden_s);
-        }
-}
-
-struct layer_times bound_layer_times(struct arena *arena, const struct training *given, int32_t rank_count,
-                                     const struct build_context *context, struct floors *floors)
-{
-    const struct training copy = context->chip_of_rank ? settled(given, context, floors) : *given, *training = &copy;
-    struct layout layout = layout_create(training, rank_count);
-    struct cost_model costs = cost_model_of(training, context->system, 0);
-    pass_times *balanced = training_pass_times(arena, &costs);
-    pass_times **by_stage = NEW_ARRAY(arena, pass_times *, training->parallel.pp);
-    for (int32_t stage = 0; stage < training->parallel.pp; stage++)
-        by_stage[stage] = balanced;
-    if (!context->chip_of_rank)
-        return (struct layer_times){by_stage, 1};
-
-    struct writer writer = {.arena = arena, .layout = &layout};
-    struct routing_draws draws = routing_draw_all(&writer, context);
-    int32_t rank = busiest_rank(training, draws.shares), count = draws.count * training->model.types.count;
-    const struct micro_batch *batches = routing_batches(&writer, &draws, rank);
-    pass_blocks *blocks = NEW_ARRAY(arena, pass_blocks, count);
-    for (int32_t layer = 0; layer < training->model.chain.count; layer++) {
-        const struct layer_type *type = training->model.chain.items[layer];
-        int32_t draw = routing_layer_draw(layer, 0, draws.count), index = draw * training->model.types.count + type->id;
-        if (!blocks[index][0][0])
-            write_passes(&writer, &costs, type, &batches[draw], blocks[index]);
-    }
-    for (int32_t stage = 0; stage < training->parallel.pp; stage++) {
-        struct walker walker = {&writer, context, floors, .rank = rank + stage * layout.stage_ranks};
-        /* With skew, this rank may have less to compute than a balanced one. */
-        by_stage[stage] = training->routing.skew > 0 ? NEW_ARRAY(arena, pass_times, count)
-                                                     : arena_copy(arena, balanced, (size_t)count, sizeof *balanced);
-        for (int32_t index = 0; index < count; index++)
-            time_passes(&walker, blocks[index], by_stage[stage][index]);
-    }
-    return (struct layer_times){by_stage, draws.count};
-}
-
-double bound_rough_s(const struct training *training, int32_t rank_count, const struct system *system,
-                     struct layer_times times)
-{
-    /* One step's drain may overlap the next one's fill. */
-    if (system->kind_of_chip || (training->steps > 1 && training->parallel.pp > 1))
-        return 0;
-    struct layout layout = layout_create(training, rank_count);
-    return margin(training) * training_chain_s(&layout, times, NULL);
 }

@@ -2,6 +2,7 @@
 
 #include "base/os/clock.h"
 #include "models/planner/bound.h"
+#include "models/planner/rough_bound.h"
 #include "models/trial/trial.h"
 #include "models/workload/placement.h"
 #include "models/workload/placement/boxes.h"

@@ -107,8 +107,8 @@ struct floor floor_of_call(struct floors *floors, uint64_t key, const struct pla
     return found;
 }
 
-enum dispatch_mode floors_dispatch(struct floors *floors, const struct training *training,
-                                   const struct build_context *context)
+static enum dispatch_mode choose_dispatch(struct floors *floors, const struct training *training,
+                                          const struct build_context *context)
 {
     uint64_t key = hash_text(0, "dispatch");
     for (int32_t member = 0; member < training->parallel.ep; member++)
@@ -119,4 +119,11 @@ enum dispatch_mode floors_dispatch(struct floors *floors, const struct training 
     enum dispatch_mode chosen = routing_choose_dispatch(training, context);
     remember(floors, key, &chosen, sizeof chosen);
     return chosen;
+}
+
+struct training floors_settle(struct floors *floors, const struct training *given, const struct build_context *context)
+{
+    struct training training = *given;
+    training.routing.dispatch = choose_dispatch(floors, given, context);
+    return training;
 }

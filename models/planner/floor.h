@@ -24,6 +24,5 @@ struct floor {
 /* `key` is a hash of the request and the member. */
 struct floor floor_of_call(struct floors *floors, uint64_t key, const struct plan_request *request, int32_t member);
 
-/* As routing_choose_dispatch. One set of floors serves only layouts of one job. */
-enum dispatch_mode floors_dispatch(struct floors *floors, const struct training *training,
-                                   const struct build_context *context);
+/* With its `dispatch: auto` as the job will have it. One set of floors serves only layouts of one job. */
+struct training floors_settle(struct floors *floors, const struct training *given, const struct build_context *context);

@@ -36,10 +36,7 @@ static bool is_new(struct arena *arena, const struct placement *placement, const
     uint64_t hash = 0;
     for (int32_t rank = 0; chips && rank < workload->rank_count; rank++)
         hash = hash_mix(hash, (uint64_t)chips[rank]);
-    void **slot = map_slot(arena, seen, hash);
-    bool known = *slot != NULL;
-    *slot = seen;
-    return chips && !known;
+    return map_add(arena, seen, hash) && chips;
 }
 
 static void list_attempts(struct arena *arena, struct attempts *attempts, struct candidate *layout)

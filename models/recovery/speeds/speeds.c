@@ -79,10 +79,8 @@ static bool sends_empty_messages(struct arena *parent, const struct job *job)
         found |= message->bytes == 0;
     while (blocks.count && !found) {
         const struct block *block = blocks.items[--blocks.count];
-        void **slot = map_slot(arena, &seen, (uintptr_t)block);
-        if (!block || *slot)
+        if (!block || !map_add(arena, &seen, (uintptr_t)block))
             continue;
-        *slot = &seen;
         VEC_EACH(op, &block->ops) {
             found |= op->call && op->call->bytes == 0 && !op->call->matrix;
             if (op->block)
