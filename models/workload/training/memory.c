@@ -66,7 +66,7 @@ struct layer_memory {
 static void measure_layer(const struct training *training, const struct stage_layer *layer,
                           const struct batch_shape *shape, struct layer_memory *last)
 {
-    if (last->type == layer->type && last->shape == shape && last->recomputed == layer->recomputed)
+    if (last->type && last->type == layer->type && last->shape == shape && last->recomputed == layer->recomputed)
         return;
     struct recomputation policy = training_recomputation(training, layer->recomputed);
     double peers_bytes = layer->type->role == LAYER_TRANSFORMER ? context_parallel_bytes(training, shape) : 0;
