@@ -1,6 +1,7 @@
 #include "models/planner/bound.h"
 
 #include "models/planner/walk.h"
+#include "models/workload/training/estimate.h"
 #include "models/workload/training/parallel/stage.h"
 
 #include <math.h>
@@ -67,6 +68,20 @@ static void time_ends(const struct followed *followed, struct stage_times *times
                     times->first_chunk_s[last.pass] + stage_update_s(&stage->costs, layout, &parameters);
 }
 
+/* Of one micro-batch in all its chunks. */
+static double joined_turns_s(struct walker *walker, struct stage *stage)
+{
+    double seconds = 0;
+    for (int32_t chunk = 0; chunk < walker->writer->layout->pipeline.chunks; chunk++) {
+        struct action turn[PASS_COUNT];
+        for (enum pass pass = 0; pass < PASS_COUNT; pass++)
+            turn[pass] = (struct action){.pass = pass, .chunk = chunk, .micro_batch = -1};
+        struct blocks blocks = {stage_actions_block(stage, turn, PASS_COUNT, (struct dp_sync){0}), NULL};
+        seconds += stretch_unhidden_s(walk_blocks(walker, &blocks, 1));
+    }
+    return seconds;
+}
+
 static struct stage_times time_stage(const struct followed *followed)
 {
     struct walker *walker = followed->walkers;
@@ -77,13 +92,15 @@ static struct stage_times time_stage(const struct followed *followed)
         for (int32_t chunk = layout->pipeline.chunks - 1; chunk >= 0; chunk--) {
             struct action action = {.pass = pass, .chunk = chunk, .micro_batch = -1}; /* not the first or last */
             struct stretch stretch = time_action(followed, action);
-            double hidden_s = layout->pipeline.overlaps ? stretch.ep_s : 0;
-            times.pass_s[pass] += stretch.host_s - hidden_s;
-            times.ep_stream_s += hidden_s;
+            times.pass_s[pass] += layout->pipeline.overlaps ? stretch_unhidden_s(stretch) : stretch.host_s;
+            times.ep_stream_s += layout->pipeline.overlaps ? stretch.ep_s : 0;
             times.first_chunk_s[pass] = stretch.host_s;
             times.dp_stream_s += stretch.dp_stream_s;
         }
     }
+    if (training_joins_weight_gradients(training))
+        times.pass_s[PASS_WEIGHTS] =
+            joined_turns_s(walker, followed->stages[0]) - times.pass_s[PASS_FORWARD] - times.pass_s[PASS_BACKWARD];
     if (training->sync_every == 1)
         time_ends(followed, &times);
     if (followed->stages[0]->index + 1 < training->parallel.pp) {

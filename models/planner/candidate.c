@@ -43,11 +43,21 @@ bool rough_bound_has_calls(const struct search *search)
            training->fsdp.shard_size == 0 && !places_in_boxes(system->fabric);
 }
 
+/* FSDP adds copies to every layer. */
+static const struct candidate *with_quickest_layers(const struct candidate *first)
+{
+    const struct candidate *candidate = first;
+    while (candidate->kin && candidate->knobs.of[KNOB_SHARDING] == SHARDING_FSDP)
+        candidate = candidate->kin;
+    return candidate;
+}
+
 void candidates_bound_roughly(const struct search *search, struct floors *floors, struct candidate *first)
 {
     struct arena *arena = arena_create(NULL);
-    struct training training = knobs_applied(search->training, &first->knobs);
-    const struct experiment experiment = experiment_with(arena, search, first, &training);
+    const struct candidate *quickest = with_quickest_layers(first);
+    struct training training = knobs_applied(search->training, &quickest->knobs);
+    const struct experiment experiment = experiment_with(arena, search, quickest, &training);
     const int32_t rank_count = experiment.workload.rank_count;
     struct build_context context = {experiment.system, experiment.runtime->library, .seed = experiment.seed};
     if (rough_bound_has_calls(search))

@@ -14,8 +14,9 @@ static void write_passes(struct writer *writer, const struct cost_model *costs, 
 {
     const struct training *training = costs->training;
     for (int in_full = 0; in_full <= (training->recompute_layers > 0); in_full++)
-        for (enum pass pass = 0; pass <= schedule_gradient_pass(training->schedule); pass++)
-            blocks[in_full][pass] = pass_block(writer, costs, layer_pass_of(training, type, pass, in_full), batch);
+        for (enum pass pass = 0; pass <= training_last_pass(training); pass++)
+            blocks[in_full][pass] =
+                pass_block(writer, costs, training_least_pass(training, type, pass, in_full), batch);
 }
 
 /* Raises the times. */
@@ -24,8 +25,8 @@ static void time_passes(struct walker *walker, pass_blocks blocks, pass_times ti
     for (int in_full = 0; in_full < 2; in_full++)
         for (enum pass pass = 0; pass < PASS_COUNT && blocks[in_full][pass]; pass++) {
             struct stretch stretch = walk_blocks(walker, &(struct blocks){blocks[in_full][pass], NULL}, 1);
-            double hidden_s = walker->writer->layout->pipeline.overlaps ? stretch.ep_s : 0;
-            times[in_full][pass] = fmax(times[in_full][pass], stretch.host_s - hidden_s);
+            double seconds = walker->writer->layout->pipeline.overlaps ? stretch_unhidden_s(stretch) : stretch.host_s;
+            times[in_full][pass] = fmax(times[in_full][pass], seconds);
         }
 }
 

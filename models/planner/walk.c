@@ -115,6 +115,7 @@ static void take_step(struct walker *walker, struct clocks *clocks, const struct
         clocks->stretch.dp_stream_s += op->stream == STREAM_DP ? seconds : 0;
         clocks->stretch.ep_s += op->stream == STREAM_EP ? seconds : 0;
         clocks->stretch.blocked_s += op->async ? 0 : seconds;
+        clocks->stretch.blocked_ep_s += op->stream == STREAM_EP && !op->async ? seconds : 0;
         clocks->contended_s = fmax(clocks->contended_s, call->contends ? end_s : 0);
         *host_s = op->async ? *host_s : end_s;
     }
@@ -153,6 +154,7 @@ static void take_repeat(struct walker *walker, struct clocks *clocks, const stru
     clocks->stretch.compute_s += compute_s;
     clocks->stretch.blocked_s += blocked_s;
     clocks->stretch.ep_s += times * inner->ep_s;
+    clocks->stretch.blocked_ep_s += times * inner->blocked_ep_s;
 }
 
 static void take_ops(struct walker *walker, struct clocks *clocks, const struct block *block)

@@ -25,8 +25,14 @@ struct stretch {
     double host_s;               /* until the rank can issue what follows */
     double compute_s, blocked_s; /* the parts of that which are compute at full speed, and calls that hold the rank */
     double dp_stream_s;          /* for which the data-parallel stream is busy */
-    double ep_s;                 /* in the experts' collectives */
+    double ep_s, blocked_ep_s;   /* in the experts' collectives, and in those of them that hold the rank */
 };
+
+/* The least that it adds to a turn which it shares with another pass. All that it waits for may be hidden there. */
+static inline double stretch_unhidden_s(struct stretch stretch)
+{
+    return stretch.compute_s + stretch.blocked_s - stretch.blocked_ep_s;
+}
 
 /* To be run in order; either may be null. */
 struct blocks {

@@ -12,6 +12,24 @@ static struct batch_shape balanced_shape(const struct training *training)
     return shape;
 }
 
+bool training_joins_weight_gradients(const struct training *training)
+{
+    return training->ep_overlap && training->parallel.ep > 1 && training->schedule->splits_backward;
+}
+
+enum pass training_last_pass(const struct training *training)
+{
+    return training_joins_weight_gradients(training) ? PASS_BACKWARD : schedule_gradient_pass(training->schedule);
+}
+
+struct layer_pass training_least_pass(const struct training *training, const struct layer_type *type, enum pass pass,
+                                      bool in_full)
+{
+    struct layer_pass least = layer_pass_of(training, type, pass, in_full);
+    least.finds_gradients = pass == training_last_pass(training);
+    return least;
+}
+
 pass_times *training_pass_times(struct arena *arena, const struct cost_model *costs)
 {
     const struct training *training = costs->training;
@@ -23,8 +41,9 @@ pass_times *training_pass_times(struct arena *arena, const struct cost_model *co
     pass_times *times = NEW_ARRAY(arena, pass_times, training->model.types.count);
     VEC_EACH(type, &training->model.types) {
         for (int in_full = 0; in_full <= (training->recompute_layers > 0); in_full++) {
-            for (enum pass pass = 0; pass <= schedule_gradient_pass(training->schedule); pass++) {
-                struct layer_cost cost = cost_of_layer(costs, layer_pass_of(training, *type, pass, in_full), &shape);
+            for (enum pass pass = 0; pass <= training_last_pass(training); pass++) {
+                struct layer_cost cost =
+                    cost_of_layer(costs, training_least_pass(training, *type, pass, in_full), &shape);
                 times[(*type)->id][in_full][pass] = layer_cost_s(&cost);
             }
         }

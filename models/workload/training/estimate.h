@@ -16,6 +16,15 @@ double training_step_bound_s(const struct training *training, int32_t rank_count
 /* Seconds of each pass through one type of layer, by whether it is one of the recompute_layers. */
 typedef double pass_times[2][PASS_COUNT];
 
+/* Whether turns of two passes find the weights' gradients too. That is quicker than a pass for those alone. */
+bool training_joins_weight_gradients(const struct training *training);
+
+/* The passes that take least between them, as in such a turn, are those up to this one... */
+enum pass training_last_pass(const struct training *training);
+/* ...and this is each. */
+struct layer_pass training_least_pass(const struct training *training, const struct layer_type *type, enum pass pass,
+                                      bool in_full);
+
 /* Their compute, by the type's id. */
 pass_times *training_pass_times(struct arena *arena, const struct cost_model *costs);
 

@@ -135,3 +135,41 @@ Test(bound, waits_for_the_busiest_experts_of_each_layer)
                   seed, seen.bound_s, seen.step_time_s);
     }
 }
+
+/* With so few tokens, FSDP's copies of the weights would be much of a layer's time. */
+Test(bound, does_not_charge_the_copies_of_fsdp_to_its_kin)
+{
+    struct search search = read_search("system: {chip: h100, fabric: [{kind: switch, size: 4, bandwidth: 1000 TB/s, "
+                                       "latency: 0}]}\nworkload: {kind: training, seq_len: 128, global_batch: 64, "
+                                       "model: {layers: 2, hidden: 16384, ffn_hidden: 65536, heads: 8, vocab: 1024}}");
+    struct floors floors = {.arena = test_arena(), .lock = PTHREAD_MUTEX_INITIALIZER};
+    struct candidate alone = {.knobs = {{1, 1, 1, 1, 1, 1, SHARDING_ZERO1}}}, kin = alone;
+    candidates_bound_roughly(&search, &floors, &alone);
+    candidates_bound_roughly(&search, &floors, &(struct candidate){{{1, 1, 1, 1, 1, 1, SHARDING_FSDP}}, .kin = &kin});
+    cr_expect_eq(kin.rough_s, alone.rough_s);
+}
+
+/* Joined passes hide each other's waits for weights, and spare the host a pass for the weights' gradients. */
+Test(bound, holds_where_passes_are_joined)
+{
+    static const struct {
+        const char *yaml;
+        struct knobs knobs;
+    } cases[] = {
+        {"system: {preset: tpu-v5e-torus, chips: 8}\nworkload: {kind: training, seq_len: 128, global_batch: 8, "
+         "ep_overlap: true, model: {layers: 2, hidden: 1024, heads: 16, vocab: 1024, experts: 64, top_k: 2, "
+         "dense_layers: 1}}",
+         {{4, 1, 1, 1, 4, 1, SHARDING_FSDP, RECOMPUTE_FULL}}},
+        {"system: {preset: dgx-h100, chips: 32}\nworkload: {kind: training, seq_len: 1024, global_batch: 64, "
+         "schedule: dualpipe, routing: {skew: 0.3}, model: {layers: 4, hidden: 4096, heads: 16, vocab: 1024, "
+         "experts: 64, top_k: 4, expert_ffn_hidden: 8192}}",
+         {{4, 1, 4, 1, 4, 1, SHARDING_ZERO1}}}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct search search = read_search(cases[i].yaml);
+        struct floors floors = {.arena = test_arena(), .lock = PTHREAD_MUTEX_INITIALIZER};
+        double least_bytes;
+        struct candidate seen = look_at(&search, &floors, cases[i].knobs, &least_bytes);
+        cr_expect(seen.verdict == VERDICT_TIMED && seen.bound_s <= seen.step_time_s, "case %zu: %g and %g", i,
+                  seen.bound_s, seen.step_time_s);
+    }
+}
