@@ -77,7 +77,7 @@ static double joined_turns_s(struct walker *walker, struct stage *stage)
         for (enum pass pass = 0; pass < PASS_COUNT; pass++)
             turn[pass] = (struct action){.pass = pass, .chunk = chunk, .micro_batch = -1};
         struct blocks blocks = {stage_actions_block(stage, turn, PASS_COUNT, (struct dp_sync){0}), NULL};
-        seconds += stretch_unhidden_s(walk_blocks(walker, &blocks, 1));
+        seconds += stretch_least_s(walk_blocks(walker, &blocks, 1), walker->writer->layout);
     }
     return seconds;
 }
@@ -92,7 +92,7 @@ static struct stage_times time_stage(const struct followed *followed)
         for (int32_t chunk = layout->pipeline.chunks - 1; chunk >= 0; chunk--) {
             struct action action = {.pass = pass, .chunk = chunk, .micro_batch = -1}; /* not the first or last */
             struct stretch stretch = time_action(followed, action);
-            times.pass_s[pass] += layout->pipeline.overlaps ? stretch_unhidden_s(stretch) : stretch.host_s;
+            times.pass_s[pass] += stretch_least_s(stretch, layout);
             times.ep_stream_s += layout->pipeline.overlaps ? stretch.ep_s : 0;
             times.first_chunk_s[pass] = stretch.host_s;
             times.dp_stream_s += stretch.dp_stream_s;
@@ -246,6 +246,5 @@ double bound_skewed_s(const struct training *training, int32_t rank_count, const
 {
     enum { DRAWS_FOLLOWED_MAX = 32 };
     /* Beside another pass, a wait for a peer may be hidden as the all-to-all is. */
-    bool overlaps = layout_create(training, rank_count).pipeline.overlaps;
-    return overlaps ? 0 : walked_s(training, rank_count, context, floors, DRAWS_FOLLOWED_MAX);
+    return training_overlaps_passes(training) ? 0 : walked_s(training, rank_count, context, floors, DRAWS_FOLLOWED_MAX);
 }

@@ -25,8 +25,7 @@ static void time_passes(struct walker *walker, pass_blocks blocks, pass_times ti
     for (int in_full = 0; in_full < 2; in_full++)
         for (enum pass pass = 0; pass < PASS_COUNT && blocks[in_full][pass]; pass++) {
             struct stretch stretch = walk_blocks(walker, &(struct blocks){blocks[in_full][pass], NULL}, 1);
-            double seconds = walker->writer->layout->pipeline.overlaps ? stretch_unhidden_s(stretch) : stretch.host_s;
-            times[in_full][pass] = fmax(times[in_full][pass], seconds);
+            times[in_full][pass] = fmax(times[in_full][pass], stretch_least_s(stretch, walker->writer->layout));
         }
 }
 
@@ -51,7 +50,7 @@ struct layer_times bound_layer_times(struct arena *arena, const struct training 
     pass_blocks *blocks = NEW_ARRAY(arena, pass_blocks, count);
     for (int32_t layer = 0; layer < training->model.chain.count; layer++) {
         const struct layer_type *type = training->model.chain.items[layer];
-        int32_t draw = routing_layer_draw(layer, 0, draws.count), index = draw * training->model.types.count + type->id;
+        int32_t draw = routing_layer_draw(layer, 0, draws.count), index = layer_times_index(training, type, draw);
         if (!blocks[index][0][0])
             write_passes(&writer, &costs, type, &batches[draw], blocks[index]);
     }

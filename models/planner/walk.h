@@ -28,10 +28,11 @@ struct stretch {
     double ep_s, blocked_ep_s;   /* in the experts' collectives, and in those of them that hold the rank */
 };
 
-/* The least that it adds to a turn which it shares with another pass. All that it waits for may be hidden there. */
-static inline double stretch_unhidden_s(struct stretch stretch)
+/* The least that it adds to the step. Where a pass shares its turn with another, all that it waits for may be hidden.
+ */
+static inline double stretch_least_s(struct stretch stretch, const struct layout *layout)
 {
-    return stretch.compute_s + stretch.blocked_s - stretch.blocked_ep_s;
+    return layout->pipeline.overlaps ? stretch.compute_s + stretch.blocked_s - stretch.blocked_ep_s : stretch.host_s;
 }
 
 /* To be run in order; either may be null. */

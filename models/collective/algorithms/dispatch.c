@@ -219,20 +219,8 @@ struct loads {
     bool pxn;
     struct route route;
     struct map by_link;
-    double *unused, *unused_end; /* for the links to come */
     double busiest;
 };
-
-static double *load_on(struct loads *loads, int32_t link)
-{
-    enum { LINKS_AT_ONCE = 256 };
-    if (loads->unused == loads->unused_end) {
-        loads->unused = NEW_ARRAY(loads->route.arena, double, LINKS_AT_ONCE);
-        loads->unused_end = loads->unused + LINKS_AT_ONCE;
-    }
-    void **slot = map_slot(loads->route.arena, &loads->by_link, (uint64_t)link);
-    return *slot = *slot ? *slot : loads->unused++;
-}
 
 static void add_load(struct loads *loads, struct hop hop)
 {
@@ -247,7 +235,7 @@ static void add_load(struct loads *loads, struct hop hop)
             const struct fabric_link *link = &fabric->links.items[route->links.items[index]];
             const struct link_costs *costs =
                 fabric->tiers.items[link->tier].spec.scale_out ? &loads->costs->network : &loads->costs->scale_up;
-            double *load = load_on(loads, route->links.items[index]);
+            double *load = MAP_ITEM(route->arena, &loads->by_link, (uint64_t)route->links.items[index], double);
             *load += hop.length * path->share /
                      ((double)link->bytes_per_s * costs->efficiency * costs->all_to_all_efficiency);
             loads->busiest = fmax(loads->busiest, *load);

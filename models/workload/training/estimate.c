@@ -14,7 +14,7 @@ static struct batch_shape balanced_shape(const struct training *training)
 
 bool training_joins_weight_gradients(const struct training *training)
 {
-    return training->ep_overlap && training->parallel.ep > 1 && training->schedule->splits_backward;
+    return training_overlaps_passes(training) && training->schedule->splits_backward;
 }
 
 enum pass training_last_pass(const struct training *training)
@@ -69,7 +69,7 @@ double training_chain_s(const struct layout *layout, struct layer_times times, c
         VEC_EACH(layer, &layers) {
             int32_t draw = times.draws > 1 ? routing_layer_draw(layer->index, 0, times.draws) : 0;
             const double *pass_s =
-                times.by_stage[stage][draw * training->model.types.count + layer->type->id][layer->recomputed];
+                times.by_stage[stage][layer_times_index(training, layer->type, draw)][layer->recomputed];
             for (enum pass pass = 0; pass < PASS_COUNT; pass++)
                 work_s += layout->pipeline.micro_batches * pass_s[pass];
             forward_s += layer->chunk == 0 ? pass_s[PASS_FORWARD] : 0;

@@ -34,5 +34,11 @@ struct layer_times {
     int32_t draws;
 };
 
+/* Where a stage's times have those of a layer with this draw. */
+static inline int32_t layer_times_index(const struct training *training, const struct layer_type *type, int32_t draw)
+{
+    return draw * training->model.types.count + type->id;
+}
+
 /* The same chain, from those. The optimizer's update counts unless `updates` is null. */
 double training_chain_s(const struct layout *layout, struct layer_times times, const struct cost_model *updates);

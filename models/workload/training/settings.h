@@ -129,6 +129,12 @@ static inline bool training_reshards(const struct training *training)
     return training->sharding == SHARDING_FSDP && training->parallel.pp == 1;
 }
 
+/* Whether a forward and a backward pass share a turn, to hide each other's all-to-alls. */
+static inline bool training_overlaps_passes(const struct training *training)
+{
+    return training->ep_overlap && training->parallel.ep > 1;
+}
+
 static inline bool training_uses_ring_attention(const struct training *training)
 {
     return training->parallel.cp > 1 && training->cp_comm_type == CP_P2P;

@@ -25,12 +25,12 @@ static void follow_ring(struct search *search, struct comm_id id, const struct c
     struct error ignored;
     const struct comm_plan *made = comm_plan(arena, run, id, call, NULL, &ignored);
     if (made) {
-        const struct plan plan = made->plan;
-        int32_t *next = NEW_ARRAY(arena, int32_t, plan.member_count); /* by member: another, plus one */
-        VEC_EACH(lane, &plan.lanes)
-            if (lane->count && lane->from < plan.member_count && next[lane->from] != lane->to + 1)
-                next[lane->from] = next[lane->from] == NONE && lane->to < plan.member_count ? lane->to + 1 : SEVERAL;
-        for (int32_t steps = 1; steps < plan.member_count && next[member] > NONE; steps++)
+        const struct plan *plan = &made->plan;
+        int32_t *next = NEW_ARRAY(arena, int32_t, plan->member_count); /* by member: another, plus one */
+        VEC_EACH(lane, &plan->lanes)
+            if (lane->count && lane->from < plan->member_count && next[lane->from] != lane->to + 1)
+                next[lane->from] = next[lane->from] == NONE && lane->to < plan->member_count ? lane->to + 1 : SEVERAL;
+        for (int32_t steps = 1; steps < plan->member_count && next[member] > NONE; steps++)
             single_out(search, comm_rank(run->job, id, member = next[member] - 1));
     }
     arena_destroy(arena);

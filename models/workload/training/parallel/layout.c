@@ -116,7 +116,7 @@ static struct pipeline pipeline_of(const struct training *training, int32_t rank
     int32_t copies = schedule_copies(training->schedule);
     return (struct pipeline){training->schedule, parallel->pp, parallel->vpp * copies,
                              (int32_t)divide_up(training->global_batch, dp * training->micro_batch * copies),
-                             training->ep_overlap && parallel->ep > 1};
+                             training_overlaps_passes(training)};
 }
 
 bool layout_check(const struct training *training, int32_t rank_count, const char **key, struct error *error)
