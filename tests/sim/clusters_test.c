@@ -1,4 +1,4 @@
-#include "sim/network/fair/clusters.h"
+#include "sim/network/fair/clusters/clusters.h"
 #include "sim/network/fair/waterfill.h"
 #include "sim/random.h"
 #include "tests/support/support.h"

@@ -26,7 +26,8 @@ struct twins {
     struct twin_flow flows[FLOWS];
     int64_t now_ps;
     int seed;
-    bool all_to_all; /* flows go from one of the first half of the links to one of the second, as through a switch */
+    bool all_to_all;    /* flows go from one of the first half of the links to one of the second, as through a switch */
+    int32_t long_flows; /* the first so many start together, and outlast most of the rest */
 };
 
 static int32_t below(struct twins *twins, int32_t limit)
@@ -69,10 +70,14 @@ static void start_flow(struct twins *twins)
         flow->hops[i] = (struct hop){link % twins->link_count, below(twins, 8) ? 1 : below(twins, 9) ? 3 : 20};
     for (int32_t i = 0, half = twins->link_count / 2; twins->all_to_all && i < count; i++)
         flow->hops[i] = (struct hop){i * half + below(twins, half), 1};
-    uint64_t limit = below(twins, 6) ? 0 : 250000000 * (1 + below(twins, 3));
+    bool is_long = twins->flow_count <= twins->long_flows;
+    uint64_t limit_step = twins->long_flows ? 50000000 : 250000000;
+    uint64_t limit = is_long || below(twins, twins->long_flows ? 2 : 6) ? 0 : limit_step * (1 + below(twins, 3));
     flow->path = (struct path){flow->hops, count, count, .max_bytes_per_s = limit};
     flow->demand = (struct demand){flow->hops, count, .limit = limit ? limit * RATE_PER_BYTE : RATE_UNBOUNDED};
     flow->bytes = twins->seed % 2 ? below(twins, 5000) : 1000 * below(twins, 4);
+    if (twins->long_flows)
+        flow->bytes = is_long ? 4000 + 3 * flow->bytes : flow->bytes / 10;
     flow->work = (uint128)flow->bytes * RATE_PER_BYTE * PS_PER_S;
     engine_start_flow(twins->engine,
                       (struct flow){&flow->path, on_left, flow, flow->bytes, flow->bytes, .caller = flow->caller});
@@ -112,7 +117,9 @@ static void check_queueing(struct twins *twins)
 
 static void make_changes(struct twins *twins)
 {
-    for (int32_t changes = below(twins, 20) ? 1 + below(twins, 3) : 70; changes--;) {
+    while (twins->flow_count < twins->long_flows)
+        start_flow(twins);
+    for (int32_t changes = twins->long_flows || below(twins, 20) ? 1 + below(twins, 3) : 70; changes--;) {
         int32_t choice = below(twins, 40);
         if (choice == 0)
             move_flows(twins);
@@ -202,12 +209,13 @@ static void run_twins(struct twins *twins)
 
 Test(fair, every_flow_leaves_when_its_plain_twin_does)
 {
-    for (int seed = 0; seed < 600; seed++) {
+    for (int seed = 0; seed < 700; seed++) {
         struct arena *arena = arena_create(NULL);
         struct twins *twins = NEW(arena, struct twins);
         twins->seed = seed;
         twins->random = random_stream(arena, seed, "fair", 0);
-        twins->all_to_all = seed % 5 < 2;
+        twins->long_flows = seed < 600 ? 0 : 40 + below(twins, 40);
+        twins->all_to_all = seed % 5 < 2 || twins->long_flows;
         twins->link_count = HOPS_MAX + below(twins, (twins->all_to_all ? 20 : LINKS_MAX) - HOPS_MAX);
         twins->engine = create_engine(arena, twins->link_count);
         twins->spare = create_engine(arena, twins->link_count);

@@ -15,8 +15,10 @@ static bool others_fill(const struct fair *fair, int32_t link, int64_t now_ps, u
     uint128 load = 0;
     struct cluster_place place = fair->links[link].place;
     for (uint128 flows = place.cluster ? cluster_flows_on(place) : 0; flows;) {
-        const struct cluster_flow *flow = &place.cluster->flows.items[take_lowest_bit(&flows)];
-        load += load_of(FLOW_WITH(in_cluster, flow->place), cluster_flow_weight(flow, place), now_ps, caller);
+        struct cluster_place own = {place.cluster, take_lowest_bit(&flows)};
+        const struct cluster_flow *flow = cluster_flow_at(own);
+        if (FLOW_WITH(in_cluster, flow->place)->flow.caller != caller)
+            load += (uint128)cluster_earlier_rate(own, now_ps) * cluster_flow_weight(flow, place);
     }
     for (int32_t i = 0; !place.cluster && i < fair->links[link].flow_count; i++)
         load += load_of(flow_on(fair, link, i), weight_on(fair, link, i), now_ps, caller);

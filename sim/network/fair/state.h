@@ -1,7 +1,7 @@
 /* The state of a fair network, shared by the files of this folder and by no one else. */
 #pragma once
 
-#include "sim/network/fair/clusters.h"
+#include "sim/network/fair/clusters/clusters.h"
 
 /* Rates count fractions of a byte a second, so that even a slow link divides evenly enough. */
 enum { RATE_PER_BYTE = 4096 };
@@ -87,7 +87,7 @@ static inline uint32_t weight_on(const struct fair *fair, int32_t link, int32_t 
 static inline struct pace pace_at(const struct fair_flow *flow, int64_t now_ps)
 {
     if (flow->in_cluster.cluster)
-        return cluster_pace(flow->in_cluster.cluster, cluster_flow_at(flow->in_cluster), now_ps);
+        return cluster_pace(flow->in_cluster, now_ps);
     return progress_at(&flow->progress, now_ps);
 }
 

@@ -6,8 +6,25 @@
 
 enum { CLUSTER_FLOWS_MAX = 128, CLUSTER_LINKS_MAX = 32, CLUSTER_HOPS_MAX = 7 };
 
-/* With these, no level times the weight on a link passes 2^64. */
-enum { CLUSTER_WEIGHT_MAX = 7, CLUSTER_CAPACITY_BITS = 54 };
+/* A link's share is a capacity and the weight of the flows that share it, in one word. So one subtraction takes out a
+ * flow and its rate, and no level times a weight overflows. */
+enum { CLUSTER_WEIGHT_MAX = 7, CLUSTER_WEIGHT_BITS = 10, CLUSTER_CAPACITY_BITS = 64 - CLUSTER_WEIGHT_BITS };
+_Static_assert(CLUSTER_WEIGHT_MAX *CLUSTER_FLOWS_MAX < 1 << CLUSTER_WEIGHT_BITS, "the weights on a link fit");
+
+static inline uint64_t share_of(uint64_t capacity, uint64_t weight)
+{
+    return capacity << CLUSTER_WEIGHT_BITS | weight;
+}
+
+static inline uint64_t share_capacity(uint64_t share)
+{
+    return share >> CLUSTER_WEIGHT_BITS;
+}
+
+static inline uint64_t share_weight(uint64_t share)
+{
+    return share % (1 << CLUSTER_WEIGHT_BITS);
+}
 
 /* Part of each flow and of each link. */
 struct cluster_place {
@@ -35,9 +52,15 @@ struct cluster_flow {
 
 struct cluster_link {
     uint128 flows; /* a bit for each */
-    uint64_t capacity;
-    uint32_t weight;
+    uint64_t share;
     int32_t number; /* in the network */
+};
+
+/* [a][b] is the weight on link b of the flows that also cross a. */
+typedef uint16_t pair_weights[CLUSTER_LINKS_MAX][CLUSTER_LINKS_MAX];
+
+struct link_pairs {
+    pair_weights all, unlimited;
 };
 
 struct cluster {
@@ -48,16 +71,19 @@ struct cluster {
     uint8_t solves; /* modulo 256 */
     int32_t waste;  /* flows that were solved again of late, where repairing would have been quicker */
     int32_t link_count;
+    int32_t long_count;  /* the first so many flows are behind; see long_flows.h */
     uint32_t used_links; /* a bit for each; links keep their indexes, and flows do not */
     int64_t set_ps;
     uint64_t horizon_ps;                  /* a guess: a flow finishes within this */
     uint64_t lowest_limit, highest_limit; /* bounds */
+    uint128 limited;                      /* a bit for each flow that has one */
     struct cluster_place *first;          /* the one flow that finishes when it is filed; null if that is not known */
     VEC(struct cluster_flow) flows;
     VEC(struct cluster_link) links;
     uint8_t order[CLUSTER_LINKS_MAX]; /* of the used links: that in which they filled last time */
-    /* Kept only for many flows, none of more than two hops: [a][b] is the weight on b of those that also cross a. */
-    uint16_t (*pair_weights)[CLUSTER_LINKS_MAX];
+    struct link_pairs *pairs;         /* kept only for many flows, none of more than two hops */
+    uint64_t shape;                   /* kept with those; see known_levels.h */
+    struct solve_log *log;            /* of its long flows */
 };
 
 struct clusters {
@@ -67,6 +93,7 @@ struct clusters {
     heap finishes; /* by when a flow first may; one whose flows have just finished waits for its rates */
     VEC(struct cluster *) unsolved, spare;
     VEC(struct cluster *) wasteful; /* those in which changes move few flows; the owner empties them, and this */
+    struct known_levels *known;     /* null until a cluster has pair weights */
     bool out_of_range;              /* a flow was to finish beyond the range of time */
 };
 
@@ -93,21 +120,47 @@ static inline struct cluster *clusters_filed_at(const struct clusters *clusters,
     return (struct cluster *)clusters->finishes.items[place].node;
 }
 
-/* As progress_at. */
-static inline struct pace cluster_pace(const struct cluster *cluster, const struct cluster_flow *flow, int64_t now_ps)
+/* long_flows.c */
+/* Brings them up to `set_ps`, and leaves the cluster with none. */
+void long_flows_catch_up(struct cluster *cluster);
+struct pace long_flow_pace(const struct cluster *cluster, const struct cluster_flow *flow, int64_t now_ps);
+uint64_t long_flow_earlier_rate(const struct cluster *cluster, const struct cluster_flow *flow, int64_t now_ps);
+
+/* For one that is not behind. */
+static inline struct pace cluster_flow_pace(const struct cluster *cluster, const struct cluster_flow *flow,
+                                            int64_t now_ps)
 {
     uint128 served = (uint128)flow->rate * (uint64_t)(now_ps - cluster->set_ps);
     return (struct pace){now_ps, served < flow->work ? flow->work - served : 0, flow->rate,
                          cluster->set_ps < now_ps ? flow->rate : flow->earlier_rate};
 }
 
+/* As progress_at. */
+static inline struct pace cluster_pace(struct cluster_place place, int64_t now_ps)
+{
+    return place.index < place.cluster->long_count ? long_flow_pace(place.cluster, cluster_flow_at(place), now_ps)
+                                                   : cluster_flow_pace(place.cluster, cluster_flow_at(place), now_ps);
+}
+
+/* Its pace's `earlier_rate`, or 0 if it has no work left. */
+static inline uint64_t cluster_earlier_rate(struct cluster_place place, int64_t now_ps)
+{
+    if (place.index < place.cluster->long_count)
+        return long_flow_earlier_rate(place.cluster, cluster_flow_at(place), now_ps);
+    struct pace pace = cluster_flow_pace(place.cluster, cluster_flow_at(place), now_ps);
+    return pace.work ? pace.earlier_rate : 0;
+}
+
 /* Adds a flow to the pair weights, or with a sign of -1 takes it out. */
 static inline void cluster_count_pair(struct cluster *cluster, const struct cluster_flow *flow, int sign)
 {
     struct cluster_hop one = flow->hops[0], other = flow->hops[1];
-    cluster->pair_weights[one.link][other.link] += (uint16_t)(sign * other.weight);
-    cluster->pair_weights[other.link][one.link] += (uint16_t)(sign * one.weight);
-    cluster->has_pair_weights &= flow->hop_count <= 2;
+    cluster->pairs->all[one.link][other.link] += (uint16_t)(sign * other.weight);
+    cluster->pairs->all[other.link][one.link] += (uint16_t)(sign * one.weight);
+    if (flow->limit < RATE_UNBOUNDED)
+        return;
+    cluster->pairs->unlimited[one.link][other.link] += (uint16_t)(sign * other.weight);
+    cluster->pairs->unlimited[other.link][one.link] += (uint16_t)(sign * one.weight);
 }
 
 /* A bit for each. */
@@ -134,12 +187,14 @@ struct cluster *cluster_add(struct clusters *clusters, struct cluster *cluster, 
 /* Gives a flow a pace that it has had since any time up to the present. */
 void cluster_set_pace(struct clusters *clusters, struct cluster_place place, const struct pace *pace);
 void cluster_remove(struct clusters *clusters, struct cluster_place *place);
+/* By their indexes. */
+void cluster_swap_flows(struct cluster *cluster, int32_t one, int32_t other);
 /* Returns the one that has all the flows; null, having changed nothing, if there is no room. */
 struct cluster *cluster_merge(struct clusters *clusters, struct cluster *one, struct cluster *other);
 /* May move parts that are no longer connected into new clusters, which join the unsolved ones. */
 void cluster_split_if_loose(struct clusters *clusters, struct cluster *cluster);
 
-/* cluster_rates.c */
+/* rates.c */
 void clusters_solve(struct clusters *clusters, int64_t now_ps);
 
 static inline int64_t clusters_next_ps(const struct clusters *clusters)

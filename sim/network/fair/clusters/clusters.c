@@ -1,4 +1,6 @@
-#include "sim/network/fair/clusters.h"
+#include "sim/network/fair/clusters/clusters.h"
+
+#include "sim/network/fair/clusters/known_levels.h"
 
 /* A cluster of no more links is as cheap to solve whole as to split. */
 enum { UNSPLIT_LINKS_MAX = 8 };
@@ -53,6 +55,8 @@ void cluster_set_pace(struct clusters *clusters, struct cluster_place place, con
 {
     struct cluster *cluster = place.cluster;
     struct cluster_flow *flow = cluster_flow_at(place);
+    if (cluster->long_count)
+        long_flows_catch_up(cluster);
     advance(cluster, pace->time_ps);
     uint128 served = (uint128)pace->rate * (uint64_t)(cluster->set_ps - pace->time_ps);
     flow->work = pace->work - MIN(served, pace->work);
@@ -69,9 +73,11 @@ static inline int32_t add_link(struct clusters *clusters, struct cluster *cluste
     int32_t index = __builtin_ctz(~cluster->used_links);
     if (index == cluster->links.count)
         VEC_PUSH(clusters->arena, &cluster->links, (struct cluster_link){0});
-    cluster->links.items[index].capacity = clusters->capacities[number];
+    cluster->links.items[index].share = share_of(clusters->capacities[number], 0);
     cluster->links.items[index].number = number;
     cluster->used_links |= 1U << index;
+    if (cluster->has_pair_weights)
+        cluster->shape += shape_of_link(cluster, index);
     cluster->order[cluster->link_count++] = (uint8_t)index;
     clusters->links[number].place = (struct cluster_place){cluster, index};
     return index;
@@ -81,12 +87,23 @@ static inline void drop_link(struct clusters *clusters, struct cluster *cluster,
 {
     clusters->links[cluster->links.items[index].number].place.cluster = NULL;
     cluster->used_links ^= 1U << index;
+    if (cluster->has_pair_weights)
+        cluster->shape -= shape_of_link(cluster, index);
     uint8_t *order = cluster->order + --cluster->link_count;
     for (uint8_t moved = *order; moved != index;) {
         uint8_t earlier = *--order;
         *order = moved;
         moved = earlier;
     }
+}
+
+/* In the pair weights and the shape. */
+static inline void count_flow(const struct clusters *clusters, struct cluster *cluster, const struct cluster_flow *flow,
+                              int sign)
+{
+    cluster->shape += (uint64_t)sign * shape_of_flow(flow);
+    prefetch(known_levels_for(clusters, cluster), sizeof(struct known_levels));
+    cluster_count_pair(cluster, flow, sign);
 }
 
 static inline bool has_room(const struct clusters *clusters, const struct cluster *cluster, const struct demand *demand)
@@ -118,13 +135,15 @@ struct cluster *cluster_add(struct clusters *clusters, struct cluster *cluster, 
         struct cluster_place link = clusters->links[hop.link].place;
         int32_t index = link.cluster ? link.index : add_link(clusters, cluster, hop.link);
         cluster->links.items[index].flows |= own;
-        cluster->links.items[index].weight += (uint32_t)hop.weight;
+        cluster->links.items[index].share += (uint32_t)hop.weight;
         flow->hops[i] = (struct cluster_hop){(uint8_t)index, (uint8_t)hop.weight};
     }
     if (demand->hop_count == 1)
         flow->hops[1] = flow->hops[0];
+    cluster->has_pair_weights &= demand->hop_count <= 2;
     if (cluster->has_pair_weights)
-        cluster_count_pair(cluster, flow, 1);
+        count_flow(clusters, cluster, flow, 1);
+    cluster->limited |= demand->limit < RATE_UNBOUNDED ? own : 0;
     cluster->lowest_limit = MIN(cluster->lowest_limit, demand->limit);
     cluster->highest_limit = MAX(cluster->highest_limit, demand->limit);
     if (pace->rate || pace->earlier_rate)
@@ -133,28 +152,48 @@ struct cluster *cluster_add(struct clusters *clusters, struct cluster *cluster, 
     return cluster;
 }
 
+/* Its links and the limits see a flow move between two places, which have these bits. */
+static inline void move_bit(struct cluster *cluster, const struct cluster_flow *flow, uint128 both)
+{
+    for (const struct cluster_hop *hop = flow->hops, *end = hop + flow->hop_count; hop < end; hop++)
+        cluster->links.items[hop->link].flows ^= both;
+    cluster->limited ^= flow->limit < RATE_UNBOUNDED ? both : 0;
+}
+
+void cluster_swap_flows(struct cluster *cluster, int32_t one, int32_t other)
+{
+    struct cluster_flow *flows = cluster->flows.items, moved = flows[one];
+    flows[one] = flows[other];
+    flows[other] = moved;
+    flows[one].place->index = one;
+    flows[other].place->index = other;
+    move_bit(cluster, &flows[one], bit(one) | bit(other));
+    move_bit(cluster, &flows[other], bit(one) | bit(other));
+}
+
 void cluster_remove(struct clusters *clusters, struct cluster_place *place)
 {
     struct cluster *cluster = place->cluster;
+    if (place->index < cluster->long_count)
+        long_flows_catch_up(cluster);
     struct cluster_link *links = cluster->links.items;
     struct cluster_flow *flow = cluster_flow_at(*place), *last = &cluster->flows.items[--cluster->flows.count];
     uint128 own = bit(place->index);
     int32_t kept_links = flow->hop_count;
     for (const struct cluster_hop *hop = flow->hops, *end = hop + flow->hop_count; hop < end; hop++) {
         links[hop->link].flows ^= own;
-        if (!(links[hop->link].weight -= hop->weight)) {
+        if (!share_weight(links[hop->link].share -= hop->weight)) {
             drop_link(clusters, cluster, hop->link);
             kept_links--;
         }
     }
     if (cluster->has_pair_weights)
-        cluster_count_pair(cluster, flow, -1);
+        count_flow(clusters, cluster, flow, -1);
     cluster->may_split |= kept_links > 1;
     cluster->first = NULL;
+    cluster->limited &= ~own;
     if (flow != last) {
-        uint128 both = own | bit(cluster->flows.count);
-        for (const struct cluster_hop *hop = last->hops, *end = hop + last->hop_count; hop < end; hop++)
-            links[hop->link].flows ^= both;
+        move_bit(cluster, last, own | bit(cluster->flows.count));
         last->place->index = place->index;
         *flow = *last;
     }
@@ -174,6 +213,7 @@ static struct cluster *move_flows(struct clusters *clusters, struct cluster *fro
     struct cluster_flow flows[CLUSTER_FLOWS_MAX];
     int32_t numbers[CLUSTER_LINKS_MAX], count = 0;
     int64_t set_ps = from->set_ps;
+    long_flows_catch_up(from);
     for (int32_t link = 0; link < from->links.count; link++)
         numbers[link] = from->links.items[link].number;
     while (which)
@@ -210,10 +250,12 @@ static uint128 connected_with_last(const struct cluster *cluster)
     return reached;
 }
 
-/* One with many flows for each link seldom comes apart. */
+/* One with many flows for each link seldom comes apart, and one that had them is most likely an all-to-all that ends.
+ */
 void cluster_split_if_loose(struct clusters *clusters, struct cluster *cluster)
 {
-    if (!cluster->may_split || cluster->link_count <= UNSPLIT_LINKS_MAX || cluster->flows.count > cluster->link_count)
+    if (!cluster->may_split || cluster->has_pair_weights || cluster->link_count <= UNSPLIT_LINKS_MAX ||
+        cluster->flows.count > cluster->link_count)
         return;
     for (uint128 part; (part = connected_with_last(cluster)) != cluster_all_flows(cluster);)
         move_flows(clusters, cluster, part, NULL);
@@ -224,7 +266,7 @@ static int32_t list_finished(const struct cluster *cluster, int64_t now_ps, stru
                              int32_t count_max)
 {
     int32_t count = 0;
-    for (int32_t i = cluster->flows.count - 1; i >= 0 && count < count_max; i--) {
+    for (int32_t i = cluster->flows.count - 1; i >= cluster->long_count && count < count_max; i--) {
         const struct cluster_flow *flow = &cluster->flows.items[i];
         finished[count] = flow->place;
         count += flow->rate && flow->work <= (uint128)flow->rate * (uint64_t)(now_ps - cluster->set_ps);
