@@ -144,6 +144,17 @@ struct place *comm_place(struct actor *actor, const struct op *op, bool batched)
     return place;
 }
 
+static struct wiring *copy_or_route(struct comm *comm, const struct call *call, const struct wiring_request *request)
+{
+    struct run *run = comm->run;
+    if (comm->id.from >= 0)
+        return wiring_create(run->arena, &run->view, request, run->error);
+    void **model = map_slot(run->arena, &comm->wirings, call->combine);
+    if (*model && wiring_suits(*model, request))
+        return wiring_copy(*model, request);
+    return *model = wiring_create(run->arena, &run->view, request, run->error);
+}
+
 static struct wiring *wire_call(struct comm *comm, const struct op *op, uint64_t hash)
 {
     struct run *run = comm->run;
@@ -161,7 +172,7 @@ static struct wiring *wire_call(struct comm *comm, const struct op *op, uint64_t
     if (planned) {
         request.plan = &planned->plan;
         request.chips = comm->chips = planned->chips;
-        wiring = wiring_create(run->arena, &run->view, &request, run->error);
+        wiring = copy_or_route(comm, op->call, &request);
     }
     if (!wiring) {
         error_prefix(run->error, "%s on group %s: ", call_op_names[op->call->op],

@@ -2,6 +2,8 @@
 
 #include "models/runtime/messages/buffers.h"
 
+#include <string.h>
+
 static int64_t lane_even_bytes(const struct plan *plan, const struct lane *lane)
 {
     if (!lane->count)
@@ -281,6 +283,52 @@ static void index_dependents(struct wiring *wiring, const int32_t *wire_of_lane)
     list_dependents(wiring, wire_of_lane);
     for (int32_t index = 0; index < wiring->wires.count; index++)
         note_first_dependents(wiring, index);
+}
+
+static bool lanes_are_alike(const struct lane *one, const struct lane *other)
+{
+    const struct lane_cost *a = &one->cost, *b = &other->cost;
+    return one->from == other->from && one->to == other->to && one->count == other->count &&
+           one->copies == other->copies && one->first_need == other->first_need &&
+           one->need_count == other->need_count && a->padding == b->padding &&
+           a->max_bytes_per_s == b->max_bytes_per_s && a->window_padding == b->window_padding &&
+           a->before_ps == b->before_ps && a->after_ps == b->after_ps;
+}
+
+/* Detours follow from a call's own traffic, and buffers from its hash. */
+bool wiring_suits(const struct wiring *wiring, const struct wiring_request *request)
+{
+    const struct plan *own = wiring->request.plan, *plan = request->plan;
+    if (own->lanes.count != plan->lanes.count || own->pxn != plan->pxn || own->repeats != plan->repeats ||
+        own->relays.count || plan->relays.count || plan->detours || wiring->view->lossless ||
+        wiring->request.class_of_lane != request->class_of_lane || !wiring_is_fresh(wiring))
+        return false;
+    if (own->needs.count != plan->needs.count ||
+        (plan->needs.count &&
+         memcmp(own->needs.items, plan->needs.items, (size_t)plan->needs.count * sizeof(struct need)) != 0))
+        return false;
+    for (int32_t index = 0; index < plan->lanes.count; index++)
+        if (!lanes_are_alike(&own->lanes.items[index], &plan->lanes.items[index]))
+            return false;
+    return true;
+}
+
+struct wiring *wiring_copy(const struct wiring *model, const struct wiring_request *request)
+{
+    struct wiring *wiring = NEW_ALIGNED(model->arena, struct wiring, 1);
+    *wiring = *model;
+    wiring->memo = NULL;
+    wiring->spare_exchanges = NULL;
+    wiring->spare_messages = NULL;
+    wiring->request = *request;
+    wiring->together = request->plan->together;
+    VEC_UNSHARE(wiring->arena, &wiring->wires);
+    VEC_UNSHARE(wiring->arena, &wiring->links);
+    VEC_EACH(wire, &wiring->wires) {
+        wire->lane = &request->plan->lanes.items[wire->lane - model->request.plan->lanes.items];
+        wire->even_bytes = lane_even_bytes(request->plan, wire->lane);
+    }
+    return wiring;
 }
 
 struct wiring *wiring_create(struct arena *arena, struct link_view *view, const struct wiring_request *request,

@@ -94,6 +94,11 @@ struct wiring {
 struct wiring *wiring_create(struct arena *arena, struct link_view *view, const struct wiring_request *request,
                              struct error *error);
 
+/* Whether another request for the same communicator differs only in the sizes of its messages, as the dispatches of two
+ * layers do. If so its wiring can be a copy, which shares the routes. */
+bool wiring_suits(const struct wiring *wiring, const struct wiring_request *request);
+struct wiring *wiring_copy(const struct wiring *model, const struct wiring_request *request);
+
 /* Routes it anew after links to avoid have changed. Flows under way keep their paths. */
 void wiring_reroute(struct wiring *wiring);
 

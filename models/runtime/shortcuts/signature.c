@@ -20,11 +20,11 @@ static uint64_t hash_range(uint64_t hash, const struct wiring *wiring, struct in
     return hash_mix(hash, (uint64_t)range.count);
 }
 
-static uint64_t hash_wire(uint64_t hash, const struct wiring *wiring, const struct wire *wire)
+static uint64_t hash_wire(const struct wiring *wiring, const struct wire *wire)
 {
-    hash = HASH_OF(hash, lane_sizes_hash(wiring->request.plan, wire->lane), pair_key(wire->count, wire->blockers),
-                   pair_key(wire->from_endpoint, wire->to_endpoint), (uint64_t)wire->stands_for,
-                   (uint64_t)wire->before_ps, hash_bits(wire->padding));
+    uint64_t hash = HASH_OF(lane_sizes_hash(wiring->request.plan, wire->lane), pair_key(wire->count, wire->blockers),
+                            pair_key(wire->from_endpoint, wire->to_endpoint), (uint64_t)wire->stands_for,
+                            (uint64_t)wire->before_ps, hash_bits(wire->padding));
     hash = hash_range(hash, wiring, wire->leaders);
     hash = hash_range(hash, wiring, wire->after_left);
     hash = hash_range(hash, wiring, wire->after_arrived);
@@ -45,7 +45,7 @@ uint64_t wiring_signature(const struct run *run, struct wiring *wiring)
         hash = hash_mix(hash, hash_bits(conditions_bandwidth(run->conditions, links->items[i])));
     }
     VEC_EACH(wire, &wiring->wires)
-        hash = hash_wire(hash, wiring, wire);
+        hash = hash_mix(hash, hash_wire(wiring, wire));
     VEC_EACH(link, links)
         run->view.marks[*link] = 0;
     return hash;

@@ -145,12 +145,13 @@ static uint64_t shape_of(const struct call *call, uint64_t hash, const struct pl
     VEC_EACH(lane, &plan->lanes) {
         uint64_t ends =
             lane->count ? pair_key(lane_node(plan, chips, lane->from), lane_node(plan, chips, lane->to)) : 0;
-        shape =
-            HASH_OF(shape, pair_key(lane->from, lane->to), !lane->count, ends, hash_bits(lane->cost.window_padding));
+        uint64_t own =
+            HASH_OF(pair_key(lane->from, lane->to), !lane->count, ends, hash_bits(lane->cost.window_padding));
         for (int32_t i = 0; i < lane->need_count; i++) {
             const struct need *need = &plan->needs.items[lane->first_need + i];
-            shape = HASH_OF(shape, pair_key(need->lane, need->lead), need->kind);
+            own = HASH_OF(own, pair_key(need->lane, need->lead), need->kind);
         }
+        shape = hash_mix(shape, own);
     }
     return shape;
 }
