@@ -105,7 +105,7 @@ static struct memory peak_of_actions(const struct stage *stage)
     const struct pipeline *pipeline = &stage->writer->layout->pipeline;
     struct arena *arena = arena_create(NULL);
     struct action_memory *of_chunk = NEW_ARRAY(arena, struct action_memory, pipeline->chunks);
-    action_vec actions = pipeline_actions(arena, pipeline, stage->index);
+    const action_vec actions = *writer_actions(stage->writer, stage->index);
     struct memory peak = {0};
     struct layer_memory last = {0};
     double held = 0, passing = 0;

@@ -75,7 +75,9 @@ bool training_build(struct arena *arena, const struct workload *workload, const 
                     struct built_workload *built, struct error *error)
 {
     const struct training *training = workload->settings;
-    struct assembly *assembly = assembly_start(arena, training, workload->rank_count, context, error);
+    /* Packed, since under routing skew each rank reads a program of its own. */
+    struct assembly *assembly =
+        assembly_start(arena_create_packed(arena), training, workload->rank_count, context, error);
     if (!assembly)
         return false;
     assembly->tokens = (double)training->global_batch * training->seq_len;

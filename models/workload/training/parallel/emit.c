@@ -33,6 +33,20 @@ const struct call *writer_call(struct writer *writer, enum call_op op, enum dtyp
     return &added->call;
 }
 
+const action_vec *writer_actions(struct writer *writer, int32_t stage)
+{
+    struct stage_order *order = &writer->latest;
+    const struct pipeline *pipeline = &writer->layout->pipeline;
+    if (order->stage != stage || order->micro_batches != pipeline->micro_batches) {
+        arena_free(order->actions.items);
+        order->actions = pipeline_actions(writer->arena, pipeline, stage);
+        order->stage = stage;
+        order->micro_batches = pipeline->micro_batches;
+        order->first_like.count = 0;
+    }
+    return &order->actions;
+}
+
 static struct op *last_op(struct emitter *out)
 {
     return out->block->ops.items && out->block->ops.count > 0 ? &out->block->ops.items[out->block->ops.count - 1]

@@ -4,11 +4,20 @@
 #include "base/map.h"
 #include "models/workload/training/parallel/layout.h"
 
+/* A stage may have many ranks that differ, as under routing skew. They still act in one order. */
+struct stage_order {
+    int32_t stage, micro_batches;
+    action_vec actions;
+    int32_vec first_like; /* by turn: the first that has the same block, in the latest kind of run... */
+    uint64_t run_key;     /* ...which is this */
+};
+
 /* What all the programs of one job share. */
 struct writer {
     struct arena *arena;
     const struct layout *layout;
     struct map calls;
+    struct stage_order latest;
 };
 
 struct emitter {
@@ -21,6 +30,9 @@ struct emitter emitter_start(struct writer *writer, const char *name);
 
 /* Equal calls share one pointer. Bytes are rounded up to whole elements of `dtype`. */
 const struct call *writer_call(struct writer *writer, enum call_op op, enum dtype dtype, double bytes, int32_t root);
+
+/* Valid until it is asked for another stage's. */
+const action_vec *writer_actions(struct writer *writer, int32_t stage);
 
 void emit(struct emitter *out, struct op op);
 void emit_compute(struct emitter *out, enum account account, const char *name, double seconds);

@@ -27,11 +27,11 @@ enum stream {
     STREAM_EP,
     STREAM_DP,
     STREAM_DP_REPLICAS,
-    STREAM_SEND_FORWARD,
-    STREAM_SEND_BACKWARD,
-    STREAM_RECEIVE_FORWARD,
-    STREAM_RECEIVE_BACKWARD,
     STREAM_SEND_FORWARD_REVERSED, /* a send waits for its receiver, so each neighbour has streams of its own */
+    STREAM_SEND_FORWARD,          /* the two of a pass share a cache line */
+    STREAM_RECEIVE_FORWARD,
+    STREAM_SEND_BACKWARD,
+    STREAM_RECEIVE_BACKWARD,
     STREAM_SEND_BACKWARD_REVERSED,
     STREAM_COUNT,
 };

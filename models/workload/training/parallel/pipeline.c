@@ -97,21 +97,22 @@ static void emit_transfers(struct stage *stage, struct emitter *out, const actio
     }
 }
 
-/* A turn whose sizes are known. The next turn's receives are posted before the work, and no send is waited for. */
-static const struct block *fixed_turn(struct stage *stage, struct map *known, const action_vec *actions, int32_t first,
-                                      struct dp_sync sync)
+/* Equal for turns that have the same work, and post the same receives. */
+static uint64_t turn_key(const struct stage *stage, const action_vec *actions, int32_t first, const struct block *work)
 {
-    int32_t end = turn_end(actions, first);
-    const struct block *work = stage_actions_block(stage, &actions->items[first], end - first, sync);
     uint64_t key = (uintptr_t)work;
-    for (int32_t index = end; index < turn_end(actions, end); index++) {
+    for (int32_t end = turn_end(actions, first), index = end; index < turn_end(actions, end); index++) {
         struct transfer next = transfer_of(stage, actions, index, false);
         key = hash_mix(key, next.present ? (uint64_t)(next.peer + 1) * PASS_COUNT + next.action.pass : 0);
     }
-    void **slot = map_slot(stage->writer->arena, known, key);
-    if (*slot)
-        return *slot;
+    return key;
+}
 
+/* A turn whose sizes are known. The next turn's receives are posted before the work, and no send is waited for. */
+static const struct block *fixed_turn(struct stage *stage, const action_vec *actions, int32_t first,
+                                      const struct block *work)
+{
+    int32_t end = turn_end(actions, first);
     struct emitter out = emitter_start(stage->writer, NULL);
     for (int32_t index = first; index < end; index++) {
         struct transfer input = transfer_of(stage, actions, index, false);
@@ -123,23 +124,46 @@ static const struct block *fixed_turn(struct stage *stage, struct map *known, co
         emit_regather(stage, &out, transfer_of(stage, actions, index, false));
     emit_inline(&out, work);
     emit_transfers(stage, &out, actions, first, true);
-    *slot = out.block;
     return out.block;
 }
 
-static void write_fixed_actions(struct stage *stage, struct emitter *out, const action_vec *actions,
-                                struct dp_sync sync)
+/* Sets each turn's block, and returns how many turns there are. */
+static int32_t list_turns(struct stage *stage, const action_vec *actions, const struct pipeline_run *run,
+                          const struct block **blocks)
+{
+    struct arena *arena = stage->writer->arena;
+    struct stage_order *order = &stage->writer->latest;
+    uint64_t run_key =
+        HASH_OF(run->forward_only, run->sync.awaits_weights, run->sync.reduces_gradients, stage->batches_vary);
+    if (order->run_key != run_key)
+        order->first_like.count = 0;
+    order->run_key = run_key;
+    struct map known = {0};
+    int32_t turn = 0;
+    for (int32_t first = 0; first < actions->count; first = turn_end(actions, first), turn++) {
+        const struct block *work = NULL;
+        if (turn == order->first_like.count || order->first_like.items[turn] == turn)
+            work = stage_actions_block(stage, &actions->items[first], turn_end(actions, first) - first, run->sync);
+        if (turn == order->first_like.count) {
+            void **slot = map_slot(arena, &known, turn_key(stage, actions, first, work));
+            *slot = *slot ? *slot : &blocks[turn];
+            VEC_PUSH(arena, &order->first_like, (int32_t)((const struct block **)*slot - blocks));
+        }
+        int32_t like = order->first_like.items[turn];
+        blocks[turn] = like < turn ? blocks[like] : fixed_turn(stage, actions, first, work);
+    }
+    return turn;
+}
+
+static void write_fixed_actions(struct arena *scratch, struct stage *stage, struct emitter *out,
+                                const action_vec *actions, const struct pipeline_run *run)
 {
     const struct pipeline *pipeline = &stage->writer->layout->pipeline;
     emit_transfers(stage, out, actions, 0, false);
-    struct map known = {0};
-    const struct block **blocks = NEW_ARRAY(stage->writer->arena, const struct block *, actions->count);
-    int32_t turns = 0;
-    for (int32_t first = 0; first < actions->count; first = turn_end(actions, first))
-        blocks[turns++] = fixed_turn(stage, &known, actions, first, sync);
+    const struct block **blocks = NEW_ARRAY(scratch, const struct block *, actions->count);
+    int32_t turns = list_turns(stage, actions, run, blocks);
     int32_t passes = 2 + pipeline->schedule->splits_backward - pipeline->overlaps;
     emit_periodic(out, blocks, turns, passes * (pipeline->chunks > 1 ? pipeline->stages * pipeline->chunks : 1));
-    arena_free((void *)blocks);
 }
 
 /* Otherwise only the receiver does. */
@@ -224,21 +248,19 @@ static void write_variable_actions(struct stage *stage, struct emitter *out, con
 
 const struct block *pipeline_block(struct stage *stage, const struct pipeline_run *run)
 {
-    action_vec actions = pipeline_actions(stage->writer->arena, &stage->writer->layout->pipeline, stage->index);
-    int32_t kept = 0;
-    VEC_EACH(action, &actions)
-        if (action->pass == PASS_FORWARD || !run->forward_only)
-            actions.items[kept++] = *action;
-    actions.count = kept;
+    action_vec actions = *writer_actions(stage->writer, stage->index);
+    struct arena *scratch = arena_create(NULL);
+    VEC_UNSHARE(scratch, &actions);
+    VEC_KEEP(action, &actions, action->pass == PASS_FORWARD || !run->forward_only);
     struct emitter out = emitter_start(stage->writer, "forward and backward");
     if (run->shapes)
         write_variable_actions(stage, &out, &actions, run);
     else
-        write_fixed_actions(stage, &out, &actions, run->sync);
-    arena_free(actions.items);
+        write_fixed_actions(scratch, stage, &out, &actions, run);
+    arena_destroy(scratch);
 
-    for (int32_t stream = STREAM_SEND_FORWARD; stream < STREAM_COUNT && stage->writer->layout->pipeline.stages > 1;
-         stream++)
+    for (int32_t stream = STREAM_SEND_FORWARD_REVERSED;
+         stream < STREAM_COUNT && stage->writer->layout->pipeline.stages > 1; stream++)
         emit_stream_wait(&out, stream);
     return out.block;
 }
