@@ -29,10 +29,10 @@ static inline int64_t ready_ps(const struct ring *ring, struct runner *runner)
     return MAX(runner->left_ps, ring->arrival_ps[runner->piece]);
 }
 
-static void pass_piece_on(const struct ring *ring, struct runner *runner, int64_t left_ps, int64_t arrival_ps)
+static void pass_piece_on(int64_t *arrivals_ps, struct runner *runner, int64_t left_ps, int64_t arrival_ps)
 {
     runner->left_ps = left_ps;
-    ring->arrival_ps[runner->piece] = arrival_ps;
+    arrivals_ps[runner->piece] = arrival_ps;
     runner->piece = runner->piece == runner->cycle_first ? runner->cycle_last : runner->piece - 1;
     runner->sent++;
 }
@@ -99,17 +99,18 @@ static bool calculates_next(const struct ring *ring, const struct runner *runner
 }
 
 /* From when its next message is ready, the least time until that arrives or its last one is ready. */
-static int64_t notice_ps(const struct ring *ring, const struct runner *runner)
+static inline int64_t notice_ps(const struct runner *runner, int32_t to_come)
 {
     int64_t busy_ps = runner->times.busy_ps[0];
-    return MIN(busy_ps + runner->times.latency_ps, busy_ps * (ring->last_message - runner->sent));
+    return MIN(busy_ps + runner->times.latency_ps, busy_ps * to_come);
 }
 
 /* Makes sure that its next message, which is ready at that time, is seen to by then. */
 static inline void expect_at(struct ring *ring, struct runner *runner, int64_t time_ps)
 {
     if (calculates_next(ring, runner))
-        ring->known_until_ps = MIN(ring->known_until_ps, time_ps + notice_ps(ring, runner));
+        ring->known_until_ps =
+            MIN(ring->known_until_ps, time_ps + notice_ps(runner, ring->last_message - runner->sent));
     else if (!runner->timer)
         runner->timer = set_timer(ring, (int32_t)(runner - ring->runners), time_ps);
 }
@@ -127,15 +128,33 @@ static void expect_soon(struct ring *ring, struct runner *runner)
     update_at(ring, MIN(ring->update_ps, ring->known_until_ps));
 }
 
+/* What a pass over the runners needs of their ring, kept apart so that it can stay in registers. */
+struct pass {
+    int64_t *arrival_ps;
+    int64_t now_ps, known_until_ps;
+    int32_t last_message;
+    int64_t calculated;
+};
+
+static inline struct pass pass_begin(const struct ring *ring)
+{
+    return (struct pass){ring->arrival_ps, now_of(ring), TIME_NEVER, ring->last_message, 0};
+}
+
 /* Works out its messages that were ready before now, of those that its leader has brought, and may expect the next. */
-static inline __attribute__((always_inline)) void calculate(struct ring *ring, struct runner *runner, int32_t brought,
-                                                            int64_t now_ps, bool expects)
+static inline __attribute__((always_inline)) void calculate(struct ring *ring, struct pass *pass, struct runner *runner,
+                                                            int32_t brought, bool expects)
 {
     while (runner->sent <= brought && runner->mode != SENDING) {
-        int64_t from_ps = MAX(runner->left_ps, ring->arrival_ps[runner->piece]);
-        if (from_ps >= now_ps || !calculates_next(ring, runner)) {
+        int64_t from_ps = MAX(runner->left_ps, pass->arrival_ps[runner->piece]);
+        int32_t to_come = pass->last_message - runner->sent;
+        if (__builtin_expect(runner->mode != CALCULATED || to_come <= 0, 0)) {
             if (expects)
                 expect_at(ring, runner, from_ps);
+            return;
+        }
+        if (from_ps >= pass->now_ps) {
+            pass->known_until_ps = MIN(pass->known_until_ps, from_ps + notice_ps(runner, to_come));
             return;
         }
         if (__builtin_expect(from_ps >= runner->charge_ps, 0)) {
@@ -147,27 +166,29 @@ static inline __attribute__((always_inline)) void calculate(struct ring *ring, s
             left_ps = from_ps + runner->times.busy_ps[1];
             runner->longer_sent++;
         }
-        pass_piece_on(ring, runner, left_ps, left_ps + runner->times.latency_ps);
-        ring->calculated++;
+        pass_piece_on(pass->arrival_ps, runner, left_ps, left_ps + runner->times.latency_ps);
+        pass->calculated++;
     }
 }
 
-/* Round each cycle once, and then for as long as a leader has brought more. */
-static inline __attribute__((always_inline)) void calculate_all(struct ring *ring, bool expects)
+/* Round each cycle once, and then for as long as a leader has brought more. Returns when one must be seen to again. */
+static inline __attribute__((always_inline)) int64_t calculate_all(struct ring *ring, bool expects)
 {
-    int64_t now_ps = now_of(ring);
+    struct pass pass = pass_begin(ring);
     for (struct runner *first = ring->runners, *last; first < ring->runners + ring->count; first = last + 1) {
         last = &ring->runners[first->cycle_last];
         int32_t brought = last->sent;
         for (struct runner *runner = first; runner <= last; brought = runner++->sent)
-            calculate(ring, runner, brought, now_ps, expects);
+            calculate(ring, &pass, runner, brought, expects);
         for (struct runner *runner = first;; brought = runner->sent, runner = runner == last ? first : runner + 1) {
             int32_t before = runner->sent;
-            calculate(ring, runner, brought, now_ps, expects);
+            calculate(ring, &pass, runner, brought, expects);
             if (runner->sent == before)
                 break;
         }
     }
+    ring->calculated += pass.calculated;
+    return pass.known_until_ps;
 }
 
 /* While all are calculated, nobody needs to hear of them until a last message may be ready. */
@@ -189,8 +210,7 @@ static int64_t quiet_until_ps(struct ring *ring)
 
 static void bring_up_to_date(struct ring *ring)
 {
-    ring->known_until_ps = TIME_NEVER;
-    calculate_all(ring, true);
+    ring->known_until_ps = calculate_all(ring, true);
 }
 
 /* Now, and next when that is needed. */
@@ -272,12 +292,19 @@ static void turn_to_messages(struct ring *ring, struct runner *runner)
         follower_of(ring, runner)->timer = 0;
 }
 
+static void calculate_one(struct ring *ring, struct runner *runner)
+{
+    struct pass pass = pass_begin(ring);
+    calculate(ring, &pass, runner, leader_of(ring, runner)->sent, false);
+    ring->calculated += pass.calculated;
+}
+
 static void lane_gives_way(struct ring *ring, struct runner *runner)
 {
     if (now_of(ring) > ring->known_until_ps)
         bring_up_to_date(ring);
     else
-        calculate(ring, runner, leader_of(ring, runner)->sent, now_of(ring), false);
+        calculate_one(ring, runner);
     turn_to_messages(ring, runner);
     expect_soon(ring, runner);
 }
@@ -361,9 +388,11 @@ static bool will_send(const struct ring *ring, struct runner *runner, int64_t ti
     if (!is_final || runner->mode != WAITING || runner->timer || runner->sent == ring->last_message || ring->alone)
         return false;
     const struct path *path = &lane_of(ring, runner)->lane->wire->paths->path;
-    for (const struct hop *hop = path->hops; hop < path->hops + path->contended_count; hop++)
-        if (exchange_shares_link(ring->exchange, hop->link))
+    for (const struct hop *hop = path->hops; hop < path->hops + path->contended_count; hop++) {
+        int32_t flows = engine_flow_count(ring->exchange->site.engine, hop->link);
+        if (flows >= ring->most_on_a_link || (flows && exchange_shares_link(ring->exchange, hop->link)))
             return true;
+    }
     return false;
 }
 
@@ -382,7 +411,7 @@ static void on_message_left(struct pacer *pacer, struct lane_run *lane)
 {
     struct ring *ring = (struct ring *)((char *)pacer - offsetof(struct ring, pacer));
     struct runner *runner = &ring->runners[ring->lanes[lane - ring->exchange->lanes].runner_of_wire];
-    pass_piece_on(ring, runner, now_of(ring), lane->arrival_ps);
+    pass_piece_on(ring->arrival_ps, runner, now_of(ring), lane->arrival_ps);
     runner->mode = WAITING;
     send_or_expect(ring, follower_of(ring, runner));
     send_or_expect(ring, runner);

@@ -80,8 +80,13 @@ static void list_hops(struct arena *arena, struct ring *ring)
             latest[hop->link] = own + 1;
         }
     }
-    VEC_EACH(link, &wiring->links)
+    VEC_EACH(link, &wiring->links) {
+        int32_t count = 1, last = latest[*link] - 1;
+        for (int32_t hop = last; last >= 0 && (hop = ring->hops.items[hop].next) != last;)
+            count++;
+        ring->most_on_a_link = MAX(ring->most_on_a_link, count);
         latest[*link] = 0;
+    }
 }
 
 /* A lane is never calculated if the others could slow it, or if its end might lie beyond the range of time. */

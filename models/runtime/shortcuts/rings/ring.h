@@ -50,6 +50,7 @@ struct ring {
     struct exchange *exchange;
     bool alone;
     int32_t count, last_message, unfinished;
+    int32_t most_on_a_link;      /* of its lanes */
     int32_t uncalculated;        /* the runner that was last found to be so, and most likely still is */
     int64_t known_until_ps;      /* every arrival before this is known */
     int64_t update_ps;           /* when all are next brought up to date, or TIME_NEVER */
