@@ -2,7 +2,7 @@
 
 #include "sim/prefetch.h"
 
-enum { HEAP_LIMIT_MIN = 128, BATCHES_TAKEN = 24 };
+enum { HEAP_LIMIT_MIN = 48, BATCHES_TAKEN = 12 };
 
 static enum phase phase_of(const struct queue_batch *batch)
 {

@@ -17,7 +17,7 @@ void actor_move_streams(struct actor *actor, int32_t capacity)
 
 static __attribute__((noinline)) void add_streams(struct actor *actor, int32_t last)
 {
-    enum { STREAMS_MIN = 10 };
+    enum { STREAMS_MIN = 12 };
     if (last >= actor->streams.capacity)
         actor_move_streams(actor, MAX(last + 1, MAX(2 * actor->streams.capacity, STREAMS_MIN)));
     actor->streams.count = last + 1;

@@ -33,11 +33,16 @@ struct cursor cursor_copy(struct arena *arena, const struct cursor *cursor)
     return copy;
 }
 
-/* Most often it goes from the end of one block straight into the next. False if that takes more. */
+/* Most often it goes from the end of one block straight into the same again, or the next. False if that takes more. */
 static inline bool go_to_sibling(struct cursor *cursor)
 {
-    if (cursor->inner.next != cursor->inner.end || cursor->inner.times_left > 1 || !cursor->outer.count)
+    if (cursor->inner.next != cursor->inner.end || !cursor->outer.count)
         return false;
+    if (cursor->inner.times_left > 1) {
+        cursor->inner.times_left--;
+        cursor->inner.next = cursor->inner.block->ops.items;
+        return true;
+    }
     struct cursor_frame *parent = &cursor->outer.items[cursor->outer.count - 1];
     const struct op *op = parent->next;
     if (op == parent->end || op->kind != OP_REPEAT || !runs_at_all(op->block, op->times))

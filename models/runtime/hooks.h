@@ -38,8 +38,9 @@ struct shortcut_hooks {
     void (*link_changing)(struct run *run, int32_t link, double bytes_per_s);
     /* Whether the event is a shortcut's timer that will do nothing. */
     bool (*event_lapsed)(const struct event *event);
-    /* For the run's queue. */
+    /* For the run's queue, and its network. */
     void (*fetch_ahead)(const struct event *events, int32_t count);
+    void (*fetch_owners)(const struct flow *const *flows, int32_t count);
 
     /* An actor that is about to issue a collective may be taken past it, and past what follows, ahead of the clock. If
      * so this sets its `is_ahead`, and later clears that and advances it. */

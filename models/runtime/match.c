@@ -171,6 +171,11 @@ static void on_message_arrived(void *object, const struct lane_run *lane)
         observer->arrived(match->observed, (int32_t)(lane - lane->exchange->lanes), lane->arrived - 1);
 }
 
+static struct task *const *task_at(const void *object, int32_t endpoint)
+{
+    return &((const struct match *)object)->tasks[endpoint];
+}
+
 struct exchange_site match_site(struct match *match)
 {
     static const struct exchange_hooks plain = {match_endpoint_done, match_finished, .held_up = match_held_up};
@@ -178,10 +183,11 @@ struct exchange_site match_site(struct match *match)
                                                 .finished = match_finished,
                                                 .flow_starting = on_flow_starting,
                                                 .held_up = match_held_up,
-                                                .offer = on_offer};
-    static const struct exchange_hooks observed = {
-        match_endpoint_done, match_finished,     on_flow_starting, on_message_started,
-        on_message_left,     on_message_arrived, match_held_up,    NULL};
+                                                .offer = on_offer,
+                                                .task_at = task_at};
+    static const struct exchange_hooks observed = {match_endpoint_done, match_finished,    on_flow_starting,
+                                                   on_message_started,  on_message_left,   on_message_arrived,
+                                                   match_held_up,       .task_at = task_at};
     struct run *run = match->comm->run;
     bool minds_flows = run->shortcuts || run->options.disturbance_count || run->options.cosimulator;
     bool is_observed = run->options.observer || run->options.on_message;

@@ -166,8 +166,10 @@ struct run *run_build(const struct run *model)
     create_actors(run);
     if (run->options.on_progress)
         count_ops(run);
-    if (run->shortcuts && run->actors.count > CACHED_ACTORS_MAX)
+    if (run->shortcuts && run->actors.count > CACHED_ACTORS_MAX) {
         run->engine->queue.fetch_ahead = run->shortcuts->fetch_ahead;
+        run->engine->network->fetch_owners = run->shortcuts->fetch_owners;
+    }
     run->conditions = conditions_create(run, effects);
     return run;
 }

@@ -68,6 +68,8 @@ struct pacer {
     void (*message_left)(struct pacer *pacer, struct lane_run *lane);
 };
 
+struct task;
+
 struct exchange_hooks {
     void (*endpoint_done)(void *owner, int32_t endpoint);
     void (*finished)(void *owner); /* the exchange has been given back by then */
@@ -78,6 +80,8 @@ struct exchange_hooks {
     void (*message_arrived)(void *owner, const struct lane_run *lane);
     void (*held_up)(void *owner, const struct wire *wire, const struct holdup *holdup);
     void (*offer)(void *owner, struct exchange *exchange); /* now and then, a chance to set its `pacer` */
+    /* For hints: where the owner keeps the task that ends with the endpoint, if there is one. */
+    struct task *const *(*task_at)(const void *owner, int32_t endpoint);
 };
 
 /* Where an exchange runs, and for whom. It may be changed while the exchange is under way, to move it. */

@@ -16,6 +16,9 @@ enum { MEMBERS_FETCHED = 8, CALLS_FETCHED = 6 };
 enum { ACTOR_HOT_BYTES = 3 * CACHE_LINE, ACTOR_TOTALS_BYTES = 2 * CACHE_LINE };
 _Static_assert(offsetof(struct actor, result.blocked_ps[ACCOUNT_TP]) < ACTOR_HOT_BYTES, "a layer adds to this");
 
+enum { PAIR_HOT_BYTES = 2 * CACHE_LINE };
+_Static_assert(offsetof(struct pair, holder.place) < PAIR_HOT_BYTES, "every call reads this");
+
 /* What follows one place in a program, at which the ranks of a group arrive one after another. */
 struct preview {
     const struct op *from;
@@ -31,6 +34,7 @@ struct next_transfer {
     const struct stream *stream;
     const struct place *place;
     const struct pair *pair;
+    bool begins; /* the other end is ready */
 };
 
 struct fetching {
@@ -91,16 +95,33 @@ static const struct op *next_op(const struct actor *actor)
     return actor->cursor.inner.next;
 }
 
+/* The block that it enters after its present one, if that is where it goes. */
+static const struct block *next_block(const struct cursor *cursor)
+{
+    const struct cursor_frame *frame = next_frame(cursor);
+    const struct op *op = frame->next < frame->end ? frame->next : frame->block->ops.items;
+    return op->kind == OP_REPEAT ? op->block : NULL;
+}
+
+/* Ranks in a row often share one. */
 static void fetch_programs(const struct fetching *work)
 {
-    const struct op *last = NULL;
-    for (int32_t i = 0; i < work->host_count; last = next_op(work->hosts[i++])) {
-        const struct cursor *cursor = &work->hosts[i]->cursor;
-        if (next_op(work->hosts[i]) == last)
-            continue;
-        prefetch(next_op(work->hosts[i]), OPS_FETCHED * sizeof(struct op));
-        prefetch(next_frame(cursor)->next, sizeof(struct op));
+    const struct cursor *cursors[QUEUE_FETCHED_MAX];
+    const struct block *blocks[QUEUE_FETCHED_MAX];
+    int32_t count = 0;
+    for (int32_t i = 0; i < work->host_count; i++)
+        if (!count || next_op(work->hosts[i]) != cursors[count - 1]->inner.next)
+            cursors[count++] = &work->hosts[i]->cursor;
+    for (int32_t i = 0; i < count; i++) {
+        const struct cursor_frame *frame = next_frame(cursors[i]);
+        prefetch(cursors[i]->inner.next, OPS_FETCHED * sizeof(struct op));
+        prefetch(frame->next < frame->end ? frame->next : (const void *)frame->block, sizeof(struct op));
     }
+    for (int32_t i = 0; i < count; i++)
+        prefetch(blocks[i] = next_block(cursors[i]), 1);
+    for (int32_t i = 0; i < count; i++)
+        if (blocks[i])
+            prefetch(blocks[i]->ops.items, OPS_FETCHED * sizeof(struct op));
 }
 
 static void note_op(struct preview *preview, const struct op *op, bool batched)
@@ -146,11 +167,11 @@ static void fetch_pair(struct next_transfer *next)
     else if (next->stream->post)
         next->pair = pair_of(next->stream->post, next->op);
     if (next->pair)
-        prefetch(next->pair, offsetof(struct pair, transfer));
+        prefetch(next->pair, PAIR_HOT_BYTES);
 }
 
 /* A stream that has changed between sends and receives gave a wrong address for its pair. */
-static void fetch_claims(const struct claims *claims, const struct next_transfer *next)
+static void fetch_transfer(struct next_transfer *next)
 {
     const struct pair *pair = next->pair;
     if (!pair || (next->stream && next->stream->post->op->kind != next->op->kind))
@@ -160,7 +181,12 @@ static void fetch_claims(const struct claims *claims, const struct next_transfer
         prefetch(other->first, sizeof(struct task));
     else if (other->post.state != POSTED)
         return;
-    prefetch(&pair->transfer, offsetof(struct pair, last) - offsetof(struct pair, transfer));
+    prefetch((const char *)pair + PAIR_HOT_BYTES, offsetof(struct pair, last) - PAIR_HOT_BYTES);
+    next->begins = true;
+}
+
+static void fetch_claims(const struct claims *claims, const struct pair *pair)
+{
     for (int32_t i = 0; i < MIN(pair->link_count, FEW_LINKS); i++)
         prefetch(&claims->links[pair->few_links[i]], 1);
 }
@@ -170,19 +196,17 @@ static void fetch_comm(const struct lease *lease)
     prefetch(lease->comm, sizeof *lease->comm + MEMBERS_FETCHED * sizeof(int64_t));
     prefetch(lease->calls.items, 1);
     prefetch(lease->spare_calls.items, 1);
-    for (int32_t i = 0; i < CALLS_REMEMBERED && lease->leased[i].wiring; i++)
-        prefetch(lease->leased[i].wiring, 1);
+    for (int32_t i = 0; i < CALLS_REMEMBERED && lease->leased[i].memo; i++)
+        prefetch(lease->leased[i].memo, 1);
 }
 
 static void fetch_calls(const struct lease *lease)
 {
     const size_t call_bytes = sizeof(struct call_ahead) + MEMBERS_FETCHED * sizeof(int64_t);
-    for (int32_t i = 0; i < CALLS_REMEMBERED && lease->leased[i].wiring; i++)
-        prefetch(lease->leased[i].wiring->memo, CACHE_LINE + 1);
     for (int32_t i = 0; i < MIN(lease->calls.count, CALLS_FETCHED); i++)
-        prefetch(lease->calls.items[i], call_bytes);
-    if (lease->spare_calls.count)
-        prefetch(lease->spare_calls.items[lease->spare_calls.count - 1], call_bytes);
+        prefetch(lease->calls.items[i], 1);
+    if (lease->calls.count)
+        prefetch(lease->calls.items[lease->calls.count - 1], call_bytes);
 }
 
 static void fetch_for_hosts(struct fetching *work)
@@ -200,10 +224,13 @@ static void fetch_for_hosts(struct fetching *work)
         fetch_comm(work->leases[i]);
     for (int32_t i = 0; i < work->transfer_count; i++)
         fetch_pair(&work->transfers[i]);
+    for (int32_t i = 0; i < work->transfer_count; i++)
+        fetch_transfer(&work->transfers[i]);
     for (int32_t i = 0; i < work->lease_count; i++)
         fetch_calls(work->leases[i]);
     for (int32_t i = 0; i < work->transfer_count; i++)
-        fetch_claims(work->hosts[0]->run->shortcut_state->claims, &work->transfers[i]);
+        if (work->transfers[i].begins)
+            fetch_claims(work->hosts[0]->run->shortcut_state->claims, work->transfers[i].pair);
 }
 
 void fetch_ranks_ahead(const struct event *events, int32_t count)
@@ -216,6 +243,38 @@ void fetch_ranks_ahead(const struct event *events, int32_t count)
         if (!actors[i] && !tasks[i] && (tasks[i] = reuse_task_of_event(&events[i])))
             prefetch(tasks[i], sizeof(struct task));
     }
+    struct fetching work;
+    list_hosts(&work, tasks, actors, count);
+    fetch_for_hosts(&work);
+}
+
+/* Where the tasks are kept that may end with those flows' lanes. */
+static int32_t list_task_places(const struct flow *const *flows, int32_t flow_count, struct task *const **places)
+{
+    int32_t count = 0;
+    for (int32_t i = 0; i < flow_count && count + 2 <= QUEUE_FETCHED_MAX; i++) {
+        const struct lane_run *lane = flows[i]->owner;
+        const struct exchange_site *site = &lane->exchange->site;
+        if (lane->started < lane->wire->count || !site->hooks->task_at)
+            continue;
+        const int32_t ends[] = {lane->wire->from_endpoint, lane->wire->to_endpoint};
+        for (size_t end = 0; end < COUNT_OF(ends); end++)
+            if (ends[end] >= 0 && lane->exchange->endpoints[ends[end]].owed <= 2)
+                prefetch(places[count++] = site->hooks->task_at(site->owner, ends[end]), 1);
+    }
+    return count;
+}
+
+void fetch_flow_owners_ahead(const struct flow *const *flows, int32_t flow_count)
+{
+    exchange_fetch_owners(flows, flow_count);
+    struct task *const *places[QUEUE_FETCHED_MAX];
+    struct task *tasks[QUEUE_FETCHED_MAX];
+    int32_t count = 0;
+    for (int32_t i = 0, place_count = list_task_places(flows, flow_count, places); i < place_count; i++)
+        if ((tasks[count] = *places[i]))
+            prefetch(tasks[count++], sizeof(struct task));
+    struct actor *actors[QUEUE_FETCHED_MAX];
     struct fetching work;
     list_hosts(&work, tasks, actors, count);
     fetch_for_hosts(&work);

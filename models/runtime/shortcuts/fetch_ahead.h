@@ -4,7 +4,9 @@
 
 #include "models/runtime/internal.h"
 
-/* Neither changes anything. The first is for the queue of a run with shortcuts... */
+/* None changes anything. They are for the queue of a run with shortcuts... */
 void fetch_ranks_ahead(const struct event *events, int32_t count);
-/* ...and the second for a match whose endpoints are about to be done. */
+/* ...for its network, whose flows these are about to finish... */
+void fetch_flow_owners_ahead(const struct flow *const *flows, int32_t count);
+/* ...and for a match whose endpoints are about to be done. */
 void fetch_members_ahead(const struct match *match);

@@ -248,7 +248,7 @@ struct outcome *outcome_find(struct outcomes *outcomes, struct wiring *wiring, c
  * it. */
 struct memo *memo_create(struct wiring *wiring)
 {
-    struct memo *memo = wiring->memo = NEW(wiring->arena, struct memo);
+    struct memo *memo = wiring->memo = NEW_ALIGNED(wiring->arena, struct memo, 1);
     memo->may_wait = wiring->request.plan->all_needed;
     VEC_EACH(wire, &wiring->wires)
         memo->may_wait &= !wire->count || wire->from_endpoint >= 0 || wire->to_endpoint >= 0;

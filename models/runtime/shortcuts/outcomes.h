@@ -5,13 +5,13 @@
 #include "models/runtime/shortcuts/charges.h"
 #include "models/runtime/shortcuts/lookahead/leasing.h"
 
-/* What the shortcuts keep of a wiring. */
+/* What the shortcuts keep of a wiring. A call that runs ahead of the clock reads only the first cache line. */
 struct memo {
-    struct outcome_table *table; /* of its signature as of `epoch`; null until first used */
+    struct outcome *even; /* of its table, for equal starts; null until it is needed */
     uint32_t epoch;
-    bool may_wait;        /* for members that start late */
-    struct outcome *even; /* of that table, for equal starts; null until it is needed */
+    bool may_wait; /* for members that start late */
     struct uncharged uncharged;
+    struct outcome_table *table; /* of its signature as of `epoch`; null until first used */
     /* Learning an outcome and then being intruded on does the work twice; a wiring that keeps doing so rests. */
     int32_t wasted, resting;
     struct leasing leasing;
@@ -32,16 +32,6 @@ static inline struct memo *memo_of(struct wiring *wiring)
  * `*learned` if it had to be simulated. `start_ps` may be null if all start at `first_ps`. */
 struct outcome *outcome_find(struct outcomes *outcomes, struct wiring *wiring, const int64_t *start_ps,
                              int64_t first_ps, enum account account, bool *learned);
-
-/* The same, for a wiring that has its memo. */
-static inline struct outcome *outcome_of_equal_starts(struct outcomes *outcomes, uint32_t link_epoch,
-                                                      struct wiring *wiring, int64_t start_ps, enum account account)
-{
-    bool learned = false;
-    const struct memo *memo = wiring->memo;
-    return memo->even && memo->epoch == link_epoch ? memo->even
-                                                   : outcome_find(outcomes, wiring, NULL, start_ps, account, &learned);
-}
 
 /* For a user that is done with it. */
 void outcome_release(struct outcome *outcome);

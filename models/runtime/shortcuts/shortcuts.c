@@ -176,6 +176,7 @@ const struct shortcut_hooks exact_shortcuts = {
     .link_changing = link_changing,
     .event_lapsed = event_lapsed,
     .fetch_ahead = fetch_ranks_ahead,
+    .fetch_owners = fetch_flow_owners_ahead,
     .run_ahead = lookahead_begin,
     .catch_up = catch_up,
 };

@@ -5,8 +5,6 @@
 #include "models/runtime/shortcuts/lookahead/lease.h"
 #include "models/runtime/shortcuts/lookahead/lookahead.h"
 
-#include <string.h>
-
 /* Catching up costs about as much as this many collectives save. */
 enum { CATCH_UP_COST = 2, DEBT_MAX = 12 };
 
@@ -21,7 +19,7 @@ static void rewind_member(struct lease *lease, int32_t endpoint)
         struct op_span span = {cursor_back(&actor->cursor), .end_ps = member->end_ps};
         if (span.op->kind == OP_COLLECTIVE) {
             const struct call_ahead *call = lease->calls.items[--comm->calls_made[endpoint] - comm->first_sequence];
-            span.start_ps = call->start_ps[endpoint];
+            span.start_ps = call_start_ps(call, endpoint);
             span.matched_ps = call->last_ps;
         } else {
             span.start_ps = span.end_ps - actor_compute_takes_ps(actor, span.op, actor->issued - 1);
@@ -56,7 +54,7 @@ static struct match *open_match(struct lease *lease, const struct call_ahead *ca
             continue;
         match = match ? match : match_add(comm, call->op);
         match->wiring = call->wiring;
-        match->start_ps[endpoint] = call->start_ps[endpoint];
+        match->start_ps[endpoint] = call_start_ps(call, endpoint);
         match->last_start_ps = MAX(match->last_start_ps, match->start_ps[endpoint]);
         match->started++;
     }
@@ -79,8 +77,7 @@ void lookahead_catch_up(struct lease *lease)
     if (lease->holder.place)
         claims_release(state_of(lease)->claims, &lease->holder);
     comm->lease_is_active = false;
-    lease->links_key = 0;
-    memset(lease->leased, 0, sizeof lease->leased);
+    lease_forget_links(lease);
     for (int32_t endpoint = 0; endpoint < comm->endpoint_count; endpoint++)
         if (lease->members[endpoint].op_count)
             rewind_member(lease, endpoint);

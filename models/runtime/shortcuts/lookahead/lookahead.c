@@ -59,11 +59,11 @@ static bool is_plain_collective(const struct actor *actor, const struct op *op)
 }
 
 /* Null unless the lease holds its links. */
-static struct wiring *leased_wiring(struct lease *lease, const struct call *call)
+static const struct leased_call *lease_call(struct lease *lease, const struct call *call)
 {
     for (int32_t i = 0; i < CALLS_REMEMBERED; i++)
         if (lease->leased[i].call == call)
-            return lease->leased[i].wiring;
+            return &lease->leased[i];
     struct wiring *wiring = map_get(&lease->comm->wirings, (uintptr_t)call);
     if (!wiring)
         return NULL;
@@ -72,22 +72,22 @@ static struct wiring *leased_wiring(struct lease *lease, const struct call *call
         (leasing->refused || !lease_links(state_of(lease)->claims, &lease->holder, &lease->links_key, wiring)))
         return NULL;
     memmove(lease->leased + 1, lease->leased, sizeof lease->leased - sizeof *lease->leased);
-    lease->leased[0] = (struct leased_call){call, wiring};
-    return wiring;
+    lease->leased[0] = (struct leased_call){call, wiring, wiring->memo};
+    return lease->leased;
 }
 
 static struct call_ahead *add_call(struct lease *lease, const struct op *op)
 {
     const struct comm *comm = lease->comm;
-    struct wiring *wiring = leased_wiring(lease, op->call);
-    if (!wiring)
+    const struct leased_call *leased = lease_call(lease, op->call);
+    if (!leased)
         return NULL;
     struct arena *arena = comm->run->arena;
     struct call_ahead *call =
         lease->spare_calls.count
             ? lease->spare_calls.items[--lease->spare_calls.count]
             : arena_alloc_aligned(arena, sizeof *call + (size_t)comm->endpoint_count * sizeof(int64_t));
-    *call = (struct call_ahead){.op = op, .wiring = wiring, .by_one_op = true};
+    *call = (struct call_ahead){op, leased->wiring, leased->memo, .by_one_op = true};
     VEC_PUSH(arena, &lease->calls, call);
     return call;
 }
@@ -113,15 +113,15 @@ static inline bool work_out_between(struct lease *lease, struct call_ahead *call
     if (last_ps == TIME_NEVER)
         return false;
     int64_t deadline_ps = time_add(first_ps, comm->timeout_ps);
-    call->first_ps = call->wiring->together ? last_ps : first_ps;
+    call->first_ps = first_ps < last_ps && !call->wiring->together ? first_ps : last_ps;
     call->last_ps = last_ps;
     call->even = first_ps == last_ps;
     const struct shortcuts *state = state_of(lease);
-    bool learned = false;
-    struct outcome *outcome =
-        call->first_ps == last_ps
-            ? outcome_of_equal_starts(state->outcomes, state->link_epoch, call->wiring, last_ps, call->op->account)
-            : outcome_find(state->outcomes, call->wiring, call->start_ps, first_ps, call->op->account, &learned);
+    bool learned = false, together = call->first_ps == last_ps;
+    struct outcome *outcome = together && call->memo->epoch == state->link_epoch ? call->memo->even : NULL;
+    if (!outcome)
+        outcome = outcome_find(state->outcomes, call->wiring, together ? NULL : call->start_ps, call->first_ps,
+                               call->op->account, &learned);
     if (!outcome || time_add(call->first_ps, outcome->end_ps) >= deadline_ps)
         return false;
     call->outcome = outcome;
@@ -184,7 +184,7 @@ static inline int64_t done_ps(const struct call_ahead *call, int32_t endpoint)
 
 static inline struct op_span span_in(const struct call_ahead *call, const struct op *op, int32_t endpoint)
 {
-    return (struct op_span){op, call->start_ps[endpoint], call->last_ps, done_ps(call, endpoint)};
+    return (struct op_span){op, call_start_ps(call, endpoint), call->last_ps, done_ps(call, endpoint)};
 }
 
 /* The call that follows one in its block, which ends there, after at most a compute. */
@@ -243,12 +243,9 @@ static bool go_on_in_step(struct lease *lease, const struct call_ahead *call, st
     bool computes = compute < next->op;
     int64_t takes_ps = computes ? actor_compute_takes_ps(lease->members->actor, compute, 0) : 0;
     int64_t start_ps = time_add(done_ps(call, 0), takes_ps);
-    int32_t count = lease->comm->endpoint_count;
-    for (int32_t endpoint = 0; endpoint < count; endpoint++)
-        next->start_ps[endpoint] = start_ps;
     if (!work_out_between(lease, next, start_ps, start_ps))
         return false;
-    next->started = count;
+    next->started = lease->comm->endpoint_count;
     spent->blocked_ps[call->op->account] += call->outcome->done_ps[0];
     spent->ops += 1 + computes;
     if (computes) {
@@ -302,12 +299,29 @@ static void run_together(struct lease *lease, struct call_ahead *call)
     }
 }
 
+/* Members that only have computes ahead of them need no links, as when the first of a stage sends on its output. */
+static void give_up_links(struct holder *holder, int32_t link, const struct pacer *pacer)
+{
+    (void)link;
+    (void)pacer;
+    struct lease *lease = (struct lease *)holder;
+    struct run *run = lease->comm->run;
+    retire_ended_calls(lease, run_now(run));
+    if (lease->calls.count) {
+        lookahead_catch_up(lease);
+        return;
+    }
+    holder->ticket = ++run->status.tickets;
+    lease_forget_links(lease);
+}
+
 static struct lease *lease_of(struct comm *comm)
 {
     if (!comm->lease) {
         size_t size = sizeof(struct lease) + (size_t)comm->endpoint_count * sizeof(struct member);
         comm->lease = arena_alloc_aligned(comm->run->arena, size);
-        comm->lease->holder = (struct holder){.give_way = lease_give_way, .yields = true};
+        comm->lease->holder =
+            (struct holder){.give_way = lease_give_way, .give_up_link = give_up_links, .yields = true};
         comm->lease->comm = comm;
     }
     return comm->lease;

@@ -6,10 +6,9 @@
 
 /* The sender or the receiver. Its calls that wait for a transfer are one post, or a line of tasks. */
 struct end {
-    struct post post;     /* first, so that a post is its end */
-    int64_t due_ps;       /* when the latest transfer is done with it; TIME_NEVER while a message has yet to say */
-    struct task *first;   /* in line */
-    struct task *running; /* in the latest transfer; null for a post */
+    struct post post;   /* first, so that a post is its end */
+    int64_t due_ps;     /* when the latest transfer is done with it; TIME_NEVER while a message has yet to say */
+    struct task *first; /* in line */
 };
 
 /* The latest send that was matched. */
@@ -21,15 +20,15 @@ struct transfer {
 
 enum { FEW_LINKS = 4 };
 
-/* Every call reads the first part, and every transfer the second. */
+/* Every call reads the first two cache lines, which end within `holder`, and every transfer three more. */
 struct pair {
+    struct end ends[2];
     struct holder holder; /* in force while the communicator has no matches */
     int32_t link_count;
     int32_t few_links[FEW_LINKS]; /* where `links` are, if they fit */
     bool is_one_flow;             /* then it needs no replay until it has left */
     uint32_t link_epoch;
-    struct end ends[2];
-
+    struct task *running[2]; /* in the latest transfer; null for a post */
     struct transfer transfer;
     const struct call *call; /* its outcome, wiring and links are as of `link_epoch`; null if none is known */
     struct outcome *outcome;
@@ -44,6 +43,11 @@ struct pair {
     struct comm *comm;
 };
 
+static inline struct pair *pair_of_holder(struct holder *holder)
+{
+    return (struct pair *)((char *)holder - offsetof(struct pair, holder));
+}
+
 static inline int32_t endpoint_of(const struct op *op)
 {
     return op->kind == OP_SEND ? SENDER : RECEIVER;
@@ -52,14 +56,14 @@ static inline int32_t endpoint_of(const struct op *op)
 /* The post must have been used for such an operation. */
 static inline struct pair *pair_of(struct post *post, const struct op *op)
 {
-    return (struct pair *)((char *)((struct end *)post - endpoint_of(op)) - offsetof(struct pair, ends));
+    return (struct pair *)((struct end *)post - endpoint_of(op));
 }
 
 static inline bool pair_is_running(const struct pair *pair, int32_t endpoint)
 {
-    const struct end *end = &pair->ends[endpoint];
-    return end->running && end->due_ps >= run_now(pair->run) && end->running->ticket == pair->tickets[endpoint] &&
-           !end->running->ended;
+    const struct task *task = pair->running[endpoint];
+    return task && pair->ends[endpoint].due_ps >= run_now(pair->run) && task->ticket == pair->tickets[endpoint] &&
+           !task->ended;
 }
 
 /* transfer.c */

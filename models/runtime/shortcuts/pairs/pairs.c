@@ -65,14 +65,14 @@ static void release(struct pair *pair, const struct task *is_starting)
 
 static void give_way(struct holder *holder)
 {
-    release((struct pair *)holder, NULL);
+    release(pair_of_holder(holder), NULL);
 }
 
 static void give_up_link(struct holder *holder, int32_t link, const struct pacer *pacer)
 {
     (void)link;
     (void)pacer;
-    if (!transfer_share_links((struct pair *)holder))
+    if (!transfer_share_links(pair_of_holder(holder)))
         give_way(holder);
 }
 

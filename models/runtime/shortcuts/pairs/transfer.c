@@ -9,7 +9,7 @@
 void transfer_run_first(struct pair *pair, int32_t endpoint)
 {
     struct end *end = &pair->ends[endpoint];
-    struct task *task = end->running = end->first;
+    struct task *task = pair->running[endpoint] = end->first;
     end->first = task->next_in_line;
     task->matched_ps = pair->transfer.start_ps;
     if (end->due_ps != TIME_NEVER)
@@ -37,8 +37,8 @@ static void on_endpoint_done(void *object, int32_t endpoint)
 {
     struct pair *pair = object;
     struct end *end = &pair->ends[endpoint];
-    struct task *task = end->running;
-    end->running = NULL;
+    struct task *task = pair->running[endpoint];
+    pair->running[endpoint] = NULL;
     end->due_ps = run_now(pair->run);
     if (pair->ends[!endpoint].due_ps != TIME_NEVER)
         count_send(pair);
@@ -56,10 +56,16 @@ static void on_flow_starting(void *object, const struct path *path, const struct
     run_make_way(((struct pair *)object)->run, path, pacer);
 }
 
+static struct task *const *task_at(const void *object, int32_t endpoint)
+{
+    return &((const struct pair *)object)->running[endpoint];
+}
+
 /* Its links have been idle since it started, and its claims on them lapse. */
 static void send_as_message(struct pair *pair)
 {
-    static const struct exchange_hooks hooks = {on_endpoint_done, on_finished, .flow_starting = on_flow_starting};
+    static const struct exchange_hooks hooks = {on_endpoint_done, on_finished, .flow_starting = on_flow_starting,
+                                                .task_at = task_at};
     struct run *run = pair->run;
     fair_fetch_links(run->engine->network, pair->links, pair->link_count);
     exchange_fetch_ahead(pair->wiring);
@@ -75,8 +81,8 @@ bool transfer_share_links(struct pair *pair)
     for (int32_t endpoint = SENDER; endpoint <= RECEIVER; endpoint++) {
         struct end *end = &pair->ends[endpoint];
         end->due_ps = TIME_NEVER;
-        if (end->running)
-            end->running->ticket = pair->tickets[endpoint] = 0;
+        if (pair->running[endpoint])
+            pair->running[endpoint]->ticket = pair->tickets[endpoint] = 0;
     }
     send_as_message(pair);
     return true;
@@ -131,7 +137,7 @@ static inline void match_end(struct pair *pair, int32_t endpoint, int64_t due_ps
 {
     struct end *end = &pair->ends[endpoint];
     end->due_ps = due_ps;
-    end->running = NULL;
+    pair->running[endpoint] = NULL;
     if (end->post.state)
         end->post.state = POSTED_AND_MATCHED;
     else
@@ -166,8 +172,8 @@ static void give_match(struct pair *pair)
         match->start_ps[endpoint] = match->last_start_ps = transfer->start_ps;
         match->started++;
         if (pair_is_running(pair, endpoint)) {
-            pair->ends[endpoint].running->ticket = 0;
-            match_enter(pair->ends[endpoint].running, comm, endpoint);
+            pair->running[endpoint]->ticket = 0;
+            match_enter(pair->running[endpoint], comm, endpoint);
         } else {
             comm->calls_made[endpoint]++;
         }
@@ -192,5 +198,5 @@ void transfer_hand_over(struct pair *pair)
     pair->sends = 0;
     if (pair->transfer.op)
         give_match(pair);
-    pair->ends[SENDER].running = pair->ends[RECEIVER].running = NULL;
+    pair->running[SENDER] = pair->running[RECEIVER] = NULL;
 }
