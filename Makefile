@@ -1,6 +1,13 @@
 # `make` builds build/podsim and installs nothing. The other targets are in mk/.
 VERSION := 0.2.0
 BUILD ?= build
+# A run's inner loops cross many small files. Unless given CFLAGS, GCC optimises those together when it links the
+# program, which saves a few percent. The tests' links do without, and stay quick.
+ifeq ($(origin CFLAGS) $(findstring gcc version,$(shell LC_ALL=C $(CC) -v 2>&1)),undefined gcc version)
+JOINT_FOLDERS := base sim models/fabric models/collective models/runtime
+$(foreach folder,$(JOINT_FOLDERS),$(eval $(BUILD)/obj/$(folder)/%.o: CFLAGS += -O3 -flto -ffat-lto-objects))
+$(BUILD)/podsim: private CFLAGS += -flto=auto
+endif
 CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory

@@ -9,7 +9,7 @@ bench:
 
 $(BUILD)/bench/bench: $(BENCH_OBJECTS) $(BUILD)/libpodsim.a
 	@mkdir -p $(@D)
-	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+	@$(CC) $(CFLAGS) -fno-lto $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/bench/simgrid-peer: tests/bench/simgrid_peer.cpp
 	@mkdir -p $(@D)

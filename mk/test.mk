@@ -19,4 +19,4 @@ test-sanitized:
 $(TEST_OBJECTS): WARNINGS := -Wall -Wextra $(WERROR)
 $(BUILD)/podsim-tests: $(TEST_OBJECTS) $(BUILD)/libpodsim.a
 	@echo "LD $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lcriterion $(LIBRARIES)
+	@$(CC) $(CFLAGS) -fno-lto $(LDFLAGS) -o $@ $^ -lcriterion $(LIBRARIES)

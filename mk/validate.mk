@@ -53,7 +53,7 @@ fit-training: $(BUILD)/fit-training
 # A program NAME is tests/validate/NAME.c, or the files in tests/validate/NAME/.
 validation_objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard tests/validate/$(1).c tests/validate/$(1)/*.c)))
 TABLE_OBJECTS := $(call validation_objects,tables)
-link_validation = echo "LD $@" && $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+link_validation = echo "LD $@" && $(CC) $(CFLAGS) -fno-lto $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 .SECONDARY: $(call validation_objects,*) $(call validation_objects,fit/*)
 .SECONDEXPANSION:
 $(BUILD)/validate: $(call validation_objects,validate) $(TABLE_OBJECTS) $(BUILD)/libpodsim.a
