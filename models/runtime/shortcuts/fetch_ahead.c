@@ -174,7 +174,7 @@ static void fetch_pair(struct next_transfer *next)
 static void fetch_transfer(struct next_transfer *next)
 {
     const struct pair *pair = next->pair;
-    if (!pair || (next->stream && next->stream->post->op->kind != next->op->kind))
+    if (!pair || (next->stream && next->stream->post->op->kind != next->op->kind) || !pair->holder.place)
         return;
     const struct end *other = &pair->ends[!endpoint_of(next->op)];
     if (other->first)
