@@ -199,6 +199,7 @@ static void settle(struct network *network, int64_t now_ps)
     struct fair *fair = FAIR(network);
     sharing_solve(fair, now_ps);
     publish(fair);
+    fair_fetch_first(fair);
 }
 
 static void meter_up_to(struct fair *fair, struct fair_flow *flow, int64_t now_ps, int64_t carried_bytes)

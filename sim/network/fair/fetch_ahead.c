@@ -42,6 +42,16 @@ void fair_fetch_finished(struct progress *const *finished, int32_t count)
     }
 }
 
+void fair_fetch_first(const struct fair *fair)
+{
+    struct cluster_place *first = fair->clusters.finishes.count ? clusters_filed_at(&fair->clusters, 0)->first : NULL;
+    if (!first)
+        return;
+    const struct flow *flow = &FLOW_WITH(in_cluster, first)->flow;
+    prefetch(flow->owner, 2 * CACHE_LINE);
+    prefetch(flow->path->hops, 1);
+}
+
 /* Looks as far ahead as gives about half of what there is room for. */
 static void list_due(struct fair *fair, int64_t now_ps, struct due *due)
 {

@@ -104,6 +104,7 @@ static inline void tell_watcher(const struct fair *fair, struct fair_flow *flow)
         fair->on_rate(&flow->flow, flow->progress.clock->rate);
 }
 
-/* fetch_ahead.c: hints that the next few flows, or these, are about to finish. */
+/* fetch_ahead.c: hints that the clusters' first flow, the next few flows, or these, are about to finish. */
+void fair_fetch_first(const struct fair *fair);
 void fair_fetch_due(struct fair *fair, int64_t now_ps);
 void fair_fetch_finished(struct progress *const *finished, int32_t count);

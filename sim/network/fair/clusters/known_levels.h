@@ -12,9 +12,12 @@
 enum { KNOWN_SHAPE_BITS = 12, KNOWN_LINKS_MAX = 16 };
 
 struct known_levels {
-    uint64_t shape, top_level;
-    uint8_t order[KNOWN_LINKS_MAX];
-    uint64_t levels[KNOWN_LINKS_MAX];
+    uint64_t shapes[1 << KNOWN_SHAPE_BITS]; /* apart, since most are asked for in vain */
+    struct known_fill {
+        uint64_t top_level;
+        uint8_t order[KNOWN_LINKS_MAX];
+        uint64_t levels[KNOWN_LINKS_MAX];
+    } fills[1 << KNOWN_SHAPE_BITS];
 };
 
 static inline uint64_t shape_of_flow(const struct cluster_flow *flow)
@@ -29,24 +32,22 @@ static inline uint64_t shape_of_link(const struct cluster *cluster, int32_t inde
     return HASH_OF(~(uint64_t)index, share_capacity(cluster->links.items[index].share));
 }
 
-static inline struct known_levels *known_levels_for(const struct clusters *clusters, const struct cluster *cluster)
-{
-    return &clusters->known[cluster->shape >> (64 - KNOWN_SHAPE_BITS)];
-}
-
 /* As cluster_find_levels. */
-static inline uint64_t cluster_recall_levels(const struct clusters *clusters, struct cluster *cluster, uint64_t *levels)
+static inline uint64_t cluster_recall_levels(struct known_levels *known, struct cluster *cluster, uint64_t *levels)
 {
     if (cluster->links.count > KNOWN_LINKS_MAX)
         return cluster_find_levels(cluster, levels);
-    struct known_levels *known = known_levels_for(clusters, cluster);
-    if (known->shape == cluster->shape) {
-        memcpy(cluster->order, known->order, sizeof known->order);
-    } else {
-        known->shape = cluster->shape;
-        known->top_level = cluster_find_levels(cluster, known->levels);
-        memcpy(known->order, cluster->order, sizeof known->order);
+    size_t slot = cluster->shape >> (64 - KNOWN_SHAPE_BITS);
+    struct known_fill *fill = &known->fills[slot];
+    if (known->shapes[slot] == cluster->shape) {
+        memcpy(cluster->order, fill->order, sizeof fill->order);
+        memcpy(levels, fill->levels, sizeof fill->levels);
+        return fill->top_level;
     }
-    memcpy(levels, known->levels, sizeof known->levels);
-    return known->top_level;
+    known->shapes[slot] = cluster->shape;
+    prefetch(fill, sizeof *fill);
+    fill->top_level = cluster_find_levels(cluster, levels);
+    memcpy(fill->order, cluster->order, sizeof fill->order);
+    memcpy(fill->levels, levels, sizeof fill->levels);
+    return fill->top_level;
 }

@@ -20,7 +20,7 @@ static void count_pairs(struct clusters *clusters, struct cluster *cluster)
     for (int32_t i = 0; i < cluster->link_count; i++)
         cluster->shape += shape_of_link(cluster, cluster->order[i]);
     if (!clusters->known)
-        clusters->known = NEW_ALIGNED(clusters->arena, struct known_levels, 1 << KNOWN_SHAPE_BITS);
+        clusters->known = NEW_ALIGNED(clusters->arena, struct known_levels, 1);
 }
 
 static inline uint64_t rate_by(const struct cluster_flow *flow, const uint64_t *levels, bool has_two_hops)
@@ -90,7 +90,7 @@ static int64_t solve_by_pairs(struct clusters *clusters, struct cluster *cluster
     enum { SOLVES_PER_PICK = 4 };
     struct solve_log *log = cluster->long_count ? cluster->log : NULL;
     uint64_t unlogged[CLUSTER_LINKS_MAX], *levels = log ? solve_log_add(log, elapsed_ps) : unlogged;
-    uint64_t top_level = cluster_recall_levels(clusters, cluster, levels);
+    uint64_t top_level = cluster_recall_levels(clusters->known, cluster, levels);
     int64_t first_ps = set_many_rates(cluster, levels, elapsed_ps);
     if (log) {
         log->top_rate = top_level;
