@@ -185,9 +185,9 @@ struct exchange_site match_site(struct match *match)
                                                 .held_up = match_held_up,
                                                 .offer = on_offer,
                                                 .task_at = task_at};
-    static const struct exchange_hooks observed = {match_endpoint_done, match_finished,    on_flow_starting,
-                                                   on_message_started,  on_message_left,   on_message_arrived,
-                                                   match_held_up,       .task_at = task_at};
+    static const struct exchange_hooks observed = {match_endpoint_done,     match_finished,  on_flow_starting,
+                                                   on_message_started,      on_message_left, on_message_arrived,
+                                                   .held_up = match_held_up};
     struct run *run = match->comm->run;
     bool minds_flows = run->shortcuts || run->options.disturbance_count || run->options.cosimulator;
     bool is_observed = run->options.observer || run->options.on_message;

@@ -248,6 +248,17 @@ void fetch_ranks_ahead(const struct event *events, int32_t count)
     fetch_for_hosts(&work);
 }
 
+/* For tasks that are about to end; some may be null. */
+static void fetch_for_tasks(struct task *const *tasks, int32_t count)
+{
+    struct actor *actors[QUEUE_FETCHED_MAX] = {0};
+    for (int32_t i = 0; i < count; i++)
+        prefetch(tasks[i], sizeof(struct task));
+    struct fetching work;
+    list_hosts(&work, tasks, actors, count);
+    fetch_for_hosts(&work);
+}
+
 /* Where the tasks are kept that may end with those flows' lanes. */
 static int32_t list_task_places(const struct flow *const *flows, int32_t flow_count, struct task *const **places)
 {
@@ -270,25 +281,14 @@ void fetch_flow_owners_ahead(const struct flow *const *flows, int32_t flow_count
     exchange_fetch_owners(flows, flow_count);
     struct task *const *places[QUEUE_FETCHED_MAX];
     struct task *tasks[QUEUE_FETCHED_MAX];
-    int32_t count = 0;
-    for (int32_t i = 0, place_count = list_task_places(flows, flow_count, places); i < place_count; i++)
-        if ((tasks[count] = *places[i]))
-            prefetch(tasks[count++], sizeof(struct task));
-    struct actor *actors[QUEUE_FETCHED_MAX];
-    struct fetching work;
-    list_hosts(&work, tasks, actors, count);
-    fetch_for_hosts(&work);
+    int32_t count = list_task_places(flows, flow_count, places);
+    for (int32_t i = 0; i < count; i++)
+        tasks[i] = *places[i];
+    fetch_for_tasks(tasks, count);
 }
 
 void fetch_members_ahead(const struct match *match)
 {
-    if (!match->comm->run->engine->queue.fetch_ahead)
-        return;
-    struct actor *actors[QUEUE_FETCHED_MAX] = {0};
-    int32_t count = MIN(match->comm->endpoint_count, QUEUE_FETCHED_MAX);
-    for (int32_t endpoint = 0; endpoint < count; endpoint++)
-        prefetch(match->tasks[endpoint], sizeof(struct task));
-    struct fetching work;
-    list_hosts(&work, match->tasks, actors, count);
-    fetch_for_hosts(&work);
+    if (match->comm->run->engine->queue.fetch_ahead)
+        fetch_for_tasks(match->tasks, MIN(match->comm->endpoint_count, QUEUE_FETCHED_MAX));
 }

@@ -128,10 +128,9 @@ static const struct block *fixed_turn(struct stage *stage, const action_vec *act
 }
 
 /* Sets each turn's block, and returns how many turns there are. */
-static int32_t list_turns(struct stage *stage, const action_vec *actions, const struct pipeline_run *run,
-                          const struct block **blocks)
+static int32_t list_turns(struct arena *scratch, struct stage *stage, const action_vec *actions,
+                          const struct pipeline_run *run, const struct block **blocks)
 {
-    struct arena *arena = stage->writer->arena;
     struct stage_order *order = &stage->writer->latest;
     uint64_t run_key =
         HASH_OF(run->forward_only, run->sync.awaits_weights, run->sync.reduces_gradients, stage->batches_vary);
@@ -145,9 +144,9 @@ static int32_t list_turns(struct stage *stage, const action_vec *actions, const 
         if (turn == order->first_like.count || order->first_like.items[turn] == turn)
             work = stage_actions_block(stage, &actions->items[first], turn_end(actions, first) - first, run->sync);
         if (turn == order->first_like.count) {
-            void **slot = map_slot(arena, &known, turn_key(stage, actions, first, work));
+            void **slot = map_slot(scratch, &known, turn_key(stage, actions, first, work));
             *slot = *slot ? *slot : &blocks[turn];
-            VEC_PUSH(arena, &order->first_like, (int32_t)((const struct block **)*slot - blocks));
+            VEC_PUSH(stage->writer->arena, &order->first_like, (int32_t)((const struct block **)*slot - blocks));
         }
         int32_t like = order->first_like.items[turn];
         blocks[turn] = like < turn ? blocks[like] : fixed_turn(stage, actions, first, work);
@@ -161,7 +160,7 @@ static void write_fixed_actions(struct arena *scratch, struct stage *stage, stru
     const struct pipeline *pipeline = &stage->writer->layout->pipeline;
     emit_transfers(stage, out, actions, 0, false);
     const struct block **blocks = NEW_ARRAY(scratch, const struct block *, actions->count);
-    int32_t turns = list_turns(stage, actions, run, blocks);
+    int32_t turns = list_turns(scratch, stage, actions, run, blocks);
     int32_t passes = 2 + pipeline->schedule->splits_backward - pipeline->overlaps;
     emit_periodic(out, blocks, turns, passes * (pipeline->chunks > 1 ? pipeline->stages * pipeline->chunks : 1));
 }

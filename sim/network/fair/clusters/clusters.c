@@ -97,13 +97,6 @@ static inline void drop_link(struct clusters *clusters, struct cluster *cluster,
     }
 }
 
-/* In the pair weights and the shape. */
-static inline void count_flow(struct cluster *cluster, const struct cluster_flow *flow, int sign)
-{
-    cluster->shape += (uint64_t)sign * shape_of_flow(flow);
-    cluster_count_pair(cluster, flow, sign);
-}
-
 static inline bool has_room(const struct clusters *clusters, const struct cluster *cluster, const struct demand *demand)
 {
     int32_t link_count = cluster ? cluster->link_count : 0;
@@ -140,7 +133,7 @@ struct cluster *cluster_add(struct clusters *clusters, struct cluster *cluster, 
         flow->hops[1] = flow->hops[0];
     cluster->has_pair_weights &= demand->hop_count <= 2;
     if (cluster->has_pair_weights)
-        count_flow(cluster, flow, 1);
+        cluster_count_flow(cluster, flow, 1);
     cluster->limited |= demand->limit < RATE_UNBOUNDED ? own : 0;
     cluster->lowest_limit = MIN(cluster->lowest_limit, demand->limit);
     cluster->highest_limit = MAX(cluster->highest_limit, demand->limit);
@@ -186,7 +179,7 @@ void cluster_remove(struct clusters *clusters, struct cluster_place *place)
         }
     }
     if (cluster->has_pair_weights)
-        count_flow(cluster, flow, -1);
+        cluster_count_flow(cluster, flow, -1);
     cluster->may_split |= kept_links > 1;
     cluster->first = NULL;
     cluster->limited &= ~own;

@@ -32,6 +32,13 @@ static inline uint64_t shape_of_link(const struct cluster *cluster, int32_t inde
     return HASH_OF(~(uint64_t)index, share_capacity(cluster->links.items[index].share));
 }
 
+/* Adds a flow to the pair weights and the shape, or with a sign of -1 takes it out. */
+static inline void cluster_count_flow(struct cluster *cluster, const struct cluster_flow *flow, int sign)
+{
+    cluster->shape += (uint64_t)sign * shape_of_flow(flow);
+    cluster_count_pair(cluster, flow, sign);
+}
+
 /* As cluster_find_levels. */
 static inline uint64_t cluster_recall_levels(struct known_levels *known, struct cluster *cluster, uint64_t *levels)
 {

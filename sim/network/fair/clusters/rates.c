@@ -2,7 +2,8 @@
 #include "sim/network/fair/clusters/known_levels.h"
 #include "sim/network/fair/clusters/long_flows.h"
 
-enum { PAIR_WEIGHTS_FROM = 16, LONG_FLOWS_FROM = 57 }; /* flows */
+/* In flows. The second is one more than an all-to-all of eight ranks has. */
+enum { PAIR_WEIGHTS_FROM = 16, LONG_FLOWS_FROM = 57 };
 
 static void count_pairs(struct clusters *clusters, struct cluster *cluster)
 {
@@ -13,10 +14,8 @@ static void count_pairs(struct clusters *clusters, struct cluster *cluster)
                                     : NEW_ALIGNED(clusters->arena, struct link_pairs, 1);
     cluster->has_pair_weights = true;
     cluster->shape = 0;
-    VEC_EACH(flow, &cluster->flows) {
-        cluster_count_pair(cluster, flow, 1);
-        cluster->shape += shape_of_flow(flow);
-    }
+    VEC_EACH(flow, &cluster->flows)
+        cluster_count_flow(cluster, flow, 1);
     for (int32_t i = 0; i < cluster->link_count; i++)
         cluster->shape += shape_of_link(cluster, cluster->order[i]);
     if (!clusters->known)
