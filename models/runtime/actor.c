@@ -75,6 +75,21 @@ static bool wait_is_needless(struct actor *actor, const struct op *op)
     return !op->async && stream->ended >= stream->issued - op->keep;
 }
 
+/* False unless the wait is for nothing but a post. */
+static inline bool await_post(struct actor *actor, const struct op *op)
+{
+    if (op->async || op->contends || op->keep || (uint32_t)op->awaited >= (uint32_t)actor->streams.count)
+        return false;
+    const struct stream *stream = &actor->streams.items[op->awaited];
+    if (!stream_is_posted(stream))
+        return false;
+    if (actor->run->shortcuts->await(stream->post)) {
+        actor->awaited = op->awaited;
+        actor->wait_issued_ps = run_now(actor->run);
+    }
+    return true;
+}
+
 static __attribute__((cold)) void refuse_backlog(const struct actor *actor)
 {
     error_set(actor->run->error, STATUS_BAD_INPUT,
@@ -158,7 +173,7 @@ static bool needs_task(struct actor *actor, const struct op *op)
         VEC_PUSH(actor->run->arena, &actor->result.marks_ps, run_now(actor->run));
         return false;
     case OP_WAIT:
-        return !wait_is_needless(actor, op);
+        return !await_post(actor, op) && !wait_is_needless(actor, op);
     case OP_SEND:
     case OP_RECV:
         return !post(actor, op);
@@ -170,7 +185,7 @@ static bool needs_task(struct actor *actor, const struct op *op)
 void actor_advance(struct actor *actor)
 {
     struct run *run = actor->run;
-    while (!actor->holding && !actor->is_ahead && !actor->down && !run->failed) {
+    while (!actor->holding && actor->awaited == NOT_WAITING && !actor->is_ahead && !actor->down && !run->failed) {
         const struct op *op = cursor_peek(&actor->cursor);
         if (!op) {
             actor_settle_posts(actor);

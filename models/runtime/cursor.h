@@ -62,6 +62,12 @@ static inline void cursor_skip(struct cursor *cursor)
     cursor->inner.next++;
 }
 
+/* The one that was skipped last, until the next cursor_peek. */
+static inline const struct op *cursor_last(const struct cursor *cursor)
+{
+    return cursor->inner.next - 1;
+}
+
 /* How many operations, repeats too, follow in the block of the one that was skipped last. */
 static inline ptrdiff_t cursor_left_in_block(const struct cursor *cursor)
 {

@@ -28,6 +28,9 @@ struct shortcut_hooks {
      * anything looks at that stream the post is settled: it ends as of its time if that has come, or gets its task. */
     bool (*post)(struct actor *actor, const struct op *op, struct stream *stream);
     void (*settle)(struct post *post);
+    /* The host has come to a wait for a post. False if that has ended. Otherwise the shortcut ends the wait along with
+     * it, and advances the actor; unless it is settled first, which gives the wait a task too. */
+    bool (*await)(struct post *post);
     /* An exchange that is under way may be given a pacer. */
     void (*pace)(struct run *run, struct exchange *exchange);
     /* Whatever was taken over, held or paced goes on as messages... */

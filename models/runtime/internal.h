@@ -85,14 +85,17 @@ struct actor {
     struct task *holding;       /* the operation that the host is in */
     VEC(struct stream) streams; /* aligned, so only actor.c can add one */
     int64_t last_ps, issued;
-    int32_t awaited; /* by the wait that the host is in, or NOT_WAITING */
+    int32_t awaited; /* by the wait that the host is in, or NOT_WAITING; a wait for a post has no task to hold */
     int32_t open_tasks, waits_on_streams;
     bool finished, stalled, down;
     bool is_ahead; /* of the clock, under its `lease` */
 
     struct cursor cursor;
-    struct lease *lease;       /* a shortcut's: its latest, or null */
-    int64_t lease_deadline_ps; /* no watchdog of the operations ahead of the clock fires sooner */
+    struct lease *lease; /* a shortcut's: its latest, or null */
+    union {
+        int64_t lease_deadline_ps; /* no watchdog of the operations ahead of the clock fires sooner */
+        int64_t wait_issued_ps;    /* of a wait for a post */
+    };
     int32_t lease_endpoint;
     uint32_t async_streams; /* a bit, modulo 32, for each that has had an async operation */
     double speed;           /* the product of `fault_speed` and `clock`, with the cost of overlap */

@@ -6,6 +6,7 @@
 #include "models/runtime/shortcuts/lookahead/lease.h"
 #include "models/runtime/shortcuts/lookahead/lookahead.h"
 #include "models/runtime/shortcuts/pairs/pair.h"
+#include "models/runtime/shortcuts/pairs/pairs.h"
 #include "models/runtime/shortcuts/reuse.h"
 
 /* Between two layers, a stage of a pipeline sends, waits, receives, and makes its first call. */
@@ -239,6 +240,8 @@ void fetch_ranks_ahead(const struct event *events, int32_t count)
     struct task *tasks[QUEUE_FETCHED_MAX];
     for (int32_t i = 0; i < count; i++) {
         actors[i] = lookahead_actor_of_event(&events[i]);
+        if (!actors[i] && (actors[i] = pairs_actor_of_event(&events[i])))
+            prefetch((const char *)actors[i] + ACTOR_HOT_BYTES, ACTOR_TOTALS_BYTES);
         tasks[i] = actors[i] ? NULL : task_of_event(&events[i]);
         if (!actors[i] && !tasks[i] && (tasks[i] = reuse_task_of_event(&events[i])))
             prefetch(tasks[i], sizeof(struct task));

@@ -147,7 +147,7 @@ static void catch_up(struct run *run, struct lease *lease)
 static bool event_lapsed(const struct event *event)
 {
     return reuse_event_lapsed(event) || lookahead_event_lapsed(event) || chains_event_lapsed(event) ||
-           rings_event_lapsed(event) || split_event_lapsed(event);
+           rings_event_lapsed(event) || split_event_lapsed(event) || pairs_event_lapsed(event);
 }
 
 /* The state and the totals are those of messages, down to the ones that start in this last instant. */
@@ -170,6 +170,7 @@ const struct shortcut_hooks exact_shortcuts = {
     .start_held = pairs_start,
     .post = pairs_post,
     .settle = pairs_settle,
+    .await = pairs_await,
     .pace = pace,
     .give_way = give_way,
     .make_way = make_way,

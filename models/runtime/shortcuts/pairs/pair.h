@@ -69,6 +69,8 @@ static inline bool pair_is_running(const struct pair *pair, int32_t endpoint)
 /* transfer.c */
 /* Takes the first in line into the transfer. */
 void transfer_run_first(struct pair *pair, int32_t endpoint);
+/* For a post that is awaited and matched. */
+void transfer_expect_end(struct end *end);
 /* Matches the two calls that are ready. False if they need a match of the communicator's instead. */
 bool transfer_begin(struct pair *pair, const struct op *send, const struct op *recv);
 /* For the pair's holder. False if the transfer needs such a match. */

@@ -22,15 +22,30 @@ static __attribute__((noinline)) void give_task(struct end *end)
     end->post.state = NOT_POSTED;
 }
 
+static inline bool end_if_due(struct end *end)
+{
+    if (end->post.state == POSTED || end->due_ps > run_now(end->post.actor->run))
+        return false;
+    post_end(&end->post, end->due_ps);
+    end->post.state = NOT_POSTED;
+    return true;
+}
+
 void pairs_settle(struct post *post)
 {
+    if (post->is_awaited || !end_if_due((struct end *)post))
+        give_task((struct end *)post);
+}
+
+bool pairs_await(struct post *post)
+{
     struct end *end = (struct end *)post;
-    if (end->post.state == POSTED || end->due_ps > run_now(post->actor->run)) {
-        give_task(end);
-        return;
-    }
-    post_end(post, end->due_ps);
-    end->post.state = NOT_POSTED;
+    if (end_if_due(end))
+        return false;
+    post->is_awaited = true;
+    if (post->state == POSTED_AND_MATCHED)
+        transfer_expect_end(end);
+    return true;
 }
 
 static inline void settle(struct end *end)

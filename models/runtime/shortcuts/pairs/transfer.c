@@ -2,6 +2,7 @@
 #include "models/runtime/comm.h"
 #include "models/runtime/match.h"
 #include "models/runtime/shortcuts/pairs/pair.h"
+#include "models/runtime/shortcuts/pairs/pairs.h"
 #include "sim/network/fair/fair.h"
 
 #include <string.h>
@@ -15,6 +16,40 @@ void transfer_run_first(struct pair *pair, int32_t endpoint)
     if (end->due_ps != TIME_NEVER)
         task_end_at(pair->run, task, end->due_ps);
     pair->tickets[endpoint] = task->ticket;
+}
+
+static void end_wait(struct end *end)
+{
+    post_end_wait(&end->post, pair_of(&end->post, end->post.op)->transfer.start_ps);
+    end->post.state = NOT_POSTED;
+    actor_advance(end->post.actor);
+}
+
+static bool wait_ends_at(const struct end *end, int64_t time_ps)
+{
+    return end->post.is_awaited && end->post.state == POSTED_AND_MATCHED && end->due_ps == time_ps;
+}
+
+static void on_wait_due(void *object, int64_t due_ps)
+{
+    if (wait_ends_at(object, due_ps))
+        end_wait(object);
+}
+
+void transfer_expect_end(struct end *end)
+{
+    if (end->due_ps != TIME_NEVER)
+        engine_at(end->post.actor->run->engine, end->due_ps, (struct event){on_wait_due, end, end->due_ps});
+}
+
+struct actor *pairs_actor_of_event(const struct event *event)
+{
+    return event->handle == on_wait_due ? ((const struct end *)event->object)->post.actor : NULL;
+}
+
+bool pairs_event_lapsed(const struct event *event)
+{
+    return event->handle == on_wait_due && !wait_ends_at(event->object, event->argument);
 }
 
 static void count_send(struct pair *pair)
@@ -44,6 +79,8 @@ static void on_endpoint_done(void *object, int32_t endpoint)
         count_send(pair);
     if (task)
         task_end(task);
+    else if (wait_ends_at(end, end->due_ps))
+        end_wait(end);
 }
 
 static void on_finished(void *object)
@@ -138,10 +175,13 @@ static inline void match_end(struct pair *pair, int32_t endpoint, int64_t due_ps
     struct end *end = &pair->ends[endpoint];
     end->due_ps = due_ps;
     pair->running[endpoint] = NULL;
-    if (end->post.state)
-        end->post.state = POSTED_AND_MATCHED;
-    else
+    if (!end->post.state) {
         transfer_run_first(pair, endpoint);
+        return;
+    }
+    end->post.state = POSTED_AND_MATCHED;
+    if (end->post.is_awaited)
+        transfer_expect_end(end);
 }
 
 bool transfer_begin(struct pair *pair, const struct op *send, const struct op *recv)
