@@ -15,11 +15,17 @@ void actor_move_streams(struct actor *actor, int32_t capacity)
     actor->streams.capacity = capacity;
 }
 
+void actor_make_room(struct actor *actor)
+{
+    enum { STREAMS = 12, OUTER_BLOCKS = 3 };
+    actor_move_streams(actor, STREAMS);
+    VEC_RESERVE(actor->run->arena, &actor->cursor.outer, OUTER_BLOCKS);
+}
+
 static __attribute__((noinline)) void add_streams(struct actor *actor, int32_t last)
 {
-    enum { STREAMS_MIN = 12 };
     if (last >= actor->streams.capacity)
-        actor_move_streams(actor, MAX(last + 1, MAX(2 * actor->streams.capacity, STREAMS_MIN)));
+        actor_move_streams(actor, MAX(last + 1, 2 * actor->streams.capacity));
     actor->streams.count = last + 1;
 }
 

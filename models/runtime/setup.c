@@ -95,6 +95,8 @@ static void create_actors(struct run *run)
                                 .clock = 1,
                                 .speed = 1};
     }
+    VEC_EACH(actor, &run->actors)
+        actor_make_room(actor);
     run->unfinished = run->actors.count;
 }
 

@@ -41,6 +41,7 @@ static void begin(struct run *run, const effect_vec *effects)
     state->fold = folding == FOLD_NOTHING ? NULL : choose_fold(run, effects, folding);
     state->claims = claims_create(run);
     state->outcomes = outcomes_create(run);
+    state->hot = arena_create_packed(run->arena);
     state->charges.run = run;
     state->loads = link_loads_create(run->arena, run->view.count);
     state->rings = rings_create(state->claims, state->loads);

@@ -14,6 +14,7 @@ enum folding {
 
 struct shortcuts {
     const struct fold *fold; /* null if nothing is folded */
+    struct arena *hot; /* for what every turn reads, which then lies on few pages */
     struct claims *claims;
     struct outcomes *outcomes;
     struct charges charges;

@@ -76,19 +76,29 @@ static const struct leased_call *lease_call(struct lease *lease, const struct ca
     return lease->leased;
 }
 
+/* Several at once, so that the first lie beside the lease. */
+static __attribute__((noinline)) void add_spare_calls(struct lease *lease)
+{
+    enum { BYTES_AT_ONCE = 768, LISTED = 12 };
+    struct arena *arena = lease->comm->run->arena;
+    size_t size = sizeof(struct call_ahead) + (size_t)lease->comm->endpoint_count * sizeof(int64_t);
+    VEC_RESERVE(arena, &lease->calls, LISTED);
+    VEC_RESERVE(arena, &lease->spare_calls, LISTED);
+    for (size_t bytes = 0; bytes < BYTES_AT_ONCE; bytes += size)
+        VEC_PUSH(arena, &lease->spare_calls, arena_alloc_aligned(arena, size));
+}
+
 static struct call_ahead *add_call(struct lease *lease, const struct op *op)
 {
     const struct comm *comm = lease->comm;
     const struct leased_call *leased = lease_call(lease, op->call);
     if (!leased)
         return NULL;
-    struct arena *arena = comm->run->arena;
-    struct call_ahead *call =
-        lease->spare_calls.count
-            ? lease->spare_calls.items[--lease->spare_calls.count]
-            : arena_alloc_aligned(arena, sizeof *call + (size_t)comm->endpoint_count * sizeof(int64_t));
+    if (!lease->spare_calls.count)
+        add_spare_calls(lease);
+    struct call_ahead *call = lease->spare_calls.items[--lease->spare_calls.count];
     *call = (struct call_ahead){op, leased->wiring, leased->memo, .by_one_op = true};
-    VEC_PUSH(arena, &lease->calls, call);
+    VEC_PUSH(comm->run->arena, &lease->calls, call);
     return call;
 }
 

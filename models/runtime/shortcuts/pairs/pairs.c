@@ -105,7 +105,7 @@ static bool enrol(struct run *run, struct place *place)
     if (!comm->calls_made[RECEIVER] || !is_between_sends || run->view.lossless)
         return false;
     if (!comm->pair) {
-        comm->pair = NEW_ALIGNED(run->arena, struct pair, 1);
+        comm->pair = NEW_ALIGNED(run->shortcut_state->hot, struct pair, 1);
         *comm->pair =
             (struct pair){.holder = {.give_way = give_way, .give_up_link = give_up_link}, .run = run, .comm = comm};
     }
