@@ -17,7 +17,7 @@ void actor_move_streams(struct actor *actor, int32_t capacity)
 
 void actor_make_room(struct actor *actor)
 {
-    enum { STREAMS = 12, OUTER_BLOCKS = 3 };
+    enum { STREAMS = 12, OUTER_BLOCKS = 4 };
     actor_move_streams(actor, STREAMS);
     VEC_RESERVE(actor->run->arena, &actor->cursor.outer, OUTER_BLOCKS);
 }
