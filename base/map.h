@@ -15,6 +15,13 @@ struct map {
     size_t count, capacity;
 };
 
+/* MAP_EACH(entry, &map) points `entry` at each entry that has a value, in an order that only a new key changes. */
+// NOLINTBEGIN(bugprone-macro-parentheses): a declared name cannot be put in brackets
+#define MAP_EACH(entry, map)                                                                                           \
+    for (const struct map_entry *entry = (map)->entries; entry && entry <= (map)->entries + (map)->capacity; entry++)  \
+        if (entry->value)
+// NOLINTEND(bugprone-macro-parentheses)
+
 /* Null if the key is absent. */
 void *map_get(const struct map *map, uint64_t key);
 

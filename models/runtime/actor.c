@@ -188,7 +188,7 @@ static bool needs_task(struct actor *actor, const struct op *op)
     }
 }
 
-void actor_advance(struct actor *actor)
+static inline void issue_all(struct actor *actor)
 {
     struct run *run = actor->run;
     while (!actor->holding && actor->awaited == NOT_WAITING && !actor->is_ahead && !actor->down && !run->failed) {
@@ -220,6 +220,13 @@ void actor_advance(struct actor *actor)
         actor->last_ps = run_now(run);
         run->issued++;
     }
+}
+
+void actor_advance(struct actor *actor)
+{
+    issue_all(actor);
+    if (actor == actor->run->probe)
+        actor->run->shortcuts->note_probe(actor);
 }
 
 static void on_advance(void *object, int64_t unused)

@@ -176,7 +176,7 @@ typedef VEC(struct request) request_vec;
 struct run_status {
     int64_t tickets;
     int64_t watchdog_ps; /* no watchdog fires before this */
-    int64_t cosimulator_ps;
+    int64_t cosimulator_ps, skipped_ps;
     struct tally tallies[ACCOUNT_COUNT];
     const char *first_algorithm;
     bool stopped;
@@ -201,6 +201,7 @@ struct run {
     int64_t review_ps;                   /* the shortcuts hold until then */
     const int32_t *first_rank_like;      /* by rank: the one that is simulated for it; null if that is each itself */
     const struct block *const *openings; /* by rank: the part of its program for which that holds; null for all of it */
+    const struct actor *probe;           /* the shortcuts hear each time that it has gone on; may be null */
     bool opening_ended;                  /* a rank waits there for the shortcuts' review */
 
     VEC(struct actor) actors;

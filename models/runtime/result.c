@@ -58,6 +58,7 @@ void result_collect(struct run *run)
         result->bytes_by_account[account] = run->status.tallies[account].bytes;
     }
     result->simulated_messages = MIN(result->simulated_messages, result->messages);
+    result->skipped_ps = run->status.skipped_ps;
     result->simulated_ranks = run->actors.count;
     collect_ranks(run);
     result->meter = meter;

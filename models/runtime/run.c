@@ -116,7 +116,7 @@ static void run_plain_instants(struct run *run)
     for (int32_t i = 0; i < PLAIN_INSTANTS_AT_ONCE && !run->status.stopped && !run->opening_ended; i++) {
         if (engine->network->next_ps == TIME_NEVER) /* otherwise there is real work to come in any case */
             drop_cancelled_timers(run);
-        int64_t until_ps = MIN(outside_ps, run->status.watchdog_ps);
+        int64_t until_ps = MIN(MIN(outside_ps, run->review_ps), run->status.watchdog_ps);
         engine_run_ahead(engine, until_ps);
         if (engine_next_ps(engine) >= until_ps)
             return;

@@ -118,6 +118,7 @@ struct run_result {
     int64_t time_ps;
     int64_t messages, simulated_messages;    /* those that the run stands for, and those really moved */
     int32_t simulated_ranks;                 /* fewer than the job has if they were folded */
+    int64_t skipped_ps;                      /* of its time, in periods that repeat earlier ones */
     int64_t bytes_by_account[ACCOUNT_COUNT]; /* sent by all ranks */
     int64_vec marks_ps;                      /* when the last rank passed its first OP_MARK, its second, ... */
     const char *first_algorithm;             /* the name of the first collective's plan, or null */

@@ -95,8 +95,12 @@ static void create_actors(struct run *run)
                                 .clock = 1,
                                 .speed = 1};
     }
-    VEC_EACH(actor, &run->actors)
+    run->probe = NULL;
+    VEC_EACH(actor, &run->actors) {
         actor_make_room(actor);
+        if (run->shortcuts && !run->probe && cursor_depth(&actor->cursor))
+            run->probe = actor;
+    }
     run->unfinished = run->actors.count;
 }
 

@@ -9,6 +9,7 @@
 #include "models/runtime/shortcuts/folding/unfold.h"
 #include "models/runtime/shortcuts/lookahead/lookahead.h"
 #include "models/runtime/shortcuts/pairs/pairs.h"
+#include "models/runtime/shortcuts/periods/periods.h"
 #include "models/runtime/shortcuts/reuse.h"
 #include "models/runtime/shortcuts/rings/pacing.h"
 
@@ -39,6 +40,8 @@ static void begin(struct run *run, const effect_vec *effects)
     enum folding folding = run->shortcut_state ? run->shortcut_state->next_folding : FOLD_UNTIL_FAULT;
     struct shortcuts *state = run->shortcut_state = NEW(run->arena, struct shortcuts);
     state->fold = folding == FOLD_NOTHING ? NULL : choose_fold(run, effects, folding);
+    state->fold_ends_ps = run->review_ps;
+    state->periods = periods_create(run);
     state->claims = claims_create(run);
     state->outcomes = outcomes_create(run);
     state->hot = arena_create_packed(run->arena);
@@ -97,8 +100,19 @@ static struct run *start_over(struct run *old)
     return run;
 }
 
+static void sample_period(struct run *run)
+{
+    const struct shortcuts *state = run->shortcut_state;
+    periods_sample(state->periods, MIN(state->fold_ends_ps, conditions_next_ps(run->conditions)));
+    run->review_ps = MIN(state->fold_ends_ps, periods_next_ps(state->periods));
+}
+
 static struct run *review(struct run *run, bool due)
 {
+    if (due && run->review_ps < run->shortcut_state->fold_ends_ps) {
+        sample_period(run);
+        due = false;
+    }
     if (!run->shortcut_state->fold || run->failed)
         return run;
     if (run->shortcut_state->must_start_over || run_crossed(run))
@@ -165,6 +179,7 @@ const struct shortcut_hooks exact_shortcuts = {
     .fold_comm = fold_comm,
     .fold_lanes = fold_lanes,
     .review = review,
+    .note_probe = periods_note_probe,
     .finish = finish,
     .take_over = take_over,
     .hold = pairs_hold,

@@ -14,12 +14,14 @@ enum folding {
 
 struct shortcuts {
     const struct fold *fold; /* null if nothing is folded */
+    int64_t fold_ends_ps;
     struct arena *hot; /* for what every turn reads, which then lies on few pages */
     struct claims *claims;
     struct outcomes *outcomes;
     struct charges charges;
     struct chains *chains;
     struct rings *rings;
+    struct periods *periods;
     struct link_loads *loads;  /* scratch */
     uint32_t link_epoch;       /* changes with a bandwidth or a route */
     enum folding next_folding; /* of a run that is built from this one */

@@ -17,6 +17,9 @@ static const struct run *simulate(struct draw *draw, bool no_shortcuts)
 static bool same_timeline(const struct rank_result *a, const struct rank_result *b)
 {
     return a->end_ps == b->end_ps && a->compute_ps == b->compute_ps && a->ops.count == b->ops.count &&
+           a->marks_ps.count == b->marks_ps.count &&
+           (!a->marks_ps.count ||
+            memcmp(a->marks_ps.items, b->marks_ps.items, a->marks_ps.count * sizeof(int64_t)) == 0) &&
            memcmp(a->blocked_ps, b->blocked_ps, sizeof a->blocked_ps) == 0 &&
            memcmp(a->idle_ps, b->idle_ps, sizeof a->idle_ps) == 0 &&
            (!a->ops.count || memcmp(a->ops.items, b->ops.items, a->ops.count * sizeof *a->ops.items) == 0);
@@ -28,7 +31,8 @@ static bool same_pending(const struct rank_state *a, const struct rank_state *b)
     for (int32_t i = 0; same && i < a->pending.count; i++) {
         const struct pending_op *x = &a->pending.items[i], *y = &b->pending.items[i];
         same = x->op == y->op && x->issued_ps == y->issued_ps && x->started_ps == y->started_ps &&
-               x->sequence == y->sequence && x->disagrees == y->disagrees;
+               x->serial == y->serial && x->awaited_serial == y->awaited_serial && x->sequence == y->sequence &&
+               x->disagrees == y->disagrees;
     }
     return same;
 }
@@ -218,9 +222,11 @@ static void draw_layers(struct draw *draw)
     draw->job->jitter = below(draw, 3) ? 0 : 0.2;
 }
 
-/* The second run has faults or outages, and now and then short timeouts. */
-static void require_same_healthy_and_troubled(const char *purpose, int64_t draws, void (*draw_all)(struct draw *draw))
+/* The second run has faults or outages, and now and then short timeouts. Returns how many of those skipped periods. */
+static int64_t require_same_healthy_and_troubled(const char *purpose, int64_t draws,
+                                                 void (*draw_all)(struct draw *draw))
 {
+    int64_t skipped = 0;
     for (int64_t seed = 0; seed < draws; seed++) {
         struct draw draw = draw_start(seed, purpose);
         draw_all(&draw);
@@ -232,9 +238,10 @@ static void require_same_healthy_and_troubled(const char *purpose, int64_t draws
             draw_trouble(&draw, healthy->time_ps);
         else
             draw_outages(&draw, healthy);
-        require_same_run(&draw);
+        skipped += require_same_run(&draw).quick->skipped_ps > 0;
         arena_destroy(draw.arena);
     }
+    return skipped;
 }
 
 Test(shortcuts, change_nothing_where_groups_run_ahead)
@@ -429,6 +436,41 @@ static void draw_posts(struct draw *draw)
 Test(shortcuts, change_nothing_where_pairs_share_streams_and_links)
 {
     require_same_healthy_and_troubled("posts", draws_asked(), draw_posts);
+}
+
+struct loop_blocks {
+    struct block blocks[3]; /* an iteration, a step and the program */
+};
+
+/* One of the jobs above, in a long loop, which may be within another. Some ranks may leave it early, and so hang. */
+static void draw_long_loop(struct draw *draw)
+{
+    void (*const kinds[])(struct draw * draw) = {draw_layers, draw_pipeline, draw_experts, draw_posts, draw_posts};
+    kinds[below(draw, COUNT_OF(kinds))](draw);
+    draw->options.record_timeline = false;
+    draw->job->jitter = 0;
+    int32_t times = 10 + below(draw, 30), steps = below(draw, 3) ? 1 : 5, waits = below(draw, 4),
+            hangs = !below(draw, 8);
+    struct map longer = {0};
+    VEC_EACH(rank, &draw->job->ranks) {
+        struct block *blocks = MAP_ITEM(draw->arena, &longer, (uintptr_t)rank->program, struct loop_blocks)->blocks;
+        if (!blocks[0].ops.count) {
+            VEC_EXTEND(draw->arena, &blocks[0].ops, &rank->program->ops.items->block->ops);
+            if (waits)
+                VEC_PUSH(draw->arena, &blocks[0].ops, (struct op){OP_WAIT, .awaited = ALL_STREAMS});
+            VEC_PUSH(draw->arena, &blocks[waits % 2].ops, (struct op){.kind = OP_MARK});
+            VEC_PUSH(draw->arena, &blocks[1].ops,
+                     (struct op){OP_REPEAT, .block = &blocks[0], .times = times - (hangs && longer.count == 2)});
+            VEC_PUSH(draw->arena, &blocks[2].ops, (struct op){OP_REPEAT, .block = &blocks[1], .times = steps});
+        }
+        rank->program = &blocks[2];
+    }
+}
+
+Test(shortcuts, change_nothing_where_periods_are_skipped)
+{
+    int64_t draws = draws_asked() / 3;
+    cr_assert_gt(require_same_healthy_and_troubled("periods", draws, draw_long_loop), draws / 8);
 }
 
 #define RING_OF(ranks, size)                                                                                           \
