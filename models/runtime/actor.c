@@ -181,6 +181,9 @@ static bool needs_task(struct actor *actor, const struct op *op)
     case OP_WAIT:
         return !await_post(actor, op) && !wait_is_needless(actor, op);
     case OP_SEND:
+        actor->run->sends.count++;
+        actor->run->sends.issued_ps += (uint64_t)run_now(actor->run);
+        return !post(actor, op);
     case OP_RECV:
         return !post(actor, op);
     default:

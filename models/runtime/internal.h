@@ -186,6 +186,11 @@ struct run_status {
     const struct op *stop_op;
 };
 
+/* Both sums wrap round. */
+struct send_sums {
+    uint64_t count, issued_ps;
+};
+
 struct run {
     struct arena *arena, *parent;
     const struct system *system;
@@ -211,6 +216,7 @@ struct run {
     struct map early_plans; /* see comm_plan_early */
     VEC(struct task *) spare_tasks;
     int64_t open_tasks, match_endpoints, issued, next_message_id;
+    struct send_sums sends; /* for the shortcuts, which look for a period in them */
     double total_ops;
     int64_t unfinished; /* actors and pieces of traffic */
     int64_t shortest_timeout_ps;

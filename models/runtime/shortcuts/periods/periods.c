@@ -8,7 +8,7 @@
 enum { RANKS_LOOKED_AT = 32, ITERATIONS_KEPT = 1 << 12 };
 
 /* In operations: what a message costs, and what a snapshot does for each rank. */
-enum { MESSAGE_COST = 4, RANK_COST = 32 };
+enum { MESSAGE_COST = 4, RANK_COST = 96 };
 
 enum { FAILURES_MAX = 20 };
 
@@ -20,6 +20,7 @@ struct iteration {
 struct periods {
     struct run *run;
     VEC(struct cursor_frame) frames; /* the probe's, when it last went on */
+    struct send_sums sends;          /* the run's, when it last started an iteration */
     struct arena *arena;             /* of the map below; null while that is empty */
     struct map iterations;
 
@@ -62,11 +63,13 @@ static int32_t find_loop(struct periods *periods, const struct cursor *cursor)
     return loop;
 }
 
-/* Equal for two iterations of one loop in which a few ranks last acted equally long before. */
+/* Equal for two iterations of one loop if a few ranks last acted equally long before them, and if all the sends
+ * since the previous one add up to the same age. The sends show a lone pipeline that keeps a pace of its own. */
 static uint64_t iteration_key(const struct periods *periods, int32_t loop)
 {
     const struct run *run = periods->run;
-    uint64_t key = 0;
+    uint64_t key = (run->sends.count - periods->sends.count) * (uint64_t)run_now(run) -
+                   (run->sends.issued_ps - periods->sends.issued_ps);
     VEC_EACH(frame, &periods->frames)
         key = HASH_OF(key, (uintptr_t)frame->next,
                       frame == &periods->frames.items[loop] ? 0 : (uint64_t)frame->times_left);
@@ -149,6 +152,7 @@ void periods_note_probe(struct actor *probe)
         return;
     struct iteration *like = iteration_like(periods, iteration_key(periods, loop)), earlier = *like;
     *like = (struct iteration){run_now(run), periods->frames.items[loop].times_left, work_done(run)};
+    periods->sends = run->sends;
     if (earlier.times_left && earlier.time_ps < like->time_ps && periods->next_ps == TIME_NEVER &&
         like->work >= periods->rests_until)
         try_period(periods, earlier, *like);
