@@ -138,12 +138,25 @@ static void issue(struct actor *actor, const struct op *op)
         task_start(task);
 }
 
-static bool post(struct actor *actor, const struct op *op)
+/* Null unless the operation may be posted there. */
+static inline struct stream *stream_to_post_on(struct actor *actor, const struct op *op)
 {
     if (!op->async || op->contends || !actor->run->shortcuts)
-        return false;
+        return NULL;
     struct stream *stream = settled_stream(actor, op->stream);
-    return !stream->head && actor->run->shortcuts->post(actor, op, stream);
+    return stream->head ? NULL : stream;
+}
+
+static bool post(struct actor *actor, const struct op *op)
+{
+    struct stream *stream = stream_to_post_on(actor, op);
+    return stream && actor->run->shortcuts->post(actor, op, stream);
+}
+
+static bool post_batch(struct actor *actor, const struct op *op)
+{
+    struct stream *stream = stream_to_post_on(actor, op);
+    return stream && actor->run->shortcuts->post_batch(actor, op, stream);
 }
 
 void actor_reissue(struct actor *actor, const struct op *op, int64_t start_ps)
@@ -155,6 +168,8 @@ void actor_reissue(struct actor *actor, const struct op *op, int64_t start_ps)
     task->started_ps = start_ps;
     if (op->kind == OP_COMPUTE)
         compute_start(task);
+    else if (op->kind == OP_WAIT)
+        actor->awaited = op->awaited;
     engine->now_ps = now_ps;
     actor->issued++;
     actor->run->issued++;
@@ -217,6 +232,8 @@ static inline void issue_all(struct actor *actor)
             continue;
         cursor_skip(&actor->cursor);
         actor->async_streams |= (uint32_t)op->async << op->stream % 32;
+        if (op->kind == OP_BATCH && post_batch(actor, op))
+            continue;
         if (needs_task(actor, op))
             issue(actor, op);
         actor->issued++;

@@ -11,7 +11,8 @@ void actor_advance_soon(struct actor *actor);
 /* After `fault_speed`, `clock`, `stalled` or `down` has changed. */
 void actor_condition_changed(struct actor *actor);
 
-/* For as many streams and nested blocks as most programs have. Done for all at once, this puts neighbours' on one page. */
+/* For as many streams and nested blocks as most programs have. Done for all at once, this puts neighbours' on one page.
+ */
 void actor_make_room(struct actor *actor);
 /* Into new room for so many. */
 void actor_move_streams(struct actor *actor, int32_t capacity);
@@ -77,6 +78,19 @@ static inline __attribute__((always_inline)) void actor_book_op(struct actor *ac
         result->ops.count--;
     actor->issued += sign;
     run->issued += sign;
+}
+
+/* Records a wait of the host's that ends now, as did the call that it waited for, which had been matched then. */
+static inline void actor_book_wait(struct actor *actor, const struct op *op, int64_t issued_ps, int64_t matched_ps)
+{
+    int64_t now_ps = run_now(actor->run);
+    if (now_ps == issued_ps)
+        return;
+    actor->result.blocked_ps[op->account] += now_ps - issued_ps;
+    if (matched_ps > issued_ps)
+        actor->result.idle_ps[op->account] += matched_ps - issued_ps;
+    if (actor->run->recording)
+        actor_record(actor, (struct op_record){op, issued_ps, now_ps});
 }
 
 /* The sums of several that nobody waited in for a peer. */

@@ -7,11 +7,17 @@
 #include <gsl/gsl_cdf.h>
 #include <math.h>
 
-static int64_t compute_end_ps(struct work work, double speed)
+int64_t work_end_ps(struct work work, double speed)
 {
     if (speed == 0)
         return TIME_NEVER;
     return time_add(work.as_of_ps, speed == 1 ? work.left_ps : time_from_s(time_to_s(work.left_ps) / speed));
+}
+
+struct work work_at(struct work work, double speed, int64_t time_ps)
+{
+    int64_t done_ps = llround((double)(time_ps - work.as_of_ps) * speed);
+    return (struct work){MAX(0, work.left_ps - done_ps), time_ps};
 }
 
 static void schedule_compute(struct task *task, struct work work)
@@ -20,7 +26,7 @@ static void schedule_compute(struct task *task, struct work work)
     task->ticket = 0;
     double speed = task->op->on_host ? 1 : task->actor->speed;
     if (speed > 0)
-        task_end_at(task->actor->run, task, compute_end_ps(work, speed));
+        task_end_at(task->actor->run, task, work_end_ps(work, speed));
 }
 
 /* Rounding must not depend on the order within an instant. So the work is settled from how it stood before the instant,
@@ -35,27 +41,33 @@ static bool reschedule_compute(struct task *task)
         task->earlier_work = task->work;
     struct work work = task->earlier_work;
     if (actor->speed != actor->earlier_speed && work.as_of_ps < now_ps) {
-        bool is_due = compute_end_ps(work, actor->earlier_speed) == now_ps;
-        int64_t done_ps = llround((double)(now_ps - work.as_of_ps) * actor->earlier_speed);
-        work = (struct work){is_due ? 0 : MAX(0, work.left_ps - done_ps), now_ps};
+        bool is_due = work_end_ps(work, actor->earlier_speed) == now_ps;
+        work = is_due ? (struct work){0, now_ps} : work_at(work, actor->earlier_speed, now_ps);
     }
     schedule_compute(task, work);
     return true;
 }
 
+/* Gives the host's operation its task, since that may be a compute. */
 static void catch_up(struct actor *actor)
 {
     if (actor->is_ahead)
         actor->run->shortcuts->catch_up(actor->run, actor->lease);
+    else if (actor->awaited != NOT_WAITING && !actor->holding)
+        actor->run->shortcuts->settle(actor->streams.items[actor->awaited].post);
 }
 
 void actor_update_speed(struct actor *actor)
 {
     catch_up(actor);
+    double speed = actor->down ? 0 : actor->fault_speed * actor->clock;
+    actor_set_speed(actor, actor->contending ? contended_speed(actor, speed) : speed);
+}
+
+void actor_set_speed(struct actor *actor, double speed)
+{
     double old_speed = actor->speed;
-    actor->speed = actor->down ? 0 : actor->fault_speed * actor->clock;
-    if (actor->contending)
-        actor->speed /= 1 + actor->run->job->overlap_slowdown;
+    actor->speed = speed;
     if (actor->speed == old_speed || !actor->computing)
         return;
     if (actor->speed_changed_ps != run_now(actor->run))
@@ -75,7 +87,7 @@ int64_t actor_compute_ps(const struct actor *actor)
     return actor->result.compute_ps + (running ? run_now(actor->run) - actor->computing_since_ps : 0);
 }
 
-static int64_t work_of(const struct actor *actor, const struct op *op, int64_t serial)
+int64_t actor_work_ps(const struct actor *actor, const struct op *op, int64_t serial)
 {
     const struct run *run = actor->run;
     if (run->job->jitter <= 0 || op->on_host)
@@ -87,7 +99,7 @@ static int64_t work_of(const struct actor *actor, const struct op *op, int64_t s
 
 int64_t actor_altered_compute_takes_ps(const struct actor *actor, const struct op *op, int64_t serial)
 {
-    return compute_end_ps((struct work){work_of(actor, op, serial), 0}, op->on_host ? 1 : actor->speed);
+    return work_end_ps((struct work){actor_work_ps(actor, op, serial), 0}, op->on_host ? 1 : actor->speed);
 }
 
 void compute_start(struct task *task)
@@ -97,6 +109,6 @@ void compute_start(struct task *task)
     const struct run *run = actor->run;
     if (!task->op->on_host && !actor->computing++)
         actor->computing_since_ps = run_now(run);
-    task->earlier_work = (struct work){work_of(actor, task->op, task->serial), run_now(run)};
+    task->earlier_work = (struct work){actor_work_ps(actor, task->op, task->serial), run_now(run)};
     schedule_compute(task, task->earlier_work);
 }

@@ -33,6 +33,9 @@ struct shortcut_hooks {
     /* The host has come to a wait for a post. False if that has ended. Otherwise the shortcut ends the wait along with
      * it, and advances the actor; unless it is settled first, which gives the wait a task too. */
     bool (*await)(struct post *post);
+    /* So may an async batch that the cursor has just passed, along with the compute and the wait that follow it. The
+     * shortcut counts each as issued, and holds the host as it does for a wait. */
+    bool (*post_batch)(struct actor *actor, const struct op *op, struct stream *stream);
     /* An exchange that is under way may be given a pacer. */
     void (*pace)(struct run *run, struct exchange *exchange);
     /* Whatever was taken over, held or paced goes on as messages... */

@@ -103,6 +103,7 @@ struct actor {
     struct rank_result result;
     int64_t tie_ps, tie_matched_ps; /* under a wait for all: the latest end, and the latest match of what ended then */
     struct place *places;           /* by slot, found on first use */
+    struct shift *shift;            /* a shortcut's: its latest, or null */
     const struct op *creating;      /* the call whose communicator the host waits for */
     _Alignas(CACHE_LINE) struct recent_pair recent_pairs[RECENT_PAIRS];
 

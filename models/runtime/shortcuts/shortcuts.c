@@ -9,6 +9,7 @@
 #include "models/runtime/shortcuts/folding/unfold.h"
 #include "models/runtime/shortcuts/lookahead/lookahead.h"
 #include "models/runtime/shortcuts/pairs/pairs.h"
+#include "models/runtime/shortcuts/pairs/shift.h"
 #include "models/runtime/shortcuts/periods/periods.h"
 #include "models/runtime/shortcuts/reuse.h"
 #include "models/runtime/shortcuts/rings/pacing.h"
@@ -187,6 +188,7 @@ const struct shortcut_hooks exact_shortcuts = {
     .post = pairs_post,
     .settle = pairs_settle,
     .await = pairs_await,
+    .post_batch = shift_post,
     .pace = pace,
     .give_way = give_way,
     .make_way = make_way,

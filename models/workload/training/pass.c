@@ -60,7 +60,10 @@ static void write_ring_attention(const struct pass_writer *pass, double bytes)
         emit_ring_shift(&step, pass->batch->cp_rank, runs[index].blocks * bytes / cp, runs[index].name);
         emit_compute(&step, ACCOUNT_COMPUTE, pass->name, step_s);
         emit_wait(&step, AXIS_CP, 0);
-        emit_block(pass->out, step.block, runs[index].steps);
+        if (runs[index].steps == 1)
+            emit_inline(pass->out, step.block);
+        else
+            emit_block(pass->out, step.block, runs[index].steps);
     }
     if (!pass->backward)
         emit_compute(pass->out, ACCOUNT_COMPUTE, pass->name, step_s);

@@ -438,6 +438,57 @@ Test(shortcuts, change_nothing_where_pairs_share_streams_and_links)
     require_same_healthy_and_troubled("posts", draws_asked(), draw_posts);
 }
 
+/* As in ring attention: a batch of a send and a receive, a compute and a wait, now and then with a change. */
+static void draw_ring_step(struct draw *draw, struct block *bodies)
+{
+    struct call *call = NEW(draw->arena, struct call);
+    *call = (struct call){.op = CALL_SEND_RECV, .bytes = below(draw, 12) ? 50000 << below(draw, 4) : 0};
+    int32_t contends = below(draw, 6), stream = 7 - below(draw, 8) / 7 * 4;
+    for (int32_t stage = 0; stage < draw->outer; stage++) {
+        struct op parts[2] = {{OP_SEND, ACCOUNT_CP, .contends = contends, .stream = stream, .call = call, .slot = 1,
+                               .peer = (stage + 1) % draw->outer}};
+        parts[1] = parts[0];
+        parts[1].kind = OP_RECV;
+        parts[1].peer = (stage + draw->outer - 1) % draw->outer;
+        struct block *batch = NEW(draw->arena, struct block);
+        for (int32_t i = 0; i < 2; i++)
+            VEC_PUSH(draw->arena, &batch->ops, parts[(stage + i) % 2]);
+        const struct op step[] = {{OP_BATCH, ACCOUNT_CP, .async = true, .stream = stream, .slot = 1, .block = batch},
+                                  {OP_COMPUTE, .time_ps = 1000000 * below(draw, 9)},
+                                  {OP_WAIT, ACCOUNT_CP, .awaited = stream, .keep = !below(draw, 20)}};
+        for (size_t i = 0; i < COUNT_OF(step); i++)
+            VEC_PUSH(draw->arena, &bodies[stage].ops, step[i]);
+    }
+}
+
+/* Such steps, among other sends, calls within the nodes, and async rings and computes that change the ranks' speed. */
+static void draw_ring_attention(struct draw *draw)
+{
+    draw_stages(draw, 1 << below(draw, 3));
+    struct block *bodies = NEW_ARRAY(draw->arena, struct block, draw->outer);
+    struct call *calls = NEW_ARRAY(draw->arena, struct call, 1);
+    *calls =
+        (struct call){.op = CALL_ALL_GATHER, .algorithm = test_algorithm("ring"), .bytes = 100000 << below(draw, 4)};
+    for (int32_t lines = 1 + below(draw, 3); lines > 0; lines--) {
+        const struct op others[] = {{OP_COLLECTIVE, .stream = 1, .call = calls, .slot = 2},
+                                    {OP_COLLECTIVE, .async = true, .contends = true, .call = calls},
+                                    {OP_COMPUTE, .async = true, .time_ps = 1000000},
+                                    {OP_COMPUTE, .time_ps = 2000000}};
+        for (int32_t count = below(draw, 4); count > 0; count--)
+            for (int32_t stage = 0, which = below(draw, COUNT_OF(others)); stage < draw->outer; stage++)
+                VEC_PUSH(draw->arena, &bodies[stage].ops, others[which]);
+        if (!below(draw, 3))
+            draw_shift(draw, bodies);
+        draw_ring_step(draw, bodies);
+    }
+    repeat_on_stages(draw, bodies, 5);
+}
+
+Test(shortcuts, change_nothing_in_the_steps_of_ring_attention)
+{
+    require_same_healthy_and_troubled("ring attention", draws_asked(), draw_ring_attention);
+}
+
 struct loop_blocks {
     struct block blocks[3]; /* an iteration, a step and the program */
 };
@@ -445,7 +496,8 @@ struct loop_blocks {
 /* One of the jobs above, in a long loop, which may be within another. Some ranks may leave it early, and so hang. */
 static void draw_long_loop(struct draw *draw)
 {
-    void (*const kinds[])(struct draw * draw) = {draw_layers, draw_pipeline, draw_experts, draw_posts, draw_posts};
+    void (*const kinds[])(struct draw * draw) = {draw_layers, draw_pipeline, draw_experts, draw_posts,
+                                                 draw_ring_attention};
     kinds[below(draw, COUNT_OF(kinds))](draw);
     draw->options.record_timeline = false;
     draw->job->jitter = 0;

@@ -206,6 +206,7 @@ static void copy_actor(struct unfolding *unfolding, struct actor *actor)
     memset(actor->recent_pairs, 0, sizeof actor->recent_pairs);
     actor->holding = NULL;
     actor->lease = NULL;
+    actor->shift = NULL;
     const struct openings *openings = &unfolding->fold->openings;
     actor->cursor = openings->programs ? openings_resume(run->arena, openings, actor->spec->program, &old->cursor)
                                        : cursor_copy(run->arena, &old->cursor);

@@ -66,10 +66,17 @@ static inline bool pair_is_running(const struct pair *pair, int32_t endpoint)
            !task->ended;
 }
 
+/* pairs.c */
+/* Where a call can be posted; null if its pair is not held, or has calls in line at that end. */
+struct end *pair_free_end(struct run *run, struct place *place);
+/* For a call that was posted there, and may have been given its task or its match since. */
+void pair_start(struct end *end, const struct op *op);
+void pair_replace_post(struct end *end, struct task *task);
+
 /* transfer.c */
 /* Takes the first in line into the transfer. */
 void transfer_run_first(struct pair *pair, int32_t endpoint);
-/* For a post that is awaited and matched. */
+/* For a post that has a waiter and is matched, whenever its `due_ps` has been set. */
 void transfer_expect_end(struct end *end);
 /* Matches the two calls that are ready. False if they need a match of the communicator's instead. */
 bool transfer_begin(struct pair *pair, const struct op *send, const struct op *recv);

@@ -2,7 +2,7 @@
 
 #include "models/runtime/comm.h"
 #include "models/runtime/match.h"
-#include "models/runtime/shortcuts/pairs/pair.h"
+#include "models/runtime/shortcuts/pairs/shift.h"
 
 static void line_up(struct pair *pair, struct task *task)
 {
@@ -13,13 +13,21 @@ static void line_up(struct pair *pair, struct task *task)
     pair->last[endpoint] = task;
 }
 
-static __attribute__((noinline)) void give_task(struct end *end)
+void pair_replace_post(struct end *end, struct task *task)
 {
     struct pair *pair = pair_of(&end->post, end->post.op);
-    line_up(pair, post_to_task(&end->post));
+    line_up(pair, task);
     if (end->post.state == POSTED_AND_MATCHED)
         transfer_run_first(pair, endpoint_of(end->post.op));
     end->post.state = NOT_POSTED;
+}
+
+static __attribute__((noinline)) void give_task(struct end *end)
+{
+    if (end->post.waiter == SHIFT_WAITS)
+        shift_settle(end->post.actor);
+    else
+        pair_replace_post(end, post_to_task(&end->post));
 }
 
 static inline bool end_if_due(struct end *end)
@@ -33,7 +41,7 @@ static inline bool end_if_due(struct end *end)
 
 void pairs_settle(struct post *post)
 {
-    if (post->is_awaited || !end_if_due((struct end *)post))
+    if (post->waiter || !end_if_due((struct end *)post))
         give_task((struct end *)post);
 }
 
@@ -42,7 +50,7 @@ bool pairs_await(struct post *post)
     struct end *end = (struct end *)post;
     if (end_if_due(end))
         return false;
-    post->is_awaited = true;
+    post->waiter = HOST_WAITS;
     if (post->state == POSTED_AND_MATCHED)
         transfer_expect_end(end);
     return true;
@@ -175,8 +183,26 @@ bool pairs_post(struct actor *actor, const struct op *op, struct stream *stream)
     settle(end);
     if (end->first)
         return false;
-    post_issue(&end->post, actor, op, stream);
+    post_issue(&end->post, actor, op, NO_WAITER);
+    stream->issued++;
+    stream->post = &end->post;
     if (!go_on(pair, op))
         release(pair, NULL);
     return true;
+}
+
+struct end *pair_free_end(struct run *run, struct place *place)
+{
+    if (!holds(run, place))
+        return NULL;
+    struct end *end = &place->pair->ends[place->endpoint];
+    settle(end);
+    return end->first ? NULL : end;
+}
+
+void pair_start(struct end *end, const struct op *op)
+{
+    struct pair *pair = pair_of(&end->post, op);
+    if (pair->holder.place && ready_op(end) && !go_on(pair, op))
+        release(pair, NULL);
 }

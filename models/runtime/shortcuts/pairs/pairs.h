@@ -13,6 +13,6 @@ bool pairs_post(struct actor *actor, const struct op *op, struct stream *stream)
 void pairs_settle(struct post *post);
 bool pairs_await(struct post *post);
 
-/* Null unless the event is the end of a wait for a post. */
+/* Null unless the event is the end of a wait for a post, or of a shift. */
 struct actor *pairs_actor_of_event(const struct event *event);
 bool pairs_event_lapsed(const struct event *event);

@@ -1,8 +1,8 @@
 /* One send of a pair: its outcome if its links are free, and otherwise a message that still needs no match. */
 #include "models/runtime/comm.h"
 #include "models/runtime/match.h"
-#include "models/runtime/shortcuts/pairs/pair.h"
 #include "models/runtime/shortcuts/pairs/pairs.h"
+#include "models/runtime/shortcuts/pairs/shift.h"
 #include "sim/network/fair/fair.h"
 
 #include <string.h>
@@ -27,7 +27,7 @@ static void end_wait(struct end *end)
 
 static bool wait_ends_at(const struct end *end, int64_t time_ps)
 {
-    return end->post.is_awaited && end->post.state == POSTED_AND_MATCHED && end->due_ps == time_ps;
+    return end->post.waiter == HOST_WAITS && end->post.state == POSTED_AND_MATCHED && end->due_ps == time_ps;
 }
 
 static void on_wait_due(void *object, int64_t due_ps)
@@ -38,18 +38,20 @@ static void on_wait_due(void *object, int64_t due_ps)
 
 void transfer_expect_end(struct end *end)
 {
-    if (end->due_ps != TIME_NEVER)
+    if (end->post.waiter == SHIFT_WAITS)
+        shift_expect_end(end->post.actor);
+    else if (end->due_ps != TIME_NEVER)
         engine_at(end->post.actor->run->engine, end->due_ps, (struct event){on_wait_due, end, end->due_ps});
 }
 
 struct actor *pairs_actor_of_event(const struct event *event)
 {
-    return event->handle == on_wait_due ? ((const struct end *)event->object)->post.actor : NULL;
+    return event->handle == on_wait_due ? ((const struct end *)event->object)->post.actor : shift_actor_of_event(event);
 }
 
 bool pairs_event_lapsed(const struct event *event)
 {
-    return event->handle == on_wait_due && !wait_ends_at(event->object, event->argument);
+    return event->handle == on_wait_due ? !wait_ends_at(event->object, event->argument) : shift_event_lapsed(event);
 }
 
 static void count_send(struct pair *pair)
@@ -81,6 +83,8 @@ static void on_endpoint_done(void *object, int32_t endpoint)
         task_end(task);
     else if (wait_ends_at(end, end->due_ps))
         end_wait(end);
+    else if (end->post.waiter == SHIFT_WAITS)
+        shift_expect_end(end->post.actor);
 }
 
 static void on_finished(void *object)
@@ -120,6 +124,8 @@ bool transfer_share_links(struct pair *pair)
         end->due_ps = TIME_NEVER;
         if (pair->running[endpoint])
             pair->running[endpoint]->ticket = pair->tickets[endpoint] = 0;
+        else if (end->post.waiter)
+            transfer_expect_end(end);
     }
     send_as_message(pair);
     return true;
@@ -180,7 +186,7 @@ static inline void match_end(struct pair *pair, int32_t endpoint, int64_t due_ps
         return;
     }
     end->post.state = POSTED_AND_MATCHED;
-    if (end->post.is_awaited)
+    if (end->post.waiter)
         transfer_expect_end(end);
 }
 

@@ -1,0 +1,226 @@
+#include "models/runtime/shortcuts/pairs/shift.h"
+
+#include "models/runtime/comm.h"
+
+enum { PARTS = 2 };
+
+/* The actor's cursor is just past the batch, and its `speed` is that without the batch. */
+struct shift {
+    struct actor *actor;
+    struct end *ends[PARTS]; /* in the batch's order */
+    int64_t start_ps;
+    double speed;     /* beside the batch */
+    struct work work; /* of the compute */
+    int64_t end_ps;   /* TIME_NEVER unless it is under way, and both its calls' ends are known */
+};
+
+static const struct op *batch_of(const struct shift *shift)
+{
+    return cursor_last(&shift->actor->cursor);
+}
+
+static int64_t due_ps(const struct end *end)
+{
+    return end->post.state == POSTED_AND_MATCHED ? end->due_ps : TIME_NEVER;
+}
+
+static int64_t batch_end_ps(const struct shift *shift)
+{
+    return MAX(due_ps(shift->ends[0]), due_ps(shift->ends[1]));
+}
+
+/* When the compute ends, if the batch does at that time. */
+static int64_t compute_end_ps(const struct shift *shift, int64_t batch_ps)
+{
+    int64_t end_ps = work_end_ps(shift->work, shift->speed);
+    if (end_ps <= batch_ps || shift->speed == shift->actor->speed)
+        return end_ps;
+    return work_end_ps(work_at(shift->work, shift->speed, batch_ps), shift->actor->speed);
+}
+
+/* Returns when it was matched. */
+static int64_t end_part(struct end *end)
+{
+    post_note_end(&end->post, end->due_ps);
+    end->post.state = NOT_POSTED;
+    return pair_of(&end->post, end->post.op)->transfer.start_ps;
+}
+
+/* Returns when the later of its calls was matched. */
+static int64_t end_batch(struct shift *shift)
+{
+    shift->actor->streams.items[batch_of(shift)->stream].ended++;
+    int64_t matched_ps = end_part(shift->ends[0]), other_ps = end_part(shift->ends[1]);
+    return MAX(matched_ps, other_ps);
+}
+
+static void close_shift(struct shift *shift)
+{
+    shift->ends[0]->post.waiter = shift->ends[1]->post.waiter = NO_WAITER;
+    shift->end_ps = TIME_NEVER;
+    shift->actor->awaited = NOT_WAITING;
+}
+
+static const struct op *take_op(struct actor *actor)
+{
+    cursor_skip(&actor->cursor);
+    return cursor_last(&actor->cursor);
+}
+
+/* Now. */
+static void finish(struct shift *shift)
+{
+    struct actor *actor = shift->actor;
+    int64_t computed_ps = compute_end_ps(shift, batch_end_ps(shift)), matched_ps = end_batch(shift);
+    close_shift(shift);
+    actor_book_op(actor, (struct op_span){take_op(actor), shift->start_ps, .end_ps = computed_ps}, 1);
+    actor_book_wait(actor, take_op(actor), computed_ps, matched_ps);
+    actor->last_ps = run_now(actor->run);
+    actor->issued++;
+    actor->run->issued++;
+}
+
+static void on_shift_due(void *object, int64_t end_ps)
+{
+    struct shift *shift = object;
+    if (shift->end_ps != end_ps)
+        return;
+    finish(shift);
+    actor_advance(shift->actor);
+}
+
+struct actor *shift_actor_of_event(const struct event *event)
+{
+    return event->handle == on_shift_due ? ((const struct shift *)event->object)->actor : NULL;
+}
+
+bool shift_event_lapsed(const struct event *event)
+{
+    return event->handle == on_shift_due && ((const struct shift *)event->object)->end_ps != event->argument;
+}
+
+void shift_expect_end(const struct actor *actor)
+{
+    struct shift *shift = actor->shift;
+    int64_t batch_ps = batch_end_ps(shift);
+    shift->end_ps = TIME_NEVER;
+    if (batch_ps == TIME_NEVER)
+        return;
+    int64_t computed_ps = compute_end_ps(shift, batch_ps);
+    shift->end_ps = MAX(batch_ps, computed_ps);
+    engine_at(actor->run->engine, shift->end_ps, (struct event){on_shift_due, shift, shift->end_ps});
+}
+
+/* For a batch that has not ended. */
+static void give_tasks(const struct shift *shift)
+{
+    struct actor *actor = shift->actor;
+    struct task *batch =
+        post_to_task(&(struct post){batch_of(shift), actor, shift->start_ps, actor->issued - 1, .record = -1});
+    batch->matched_ps = shift->start_ps;
+    struct task **last = &batch->parts;
+    for (int32_t index = 0; index < PARTS; index++, last = &(*last)->next) {
+        struct end *end = shift->ends[index];
+        struct task *part = *last = post_make_task(&end->post);
+        part->batch = batch;
+        part->ended = due_ps(end) <= run_now(actor->run);
+        if (part->ended) {
+            part->matched_ps = end_part(end);
+            batch->matched_ps = MAX(batch->matched_ps, part->matched_ps);
+        } else {
+            batch->open_parts++;
+            actor->contending += part->op->contends;
+            pair_replace_post(end, part);
+        }
+    }
+}
+
+/* The compute starts beside the batch, and speeds up if that has ended. */
+static void resume_compute(const struct shift *shift, int64_t batch_ps, double later_speed)
+{
+    struct actor *actor = shift->actor;
+    actor_reissue(actor, take_op(actor), shift->start_ps);
+    struct engine *engine = actor->run->engine;
+    int64_t now_ps = engine->now_ps;
+    if (batch_ps > now_ps)
+        return;
+    engine->now_ps = batch_ps;
+    actor_set_speed(actor, later_speed);
+    engine->now_ps = now_ps;
+}
+
+/* A compute that ends now is left running, since a fault may yet stop it. */
+void shift_settle(const struct actor *owner)
+{
+    struct shift *shift = owner->shift;
+    struct actor *actor = shift->actor;
+    int64_t now_ps = run_now(actor->run), batch_ps = batch_end_ps(shift), computed_ps = compute_end_ps(shift, batch_ps);
+    if (batch_ps <= now_ps && computed_ps < now_ps) {
+        finish(shift);
+        actor_advance_soon(actor);
+        return;
+    }
+    close_shift(shift);
+    if (batch_ps <= now_ps)
+        end_batch(shift);
+    else
+        give_tasks(shift);
+    double later_speed = actor->speed;
+    actor->speed = shift->speed;
+    if (computed_ps >= now_ps) {
+        resume_compute(shift, batch_ps, later_speed);
+        return;
+    }
+    actor_book_op(actor, (struct op_span){take_op(actor), shift->start_ps, .end_ps = computed_ps}, 1);
+    actor_reissue(actor, take_op(actor), computed_ps);
+}
+
+/* A cosimulator reads the ranks' totals, and a lazy communicator may be a batch's own. */
+static bool is_shift(const struct actor *actor, const struct op *batch)
+{
+    if (batch->block->ops.count != PARTS || cursor_left_in_block(&actor->cursor) < 2 || actor->computing ||
+        actor->speed == 0 || actor->run->options.cosimulator || actor->run->options.lazy)
+        return false;
+    const struct op *parts = batch->block->ops.items, *compute = batch + 1, *wait = batch + 2;
+    return parts[0].kind != OP_COLLECTIVE && parts[1].kind != OP_COLLECTIVE && parts[0].kind != parts[1].kind &&
+           parts[0].contends == parts[1].contends && compute->kind == OP_COMPUTE && !compute->async &&
+           !compute->contends && !compute->on_host && wait->kind == OP_WAIT && !wait->async && !wait->contends &&
+           wait->awaited == batch->stream && !wait->keep;
+}
+
+static struct shift *shift_of(struct actor *actor)
+{
+    if (!actor->shift)
+        actor->shift = NEW_ALIGNED(actor->run->shortcut_state->hot, struct shift, 1);
+    return actor->shift;
+}
+
+bool shift_post(struct actor *actor, const struct op *batch, struct stream *stream)
+{
+    if (!is_shift(actor, batch))
+        return false;
+    struct run *run = actor->run;
+    const struct op *parts = batch->block->ops.items;
+    struct end *ends[PARTS];
+    for (int32_t index = 0; index < PARTS; index++)
+        if (!(ends[index] = pair_free_end(run, comm_place(actor, &parts[index], true))))
+            return false;
+    bool slows = parts->contends && !actor->contending;
+    *shift_of(actor) = (struct shift){actor,
+                                      {ends[0], ends[1]},
+                                      run_now(run),
+                                      slows ? contended_speed(actor, actor->speed) : actor->speed,
+                                      {actor_work_ps(actor, batch + 1, actor->issued + 1), run_now(run)},
+                                      TIME_NEVER};
+    for (int32_t index = 0; index < PARTS; index++)
+        post_issue(&ends[index]->post, actor, &parts[index], SHIFT_WAITS);
+    stream->issued++;
+    stream->post = &ends[0]->post;
+    actor->awaited = batch->stream;
+    actor->issued++;
+    run->issued++;
+    actor->last_ps = run_now(run);
+    for (int32_t index = 0; index < PARTS; index++)
+        pair_start(ends[index], &parts[index]);
+    return true;
+}
