@@ -228,7 +228,8 @@ static inline void issue_all(struct actor *actor)
             crash(actor, op);
             return;
         }
-        if (op->kind == OP_COLLECTIVE && run->shortcuts && run->shortcuts->run_ahead(actor, op))
+        if ((op->kind == OP_COLLECTIVE || op->kind == OP_COMPUTE) && run->shortcuts &&
+            run->shortcuts->run_ahead(actor, op))
             continue;
         cursor_skip(&actor->cursor);
         actor->async_streams |= (uint32_t)op->async << op->stream % 32;

@@ -50,8 +50,8 @@ struct shortcut_hooks {
     void (*fetch_ahead)(const struct event *events, int32_t count);
     void (*fetch_owners)(const struct flow *const *flows, int32_t count);
 
-    /* An actor that is about to issue a collective may be taken past it, and past what follows, ahead of the clock. If
-     * so this sets its `is_ahead`, and later clears that and advances it. */
+    /* An actor that is about to issue a collective or a compute may be taken past it, and past what follows, ahead of
+     * the clock. If so this sets its `is_ahead`, and later clears that and advances it. */
     bool (*run_ahead)(struct actor *actor, const struct op *op);
     /* Puts the actors of a lease, or of every lease if that is null, into the operations that they would be in now. */
     void (*catch_up)(struct run *run, struct lease *lease);

@@ -7,7 +7,7 @@
 /* A timeline has up to this many windows of link use, and fewer where that would pass the number of cells. */
 enum { WINDOWS_MAX = 128, WINDOWS_MIN = 8, WINDOW_CELLS_MAX = 1 << 21 };
 
-enum { CACHED_ACTORS_MAX = 256 };
+enum { CACHED_ACTORS_MAX = 2048 };
 
 /* In all, since a run may stop long before its programs end. */
 enum { RECORDS_RESERVED_MAX = 1 << 22 };

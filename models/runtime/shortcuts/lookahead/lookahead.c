@@ -346,9 +346,21 @@ static inline struct place place_of(const struct actor *actor, int32_t slot)
                : actor->places[slot];
 }
 
+/* A compute is taken only on the way to a call whose links are held already. They would idle until then, and so be
+ * more often asked for. */
+static bool leads_to_leased_call(const struct actor *actor, const struct op *compute)
+{
+    const struct lease *lease = actor->lease;
+    return lease && lease->links_key && cursor_left_in_block(&actor->cursor) > 1 && compute[1].kind == OP_COLLECTIVE &&
+           compute[1].slot == lease->members[actor->lease_endpoint].slot;
+}
+
 bool lookahead_begin(struct actor *actor, const struct op *op)
 {
     struct run *run = actor->run;
+    if (op->kind == OP_COMPUTE && !leads_to_leased_call(actor, op))
+        return false;
+    op += op->kind == OP_COMPUTE;
     struct place place = place_of(actor, op->slot);
     if (!place.comm || place.comm->matches.count || actor->computing || !is_plain_collective(actor, op) ||
         run->options.lazy || run->view.lossless)
@@ -369,7 +381,7 @@ bool lookahead_begin(struct actor *actor, const struct op *op)
     member->slot = op->slot;
     member->stream = op->stream;
     struct call_ahead *call = look_ahead(lease, place.endpoint, run_now(run));
-    if (!call)
+    if (!member->op_count)
         return false;
     actor->is_ahead = true;
     actor->lease = lease;
