@@ -166,11 +166,14 @@ static bool event_lapsed(const struct event *event)
            rings_event_lapsed(event) || split_event_lapsed(event) || pairs_event_lapsed(event);
 }
 
-/* The state and the totals are those of messages, down to the ones that start in this last instant. */
+/* The state and the totals are those of messages, down to the ones that start in this last instant. An operation
+ * that has given way may end in it, and the next be taken by a shortcut again. */
 static struct run *finish(struct run *run)
 {
-    give_way(run);
-    engine_run_instant(run->engine);
+    do {
+        give_way(run);
+        engine_run_instant(run->engine);
+    } while (run->shortcut_state->claims->holders.count);
     charges_flush(&run->shortcut_state->charges);
     return run->shortcut_state->fold && run->status.stop != STOP_COMPLETED ? run_unfold(run, FOLD_NOTHING) : run;
 }

@@ -27,7 +27,7 @@ static bool same_timeline(const struct rank_result *a, const struct rank_result 
 
 static bool same_pending(const struct rank_state *a, const struct rank_state *b)
 {
-    bool same = a->issued == b->issued && a->pending.count == b->pending.count;
+    bool same = a->issued == b->issued && a->last_ps == b->last_ps && a->pending.count == b->pending.count;
     for (int32_t i = 0; same && i < a->pending.count; i++) {
         const struct pending_op *x = &a->pending.items[i], *y = &b->pending.items[i];
         same = x->op == y->op && x->issued_ps == y->issued_ps && x->started_ps == y->started_ps &&
@@ -535,6 +535,40 @@ Test(shortcuts, fold_a_ring_of_16384_and_skip_its_rounds)
     ASSERT_NEAR(test_number(summary, "time_s"), 2 * 16383 * (65536 / 100e9 + 1e-6), 1e-9);
     cr_assert_eq(test_number(summary, "messages"), 2.0 * 16383 * 16384);
     cr_assert_lt(test_number(summary, "simulated_messages"), 100);
+}
+
+/* An iteration takes 100 us and four messages. The sixth's first two start in the instant of the crash. */
+Test(shortcuts, start_the_call_that_follows_a_compute_in_the_last_instant)
+{
+    const char *job =
+        "{system: {fabric: [{kind: switch, size: 4, bandwidth: 100 GB/s, latency: 0 us}]},"
+        " runtime: {library: ideal}, workload: {kind: program, groups: {tp: {size: 2}}, ops: ["
+        "{op: repeat, times: 9, ranks: 0-1, ops: [{op: all_reduce, group: tp, algorithm: ring, size: 2 MB},"
+        " {op: compute, time: 80 us}]}, {op: compute, ranks: 2, time: 500 us}, {op: crash, ranks: 2}]}}";
+    cr_assert_eq(test_simulate((const char *const[]){job, NULL}, NULL)->result->messages, 5 * 4 + 2);
+}
+
+#define LOOP_OF(times)                                                                                                 \
+    "{system: {fabric: [{kind: ring, size: 4, bandwidth: 100 GB/s, latency: 1 us}]}, runtime: {library: ideal},"       \
+    " workload: {kind: program, ops: [{op: repeat, times: " #times ", ops: [{op: compute, time: 1 ms},"                \
+    " {op: all_reduce, algorithm: ring, size: 4 MB}]}]}}"
+
+#define SLOWED(chip) "{at: 1066 s, kind: chip-slow, chip: " #chip ", factor: 0.5}"
+
+/* An iteration is its compute, and six steps that each send 1 MB. */
+Test(shortcuts, skip_periods_before_and_after_a_fault)
+{
+    double iteration_s = 1e-3 + 6 * (1e6 / 100e9 + 1e-6);
+    const struct trial *trial = test_simulate((const char *const[]){LOOP_OF(10000000), NULL}, NULL);
+    ASSERT_NEAR(time_to_s(trial->result->time_ps), 1e7 * iteration_s, 1e-12);
+    cr_assert_eq(trial->result->messages, 240000000);
+    cr_assert_gt(trial->result->skipped_ps, trial->result->time_ps / 100 * 99);
+
+    /* After a million iterations, every chip computes for twice as long. */
+    const char *fault = "faults=[" SLOWED(0) "," SLOWED(1) "," SLOWED(2) "," SLOWED(3) "]";
+    trial = test_simulate((const char *const[]){LOOP_OF(10000000), fault, NULL}, NULL);
+    ASSERT_NEAR(time_to_s(trial->result->time_ps), 1e7 * iteration_s + 9e6 * 1e-3, 1e-12);
+    cr_assert_gt(trial->result->skipped_ps, trial->result->time_ps / 100 * 99);
 }
 
 Test(shortcuts, fold_round_a_slow_chip_unless_a_ring_tells_the_others_apart)
