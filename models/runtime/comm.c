@@ -149,7 +149,7 @@ static struct wiring *copy_or_route(struct comm *comm, const struct call *call, 
     struct run *run = comm->run;
     if (comm->id.from >= 0)
         return wiring_create(run->arena, &run->view, request, run->error);
-    void **model = map_slot(run->arena, &comm->wirings, call->combine);
+    struct wiring **model = &comm->latest_routed[call->combine];
     if (*model && wiring_suits(*model, request))
         return wiring_copy(*model, request);
     return *model = wiring_create(run->arena, &run->view, request, run->error);

@@ -126,7 +126,8 @@ struct comm {
     struct comm_id id;
     const int32_t *chips;              /* by member; null until it has a plan */
     const int32_t *endpoint_of_member; /* null if each member is an endpoint */
-    struct map wirings;                /* by a call's address and by its hash; and by `combine`, the latest routed */
+    struct map wirings;                /* by a call's address and by its hash */
+    struct wiring *latest_routed[2];   /* by the call's `combine`; those of like calls are copies of it */
     struct lease *lease;               /* a shortcut's own... */
     struct pair *pair;                 /* ...and another's */
 

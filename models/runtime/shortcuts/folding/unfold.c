@@ -1,6 +1,6 @@
-/* Every object is copied whole, and only then are its pointers and its counts of other objects set. So a new field is
- * carried over with no change here; and one that points into the old run is left dangling, which ASan's run of the
- * tests reports. */
+/* A communicator is made anew, and given its calls. Every other object is copied whole, and only then are its pointers
+ * and its counts of other objects set. So a new field is carried over with no change here; and one that points into the
+ * old run is left dangling, which ASan's run of the tests reports. */
 #include "models/runtime/shortcuts/folding/unfold.h"
 
 #include "models/runtime/actor.h"
@@ -141,23 +141,7 @@ static void copy_comm(struct unfolding *unfolding, struct comm_id id)
     if (!comm || comm_key(comm->id) != comm_key(id))
         return;
 
-    const struct comm fresh = *comm;
-    *comm = *old;
-    comm->run = run;
-    comm->id = id;
-    comm->endpoint_count = fresh.endpoint_count;
-    comm->endpoint_of_member = fresh.endpoint_of_member;
-    comm->calls_made = fresh.calls_made;
-    comm->matches = fresh.matches;
-    comm->wirings = fresh.wirings;
-    comm->recent_call = NULL;
-    comm->chips = NULL;
-    comm->lease = NULL;
-    comm->pair = NULL;
-    comm->spare_matches = NULL;
-    comm->first_sequence += old->first_open;
-    comm->first_open = 0;
-
+    comm->first_sequence = old->first_sequence + old->first_open;
     int32_t *old_endpoints = NEW_ARRAY(unfolding->scratch, int32_t, comm->endpoint_count);
     for (int32_t member = 0; member < comm->member_count; member++) {
         endpoint = comm->endpoint_of_member ? comm->endpoint_of_member[member] : member;

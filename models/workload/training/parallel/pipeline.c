@@ -127,31 +127,44 @@ static const struct block *fixed_turn(struct stage *stage, const action_vec *act
     return out.block;
 }
 
-/* Sets each turn's block, and returns how many turns there are. */
-static int32_t list_turns(struct arena *scratch, struct stage *stage, const action_vec *actions,
-                          const struct pipeline_run *run, const struct block **blocks)
+static const struct block *turn_work(struct stage *stage, const action_vec *actions, int32_t first,
+                                     const struct pipeline_run *run)
+{
+    return stage_actions_block(stage, &actions->items[first], turn_end(actions, first) - first, run->sync);
+}
+
+/* By turn, the first that is like it. That is the same for all the ranks of a stage, so it is kept. */
+static const int32_vec *first_like_turns(struct arena *scratch, struct stage *stage, const action_vec *actions,
+                                         const struct pipeline_run *run)
 {
     struct stage_order *order = &stage->writer->latest;
     uint64_t run_key =
         HASH_OF(run->forward_only, run->sync.awaits_weights, run->sync.reduces_gradients, stage->batches_vary);
-    if (order->run_key != run_key)
-        order->first_like.count = 0;
+    if (order->run_key == run_key && order->first_like.count)
+        return &order->first_like;
     order->run_key = run_key;
-    struct map known = {0};
-    int32_t turn = 0;
-    for (int32_t first = 0; first < actions->count; first = turn_end(actions, first), turn++) {
-        const struct block *work = NULL;
-        if (turn == order->first_like.count || order->first_like.items[turn] == turn)
-            work = stage_actions_block(stage, &actions->items[first], turn_end(actions, first) - first, run->sync);
-        if (turn == order->first_like.count) {
-            void **slot = map_slot(scratch, &known, turn_key(stage, actions, first, work));
-            *slot = *slot ? *slot : &blocks[turn];
-            VEC_PUSH(stage->writer->arena, &order->first_like, (int32_t)((const struct block **)*slot - blocks));
-        }
-        int32_t like = order->first_like.items[turn];
-        blocks[turn] = like < turn ? blocks[like] : fixed_turn(stage, actions, first, work);
+    order->first_like.count = 0;
+    struct map known = {0}; /* one more than the turn, by its key */
+    for (int32_t first = 0; first < actions->count; first = turn_end(actions, first)) {
+        uint64_t key = turn_key(stage, actions, first, turn_work(stage, actions, first, run));
+        int32_t *like = MAP_ITEM(scratch, &known, key, int32_t);
+        *like = *like ? *like : order->first_like.count + 1;
+        VEC_PUSH(stage->writer->arena, &order->first_like, *like - 1);
     }
-    return turn;
+    return &order->first_like;
+}
+
+/* Sets each turn's block, and returns how many turns there are. */
+static int32_t list_turns(struct arena *scratch, struct stage *stage, const action_vec *actions,
+                          const struct pipeline_run *run, const struct block **blocks)
+{
+    const int32_vec *first_like = first_like_turns(scratch, stage, actions, run);
+    for (int32_t turn = 0, first = 0; turn < first_like->count; turn++, first = turn_end(actions, first)) {
+        int32_t like = first_like->items[turn];
+        blocks[turn] =
+            like < turn ? blocks[like] : fixed_turn(stage, actions, first, turn_work(stage, actions, first, run));
+    }
+    return first_like->count;
 }
 
 static void write_fixed_actions(struct arena *scratch, struct stage *stage, struct emitter *out,
