@@ -171,8 +171,9 @@ void actor_reissue(struct actor *actor, const struct op *op, int64_t start_ps)
     else if (op->kind == OP_WAIT)
         actor->awaited = op->awaited;
     engine->now_ps = now_ps;
-    actor->issued++;
-    actor->run->issued++;
+    actor->async_streams |= (uint32_t)op->async << op->stream % 32;
+    actor->contending += op->contends;
+    actor_count_issued(actor, 1);
     actor->last_ps = MAX(actor->last_ps, start_ps);
 }
 

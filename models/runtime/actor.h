@@ -61,10 +61,24 @@ struct op_span {
     int64_t start_ps, matched_ps, end_ps;
 };
 
-/* Records one as issued and ended; or, with a sign of -1, takes back the latest. */
+static inline void actor_count_issued(struct actor *actor, int64_t count)
+{
+    actor->issued += count;
+    actor->run->issued += count;
+}
+
+/* Adds one to the timeline, if that is kept; or, with a sign of -1, takes back the latest. */
+static inline void actor_book_record(struct actor *actor, struct op_span span, int32_t sign)
+{
+    if (actor->run->recording && sign > 0)
+        actor_record(actor, (struct op_record){span.op, span.start_ps, span.end_ps});
+    else if (actor->run->recording)
+        actor->result.ops.count--;
+}
+
+/* The same, with the totals, for a compute or a collective that has held the host. */
 static inline __attribute__((always_inline)) void actor_book_op(struct actor *actor, struct op_span span, int32_t sign)
 {
-    struct run *run = actor->run;
     struct rank_result *result = &actor->result;
     const struct op *op = span.op;
     result->blocked_ps[op->account] += sign * (span.end_ps - span.start_ps);
@@ -72,25 +86,21 @@ static inline __attribute__((always_inline)) void actor_book_op(struct actor *ac
         result->idle_ps[op->account] += sign * (span.matched_ps - span.start_ps);
     if (op->kind != OP_COLLECTIVE && !op->on_host)
         result->compute_ps += sign * (span.end_ps - span.start_ps);
-    if (run->recording && sign > 0)
-        actor_record(actor, (struct op_record){op, span.start_ps, span.end_ps});
-    else if (run->recording)
-        result->ops.count--;
-    actor->issued += sign;
-    run->issued += sign;
+    actor_book_record(actor, span, sign);
+    actor_count_issued(actor, sign);
 }
 
-/* Records a wait of the host's that ends now, as did the call that it waited for, which had been matched then. */
-static inline void actor_book_wait(struct actor *actor, const struct op *op, int64_t issued_ps, int64_t matched_ps)
+/* The same, for a wait of the host's, but without counting it as issued. `matched_ps` is that of the call that it ended
+ * with. */
+static inline void actor_book_wait(struct actor *actor, struct op_span span, int32_t sign)
 {
-    int64_t now_ps = run_now(actor->run);
-    if (now_ps == issued_ps)
+    struct rank_result *result = &actor->result;
+    if (span.end_ps == span.start_ps)
         return;
-    actor->result.blocked_ps[op->account] += now_ps - issued_ps;
-    if (matched_ps > issued_ps)
-        actor->result.idle_ps[op->account] += matched_ps - issued_ps;
-    if (actor->run->recording)
-        actor_record(actor, (struct op_record){op, issued_ps, now_ps});
+    result->blocked_ps[span.op->account] += sign * (span.end_ps - span.start_ps);
+    if (span.matched_ps > span.start_ps)
+        result->idle_ps[span.op->account] += sign * (span.matched_ps - span.start_ps);
+    actor_book_record(actor, span, sign);
 }
 
 /* The sums of several that nobody waited in for a peer. */
@@ -106,9 +116,9 @@ static inline void actor_book_spent(struct actor *restrict actor, const struct s
         if (spent->blocked_ps[account]) /* the later ones are not in the cache */
             actor->result.blocked_ps[account] += spent->blocked_ps[account];
     actor->result.compute_ps += spent->compute_ps;
-    actor->issued += spent->ops;
-    actor->run->issued += spent->ops;
+    actor_count_issued(actor, spent->ops);
 }
 
-/* Makes the task of one that is under way. Its match is the caller's to start. */
+/* Makes the task of one that is under way. Its match is the caller's to start, and the actor's speed the caller's to
+ * set. */
 void actor_reissue(struct actor *actor, const struct op *op, int64_t start_ps);

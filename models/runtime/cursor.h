@@ -62,6 +62,14 @@ static inline void cursor_skip(struct cursor *cursor)
     cursor->inner.next++;
 }
 
+/* Steps past the next operation, and returns it. There must be one. */
+static inline const struct op *cursor_take(struct cursor *cursor)
+{
+    const struct op *op = cursor_peek(cursor);
+    cursor_skip(cursor);
+    return op;
+}
+
 /* The one that was skipped last, until the next cursor_peek. */
 static inline const struct op *cursor_last(const struct cursor *cursor)
 {

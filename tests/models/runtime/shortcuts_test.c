@@ -249,6 +249,29 @@ Test(shortcuts, change_nothing_where_groups_run_ahead)
     require_same_healthy_and_troubled("lookahead", draws_asked(), draw_layers);
 }
 
+/* As under `tp_overlap`: most of the layer's calls get a compute beside them, and a wait. */
+static void draw_overlapped_layers(struct draw *draw)
+{
+    draw_layers(draw);
+    const struct block *body = draw->job->ranks.items->program->ops.items->block;
+    struct block *layer = (struct block *)body->ops.items[body->ops.count - 1].block, plain = *layer;
+    *layer = (struct block){0};
+    VEC_EACH(op, &plain.ops) {
+        op->async = op->kind == OP_COLLECTIVE && below(draw, 4);
+        op->contends = op->async && below(draw, 5);
+        VEC_PUSH(draw->arena, &layer->ops, *op);
+        if (!op->async)
+            continue;
+        VEC_PUSH(draw->arena, &layer->ops, (struct op){OP_COMPUTE, .time_ps = 2000000 * below(draw, 12)});
+        VEC_PUSH(draw->arena, &layer->ops, (struct op){OP_WAIT, ACCOUNT_TP, .awaited = op->stream});
+    }
+}
+
+Test(shortcuts, change_nothing_where_groups_run_ahead_through_overlapped_calls)
+{
+    require_same_healthy_and_troubled("overlap", draws_asked(), draw_overlapped_layers);
+}
+
 /* Each call is made twice, on two streams, so that the flows of both start together on the same paths. */
 static void draw_twin_calls(struct draw *draw)
 {
@@ -496,8 +519,8 @@ struct loop_blocks {
 /* One of the jobs above, in a long loop, which may be within another. Some ranks may leave it early, and so hang. */
 static void draw_long_loop(struct draw *draw)
 {
-    void (*const kinds[])(struct draw * draw) = {draw_layers, draw_pipeline, draw_experts, draw_posts,
-                                                 draw_ring_attention};
+    void (*const kinds[])(struct draw * draw) = {draw_layers, draw_overlapped_layers, draw_pipeline, draw_experts,
+                                                 draw_posts,  draw_ring_attention};
     kinds[below(draw, COUNT_OF(kinds))](draw);
     draw->options.record_timeline = false;
     draw->job->jitter = 0;

@@ -8,27 +8,74 @@
 /* Catching up costs about as much as this many collectives save. */
 enum { CATCH_UP_COST = 2, DEBT_MAX = 12 };
 
-/* Takes back the operations that the clock has not passed. The first of those stays as the member's only one, and as
- * the next at its cursor; `end_ps` is then its start. */
-static void rewind_member(struct lease *lease, int32_t endpoint)
+/* Takes back the member's latest operation, or its latest async call with the two that follow. Returns its start. */
+static int64_t take_back(struct lease *lease, int32_t endpoint)
 {
     struct comm *comm = lease->comm;
     struct member *member = &lease->members[endpoint];
     struct actor *actor = member->actor;
-    do {
-        struct op_span span = {cursor_back(&actor->cursor), .end_ps = member->end_ps};
-        if (span.op->kind == OP_COLLECTIVE) {
-            const struct call_ahead *call = lease->calls.items[--comm->calls_made[endpoint] - comm->first_sequence];
-            span.start_ps = call_start_ps(call, endpoint);
-            span.matched_ps = call->last_ps;
-        } else {
-            span.start_ps = span.end_ps - actor_compute_takes_ps(actor, span.op, actor->issued - 1);
-        }
-        if (span.end_ps != TIME_NEVER)
-            actor_book_op(actor, span, -1);
-        member->end_ps = span.start_ps;
-    } while (--member->op_count && member->end_ps >= run_now(comm->run));
+    struct op_span span = {cursor_back(&actor->cursor), .end_ps = member->end_ps};
+    member->op_count--;
+    if (span.op->kind == OP_COMPUTE) {
+        span.start_ps = span.end_ps - actor_compute_takes_ps(actor, span.op, actor->issued - 1);
+        actor_book_op(actor, span, -1);
+        return span.start_ps;
+    }
+    const struct call_ahead *call = lease->calls.items[--comm->calls_made[endpoint] - comm->first_sequence];
+    if (span.op->kind == OP_WAIT) {
+        cursor_back(&actor->cursor);
+        member->op_count -= 2;
+        member_book_overlap(member, call_span(call, cursor_back(&actor->cursor), endpoint), -1);
+    } else if (span.end_ps != TIME_NEVER) {
+        actor_book_op(actor, call_span(call, span.op, endpoint), -1);
+    }
+    return call_start_ps(call, endpoint);
+}
+
+/* For a member whose next operation has started. If that is an async call which has ended, takes it past that. */
+static void pass_ended_call(struct lease *lease, int32_t endpoint)
+{
+    struct comm *comm = lease->comm;
+    struct member *member = &lease->members[endpoint];
+    struct actor *actor = member->actor;
+    member->ended_ps = TIME_NEVER;
+    if (!cursor_peek(&actor->cursor)->async)
+        return;
+    const struct call_ahead *call = lease->calls.items[comm->calls_made[endpoint] - comm->first_sequence];
+    if (!call->outcome || call_done_ps(call, endpoint) >= run_now(comm->run))
+        return;
+    comm->calls_made[endpoint]++;
+    actor_book_record(actor, call_span(call, cursor_take(&actor->cursor), endpoint), 1);
+    actor_count_issued(actor, 1);
+    member->ended_ps = call_done_ps(call, endpoint);
+    actor->last_ps = MAX(actor->last_ps, member->ended_ps);
+}
+
+/* Takes back the operations that the clock has not passed. The first of those stays as the member's only one, and as
+ * the next at its cursor; `end_ps` is then its start. */
+static void rewind_member(struct lease *lease, int32_t endpoint)
+{
+    struct member *member = &lease->members[endpoint];
+    do
+        member->end_ps = take_back(lease, endpoint);
+    while (member->op_count && member->end_ps >= run_now(lease->comm->run));
     member->op_count = 1;
+    pass_ended_call(lease, endpoint);
+}
+
+static void resume_member(struct member *member)
+{
+    struct actor *actor = member->actor;
+    member->op_count = 0;
+    member->ticket = 0;
+    actor->is_ahead = false;
+    if (member->ended_ps == TIME_NEVER)
+        actor_reissue(actor, cursor_take(&actor->cursor), member->end_ps);
+    const struct op *op = cursor_last(&actor->cursor);
+    if (op->async) {
+        struct overlap overlap = member_overlap(member, op, actor->issued, member->end_ps);
+        overlap_resume(actor, &overlap, member->ended_ps);
+    }
 }
 
 static int32_t calls_that_all_have_passed(const struct lease *lease)
@@ -91,17 +138,9 @@ void lookahead_catch_up(struct lease *lease)
         if (match)
             resume_as_messages(match);
     }
-    for (struct member *member = lease->members; member < lease->members + comm->endpoint_count; member++) {
-        if (!member->op_count)
-            continue;
-        struct actor *actor = member->actor;
-        const struct op *op = cursor_peek(&actor->cursor);
-        cursor_skip(&actor->cursor);
-        member->op_count = 0;
-        member->ticket = 0;
-        actor->is_ahead = false;
-        actor_reissue(actor, op, member->end_ps);
-    }
+    for (struct member *member = lease->members; member < lease->members + comm->endpoint_count; member++)
+        if (member->op_count)
+            resume_member(member);
 }
 
 void lease_give_way(struct holder *holder)

@@ -1,6 +1,7 @@
 /* The state of a communicator whose members may be ahead of the clock. */
 #pragma once
 
+#include "models/runtime/shortcuts/overlap.h"
 #include "models/runtime/shortcuts/shortcuts.h"
 
 #include <string.h>
@@ -17,6 +18,7 @@ struct call_ahead {
     bool by_one_op; /* every member so far has come by `op` itself, and so is in the same block */
     bool even;      /* they all started it together */
     int64_t first_ps, last_ps;
+    int64_t end_ps;     /* of it, and of the computes beside it; TIME_NEVER without an outcome */
     int64_t start_ps[]; /* by endpoint; see call_start_ps */
 };
 
@@ -26,15 +28,49 @@ static inline int64_t call_start_ps(const struct call_ahead *call, int32_t endpo
     return call->outcome && call->even ? call->last_ps : call->start_ps[endpoint];
 }
 
+static inline int64_t call_done_ps(const struct call_ahead *call, int32_t endpoint)
+{
+    return call->first_ps + call->outcome->done_ps[endpoint];
+}
+
+static inline struct op_span call_span(const struct call_ahead *call, const struct op *op, int32_t endpoint)
+{
+    return (struct op_span){op, call_start_ps(call, endpoint), call->last_ps, call_done_ps(call, endpoint)};
+}
+
 /* Its actor's cursor and totals are already past the operations, but for a call that others have yet to reach. */
 struct member {
     struct actor *actor;
     int64_t ticket;
-    int64_t end_ps;           /* of its last operation; TIME_NEVER while it waits for other members... */
-    const struct op *call_op; /* ...in this call */
-    int32_t slot, stream;     /* of all its calls */
-    int32_t op_count;         /* 0 unless it is ahead */
+    int64_t end_ps; /* of its last operation; TIME_NEVER while it waits for other members... */
+    union {
+        const struct op *call_op; /* ...in this call */
+        int64_t ended_ps; /* while catching up: when the async call beside its compute did; otherwise TIME_NEVER */
+    };
+    int32_t slot, stream; /* of all its calls */
+    int32_t op_count;     /* 0 unless it is ahead */
+    bool is_contended;    /* by other operations than those */
 };
+
+/* For an async call of the member's. `serial` is that of the compute beside it. */
+static inline struct overlap member_overlap(const struct member *member, const struct op *call, int64_t serial,
+                                            int64_t start_ps)
+{
+    return overlap_of(member->actor, call + 1, serial, start_ps, call->contends && !member->is_contended);
+}
+
+/* As actor_book_op, for an async call with the compute and the wait that follow it. Returns when all have ended. */
+static inline int64_t member_book_overlap(const struct member *member, struct op_span call, int32_t sign)
+{
+    struct actor *actor = member->actor;
+    struct overlap overlap = member_overlap(member, call.op, actor->issued + (sign > 0 ? 1 : -2), call.start_ps);
+    int64_t computed_ps = overlap_computed_ps(actor, &overlap, call.end_ps), end_ps = MAX(computed_ps, call.end_ps);
+    actor_book_record(actor, call, sign);
+    actor_book_op(actor, (struct op_span){call.op + 1, call.start_ps, .end_ps = computed_ps}, sign);
+    actor_book_wait(actor, (struct op_span){call.op + 2, computed_ps, call.matched_ps, end_ps}, sign);
+    actor_count_issued(actor, 2 * (int64_t)sign);
+    return end_ps;
+}
 
 struct lease {
     struct holder holder;

@@ -9,15 +9,10 @@
 /* A member looks no further ahead than this, which bounds the work that catching up wastes. */
 enum { OPS_AHEAD_MAX = 64 };
 
-static bool ends_before(const struct call_ahead *call, int64_t time_ps)
-{
-    return call->outcome && call->first_ps + call->outcome->end_ps < time_ps;
-}
-
 static void retire_ended_calls(struct lease *lease, int64_t now_ps)
 {
     int32_t count = 0;
-    while (count < lease->calls.count && ends_before(lease->calls.items[count], now_ps))
+    while (count < lease->calls.count && lease->calls.items[count]->end_ps < now_ps)
         count++;
     if (count)
         lease_retire_calls(lease, count);
@@ -50,9 +45,17 @@ static inline bool holds_host_alone(const struct op *op)
     return !op->async && !op->contends;
 }
 
+/* For an operation in the actor's present block. */
+static inline bool may_go_ahead(const struct actor *actor, const struct op *op)
+{
+    if (!op->async)
+        return !op->contends;
+    return op->kind == OP_COLLECTIVE && opens_overlap(op, actor->cursor.inner.end) && actor->speed > 0;
+}
+
 static bool is_plain_collective(const struct actor *actor, const struct op *op)
 {
-    if (op->kind != OP_COLLECTIVE || !holds_host_alone(op) || op->stream >= actor->streams.count)
+    if (op->kind != OP_COLLECTIVE || !may_go_ahead(actor, op) || op->stream >= actor->streams.count)
         return false;
     const struct stream *stream = &actor->streams.items[op->stream];
     return !actor_may_use_stream_async(actor, op->stream) || stream->ended == stream->issued;
@@ -97,7 +100,7 @@ static struct call_ahead *add_call(struct lease *lease, const struct op *op)
     if (!lease->spare_calls.count)
         add_spare_calls(lease);
     struct call_ahead *call = lease->spare_calls.items[--lease->spare_calls.count];
-    *call = (struct call_ahead){op, leased->wiring, leased->memo, .by_one_op = true};
+    *call = (struct call_ahead){op, leased->wiring, leased->memo, .by_one_op = true, .end_ps = TIME_NEVER};
     VEC_PUSH(comm->run->arena, &lease->calls, call);
     return call;
 }
@@ -135,6 +138,7 @@ static inline bool work_out_between(struct lease *lease, struct call_ahead *call
     if (!outcome || time_add(call->first_ps, outcome->end_ps) >= deadline_ps)
         return false;
     call->outcome = outcome;
+    call->end_ps = call->first_ps + outcome->end_ps;
     outcome->users++;
     return true;
 }
@@ -157,7 +161,7 @@ static inline __attribute__((always_inline)) struct call_ahead *look_ahead(struc
     struct member *member = &lease->members[endpoint];
     struct actor *actor = member->actor;
     const struct op *op;
-    while (member->op_count < OPS_AHEAD_MAX && (op = cursor_peek(&actor->cursor)) && holds_host_alone(op)) {
+    while (member->op_count < OPS_AHEAD_MAX && (op = cursor_peek(&actor->cursor)) && may_go_ahead(actor, op)) {
         struct call_ahead *call = op->kind == OP_COLLECTIVE ? call_for(lease, endpoint, op) : NULL;
         int64_t end_ps = TIME_NEVER;
         if (op->kind == OP_COMPUTE)
@@ -187,16 +191,6 @@ static inline __attribute__((always_inline)) struct call_ahead *look_ahead(struc
     return NULL;
 }
 
-static inline int64_t done_ps(const struct call_ahead *call, int32_t endpoint)
-{
-    return call->first_ps + call->outcome->done_ps[endpoint];
-}
-
-static inline struct op_span span_in(const struct call_ahead *call, const struct op *op, int32_t endpoint)
-{
-    return (struct op_span){op, call_start_ps(call, endpoint), call->last_ps, done_ps(call, endpoint)};
-}
-
 /* The call that follows one in its block, which ends there, after at most a compute. */
 static struct call_ahead *add_following_call(struct lease *lease, const struct call_ahead *call, const struct op *end)
 {
@@ -215,14 +209,14 @@ static bool go_on_to(struct lease *lease, const struct call_ahead *call, struct 
     for (int32_t endpoint = 0; endpoint < count; endpoint++) {
         const struct actor *actor = lease->members[endpoint].actor;
         int64_t takes_ps = compute ? actor_compute_takes_ps(actor, compute, actor->issued + 1) : 0;
-        next->start_ps[endpoint] = time_add(done_ps(call, endpoint), takes_ps);
+        next->start_ps[endpoint] = time_add(call_done_ps(call, endpoint), takes_ps);
     }
     if (!work_out(lease, next))
         return false;
     next->started = count;
     for (int32_t endpoint = 0; endpoint < count; endpoint++) {
         struct actor *actor = lease->members[endpoint].actor;
-        struct op_span span = span_in(call, call->op, endpoint);
+        struct op_span span = call_span(call, call->op, endpoint);
         actor_book_op(actor, span, 1);
         if (compute)
             actor_book_op(actor, (struct op_span){compute, span.end_ps, .end_ps = next->start_ps[endpoint]}, 1);
@@ -252,7 +246,7 @@ static bool go_on_in_step(struct lease *lease, const struct call_ahead *call, st
     const struct op *compute = call->op + 1;
     bool computes = compute < next->op;
     int64_t takes_ps = computes ? actor_compute_takes_ps(lease->members->actor, compute, 0) : 0;
-    int64_t start_ps = time_add(done_ps(call, 0), takes_ps);
+    int64_t start_ps = time_add(call_done_ps(call, 0), takes_ps);
     if (!work_out_between(lease, next, start_ps, start_ps))
         return false;
     next->started = lease->comm->endpoint_count;
@@ -288,6 +282,21 @@ static struct call_ahead *go_through_block(struct lease *lease, struct call_ahea
     return call;
 }
 
+/* Takes a member to the end of a call that has been worked out, or of the wait for it. Returns when that is. */
+static inline int64_t pass_call(struct member *member, struct call_ahead *call, int32_t endpoint)
+{
+    struct op_span span = call_span(call, member->call_op, endpoint);
+    if (!span.op->async) {
+        actor_book_op(member->actor, span, 1);
+        return span.end_ps;
+    }
+    int64_t end_ps = member_book_overlap(member, span, 1);
+    cursor_skip_some(&member->actor->cursor, 2);
+    member->op_count += 2;
+    call->end_ps = MAX(call->end_ps, end_ps);
+    return end_ps;
+}
+
 /* While every member is in one call, works that out and takes them all on. */
 static void run_together(struct lease *lease, struct call_ahead *call)
 {
@@ -297,13 +306,11 @@ static void run_together(struct lease *lease, struct call_ahead *call)
             lookahead_catch_up(lease);
             return;
         }
-        const struct call_ahead *ended = call->by_one_op ? go_through_block(lease, call) : call;
+        struct call_ahead *ended = call->by_one_op ? go_through_block(lease, call) : call;
         call = NULL;
         for (int32_t endpoint = 0; endpoint < count; endpoint++) {
-            const struct member *member = &lease->members[endpoint];
-            struct op_span span = span_in(ended, member->call_op, endpoint);
-            actor_book_op(member->actor, span, 1);
-            struct call_ahead *next = look_ahead(lease, endpoint, span.end_ps);
+            struct call_ahead *next =
+                look_ahead(lease, endpoint, pass_call(&lease->members[endpoint], ended, endpoint));
             call = next ? next : call;
         }
     }
@@ -380,6 +387,7 @@ bool lookahead_begin(struct actor *actor, const struct op *op)
     member->actor = actor;
     member->slot = op->slot;
     member->stream = op->stream;
+    member->is_contended = actor->contending;
     struct call_ahead *call = look_ahead(lease, place.endpoint, run_now(run));
     if (!member->op_count)
         return false;

@@ -49,7 +49,9 @@ static inline void post_end_wait(struct post *post, int64_t matched_ps)
     post_end(post, run_now(actor->run));
     post->waiter = NO_WAITER;
     actor->awaited = NOT_WAITING;
-    actor_book_wait(actor, cursor_last(&actor->cursor), actor->wait_issued_ps, matched_ps);
+    actor_book_wait(
+        actor, (struct op_span){cursor_last(&actor->cursor), actor->wait_issued_ps, matched_ps, run_now(actor->run)},
+        1);
 }
 
 /* The task that it would have had, on no stream. */
@@ -75,8 +77,7 @@ static inline struct task *post_to_task(struct post *post)
     actor->open_tasks++;
     actor->run->open_tasks++;
     if (post->waiter == HOST_WAITS) {
-        actor->issued--;
-        actor->run->issued--;
+        actor_count_issued(actor, -1);
         actor_reissue(actor, cursor_last(&actor->cursor), actor->wait_issued_ps);
     }
     post->waiter = NO_WAITER;

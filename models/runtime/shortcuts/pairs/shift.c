@@ -1,17 +1,17 @@
 #include "models/runtime/shortcuts/pairs/shift.h"
 
 #include "models/runtime/comm.h"
+#include "models/runtime/shortcuts/overlap.h"
 
 enum { PARTS = 2 };
 
-/* The actor's cursor is just past the batch, and its `speed` is that without the batch. */
+/* The actor's cursor is just past the batch. */
 struct shift {
     struct actor *actor;
     struct end *ends[PARTS]; /* in the batch's order */
-    int64_t start_ps;
-    double speed;     /* beside the batch */
-    struct work work; /* of the compute */
-    int64_t end_ps;   /* TIME_NEVER unless it is under way, and both its calls' ends are known */
+    struct overlap overlap;
+    int64_t computed_ps;
+    int64_t end_ps; /* TIME_NEVER unless it is under way, and both its calls' ends are known */
 };
 
 static const struct op *batch_of(const struct shift *shift)
@@ -27,15 +27,6 @@ static int64_t due_ps(const struct end *end)
 static int64_t batch_end_ps(const struct shift *shift)
 {
     return MAX(due_ps(shift->ends[0]), due_ps(shift->ends[1]));
-}
-
-/* When the compute ends, if the batch does at that time. */
-static int64_t compute_end_ps(const struct shift *shift, int64_t batch_ps)
-{
-    int64_t end_ps = work_end_ps(shift->work, shift->speed);
-    if (end_ps <= batch_ps || shift->speed == shift->actor->speed)
-        return end_ps;
-    return work_end_ps(work_at(shift->work, shift->speed, batch_ps), shift->actor->speed);
 }
 
 /* Returns when it was matched. */
@@ -61,23 +52,17 @@ static void close_shift(struct shift *shift)
     shift->actor->awaited = NOT_WAITING;
 }
 
-static const struct op *take_op(struct actor *actor)
-{
-    cursor_skip(&actor->cursor);
-    return cursor_last(&actor->cursor);
-}
-
-/* Now. */
+/* At its `end_ps`. */
 static void finish(struct shift *shift)
 {
     struct actor *actor = shift->actor;
-    int64_t computed_ps = compute_end_ps(shift, batch_end_ps(shift)), matched_ps = end_batch(shift);
+    int64_t now_ps = run_now(actor->run), matched_ps = end_batch(shift);
     close_shift(shift);
-    actor_book_op(actor, (struct op_span){take_op(actor), shift->start_ps, .end_ps = computed_ps}, 1);
-    actor_book_wait(actor, take_op(actor), computed_ps, matched_ps);
-    actor->last_ps = run_now(actor->run);
-    actor->issued++;
-    actor->run->issued++;
+    const struct op *compute = cursor_take(&actor->cursor), *wait = cursor_take(&actor->cursor);
+    actor_book_op(actor, (struct op_span){compute, shift->overlap.work.as_of_ps, .end_ps = shift->computed_ps}, 1);
+    actor_book_wait(actor, (struct op_span){wait, shift->computed_ps, matched_ps, now_ps}, 1);
+    actor_count_issued(actor, 1);
+    actor->last_ps = now_ps;
 }
 
 static void on_shift_due(void *object, int64_t end_ps)
@@ -106,8 +91,8 @@ void shift_expect_end(const struct actor *actor)
     shift->end_ps = TIME_NEVER;
     if (batch_ps == TIME_NEVER)
         return;
-    int64_t computed_ps = compute_end_ps(shift, batch_ps);
-    shift->end_ps = MAX(batch_ps, computed_ps);
+    shift->computed_ps = overlap_computed_ps(actor, &shift->overlap, batch_ps);
+    shift->end_ps = MAX(batch_ps, shift->computed_ps);
     engine_at(actor->run->engine, shift->end_ps, (struct event){on_shift_due, shift, shift->end_ps});
 }
 
@@ -115,9 +100,10 @@ void shift_expect_end(const struct actor *actor)
 static void give_tasks(const struct shift *shift)
 {
     struct actor *actor = shift->actor;
+    int64_t start_ps = shift->overlap.work.as_of_ps;
     struct task *batch =
-        post_to_task(&(struct post){batch_of(shift), actor, shift->start_ps, actor->issued - 1, .record = -1});
-    batch->matched_ps = shift->start_ps;
+        post_to_task(&(struct post){batch_of(shift), actor, start_ps, actor->issued - 1, .record = -1});
+    batch->matched_ps = start_ps;
     struct task **last = &batch->parts;
     for (int32_t index = 0; index < PARTS; index++, last = &(*last)->next) {
         struct end *end = shift->ends[index];
@@ -135,27 +121,12 @@ static void give_tasks(const struct shift *shift)
     }
 }
 
-/* The compute starts beside the batch, and speeds up if that has ended. */
-static void resume_compute(const struct shift *shift, int64_t batch_ps, double later_speed)
-{
-    struct actor *actor = shift->actor;
-    actor_reissue(actor, take_op(actor), shift->start_ps);
-    struct engine *engine = actor->run->engine;
-    int64_t now_ps = engine->now_ps;
-    if (batch_ps > now_ps)
-        return;
-    engine->now_ps = batch_ps;
-    actor_set_speed(actor, later_speed);
-    engine->now_ps = now_ps;
-}
-
-/* A compute that ends now is left running, since a fault may yet stop it. */
 void shift_settle(const struct actor *owner)
 {
     struct shift *shift = owner->shift;
     struct actor *actor = shift->actor;
-    int64_t now_ps = run_now(actor->run), batch_ps = batch_end_ps(shift), computed_ps = compute_end_ps(shift, batch_ps);
-    if (batch_ps <= now_ps && computed_ps < now_ps) {
+    int64_t now_ps = run_now(actor->run), batch_ps = batch_end_ps(shift);
+    if (batch_ps <= now_ps && shift->computed_ps < now_ps) {
         finish(shift);
         actor_advance_soon(actor);
         return;
@@ -165,27 +136,17 @@ void shift_settle(const struct actor *owner)
         end_batch(shift);
     else
         give_tasks(shift);
-    double later_speed = actor->speed;
-    actor->speed = shift->speed;
-    if (computed_ps >= now_ps) {
-        resume_compute(shift, batch_ps, later_speed);
-        return;
-    }
-    actor_book_op(actor, (struct op_span){take_op(actor), shift->start_ps, .end_ps = computed_ps}, 1);
-    actor_reissue(actor, take_op(actor), computed_ps);
+    overlap_resume(actor, &shift->overlap, batch_ps <= now_ps ? batch_ps : TIME_NEVER);
 }
 
 /* A cosimulator reads the ranks' totals, and a lazy communicator may be a batch's own. */
 static bool is_shift(const struct actor *actor, const struct op *batch)
 {
-    if (batch->block->ops.count != PARTS || cursor_left_in_block(&actor->cursor) < 2 || actor->computing ||
-        actor->speed == 0 || actor->run->options.cosimulator || actor->run->options.lazy)
-        return false;
-    const struct op *parts = batch->block->ops.items, *compute = batch + 1, *wait = batch + 2;
-    return parts[0].kind != OP_COLLECTIVE && parts[1].kind != OP_COLLECTIVE && parts[0].kind != parts[1].kind &&
-           parts[0].contends == parts[1].contends && compute->kind == OP_COMPUTE && !compute->async &&
-           !compute->contends && !compute->on_host && wait->kind == OP_WAIT && !wait->async && !wait->contends &&
-           wait->awaited == batch->stream && !wait->keep;
+    const struct op *parts = batch->block->ops.items;
+    return batch->block->ops.count == PARTS && opens_overlap(batch, actor->cursor.inner.end) &&
+           parts[0].kind != OP_COLLECTIVE && parts[1].kind != OP_COLLECTIVE && parts[0].kind != parts[1].kind &&
+           parts[0].contends == parts[1].contends && !actor->computing && actor->speed > 0 &&
+           !actor->run->options.cosimulator && !actor->run->options.lazy;
 }
 
 static struct shift *shift_of(struct actor *actor)
@@ -208,17 +169,14 @@ bool shift_post(struct actor *actor, const struct op *batch, struct stream *stre
     bool slows = parts->contends && !actor->contending;
     *shift_of(actor) = (struct shift){actor,
                                       {ends[0], ends[1]},
-                                      run_now(run),
-                                      slows ? contended_speed(actor, actor->speed) : actor->speed,
-                                      {actor_work_ps(actor, batch + 1, actor->issued + 1), run_now(run)},
-                                      TIME_NEVER};
+                                      overlap_of(actor, batch + 1, actor->issued + 1, run_now(run), slows),
+                                      .end_ps = TIME_NEVER};
     for (int32_t index = 0; index < PARTS; index++)
         post_issue(&ends[index]->post, actor, &parts[index], SHIFT_WAITS);
     stream->issued++;
     stream->post = &ends[0]->post;
     actor->awaited = batch->stream;
-    actor->issued++;
-    run->issued++;
+    actor_count_issued(actor, 1);
     actor->last_ps = run_now(run);
     for (int32_t index = 0; index < PARTS; index++)
         pair_start(ends[index], &parts[index]);
