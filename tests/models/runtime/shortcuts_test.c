@@ -222,25 +222,31 @@ static void draw_layers(struct draw *draw)
     draw->job->jitter = below(draw, 3) ? 0 : 0.2;
 }
 
-/* The second run has faults or outages, and now and then short timeouts. Returns how many of those skipped periods. */
+/* The second run has faults or outages, and now and then short timeouts. Returns whether that skipped periods. */
+static bool require_same_draw(const char *purpose, int64_t seed, void (*draw_all)(struct draw *draw))
+{
+    struct draw draw = draw_start(seed, purpose);
+    draw_all(&draw);
+    const struct run_result *healthy = require_same_run(&draw).full;
+    int64_t timeout_ps = below(&draw, 3) ? 0 : 1 + healthy->time_ps / (1 + below(&draw, 1 + below(&draw, 30)));
+    VEC_EACH(group, &draw.job->groups)
+        group->timeout_ps = timeout_ps;
+    if (seed % 3)
+        draw_trouble(&draw, healthy->time_ps);
+    else
+        draw_outages(&draw, healthy);
+    bool skipped = require_same_run(&draw).quick->skipped_ps > 0;
+    arena_destroy(draw.arena);
+    return skipped;
+}
+
+/* Returns how many did. */
 static int64_t require_same_healthy_and_troubled(const char *purpose, int64_t draws,
                                                  void (*draw_all)(struct draw *draw))
 {
     int64_t skipped = 0;
-    for (int64_t seed = 0; seed < draws; seed++) {
-        struct draw draw = draw_start(seed, purpose);
-        draw_all(&draw);
-        const struct run_result *healthy = require_same_run(&draw).full;
-        int64_t timeout_ps = below(&draw, 3) ? 0 : 1 + healthy->time_ps / (1 + below(&draw, 1 + below(&draw, 30)));
-        VEC_EACH(group, &draw.job->groups)
-            group->timeout_ps = timeout_ps;
-        if (seed % 3)
-            draw_trouble(&draw, healthy->time_ps);
-        else
-            draw_outages(&draw, healthy);
-        skipped += require_same_run(&draw).quick->skipped_ps > 0;
-        arena_destroy(draw.arena);
-    }
+    for (int64_t seed = 0; seed < draws; seed++)
+        skipped += require_same_draw(purpose, seed, draw_all);
     return skipped;
 }
 
@@ -270,6 +276,7 @@ static void draw_overlapped_layers(struct draw *draw)
 Test(shortcuts, change_nothing_where_groups_run_ahead_through_overlapped_calls)
 {
     require_same_healthy_and_troubled("overlap", draws_asked(), draw_overlapped_layers);
+    require_same_draw("overlap", 3614, draw_overlapped_layers); /* its first rank starts an iteration twice */
 }
 
 /* Each call is made twice, on two streams, so that the flows of both start together on the same paths. */

@@ -40,11 +40,6 @@ bool lookahead_event_lapsed(const struct event *event)
     return event->handle == on_member_due && ((const struct member *)event->object)->ticket != event->argument;
 }
 
-static inline bool holds_host_alone(const struct op *op)
-{
-    return !op->async && !op->contends;
-}
-
 /* For an operation in the actor's present block. */
 static inline bool may_go_ahead(const struct actor *actor, const struct op *op)
 {
@@ -191,19 +186,30 @@ static inline __attribute__((always_inline)) struct call_ahead *look_ahead(struc
     return NULL;
 }
 
-/* The call that follows one in its block, which ends there, after at most a compute. */
+/* The first operation after a call, or after the wait for it. */
+static inline const struct op *op_after(const struct op *call)
+{
+    return call + (call->async ? 3 : 1);
+}
+
+/* The call that follows one in its block, before that end, after nothing but computes. */
 static struct call_ahead *add_following_call(struct lease *lease, const struct call_ahead *call, const struct op *end)
 {
-    const struct op *op = call->op + 1;
-    op += op < end && op->kind == OP_COMPUTE && holds_host_alone(op);
-    bool follows = op < end && op->kind == OP_COLLECTIVE && holds_host_alone(op) && op->slot == call->op->slot &&
-                   op->stream == call->op->stream && call == lease->calls.items[lease->calls.count - 1];
+    const struct op *op = op_after(call->op);
+    while (op < end && op->kind == OP_COMPUTE && !op->async && !op->contends)
+        op++;
+    bool follows = op < end && op->kind == OP_COLLECTIVE && may_go_ahead(lease->members->actor, op) &&
+                   op->slot == call->op->slot && op->stream == call->op->stream &&
+                   call == lease->calls.items[lease->calls.count - 1];
     return follows ? add_call(lease, op) : NULL;
 }
 
-/* Takes all the members from the one call to the other, but not their cursors. False if they must go one by one. */
+/* Takes all the members from the one call to the other, but not their cursors. False if they must go one by one, as
+ * they do unless both calls block, with at most one compute between. */
 static bool go_on_to(struct lease *lease, const struct call_ahead *call, struct call_ahead *next)
 {
+    if (call->op + 2 < next->op || next->op->async)
+        return false;
     const struct op *compute = call->op + 1 < next->op ? call->op + 1 : NULL;
     int32_t count = lease->comm->endpoint_count;
     for (int32_t endpoint = 0; endpoint < count; endpoint++) {
@@ -229,8 +235,9 @@ static bool run_alike(const struct lease *lease)
 {
     const struct run *run = lease->comm->run;
     bool alike = !run->recording && run->job->jitter <= 0;
-    for (int32_t endpoint = 1; endpoint < lease->comm->endpoint_count; endpoint++)
-        alike &= lease->members[endpoint].actor->speed == lease->members->actor->speed;
+    const struct member *first = lease->members;
+    for (const struct member *member = first + 1; member < first + lease->comm->endpoint_count; member++)
+        alike &= member->actor->speed == first->actor->speed && member->is_contended == first->is_contended;
     return alike;
 }
 
@@ -239,23 +246,41 @@ static inline bool is_in_step(const struct call_ahead *call)
     return call->even && call->outcome->ends_together;
 }
 
-/* As go_on_to, for members that run alike and are in step. What each has spent is only added to `spent`. */
-static bool go_on_in_step(struct lease *lease, const struct call_ahead *call, struct call_ahead *next,
-                          struct spent *spent)
+/* For members that run alike and are in step. Returns when they go on from the call, or from the wait for it. */
+static inline int64_t spend_in_call(const struct member *member, struct call_ahead *call, struct spent *spent)
 {
-    const struct op *compute = call->op + 1;
-    bool computes = compute < next->op;
-    int64_t takes_ps = computes ? actor_compute_takes_ps(lease->members->actor, compute, 0) : 0;
-    int64_t start_ps = time_add(call_done_ps(call, 0), takes_ps);
-    if (!work_out_between(lease, next, start_ps, start_ps))
-        return false;
-    next->started = lease->comm->endpoint_count;
-    spent->blocked_ps[call->op->account] += call->outcome->done_ps[0];
-    spent->ops += 1 + computes;
-    if (computes) {
-        spent->blocked_ps[compute->account] += takes_ps;
-        spent->compute_ps += compute->on_host ? 0 : takes_ps;
+    const struct op *op = call->op;
+    int64_t start_ps = call->last_ps, done_ps = call_done_ps(call, 0);
+    if (!op->async) {
+        spent->blocked_ps[op->account] += done_ps - start_ps;
+        return done_ps;
     }
+    struct overlap overlap = member_overlap(member, op, 0, start_ps);
+    int64_t computed_ps = overlap_computed_ps(member->actor, &overlap, done_ps), end_ps = MAX(computed_ps, done_ps);
+    spent->compute_ps += computed_ps - start_ps;
+    spent->blocked_ps[op[1].account] += computed_ps - start_ps;
+    spent->blocked_ps[op[2].account] += end_ps - computed_ps;
+    call->end_ps = MAX(call->end_ps, end_ps);
+    return end_ps;
+}
+
+/* As go_on_to, for such members. What each has spent is only added to `spent`. */
+static bool go_on_in_step(struct lease *lease, struct call_ahead *call, struct call_ahead *next, struct spent *spent)
+{
+    const struct spent before = *spent;
+    int64_t time_ps = spend_in_call(lease->members, call, spent);
+    for (const struct op *compute = op_after(call->op); compute < next->op; compute++) {
+        int64_t end_ps = time_add(time_ps, actor_compute_takes_ps(lease->members->actor, compute, 0));
+        spent->blocked_ps[compute->account] += end_ps - time_ps;
+        spent->compute_ps += compute->on_host ? 0 : end_ps - time_ps;
+        time_ps = end_ps;
+    }
+    if (!work_out_between(lease, next, time_ps, time_ps)) {
+        *spent = before;
+        return false;
+    }
+    next->started = lease->comm->endpoint_count;
+    spent->ops += next->op - call->op;
     return true;
 }
 

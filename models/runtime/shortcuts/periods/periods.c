@@ -139,6 +139,7 @@ static void try_period(struct periods *periods, struct iteration earlier, struct
     run->review_ps = MIN(run->review_ps, periods->next_ps);
 }
 
+/* A probe that was ahead of the clock may be put back, and then start an iteration twice. */
 void periods_note_probe(struct actor *probe)
 {
     struct run *run = probe->run;
@@ -153,7 +154,7 @@ void periods_note_probe(struct actor *probe)
     struct iteration *like = iteration_like(periods, iteration_key(periods, loop)), earlier = *like;
     *like = (struct iteration){run_now(run), periods->frames.items[loop].times_left, work_done(run)};
     periods->sends = run->sends;
-    if (earlier.times_left && earlier.time_ps < like->time_ps && periods->next_ps == TIME_NEVER &&
+    if (earlier.times_left > like->times_left && earlier.time_ps < like->time_ps && periods->next_ps == TIME_NEVER &&
         like->work >= periods->rests_until)
         try_period(periods, earlier, *like);
 }
