@@ -248,7 +248,7 @@ void actor_advance(struct actor *actor)
 {
     issue_all(actor);
     if (actor == actor->run->probe)
-        actor->run->shortcuts->note_probe(actor);
+        actor->run->shortcuts->note_probe(actor->run);
 }
 
 static void on_advance(void *object, int64_t unused)

@@ -16,7 +16,7 @@ struct shortcut_hooks {
      * `review_ps` or later. Returns the run to go on with, which may be another; null on error. */
     struct run *(*review)(struct run *run, bool due);
     /* The run's `probe` has issued what it can. This may bring `review_ps` forward. */
-    void (*note_probe)(struct actor *probe);
+    void (*note_probe)(struct run *run);
     /* Once it has stopped: puts every message where it would be, and every rank too unless the job completed. */
     struct run *(*finish)(struct run *run);
 

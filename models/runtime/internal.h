@@ -155,7 +155,7 @@ struct match {
     struct task **tasks; /* by endpoint: null before it is issued and after it has ended */
     int64_t *start_ps;   /* by endpoint: TIME_NEVER until it starts */
     int32_t started;
-    int64_t last_start_ps, buffered_bytes;
+    int64_t last_start_ps, disagreed_ps, buffered_bytes;
     bool disagrees, finished;
     struct wiring *wiring;
     struct exchange *exchange;    /* null while a shortcut has taken it over */
@@ -178,7 +178,8 @@ typedef VEC(struct request) request_vec;
 struct run_status {
     int64_t tickets;
     int64_t watchdog_ps; /* no watchdog fires before this */
-    int64_t cosimulator_ps, skipped_ps;
+    int64_t cosimulator_ps;
+    int64_t skipped_ps, skipped_ops, skipped_work; /* in periods that repeat earlier ones; see run_work */
     struct tally tallies[ACCOUNT_COUNT];
     const char *first_algorithm;
     bool stopped;
@@ -237,6 +238,15 @@ struct run {
 static inline int64_t run_now(const struct run *run)
 {
     return run->engine->now_ps;
+}
+
+/* The operations and messages that it has simulated. */
+static inline int64_t run_work(const struct run *run)
+{
+    int64_t work = run->issued - run->status.skipped_ops;
+    for (int account = 0; account < ACCOUNT_COUNT; account++)
+        work += run->status.tallies[account].simulated;
+    return work;
 }
 
 /* The run ends when the instant does. The first reason stands. */

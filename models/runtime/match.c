@@ -35,13 +35,28 @@ struct match *match_add(struct comm *comm, const struct op *op)
     return match;
 }
 
+/* The calls that started in this very instant are taken back, or what is sent would depend on the order within it. */
+static void disagree(struct match *match)
+{
+    int64_t now_ps = match->disagreed_ps = run_now(match->comm->run);
+    match->disagrees = true;
+    for (int32_t endpoint = 0; endpoint < match->comm->endpoint_count; endpoint++) {
+        if (match->start_ps[endpoint] != now_ps)
+            continue;
+        match->start_ps[endpoint] = TIME_NEVER;
+        match->started--;
+        if (match->exchange)
+            match->exchange->endpoints[endpoint].withdrawn = true;
+    }
+}
+
 void match_enter(struct task *task, struct comm *comm, int32_t endpoint)
 {
     const struct op *op = task->op;
     int64_t index = comm->calls_made[endpoint]++ - comm->first_sequence;
     struct match *match = index < comm->matches.count ? comm->matches.items[index] : match_add(comm, op);
-    if (op->call != match->op->call && !calls_agree(op->call, match->op->call, comm->member_count))
-        match->disagrees = true;
+    if (op->call != match->op->call && !match->disagrees && !calls_agree(op->call, match->op->call, comm->member_count))
+        disagree(match);
     if (op->kind != OP_COLLECTIVE)
         *(op->kind == OP_SEND ? &match->send : &match->recv) = op;
     match->tasks[endpoint] = task;
@@ -76,7 +91,7 @@ void match_endpoint_done(void *object, int32_t endpoint)
 {
     struct match *match = object;
     struct task *task = match->tasks[endpoint];
-    if (!task || match->disagrees)
+    if (!task || (match->disagrees && match->disagreed_ps < run_now(match->comm->run)))
         return;
     struct run *run = match->comm->run;
     match->tasks[endpoint] = NULL;
@@ -208,7 +223,10 @@ static void join(struct match *match, int32_t first, int32_t end)
     if (!match->exchange)
         match->exchange = exchange_begin(match->wiring, match_site(match));
     for (int32_t endpoint = first; endpoint < end; endpoint++)
-        exchange_join(match->exchange, endpoint);
+        if (match->started == match->comm->endpoint_count)
+            exchange_join(match->exchange, endpoint);
+        else
+            exchange_join_at(match->exchange, endpoint, run_now(run));
 }
 
 /* A send that fits in the buffer ends at once; its bytes move when the receive starts. */

@@ -6,8 +6,9 @@
 /* Progress is reported after about this many operations; a step of the main loop counts as so many. */
 enum { PROGRESS_EVERY = 50000, OPS_PER_STEP = 1024, PLAIN_INSTANTS_AT_ONCE = 16 };
 
-/* A resumed run does as much work again as it took to time out, or this much if that is more. */
-enum { RESUMED_WORK_MIN = 2000000 };
+/* A resumed run does as much work again as it took to time out, or the first of these if that is more. Of the work
+ * that it skipped, no more than the second counts. */
+enum { RESUMED_WORK_MIN = 2000000, SKIPPED_WORK_MAX = 100000000 };
 
 void run_make_way(struct run *run, const struct path *path, const struct pacer *pacer)
 {
@@ -157,14 +158,6 @@ static struct run *step(struct run *run)
     return run;
 }
 
-static int64_t work_done(const struct run *run)
-{
-    int64_t work = run->issued;
-    for (int account = 0; account < ACCOUNT_COUNT; account++)
-        work += run->status.tallies[account].simulated;
-    return work;
-}
-
 static struct run *run_until_stopped(struct run *run, int64_t work_max)
 {
     for (int64_t steps = 0, reported = 0; run && !run->status.stopped; steps++) {
@@ -172,7 +165,7 @@ static struct run *run_until_stopped(struct run *run, int64_t work_max)
         if (run->options.on_progress && effort - reported > PROGRESS_EVERY) {
             reported = effort;
             run_report_progress(run, 0);
-        } else if (work_max && work_done(run) > work_max) {
+        } else if (work_max && run_work(run) > work_max) {
             run_stop(run, STOP_TIMEOUT);
         } else {
             run = step(run);
@@ -212,7 +205,8 @@ bool run_resume(struct run *run, enum stop *stop, struct error *error)
     run->watching = run->status.stopped = false;
     run->status.stop_rank = -1;
     run->status.stop_op = NULL;
-    if (!run_until_stopped(run, work_done(run) + MAX(work_done(run), RESUMED_WORK_MIN)))
+    int64_t more = run_work(run) + MIN(run->status.skipped_work, SKIPPED_WORK_MAX);
+    if (!run_until_stopped(run, run_work(run) + MAX(more, RESUMED_WORK_MIN)))
         return false;
     *stop = run->status.stop;
     return true;

@@ -95,12 +95,8 @@ static void create_actors(struct run *run)
                                 .clock = 1,
                                 .speed = 1};
     }
-    run->probe = NULL;
-    VEC_EACH(actor, &run->actors) {
+    VEC_EACH(actor, &run->actors)
         actor_make_room(actor);
-        if (run->shortcuts && !run->probe && cursor_depth(&actor->cursor))
-            run->probe = actor;
-    }
     run->unfinished = run->actors.count;
 }
 
@@ -149,6 +145,7 @@ struct run *run_build(const struct run *model)
     run->total_ops = 0;
     run->first_rank_like = NULL;
     run->openings = NULL;
+    run->probe = NULL;
     run->opening_ended = false;
     run->review_ps = run->shortest_timeout_ps = TIME_NEVER;
     for (int32_t group = 0; group < run->job->groups.count; group++)

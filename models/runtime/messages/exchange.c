@@ -313,6 +313,8 @@ static void on_join(void *object, int64_t unused)
     struct endpoint_run *joining = object;
     struct exchange *exchange = joining->exchange;
     ptrdiff_t endpoint = joining - exchange->endpoints;
+    if (joining->withdrawn)
+        return;
     joining->joined = true;
     unblock(exchange, exchange->wiring->endpoint_wires[endpoint]);
     settle_endpoint(exchange, (int32_t)endpoint);
@@ -320,8 +322,12 @@ static void on_join(void *object, int64_t unused)
 
 void exchange_join_at(struct exchange *exchange, int32_t endpoint, int64_t start_ps)
 {
-    engine_at(exchange->site.engine, time_add(start_ps, exchange->wiring->request.plan->launch_ps),
-              (struct event){on_join, &exchange->endpoints[endpoint], 0});
+    struct engine *engine = exchange->site.engine;
+    struct event event = {on_join, &exchange->endpoints[endpoint], 0};
+    if (exchange->wiring->request.plan->launch_ps)
+        engine_at(engine, time_add(start_ps, exchange->wiring->request.plan->launch_ps), event);
+    else
+        queue_push(&engine->queue, start_ps, PHASE_LATE, event);
 }
 
 void exchange_join(struct exchange *exchange, int32_t endpoint)
@@ -349,7 +355,7 @@ struct exchange *exchange_create(struct wiring *wiring, struct exchange_site sit
     exchange->open = endpoint_count + wiring->wires.count;
     for (int32_t endpoint = 0; endpoint < endpoint_count; endpoint++)
         exchange->endpoints[endpoint] =
-            (struct endpoint_run){exchange, false, wiring->endpoint_wires[endpoint].count + 1};
+            (struct endpoint_run){exchange, .owed = wiring->endpoint_wires[endpoint].count + 1};
     for (int32_t i = 0; i < wiring->wires.count; i++) {
         const struct wire *wire = &wiring->wires.items[i];
         exchange->lanes[i] = (struct lane_run){.exchange = exchange, .wire = wire, .blockers = wire->blockers};

@@ -59,7 +59,8 @@ static inline int64_t lane_arrival_ps(const struct lane_run *lane)
 struct endpoint_run {
     struct exchange *exchange;
     bool joined;
-    int32_t owed; /* its own joining, and its wires that are not done with it */
+    bool withdrawn; /* it will not join after all */
+    int32_t owed;   /* its own joining, and its wires that are not done with it */
 };
 
 /* Starts the messages of an exchange in its place, but for each lane's first. */
@@ -129,10 +130,11 @@ struct exchange *exchange_create_finished(struct wiring *wiring, struct exchange
 /* Counts one less in `open`, and at none finishes the exchange. */
 void exchange_close_one(struct exchange *exchange);
 
-/* The endpoint's member starts its call, now or at a time to come, and joins after the plan's launch time. No hook that
- * reports an end is called from within. */
-void exchange_join(struct exchange *exchange, int32_t endpoint);
+/* The endpoint's member starts its call, now or at a time to come, and joins after the plan's launch time. Until the
+ * end of the instant in which it starts, it may be withdrawn. */
 void exchange_join_at(struct exchange *exchange, int32_t endpoint, int64_t start_ps);
+/* The same, now and for good. No hook that reports an end is called from within. */
+void exchange_join(struct exchange *exchange, int32_t endpoint);
 
 /* For a shortcut: the next message of a busy lane was ready at that time. Returns whether its flow has been started in
  * the past. Then nothing must have slowed it since, and it must not have left yet. */

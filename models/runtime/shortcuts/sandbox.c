@@ -100,7 +100,7 @@ static void run_until(struct sandbox *sandbox, int64_t until_ps, bool may_skip)
 void sandbox_run(struct sandbox *sandbox, struct wiring *wiring, int64_t sequence, const int64_t *start_ps,
                  int64_t until_ps, int64_t *done_ps)
 {
-    int64_t first_ps = TIME_NEVER;
+    int64_t first_ps = until_ps;
     for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++)
         first_ps = MIN(first_ps, start_ps[endpoint]);
     clear(sandbox, wiring_links(wiring), first_ps, done_ps);

@@ -110,6 +110,8 @@ static void sample_period(struct run *run)
 
 static struct run *review(struct run *run, bool due)
 {
+    if (!run->probe)
+        periods_choose_probe(run->shortcut_state->periods);
     if (due && run->review_ps < run->shortcut_state->fold_ends_ps) {
         sample_period(run);
         due = false;

@@ -279,6 +279,33 @@ Test(shortcuts, change_nothing_where_groups_run_ahead_through_overlapped_calls)
     require_same_draw("overlap", 3614, draw_overlapped_layers); /* its first rank starts an iteration twice */
 }
 
+/* After some layers, all ranks make one more call, and a few of them with another size. */
+static void draw_mismatch(struct draw *draw)
+{
+    (below(draw, 2) ? draw_layers : draw_overlapped_layers)(draw);
+    struct op usual = draw_collective(draw), odd = usual;
+    struct call *other = arena_copy(draw->arena, usual.call, 1, sizeof *other);
+    other->bytes += 720;
+    odd.call = other;
+    struct map programs = {0};
+    int32_t period = 2 + below(draw, draw->job->ranks.count), first = below(draw, 2), delayed = below(draw, 3);
+    VEC_EACH(rank, &draw->job->ranks) {
+        bool is_odd = (rank - draw->job->ranks.items) % period == first;
+        struct block *program = MAP_ITEM(draw->arena, &programs, (uintptr_t)rank->program + is_odd, struct block);
+        if (!program->ops.count) {
+            VEC_EXTEND(draw->arena, &program->ops, &rank->program->ops);
+            VEC_PUSH(draw->arena, &program->ops, (struct op){OP_COMPUTE, .time_ps = is_odd == delayed ? 2000000 : 0});
+            VEC_PUSH(draw->arena, &program->ops, is_odd ? odd : usual);
+        }
+        rank->program = program;
+    }
+}
+
+Test(shortcuts, change_nothing_where_calls_disagree)
+{
+    require_same_healthy_and_troubled("mismatch", draws_asked(), draw_mismatch);
+}
+
 /* Each call is made twice, on two streams, so that the flows of both start together on the same paths. */
 static void draw_twin_calls(struct draw *draw)
 {
@@ -599,6 +626,18 @@ Test(shortcuts, skip_periods_before_and_after_a_fault)
     trial = test_simulate((const char *const[]){LOOP_OF(10000000), fault, NULL}, NULL);
     ASSERT_NEAR(time_to_s(trial->result->time_ps), 1e7 * iteration_s + 9e6 * 1e-3, 1e-12);
     cr_assert_gt(trial->result->skipped_ps, trial->result->time_ps / 100 * 99);
+}
+
+/* The stall outlasts the timeout. The barriers that cross are millions of operations further on. */
+Test(shortcuts, skip_periods_to_see_what_follows_a_timeout)
+{
+    const char *job = "{system: {fabric: [{kind: switch, size: 4, bandwidth: 100 GB/s}]}, runtime: {timeout: 1 s, "
+                      "subgroups_inherit_timeout: true},"
+                      " faults: [{at: 100 s, kind: stall, chip: 1, for: 2 s}], workload: {kind: program,"
+                      " groups: {a: {}}, ops: ["
+                      "{op: repeat, times: 10000000, ops: [{op: compute, time: 1 ms}, {op: barrier}]},"
+                      " {op: barrier, group: a, ranks: 0}, {op: barrier}, {op: barrier, group: a, ranks: 1-3}]}}";
+    ASSERT_CONTAINS(test_json(SIMULATE(job), "diagnoses"), "cyclic-wait");
 }
 
 Test(shortcuts, fold_round_a_slow_chip_unless_a_ring_tells_the_others_apart)

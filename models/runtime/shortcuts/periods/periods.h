@@ -8,8 +8,10 @@
 
 struct periods *periods_create(struct run *run);
 
+/* Now and then, while the run has none. */
+void periods_choose_probe(struct periods *periods);
 /* As in hooks.h. */
-void periods_note_probe(struct actor *probe);
+void periods_note_probe(struct run *run);
 
 /* When periods_sample is next due, or TIME_NEVER. */
 int64_t periods_next_ps(const struct periods *periods);
