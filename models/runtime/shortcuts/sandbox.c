@@ -3,6 +3,7 @@
 #include "models/runtime/shortcuts/rings/lockstep.h"
 #include "models/runtime/shortcuts/rings/pacing.h"
 #include "models/runtime/shortcuts/rounds.h"
+#include "models/runtime/shortcuts/trees.h"
 
 enum { INSTANTS_BETWEEN_REPORTS = 1024 };
 
@@ -16,14 +17,16 @@ struct sandbox *sandbox_create(struct arena *arena, const struct network_model *
     sandbox->engine = engine_create(arena, model, sandbox->meter, view->specs);
     sandbox->rounds = rounds_create(arena);
     sandbox->lockstep = lockstep_create(arena, loads);
+    sandbox->trees = trees_create(arena, loads);
     sandbox->rings = rings;
+    sandbox->link_epoch = 1;
     return sandbox;
 }
 
 void sandbox_set_bandwidth(struct sandbox *sandbox, int32_t link, double bytes_per_s)
 {
     engine_set_bandwidth(sandbox->engine, link, bytes_per_s);
-    lockstep_forget_links(sandbox->lockstep);
+    sandbox->link_epoch++;
 }
 
 static void on_endpoint_done(void *object, int32_t endpoint)
@@ -104,7 +107,8 @@ void sandbox_run(struct sandbox *sandbox, struct wiring *wiring, int64_t sequenc
     for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++)
         first_ps = MIN(first_ps, start_ps[endpoint]);
     clear(sandbox, wiring_links(wiring), first_ps, done_ps);
-    if (until_ps == TIME_NEVER && lockstep_run(sandbox->lockstep, sandbox, wiring, start_ps))
+    if (until_ps == TIME_NEVER && (lockstep_run(sandbox->lockstep, sandbox, wiring, start_ps) ||
+                                   trees_run(sandbox->trees, sandbox, wiring, start_ps)))
         return;
     sandbox->exchange = exchange_begin(wiring, site_of(sandbox, sequence));
     for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++)

@@ -28,7 +28,9 @@ struct sandbox {
     int64_t *done_ps; /* by endpoint; the caller's, and null unless it runs to the end */
     struct rounds *rounds;
     struct lockstep *lockstep;
+    struct trees *trees;
     struct rings *rings; /* the run's */
+    uint32_t link_epoch; /* changes with a bandwidth or a route, and starts at 1 */
     /* If set, it is told now and then what share of a long exchange is done. False abandons the exchange. */
     bool (*on_progress)(void *context, double done);
     void *context;

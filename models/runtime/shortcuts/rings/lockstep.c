@@ -14,12 +14,11 @@ struct runner {
 /* A wiring's runners before they start; none if it does not suit. */
 struct lineup {
     VEC(struct runner) runners;
-    uint32_t epoch;
+    uint32_t link_epoch;
 };
 
 struct lockstep {
     struct map lineups; /* by wiring */
-    uint32_t epoch;     /* changes with the links */
     struct arena *arena;
     VEC(struct runner) runners; /* by wire */
     int64_vec sample;           /* each runner's `left_ps`, some rounds ago */
@@ -29,7 +28,7 @@ struct lockstep {
 struct lockstep *lockstep_create(struct arena *arena, struct link_loads *loads)
 {
     struct lockstep *lockstep = NEW(arena, struct lockstep);
-    *lockstep = (struct lockstep){.epoch = 1, .arena = arena, .loads = loads};
+    *lockstep = (struct lockstep){.arena = arena, .loads = loads};
     return lockstep;
 }
 
@@ -38,17 +37,13 @@ static int64_t joined_ps(const struct wiring *wiring, const struct wire *wire, c
     return time_add(MAX(start_ps[wire->from_endpoint], start_ps[wire->to_endpoint]), wiring->request.plan->launch_ps);
 }
 
-void lockstep_forget_links(struct lockstep *lockstep)
+static const struct lineup *lineup_of(struct lockstep *lockstep, const struct sandbox *sandbox, struct wiring *wiring)
 {
-    lockstep->epoch++;
-}
-
-static const struct lineup *lineup_of(struct lockstep *lockstep, const struct network *network, struct wiring *wiring)
-{
+    const struct network *network = sandbox->engine->network;
     struct lineup *lineup = MAP_ITEM(lockstep->arena, &lockstep->lineups, (uintptr_t)wiring, struct lineup);
-    if (lineup->epoch == lockstep->epoch)
+    if (lineup->link_epoch == sandbox->link_epoch)
         return lineup;
-    lineup->epoch = lockstep->epoch;
+    lineup->link_epoch = sandbox->link_epoch;
     lineup->runners.count = 0;
     if (!wiring_is_ring(wiring) || !link_loads_all_fit(lockstep->loads, network, wiring))
         return lineup;
@@ -64,10 +59,10 @@ static const struct lineup *lineup_of(struct lockstep *lockstep, const struct ne
 }
 
 /* False if it is no such ring, or if the end might lie beyond the range of time. */
-static bool line_up(struct lockstep *lockstep, const struct network *network, struct wiring *wiring,
+static bool line_up(struct lockstep *lockstep, const struct sandbox *sandbox, struct wiring *wiring,
                     const int64_t *start_ps)
 {
-    const struct lineup *lineup = lineup_of(lockstep, network, wiring);
+    const struct lineup *lineup = lineup_of(lockstep, sandbox, wiring);
     lockstep->runners.count = 0;
     VEC_EXTEND(lockstep->arena, &lockstep->runners, &lineup->runners);
     for (int32_t i = 0; i < lockstep->runners.count; i++)
@@ -156,7 +151,7 @@ static void record_wire(struct sandbox *sandbox, const struct wiring *wiring, co
 
 bool lockstep_run(struct lockstep *lockstep, struct sandbox *sandbox, struct wiring *wiring, const int64_t *start_ps)
 {
-    if (!line_up(lockstep, sandbox->engine->network, wiring, start_ps))
+    if (!line_up(lockstep, sandbox, wiring, start_ps))
         return false;
     int32_t rounds = run_rounds(lockstep, sandbox, wiring->wires.items[0].count);
     if (rounds < 0)

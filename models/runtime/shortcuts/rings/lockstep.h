@@ -11,9 +11,6 @@ struct lockstep;
 /* `loads` is scratch. */
 struct lockstep *lockstep_create(struct arena *arena, struct link_loads *loads);
 
-/* When a bandwidth or a route changes. */
-void lockstep_forget_links(struct lockstep *lockstep);
-
 /* Leaves in a cleared sandbox what running the wiring to its end would. False, having changed nothing, if it cannot, or
  * if it is told to stop. Every endpoint must have a start. */
 bool lockstep_run(struct lockstep *lockstep, struct sandbox *sandbox, struct wiring *wiring, const int64_t *start_ps);
