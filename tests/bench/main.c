@@ -7,10 +7,19 @@
 static const struct {
     const char *name;
     void (*run)(struct bench *bench);
-} parts[] = {{"ring", bench_ring},           {"flows", bench_flows},           {"steps", bench_steps},
-             {"lossless", bench_lossless},   {"store", bench_store},           {"scaling", bench_scaling},
-             {"diagnosis", bench_diagnosis}, {"campaign", bench_campaign},     {"advice", bench_advice},
-             {"sweep", bench_sweep},         {"asymmetric", bench_asymmetric}, {"plan", bench_plan}};
+} parts[] = {{"ring", bench_ring},
+             {"flows", bench_flows},
+             {"steps", bench_steps},
+             {"lossless", bench_lossless},
+             {"store", bench_store},
+             {"scaling", bench_scaling},
+             {"diagnosis", bench_diagnosis},
+             {"campaign", bench_campaign},
+             {"advice", bench_advice},
+             {"sweep", bench_sweep},
+             {"asymmetric", bench_asymmetric},
+             {"layouts", bench_layouts},
+             {"plan", bench_plan}};
 
 static void run_part(struct bench *bench, const char *name)
 {

@@ -16,6 +16,7 @@ void bench_flows(struct bench *bench);
 void bench_steps(struct bench *bench);
 void bench_lossless(struct bench *bench);
 void bench_asymmetric(struct bench *bench);
+void bench_layouts(struct bench *bench);
 void bench_plan(struct bench *bench);
 void bench_store(struct bench *bench);
 void bench_scaling(struct bench *bench);

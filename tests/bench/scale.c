@@ -47,6 +47,31 @@ void bench_asymmetric(struct bench *bench)
     step(bench, "with Muon instead", experts, "muon", 0.5);
 }
 
+static void change_step(struct bench *bench, const char *scenario, const char *name, const char *const *changes)
+{
+    for (; *changes; changes++) {
+        struct cost cost = MEASURE_PODSIM(bench, 0, "run", scenario, "--case", name, "--set", *changes);
+        report_at_most(bench, arena_printf(bench->arena, "%s, %s", name, *changes),
+                       cost.cpu_s / bench_unit(bench).cpu_s, "U", 0);
+    }
+}
+
+/* A change may be several times the work, so these have no targets. */
+void bench_layouts(struct bench *bench)
+{
+    printf("Steps that do not fold, with one thing changed; U is %.2f s\n", bench_unit(bench).cpu_s);
+    const char *const *dense =
+        ARGUMENTS("system.preset=gb200-nvl72", "workload.parallel.tp=4", "workload.parallel={tp: 8, pp: 8, vpp: 16}",
+                  "workload.parallel.cp=2", "workload.tp_overlap=true");
+    const char *const *experts = ARGUMENTS("system.preset=gb200-nvl72", "workload.parallel.tp=2",
+                                           "workload.parallel.vpp=2", "workload.parallel.ep=128", "seed=5");
+    change_step(bench, SCENARIO("llama3-405b"), "slow-throughout", dense);
+    change_step(bench, SCENARIO("llama3-405b"), "jitter", dense);
+    change_step(bench, SCENARIO("llama3-405b"), "ecmp", dense);
+    change_step(bench, SCENARIO("deepseek-v3"), "skew", experts);
+    change_step(bench, SCENARIO("deepseek-v3"), "muon", experts);
+}
+
 /* The cases that are compared with htsim, if their folder is there. */
 static void time_packet_cases(struct bench *bench, const char *lossless)
 {
