@@ -81,7 +81,7 @@ static bool wait_is_needless(struct actor *actor, const struct op *op)
     return !op->async && stream->ended >= stream->issued - op->keep;
 }
 
-/* False unless the wait is for nothing but a post. */
+/* True if the wait is for nothing but a post, and so needs no task. */
 static inline bool await_post(struct actor *actor, const struct op *op)
 {
     if (op->async || op->contends || op->keep || (uint32_t)op->awaited >= (uint32_t)actor->streams.count)

@@ -11,8 +11,7 @@ void actor_advance_soon(struct actor *actor);
 /* After `fault_speed`, `clock`, `stalled` or `down` has changed. */
 void actor_condition_changed(struct actor *actor);
 
-/* For as many streams and nested blocks as most programs have. Done for all at once, this puts neighbours' on one page.
- */
+/* For as many streams and nested blocks as most programs have. Made for all at once, neighbours' share a page. */
 void actor_make_room(struct actor *actor);
 /* Into new room for so many. */
 void actor_move_streams(struct actor *actor, int32_t capacity);

@@ -47,8 +47,8 @@ struct op {
     bool aborted;     /* the rank gives it up later, so the job may end without it */
     bool on_host;     /* a compute that is the host's: the chip is idle, and neither its speed nor jitter counts */
     int32_t stream;   /* the rank's own numbering, from 0 */
-    const char *name; /* for the timeline; may be null */
     int32_t line;     /* in the scenario, or 0 */
+    const char *name; /* for the timeline; may be null */
 
     /* The program's word for it, if it only stands for that or is a part of it: "gather", "abort"; otherwise null. */
     const char *written_as;

@@ -174,14 +174,20 @@ static inline struct pair *pair_for(struct actor *actor, const struct op *op, co
     return holds(actor->run, place) ? place->pair : NULL;
 }
 
+static inline struct end *free_end(struct pair *pair, int32_t endpoint)
+{
+    struct end *end = &pair->ends[endpoint];
+    settle(end);
+    return end->first ? NULL : end;
+}
+
 bool pairs_post(struct actor *actor, const struct op *op, struct stream *stream)
 {
     struct pair *pair = pair_for(actor, op, stream);
     if (!pair)
         return false;
-    struct end *end = &pair->ends[endpoint_of(op)];
-    settle(end);
-    if (end->first)
+    struct end *end = free_end(pair, endpoint_of(op));
+    if (!end)
         return false;
     post_issue(&end->post, actor, op, NO_WAITER);
     stream->issued++;
@@ -193,11 +199,7 @@ bool pairs_post(struct actor *actor, const struct op *op, struct stream *stream)
 
 struct end *pair_free_end(struct run *run, struct place *place)
 {
-    if (!holds(run, place))
-        return NULL;
-    struct end *end = &place->pair->ends[place->endpoint];
-    settle(end);
-    return end->first ? NULL : end;
+    return holds(run, place) ? free_end(place->pair, place->endpoint) : NULL;
 }
 
 void pair_start(struct end *end, const struct op *op)

@@ -121,10 +121,9 @@ static void give_tasks(const struct shift *shift)
     }
 }
 
-void shift_settle(const struct actor *owner)
+void shift_settle(struct actor *actor)
 {
-    struct shift *shift = owner->shift;
-    struct actor *actor = shift->actor;
+    struct shift *shift = actor->shift;
     int64_t now_ps = run_now(actor->run), batch_ps = batch_end_ps(shift);
     if (batch_ps <= now_ps && shift->computed_ps < now_ps) {
         finish(shift);

@@ -10,7 +10,7 @@ bool shift_post(struct actor *actor, const struct op *batch, struct stream *stre
 
 /* For the actor of a post that is in one: that post's end has changed; or it is being settled. */
 void shift_expect_end(const struct actor *actor);
-void shift_settle(const struct actor *actor);
+void shift_settle(struct actor *actor);
 
 /* Null unless the event is the end of one. */
 struct actor *shift_actor_of_event(const struct event *event);
