@@ -143,6 +143,9 @@ static const char *tell_watchdog(const struct evidence *evidence)
                 group->timeout_origin ? group->timeout_origin : "set by the workload");
     if (resumed->stop == STOP_COMPLETED)
         text_printf(&text, "\nWith no watchdog the job would have ended at %s.", describe_time(resumed->now_ps).text);
+    else if (resumed->stop == STOP_TIMEOUT)
+        text_printf(&text, "\nWith no watchdog the job was still going at %s; it was followed no further.",
+                    describe_time(resumed->now_ps).text);
     return text.data;
 }
 

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-/* Each needs room for its arrival. */
-enum { MESSAGES_MAX = 1 << 22 };
+/* Each message needs room for its arrival. Longer lanes soon repeat, and then it is quicker to skip their rounds. */
+enum { MESSAGES_MAX = 1 << 22, LANE_MESSAGES_MAX = 256 };
 
 struct branch {
     const struct wire *wire;
@@ -24,7 +24,8 @@ struct trees {
     struct arena *arena;
     struct link_loads *loads;
     struct map by_wiring;
-    int64_vec arrivals_ps, fed_ps; /* scratch: by message of the tree, and of one lane */
+    int64_vec arrivals_ps;             /* scratch, by message of the tree... */
+    int64_t fed_ps[LANE_MESSAGES_MAX]; /* ...and of one lane */
 };
 
 struct trees *trees_create(struct arena *arena, struct link_loads *loads)
@@ -36,7 +37,8 @@ static bool has_shape(const struct wiring *wiring)
 {
     bool follows = false;
     VEC_EACH(wire, &wiring->wires) {
-        if (wire->path_count != 1 || wire->blockers != (wire->from_endpoint >= 0) + (wire->to_endpoint >= 0))
+        if (wire->path_count != 1 || wire->count > LANE_MESSAGES_MAX ||
+            wire->blockers != (wire->from_endpoint >= 0) + (wire->to_endpoint >= 0))
             return false;
         follows |= wire->leaders.count > 0;
     }
@@ -102,7 +104,7 @@ static const struct tree_times *tree_of(struct trees *trees, const struct sandbo
 static void find_feeds(struct trees *trees, const struct wiring *wiring, const struct tree_times *tree,
                        const struct wire *wire)
 {
-    int64_t *fed_ps = memset(trees->fed_ps.items, 0, (size_t)wire->count * sizeof *fed_ps);
+    int64_t *fed_ps = memset(trees->fed_ps, 0, (size_t)wire->count * sizeof *fed_ps);
     const int32_t *leaders = wiring->indexes + wire->leaders.first;
     for (int32_t i = 0; i < wire->leaders.count; i += 2) {
         const int64_t *arrivals_ps = trees->arrivals_ps.items + tree->first_message[leaders[i]];
@@ -132,9 +134,9 @@ static void run_branch(struct trees *trees, struct sandbox *sandbox, const struc
 {
     const struct wire *wire = branch->wire;
     const struct path *path = &wire->paths->path;
-    int64_t first_ps = MAX(joined_ps, trees->fed_ps.items[0]) + wire->before_ps, left_ps = joined_ps;
+    int64_t first_ps = MAX(joined_ps, trees->fed_ps[0]) + wire->before_ps, left_ps = joined_ps;
     for (int32_t k = 0; k < wire->count; k++) {
-        left_ps = MAX(left_ps, trees->fed_ps.items[k]) + busy_ps[k];
+        left_ps = MAX(left_ps, trees->fed_ps[k]) + busy_ps[k];
         arrivals_ps[k] = left_ps + path->latency_ps;
     }
     for (const struct hop *hop = path->hops; hop < path->hops + path->hop_count; hop++)
@@ -157,7 +159,6 @@ bool trees_run(struct trees *trees, struct sandbox *sandbox, struct wiring *wiri
     if (!suits)
         return false;
     VEC_RESERVE(trees->arena, &trees->arrivals_ps, (int32_t)wiring->message_count);
-    VEC_RESERVE(trees->arena, &trees->fed_ps, (int32_t)wiring->message_count);
     int64_t first_ps = sandbox->engine->now_ps, launch_ps = wiring->request.plan->launch_ps;
     for (int32_t endpoint = 0; endpoint < endpoint_count; endpoint++) {
         sandbox->done_ps[endpoint] = 0;
