@@ -629,7 +629,7 @@ Test(shortcuts, skip_periods_before_and_after_a_fault)
 }
 
 /* The stall outlasts the timeout. The barriers that cross are millions of operations further on, which is too far
- * where a label turns the shortcuts off. */
+ * where buffered sends turn the shortcuts off. */
 Test(shortcuts, skip_periods_to_see_what_follows_a_timeout)
 {
     const char *job = "{system: {fabric: [{kind: switch, size: 4, bandwidth: 100 GB/s}]}, runtime: {timeout: 1 s, "
@@ -639,7 +639,7 @@ Test(shortcuts, skip_periods_to_see_what_follows_a_timeout)
                       "{op: repeat, times: 10000000, ops: [{op: compute, time: 1 ms}, {op: barrier}]},"
                       " {op: barrier, group: a, ranks: 0}, {op: barrier}, {op: barrier, group: a, ranks: 1-3}]}}";
     ASSERT_CONTAINS(test_json(SIMULATE(job), "diagnoses"), "cyclic-wait");
-    ASSERT_CONTAINS(test_json(SIMULATE(job, "faults.0.at=1 s", "workload.ops.0.ops.1.label=x"), "diagnoses"),
+    ASSERT_CONTAINS(test_json(SIMULATE(job, "faults.0.at=1 s", "runtime.send_buffer=1 MiB"), "diagnoses"),
                     "followed no further");
 }
 
