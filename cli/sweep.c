@@ -13,7 +13,7 @@
 /* Finished runs wait in memory for their turn to be written. A run's memory goes with the time that it took, so many
  * may wait if they were quick or keep only a summary, and otherwise a few for each thread. */
 enum { WAITING_PER_THREAD = 4, WAITING_MAX = 512 };
-static const double WAITING_COST_PER_THREAD_S = 1, WRITE_EVERY_S = 0.1;
+static const double WAITING_COST_PER_THREAD_S = 1, WRITE_EVERY_S = 0.1, WRITTEN_COST_S = 0.03;
 
 struct result {
     struct arena *arena;
@@ -86,29 +86,38 @@ static bool write_ready(struct pool *pool)
     pthread_mutex_unlock(&pool->lock);
     struct error error;
     bool good = !any_new || store_write(pool->sweep->database, add_runs, pool, NULL, &error);
-    double cost_s = 0;
-    for (int32_t index = pool->written; index < pool->written + ready; index++) {
-        cost_s += pool->results[index]->cost_s;
-        result_destroy(pool->results[index]);
-    }
     pthread_mutex_lock(&pool->lock);
     if (!good)
         fail(pool, &error);
-    pool->waiting_cost_s -= cost_s;
+    struct result **results = pool->results + pool->written;
+    for (int32_t index = 0; index < ready; index++)
+        pool->waiting_cost_s -= results[index]->cost_s;
     pool->written += ready;
     pool->writing = 0;
     pool->written_at_s = clock_wall_s();
     pthread_cond_broadcast(&pool->changed);
+    pthread_mutex_unlock(&pool->lock);
+    for (int32_t index = 0; index < ready; index++)
+        result_destroy(results[index]);
+    pthread_mutex_lock(&pool->lock);
     return true;
 }
 
-/* With the lock. Quick points share a transaction, which would otherwise cost more than they do. */
+/* Quick points share a transaction, which would otherwise cost more than they do. But only one thread can write, and a
+ * backlog would leave the others idle at the end. */
+static bool write_is_due(const struct pool *pool)
+{
+    return clock_wall_s() - pool->written_at_s >= WRITE_EVERY_S ||
+           (pool->sweep->jobs > 1 && pool->waiting_cost_s >= WRITTEN_COST_S);
+}
+
+/* With the lock. */
 static void keep_up(struct pool *pool)
 {
     progress_show(&pool->progress, (double)pool->finished / pool->points.count, "%s of %s points",
                   format_count(pool->finished).text, format_count(pool->points.count).text);
-    if (clock_wall_s() - pool->written_at_s >= WRITE_EVERY_S)
-        write_ready(pool);
+    while (write_is_due(pool) && write_ready(pool))
+        continue;
 }
 
 /* What a simulation's callbacks reach. */
