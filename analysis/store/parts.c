@@ -7,6 +7,10 @@
 /* A part costs as much as two rows, and a match may split one in two, so short matches do not pay. */
 enum { MATCH_ROWS_MIN = 9, SEAMLESS_ROWS_MAX = 48 };
 
+/* A layer that is stored once takes a part each time that it repeats. So when a match has been used so many times for
+ * each of its rows, a stretch that many times as long is stored from there, for the later ones to follow further. */
+enum { USES_PER_ROW = 4, LENGTHENING = 3 };
+
 /* Pages that are not used cost nothing, and growing would copy those that are. */
 enum { ROWS_RESERVED = 1 << 19 };
 
@@ -14,7 +18,12 @@ struct parts {
     struct arena *arena;
     struct batch *rows, *parts;
     op_row_vec stored;     /* as in `op_rows`, with offsets for starts */
-    struct map by_opening; /* to one more than the index of a stored row, by the hash of the first few from there */
+    struct map by_opening; /* by the hash of the first few rows */
+};
+
+struct stretch {
+    int32_t first_row;
+    int32_t uses; /* its storing is the first */
 };
 
 struct part {
@@ -95,19 +104,24 @@ void parts_add_timeline(struct parts *parts, int64_t timeline, const op_row_vec 
     for (int32_t op = 0, length; op < timeline_rows->count; op += length) {
         const struct op_row *rows = timeline_rows->items + op;
         int32_t left = timeline_rows->count - op, opening = rows_to_seam(rows, left, MATCH_ROWS_MIN);
-        int32_t *known = MAP_ITEM(parts->arena, &parts->by_opening, op_rows_hash(rows, opening), int32_t);
-        length = *known ? match_length(parts, *known - 1, rows, left, opening) : 0;
-        if (length >= opening) {
+        struct stretch *known = MAP_ITEM(parts->arena, &parts->by_opening, op_rows_hash(rows, opening), struct stretch);
+        length = known->uses ? match_length(parts, known->first_row, rows, left, opening) : 0;
+        if (length >= opening && known->uses++ < (int64_t)USES_PER_ROW * length) {
             add_part(parts, timeline, fresh);
             fresh.count = 0;
-            int64_t start_ps = rows->start_ps - parts->stored.items[*known - 1].start_ps;
-            add_part(parts, timeline, (struct part){op, *known - 1, length, start_ps});
+            int64_t start_ps = rows->start_ps - parts->stored.items[known->first_row].start_ps;
+            add_part(parts, timeline, (struct part){op, known->first_row, length, start_ps});
             continue;
         }
         if (!fresh.count)
             fresh = (struct part){op, parts->stored.count, 0, rows->start_ps};
-        *known = parts->stored.count + 1;
-        length = opening;
+        *known = (struct stretch){parts->stored.count, 1};
+        if (length < opening) {
+            length = opening;
+        } else {
+            int32_t most = (int32_t)MIN((int64_t)LENGTHENING * length, left);
+            length = most + rows_to_seam(rows + most, left - most, 0);
+        }
         append_rows(parts, &fresh, rows, length);
     }
     add_part(parts, timeline, fresh);

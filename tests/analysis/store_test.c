@@ -102,6 +102,17 @@ Test(store, equal_timelines_and_parts_are_kept_once)
     cr_assert_lt(test_query_number(db, "SELECT count(*) FROM op_rows"), 100);
 }
 
+/* The first stretch to be stored has 48 rows, which alone would need over 2,000 parts. */
+Test(store, a_long_repeat_takes_few_parts)
+{
+    const char *db =
+        store(SWITCH "workload: {kind: program, ops: [{op: repeat, times: 100000, ops: [{op: compute, time: 1}]}]}",
+              "a.db", "ops");
+    cr_assert_str_eq(test_query(db, "SELECT count(*), sum(start_ps = op_index * 1000000000000) FROM timeline_rows"),
+                     "100000|100000");
+    cr_assert_lt(test_query_number(db, "SELECT count(*) FROM timeline_parts"), 1000);
+}
+
 /* The ranks of a pipeline with a slow chip share many stretches, at other times and between other neighbours. */
 Test(store, timelines_are_put_together_from_their_parts_to_the_picosecond)
 {
