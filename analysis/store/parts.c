@@ -64,7 +64,8 @@ static int32_t rows_to_seam(const struct op_row *rows, int32_t count, int32_t le
     return length;
 }
 
-/* How many are as those stored from `first_row` on. It goes back to a seam if that leaves `least`. */
+/* How many are as those stored from `first_row` on. It goes back to a seam if that leaves `least`, or else to a
+ * multiple of that. */
 static int32_t match_length(const struct parts *parts, int32_t first_row, const struct op_row *rows, int32_t count,
                             int32_t least)
 {
@@ -74,9 +75,10 @@ static int32_t match_length(const struct parts *parts, int32_t first_row, const 
            rows[length].duration_ps == stored[length].duration_ps &&
            rows[length].start_ps - rows->start_ps == stored[length].start_ps - stored->start_ps)
         length++;
-    while (length > least && length < count && !rows[length].after_seam)
-        length--;
-    return length;
+    int32_t seam = length;
+    while (seam > least && seam < count && !rows[seam].after_seam)
+        seam--;
+    return seam > least || seam == length || rows[seam].after_seam ? seam : length - length % least;
 }
 
 static void append_rows(struct parts *parts, struct part *part, const struct op_row *rows, int32_t count)
