@@ -1,8 +1,8 @@
 #include "models/runtime/shortcuts/chains.h"
 
 #include "models/runtime/match.h"
+#include "models/runtime/shortcuts/lone_wire.h"
 #include "models/runtime/shortcuts/shortcuts.h"
-#include "sim/network/fair/fair.h"
 
 #include <string.h>
 
@@ -85,13 +85,8 @@ static void charge(const struct chained_call *call)
     struct tally *tally = &run->status.tallies[call->match->op->account];
     for (int32_t i = 0; i < wiring->wires.count; i++) {
         const struct wire *wire = &wiring->wires.items[i];
-        const struct path *path = &wire->paths->path;
         int64_t bytes = wire->lane->length * wiring->request.plan->element_bytes;
-        for (const struct hop *hop = path->hops; hop < path->hops + path->hop_count; hop++)
-            meter_add(run->engine->network->meter, hop->link, call->spans[i].from_ps, call->spans[i].to_ps,
-                      bytes * hop->weight);
-        tally->messages += wire->count * wire->stands_for;
-        tally->bytes = count_add_product(tally->bytes, wire->stands_for, bytes);
+        wire_charge(wire, wire->count, bytes, call->spans[i], run->engine->network->meter, tally);
     }
     tally->simulated += wiring->message_count;
     tally->last_arrival_ps = MAX(tally->last_arrival_ps, call->last_arrival_ps);
@@ -166,7 +161,7 @@ static bool work_out_wire(struct chained_call *call, const struct chain *chain, 
     int64_t busy_ps[2];
     for (int32_t extra = 0; extra < 2; extra++) {
         int64_t bytes = (wire->lane->length / count + extra) * wiring->request.plan->element_bytes;
-        busy_ps[extra] = time_add(wire->before_ps, fair_sending_ps(wire_padded(wire, bytes), rate));
+        busy_ps[extra] = wire_busy_ps(wire, bytes, rate);
     }
     if (MAX(joined_ps, chain->arrival_ps[count - 1]) > TIME_NEVER / 2 ||
         time_add(busy_ps[1], path->latency_ps) > TIME_NEVER / 4 / count)

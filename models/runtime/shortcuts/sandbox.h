@@ -52,6 +52,28 @@ void sandbox_run(struct sandbox *sandbox, struct wiring *wiring, int64_t sequenc
 void sandbox_run_lanes(struct sandbox *sandbox, struct exchange *exchange, const int32_vec *wires, int64_t ready_ps,
                        int64_t until_ps, int64_t *done_ps);
 
+/* For an exchange that is worked out by arithmetic: these two leave the clock, `done_ps` and the last arrival as
+ * running it would. The first comes before any wire... */
+static inline void sandbox_join_all(struct sandbox *sandbox, const struct wiring *wiring, const int64_t *start_ps)
+{
+    for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++) {
+        sandbox->done_ps[endpoint] = time_add(start_ps[endpoint], wiring->request.plan->launch_ps);
+        sandbox->engine->now_ps = MAX(sandbox->engine->now_ps, sandbox->done_ps[endpoint]);
+    }
+}
+
+/* ...and the second is told when the last message of each has left. */
+static inline void sandbox_end_wire(struct sandbox *sandbox, const struct wire *wire, int64_t left_ps)
+{
+    int64_t arrival_ps = left_ps + wire->paths->path.latency_ps;
+    if (wire->from_endpoint >= 0)
+        sandbox->done_ps[wire->from_endpoint] = MAX(sandbox->done_ps[wire->from_endpoint], left_ps);
+    if (wire->to_endpoint >= 0)
+        sandbox->done_ps[wire->to_endpoint] = MAX(sandbox->done_ps[wire->to_endpoint], arrival_ps);
+    sandbox->tally.last_arrival_ps = MAX(sandbox->tally.last_arrival_ps, arrival_ps);
+    sandbox->engine->now_ps = MAX(sandbox->engine->now_ps, arrival_ps);
+}
+
 /* What one of its links has carried, with times that count from `first_ps`. */
 static inline struct link_outcome sandbox_link(const struct sandbox *sandbox, int32_t link, int64_t first_ps)
 {

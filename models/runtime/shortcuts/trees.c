@@ -1,6 +1,6 @@
 #include "models/runtime/shortcuts/trees.h"
 
-#include "sim/network/fair/fair.h"
+#include "models/runtime/shortcuts/lone_wire.h"
 
 #include <string.h>
 
@@ -79,7 +79,7 @@ static bool time_messages(struct arena *arena, const struct network *network, co
         for (int32_t k = 0; k < wire->count; k++, message++) {
             int64_t bytes = lane_span(wire->lane, k).length * wiring->request.plan->element_bytes;
             branch->bytes = count_add_product(branch->bytes, 1, bytes);
-            tree->busy_ps[message] = time_add(wire->before_ps, fair_sending_ps(wire_padded(wire, bytes), rate));
+            tree->busy_ps[message] = wire_busy_ps(wire, bytes, rate);
             total_ps = time_add(total_ps, time_add(tree->busy_ps[message], wire->paths->path.latency_ps));
         }
     }
@@ -122,13 +122,6 @@ static bool are_fed_alike(const struct wiring *wiring, const struct wire *one, c
                   (size_t)one->leaders.count * sizeof *wiring->indexes) == 0;
 }
 
-static void end_no_sooner(struct sandbox *sandbox, int32_t endpoint, int64_t time_ps)
-{
-    if (endpoint >= 0)
-        sandbox->done_ps[endpoint] = MAX(sandbox->done_ps[endpoint], time_ps);
-    sandbox->engine->now_ps = MAX(sandbox->engine->now_ps, time_ps);
-}
-
 static void run_branch(struct trees *trees, struct sandbox *sandbox, const struct branch *branch,
                        const int64_t *busy_ps, int64_t *arrivals_ps, int64_t joined_ps)
 {
@@ -139,14 +132,9 @@ static void run_branch(struct trees *trees, struct sandbox *sandbox, const struc
         left_ps = MAX(left_ps, trees->fed_ps[k]) + busy_ps[k];
         arrivals_ps[k] = left_ps + path->latency_ps;
     }
-    for (const struct hop *hop = path->hops; hop < path->hops + path->hop_count; hop++)
-        meter_add(sandbox->meter, hop->link, first_ps, left_ps, branch->bytes * hop->weight);
-    tally_add(&sandbox->tally,
-              &(struct tally){wire->count * wire->stands_for, count_add_product(0, wire->stands_for, branch->bytes),
-                              .last_arrival_ps = left_ps + path->latency_ps},
-              0);
-    end_no_sooner(sandbox, wire->from_endpoint, left_ps);
-    end_no_sooner(sandbox, wire->to_endpoint, left_ps + path->latency_ps);
+    wire_charge(wire, wire->count, branch->bytes, (struct meter_span){first_ps, left_ps}, sandbox->meter,
+                &sandbox->tally);
+    sandbox_end_wire(sandbox, wire, left_ps);
 }
 
 bool trees_run(struct trees *trees, struct sandbox *sandbox, struct wiring *wiring, const int64_t *start_ps)
@@ -160,10 +148,7 @@ bool trees_run(struct trees *trees, struct sandbox *sandbox, struct wiring *wiri
         return false;
     VEC_RESERVE(trees->arena, &trees->arrivals_ps, (int32_t)wiring->message_count);
     int64_t first_ps = sandbox->engine->now_ps, launch_ps = wiring->request.plan->launch_ps;
-    for (int32_t endpoint = 0; endpoint < endpoint_count; endpoint++) {
-        sandbox->done_ps[endpoint] = 0;
-        end_no_sooner(sandbox, endpoint, start_ps[endpoint] + launch_ps);
-    }
+    sandbox_join_all(sandbox, wiring, start_ps);
     int32_t message = 0;
     VEC_EACH(branch, &tree->branches) {
         const struct wire *wire = branch->wire;

@@ -1,6 +1,6 @@
 #include "models/runtime/shortcuts/rings/lane.h"
 
-#include "sim/network/fair/fair.h"
+#include "models/runtime/shortcuts/lone_wire.h"
 
 bool wiring_is_ring(const struct wiring *wiring)
 {
@@ -35,10 +35,8 @@ struct ring_lane ring_lane_of(const struct network *network, const struct wiring
                              .pieces = planned->pieces,
                              .longer = (int32_t)(planned->length % planned->pieces)};
     uint64_t rate = fair_rate_alone(network, &wire->paths->path);
-    for (int longer = 0; longer <= (lane.longer > 0); longer++) {
-        int64_t sending_ps = fair_sending_ps(wire_padded(wire, piece_bytes(wiring, wire, longer)), rate);
-        lane.busy_ps[longer] = lane.busy_ps[1] = time_add(wire->before_ps, sending_ps);
-    }
+    for (int longer = 0; longer <= (lane.longer > 0); longer++)
+        lane.busy_ps[longer] = lane.busy_ps[1] = wire_busy_ps(wire, piece_bytes(wiring, wire, longer), rate);
     return lane;
 }
 
@@ -53,9 +51,5 @@ void ring_messages_charge(struct ring_messages messages, const struct wiring *wi
 {
     int64_t bytes = count_add_product(0, messages.count - messages.longer, piece_bytes(wiring, wire, false));
     bytes = count_add_product(bytes, messages.longer, piece_bytes(wiring, wire, true));
-    const struct path *path = &wire->paths->path;
-    for (const struct hop *hop = path->hops; hop < path->hops + path->hop_count; hop++)
-        meter_add(meter, hop->link, messages.from_ps, messages.to_ps, bytes * hop->weight);
-    tally->messages += messages.count * wire->stands_for;
-    tally->bytes = count_add_product(tally->bytes, wire->stands_for, bytes);
+    wire_charge(wire, messages.count, bytes, (struct meter_span){messages.from_ps, messages.to_ps}, meter, tally);
 }

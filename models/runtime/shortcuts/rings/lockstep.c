@@ -140,13 +140,9 @@ static int32_t run_rounds(struct lockstep *lockstep, const struct sandbox *sandb
 static void record_wire(struct sandbox *sandbox, const struct wiring *wiring, const struct wire *wire,
                         const struct runner *runner, int64_t first_ps)
 {
-    struct tally *tally = &sandbox->tally;
     ring_messages_charge((struct ring_messages){wire->count, runner->longer_sent, first_ps, runner->left_ps}, wiring,
-                         wire, sandbox->meter, tally);
-    int64_t arrival_ps = runner->left_ps + runner->times.latency_ps;
-    tally->last_arrival_ps = MAX(tally->last_arrival_ps, arrival_ps);
-    sandbox->done_ps[wire->from_endpoint] = MAX(sandbox->done_ps[wire->from_endpoint], runner->left_ps);
-    sandbox->done_ps[wire->to_endpoint] = MAX(sandbox->done_ps[wire->to_endpoint], arrival_ps);
+                         wire, sandbox->meter, &sandbox->tally);
+    sandbox_end_wire(sandbox, wire, runner->left_ps);
 }
 
 bool lockstep_run(struct lockstep *lockstep, struct sandbox *sandbox, struct wiring *wiring, const int64_t *start_ps)
@@ -157,15 +153,12 @@ bool lockstep_run(struct lockstep *lockstep, struct sandbox *sandbox, struct wir
     if (rounds < 0)
         return false;
 
-    for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++)
-        sandbox->done_ps[endpoint] = time_add(start_ps[endpoint], wiring->request.plan->launch_ps);
+    sandbox_join_all(sandbox, wiring, start_ps);
     for (int32_t i = 0; i < wiring->wires.count; i++) {
         const struct wire *wire = &wiring->wires.items[i];
         record_wire(sandbox, wiring, wire, &lockstep->runners.items[i],
                     joined_ps(wiring, wire, start_ps) + wire->before_ps);
     }
     sandbox->tally.simulated = (int64_t)rounds * wiring->wires.count;
-    for (int32_t endpoint = 0; endpoint < wiring->request.endpoint_count; endpoint++)
-        sandbox->engine->now_ps = MAX(sandbox->engine->now_ps, sandbox->done_ps[endpoint]);
     return true;
 }
