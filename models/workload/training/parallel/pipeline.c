@@ -262,8 +262,10 @@ const struct block *pipeline_block(struct stage *stage, const struct pipeline_ru
 {
     action_vec actions = *writer_actions(stage->writer, stage->index);
     struct arena *scratch = arena_create(NULL);
-    VEC_UNSHARE(scratch, &actions);
-    VEC_KEEP(action, &actions, action->pass == PASS_FORWARD || !run->forward_only);
+    if (run->forward_only) {
+        VEC_UNSHARE(scratch, &actions);
+        VEC_KEEP(action, &actions, action->pass == PASS_FORWARD);
+    }
     struct emitter out = emitter_start(stage->writer, "forward and backward");
     if (run->shapes)
         write_variable_actions(stage, &out, &actions, run);
