@@ -141,10 +141,8 @@ static bool calls_have_groups(const struct stored_job *job, const struct stored_
     VEC_EACH(membership, &rank->memberships)
         if (membership->group < 0)
             return false;
-    for (size_t i = 0; i < timeline->channels.capacity; i++) {
-        const int32_vec *calls = timeline->channels.entries[i].value;
-        if (!calls)
-            continue;
+    MAP_EACH(entry, &timeline->channels) {
+        const int32_vec *calls = entry->value;
         const struct op_label *label = stored_label(job, &timeline->ops.items[calls->items[0]]);
         if (!is_index(label->slot, rank->memberships.count) ||
             (label->activity != ACTIVITY_COLLECTIVE &&

@@ -84,7 +84,7 @@ static bool wait_is_needless(struct actor *actor, const struct op *op)
 /* True if the wait is for nothing but a post, and so needs no task. */
 static inline bool await_post(struct actor *actor, const struct op *op)
 {
-    if (op->async || op->contends || op->keep || (uint32_t)op->awaited >= (uint32_t)actor->streams.count)
+    if (!holds_host_alone(op) || op->keep || (uint32_t)op->awaited >= (uint32_t)actor->streams.count)
         return false;
     const struct stream *stream = &actor->streams.items[op->awaited];
     if (!stream_is_posted(stream))
@@ -238,9 +238,8 @@ static inline void issue_all(struct actor *actor)
             continue;
         if (needs_task(actor, op))
             issue(actor, op);
-        actor->issued++;
+        actor_count_issued(actor, 1);
         actor->last_ps = run_now(run);
-        run->issued++;
     }
 }
 

@@ -75,6 +75,11 @@ static inline bool is_on_stream(const struct op *op)
     return op->async || (op->kind != OP_COMPUTE && op->kind != OP_WAIT);
 }
 
+static inline bool holds_host_alone(const struct op *op)
+{
+    return !op->async && !op->contends;
+}
+
 struct block {
     VEC(struct op) ops;
 };

@@ -14,8 +14,8 @@ struct overlap {
 static inline bool opens_overlap(const struct op *op, const struct op *end)
 {
     const struct op *compute = op + 1, *wait = op + 2;
-    return end - op > 2 && compute->kind == OP_COMPUTE && !compute->async && !compute->contends && !compute->on_host &&
-           wait->kind == OP_WAIT && !wait->async && !wait->contends && wait->awaited == op->stream && !wait->keep;
+    return end - op > 2 && compute->kind == OP_COMPUTE && holds_host_alone(compute) && !compute->on_host &&
+           wait->kind == OP_WAIT && holds_host_alone(wait) && wait->awaited == op->stream && !wait->keep;
 }
 
 /* `serial` is the compute's. It `slows` if the async operation contends, and no other does. */

@@ -196,7 +196,7 @@ static inline const struct op *op_after(const struct op *call)
 static struct call_ahead *add_following_call(struct lease *lease, const struct call_ahead *call, const struct op *end)
 {
     const struct op *op = op_after(call->op);
-    while (op < end && op->kind == OP_COMPUTE && !op->async && !op->contends)
+    while (op < end && op->kind == OP_COMPUTE && holds_host_alone(op))
         op++;
     bool follows = op < end && op->kind == OP_COLLECTIVE && may_go_ahead(lease->members->actor, op) &&
                    op->slot == call->op->slot && op->stream == call->op->stream &&

@@ -151,18 +151,6 @@ static inline uint64_t cluster_earlier_rate(struct cluster_place place, int64_t 
     return pace.work ? pace.earlier_rate : 0;
 }
 
-/* Adds a flow to the pair weights, or with a sign of -1 takes it out. */
-static inline void cluster_count_pair(struct cluster *cluster, const struct cluster_flow *flow, int sign)
-{
-    struct cluster_hop one = flow->hops[0], other = flow->hops[1];
-    cluster->pairs->all[one.link][other.link] += (uint16_t)(sign * other.weight);
-    cluster->pairs->all[other.link][one.link] += (uint16_t)(sign * one.weight);
-    if (flow->limit < RATE_UNBOUNDED)
-        return;
-    cluster->pairs->unlimited[one.link][other.link] += (uint16_t)(sign * other.weight);
-    cluster->pairs->unlimited[other.link][one.link] += (uint16_t)(sign * one.weight);
-}
-
 /* A bit for each. */
 static inline uint128 cluster_flows_on(struct cluster_place link)
 {

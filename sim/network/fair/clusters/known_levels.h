@@ -32,11 +32,19 @@ static inline uint64_t shape_of_link(const struct cluster *cluster, int32_t inde
     return HASH_OF(~(uint64_t)index, share_capacity(cluster->links.items[index].share));
 }
 
+static inline void count_pair(pair_weights pairs, struct cluster_hop one, struct cluster_hop other, int sign)
+{
+    pairs[one.link][other.link] += (uint16_t)(sign * other.weight);
+    pairs[other.link][one.link] += (uint16_t)(sign * one.weight);
+}
+
 /* Adds a flow to the pair weights and the shape, or with a sign of -1 takes it out. */
 static inline void cluster_count_flow(struct cluster *cluster, const struct cluster_flow *flow, int sign)
 {
     cluster->shape += (uint64_t)sign * shape_of_flow(flow);
-    cluster_count_pair(cluster, flow, sign);
+    count_pair(cluster->pairs->all, flow->hops[0], flow->hops[1], sign);
+    if (flow->limit >= RATE_UNBOUNDED)
+        count_pair(cluster->pairs->unlimited, flow->hops[0], flow->hops[1], sign);
 }
 
 /* As cluster_find_levels. */
